@@ -1,0 +1,85 @@
+import type { z } from 'zod';
+import type { Duration } from './duration';
+
+/** After `unavailable` the call may have been accepted: repeat it with the same key. After the others it was not. */
+export type ErrorCode = 'invalid_input' | 'not_authorized' | 'conflict' | 'not_found' | 'unavailable';
+
+/** The only error that the client throws. */
+export class OncewardError extends Error {
+  override readonly name = 'OncewardError';
+  readonly code: ErrorCode;
+  /** With `conflict`: the operation that stands in the way. */
+  readonly operationId?: string;
+
+  constructor(code: ErrorCode, message: string, options: ErrorOptions & { operationId?: string } = {}) {
+    super(message, options);
+    this.code = code;
+    this.operationId = options.operationId;
+  }
+}
+
+export interface UncertainOptions extends ErrorOptions {
+  /** The provider stored a failure under this key and will only replay it. */
+  keySpent?: boolean;
+  /** The provider's ID for the request. */
+  requestId?: string;
+  /** The least time to wait before another attempt. */
+  retryAfter?: Duration;
+}
+
+export interface NoEffectOptions extends UncertainOptions {
+  /** Another attempt may work. Without it the rejection is final. */
+  retryable?: boolean;
+}
+
+abstract class AttemptError extends Error {
+  readonly keySpent: boolean;
+  readonly requestId?: string;
+  readonly retryAfter?: Duration;
+
+  constructor(message: string, options: UncertainOptions = {}) {
+    super(message, options);
+    this.keySpent = options.keySpent ?? false;
+    this.requestId = options.requestId;
+    this.retryAfter = options.retryAfter;
+  }
+}
+
+/** Thrown by `execute` to say that this request certainly did nothing. */
+export class NoEffectError extends AttemptError {
+  override readonly name = 'NoEffectError';
+  readonly retryable: boolean;
+
+  constructor(message: string, options: NoEffectOptions = {}) {
+    super(message, options);
+    this.retryable = options.retryable ?? false;
+  }
+}
+
+/** Thrown by `execute` when the request may have taken effect. Any other throw means the same, with less detail. */
+export class UncertainError extends AttemptError {
+  override readonly name = 'UncertainError';
+}
+
+/** Parses `value`, or throws `invalid_input` naming the first few fields at fault. */
+export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown, subject: string): z.output<Schema> {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  throw invalid(subject, parsed.error);
+}
+
+export function invalid(subject: string, error: z.ZodError): OncewardError {
+  const faults = error.issues
+    .slice(0, 5)
+    .map(({ path, message }) =>
+      (path.length > 0 ? `${path.map(String).join('.')}: ${message}` : message).slice(0, 300),
+    );
+  return new OncewardError('invalid_input', `Invalid ${subject}: ${faults.join('; ')}`);
+}
+
+export function messageOf(error: unknown): string {
+  const { message, code } = Object(error) as { message?: unknown; code?: unknown };
+  // A refused connection to a name with several addresses has a code and no message.
+  const text = [message, code, error].find((part): part is string => typeof part === 'string' && part !== '');
+  return text ?? 'no message';
+}

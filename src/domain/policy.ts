@@ -1,0 +1,30 @@
+/** What a provider promises, in milliseconds. */
+export interface Contract {
+  /** 0 when the provider has no keys. */
+  keyRetention: number;
+  absenceProvenAfter?: number;
+  settleTime: number;
+}
+
+/** All that the rules need to know about an action. The claim freezes it. */
+export interface Policy {
+  contract: Contract;
+  hasLookup: boolean;
+  timeout: number;
+  retry: { maxAttempts: number; initialDelay: number; maxDelay: number };
+  startWithin: number;
+  approveWithin: number;
+}
+
+/** Today's policy, trusting the provider no further than the earlier contract did. */
+export function tighten(earlier: Policy, today: Policy): Policy {
+  const [a, b] = [earlier.contract, today.contract];
+  const contract: Contract = {
+    keyRetention: Math.min(a.keyRetention, b.keyRetention),
+    settleTime: Math.max(a.settleTime, b.settleTime),
+  };
+  if (a.absenceProvenAfter !== undefined && b.absenceProvenAfter !== undefined) {
+    contract.absenceProvenAfter = Math.max(a.absenceProvenAfter, b.absenceProvenAfter);
+  }
+  return { ...today, contract };
+}
