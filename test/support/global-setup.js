@@ -1,0 +1,21 @@
+// Jest runs this only when a test of the `servers` project is selected.
+require('tsx/cjs');
+const { startPostgres, startTemporal } = require('../../src/testing');
+const { chromiumPath, pgbouncerPath } = require('./programs');
+
+module.exports = async () => {
+  // Installed here so that no test's timeout has to cover it. Only the tests that need a missing program fail.
+  for (const provide of [chromiumPath, pgbouncerPath]) await provide().catch((error) => console.error(error.message));
+
+  const { env } = process;
+  const started = (globalThis.oncewardServers = []);
+  const keep = (server) => (started.push(server), server);
+  try {
+    env.ONCEWARD_TEST_DATABASE_URL ||= keep(await startPostgres()).url;
+    env.ONCEWARD_TEST_TEMPORAL_ADDRESS ||= keep(await startTemporal()).address;
+  } catch (error) {
+    await Promise.all(started.map((server) => server.stop()));
+    console.error(error.message);
+    process.exit(1);
+  }
+};
