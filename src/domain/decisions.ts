@@ -1,0 +1,39 @@
+import type { CommandOf, Ruling } from './commands';
+import { recordSuccess } from './answers';
+import { doubtDeadline, hasDoubt, openAttempt, type State } from './state';
+
+/** The time from which an operator may say "it did not happen". */
+export const settledAt = (state: State): number => doubtDeadline(state) + state.policy.contract.settleTime;
+
+/** The rules for an operator's decision, however it arrives. */
+export function reconcile(state: State, command: CommandOf<'reconcile'>, now: number): Ruling {
+  const { attempt, decision, by, reason, success } = command;
+  const latest = state.attempts.length;
+  const earlier = state.decision?.attempt === attempt ? state.decision : undefined;
+
+  if (state.flag && decision === 'executed' && attempt === latest) {
+    const named = recordSuccess(state, { type: 'confirmed', source: by, ...success });
+    return [...named, { type: 'flag_cleared', by, details: { reason } }];
+  }
+  // Signals and HTTP requests arrive twice.
+  const sameObject = success?.objectId === undefined || state.objectIds.includes(success.objectId);
+  if (earlier?.decision === decision && earlier.by === by && sameObject) return [];
+
+  if (attempt !== latest) return { refusal: `The decision names attempt ${attempt}, but the latest is ${latest}.` };
+  if (earlier) return { refusal: `Attempt ${attempt} was already decided: ${earlier.decision}, by ${earlier.by}.` };
+  if (state.closed) return { refusal: `The operation is already closed: ${state.closed.status}.` };
+
+  const open = openAttempt(state);
+  if (!open && !hasDoubt(state)) return { refusal: 'There is no doubt to settle: nothing has taken effect.' };
+  if (open && decision !== 'executed') {
+    return { refusal: `Attempt ${attempt} is in flight until ${new Date(open.deadline).toISOString()}.` };
+  }
+  if ((decision === 'not_executed' || decision === 'resend') && now < settledAt(state)) {
+    return { refusal: `A request may still land. Check again after ${new Date(settledAt(state)).toISOString()}.` };
+  }
+  if (decision === 'resend' && state.barred && state.barred !== 'not_authorized') {
+    return { refusal: `Nothing more may be sent (${state.barred}). Choose not_executed if it did not happen.` };
+  }
+  const details = { ...success?.details, reason };
+  return [{ type: 'decision_recorded', attempt, decision, by, ...success, details }];
+}

@@ -1,0 +1,162 @@
+import type { Event, Success } from './events';
+import { attemptLimit, hasDoubt, type Attempt, type State } from './state';
+
+type EventOf<Type extends Event['type']> = Extract<Event, { type: Type }>;
+
+/** Rebuilds an operation from all of its events. */
+export function fold(operationId: string, events: readonly Event[]): State {
+  const [claimed, ...rest] = events;
+  if (claimed?.type !== 'claimed') throw new Error(`The events of ${operationId} do not begin with a claim`);
+  return rest.reduce(evolve, {
+    operationId,
+    version: 1,
+    policy: claimed.policy,
+    awaitsApproval: claimed.needsApproval,
+    awaitsPrerequisites: claimed.after.length > 0,
+    clearedAt: claimed.at,
+    attempts: [],
+    spentKeys: [],
+    lookups: { since: 1, count: 0, lastAt: 0 },
+    objectIds: [],
+  });
+}
+
+export function evolve(state: State, event: Event): State {
+  const next: State = { ...state, ...changes(state, event), version: event.seq };
+  if (next.closed) next.stalled = undefined;
+  if (next.closed || !hasDoubt(next)) next.operatorNeeded = undefined;
+  return next;
+}
+
+function changes(state: State, event: Event): Partial<State> {
+  switch (event.type) {
+    case 'claimed':
+    case 'decision_refused':
+      return {};
+    case 'policy_changed':
+      return { policy: event.policy };
+    case 'approved':
+      return { awaitsApproval: false, clearedAt: event.at };
+    case 'prerequisites_met':
+      return { awaitsPrerequisites: false, clearedAt: Math.max(state.clearedAt, event.metAt) };
+    case 'barred':
+      return { barred: event.why, stalled: undefined, detailSeq: hasDoubt(state) ? state.detailSeq : event.seq };
+    case 'stalled':
+      return { stalled: { why: event.why, since: event.at } };
+    case 'attempt_started': {
+      const { attempt: number, key, token, deadline, at: startedAt } = event;
+      const attempt: Attempt = { number, key, token, startedAt, deadline, status: 'open', answered: false };
+      return { attempts: [...state.attempts, attempt], stalled: undefined, hurried: undefined };
+    }
+    case 'attempt_succeeded':
+      return { ...ended(state, event, { status: 'succeeded', answered: true }), ...succeeded(state, event) };
+    case 'attempt_rejected':
+    case 'attempt_uncertain':
+      return setBack(state, event);
+    case 'attempt_expired':
+      return ended(state, event, { status: 'doubtful' });
+    case 'lookup_found':
+    case 'confirmed':
+      return succeeded(state, event);
+    case 'lookup_missed': {
+      const { since, count } = state.lookups;
+      return {
+        attempts: ruleOut(state, ({ number }) => event.clears.includes(number)),
+        lookups: event.basis >= since ? { since, count: count + 1, lastAt: event.at } : state.lookups,
+        stalled: state.stalled?.why === 'paused' ? state.stalled : undefined,
+      };
+    }
+    case 'operator_needed':
+      return { operatorNeeded: { why: event.why, lookupsBefore: state.lookups.count }, stalled: undefined };
+    case 'recheck_requested':
+      return {
+        ...lookAgain(event),
+        attemptLimit: Math.max(attemptLimit(state), state.attempts.length + 1),
+        hurried: true,
+        barred: permissionAskedAgain(state),
+      };
+    case 'decision_recorded': {
+      const { attempt, decision, by } = event;
+      return {
+        ...lookAgain(event),
+        decision: { attempt, decision, by, applied: decision === 'executed' },
+        ...(decision === 'executed' && succeeded(state, event)),
+      };
+    }
+    case 'decision_applied':
+      return applied(state, event);
+    case 'restore_detected':
+      return {
+        ...lookAgain(event),
+        restored: { deadline: event.at + state.policy.timeout },
+        decision: undefined,
+        closed: undefined,
+      };
+    case 'flagged':
+      return { flag: event.why };
+    case 'flag_cleared':
+      return { flag: undefined };
+    case 'closed':
+      return { closed: { status: event.status, why: event.why } };
+  }
+}
+
+function lookAgain(event: Event): Partial<State> {
+  return { lookups: { since: event.seq, count: 0, lastAt: event.at }, operatorNeeded: undefined };
+}
+
+/** `authorize` runs before every attempt, so an operator may let it be asked again. */
+function permissionAskedAgain({ barred }: State): State['barred'] {
+  return barred === 'not_authorized' ? undefined : barred;
+}
+
+function ruleOut(state: State, covers: (attempt: Attempt) => boolean): Attempt[] {
+  return state.attempts.map((attempt) =>
+    attempt.status === 'doubtful' && covers(attempt) ? { ...attempt, status: 'ruled_out' } : attempt,
+  );
+}
+
+function ended(state: State, event: Event & { attempt: number }, change: Partial<Attempt>): Partial<State> {
+  const attempts = state.attempts.map((attempt) =>
+    attempt.number === event.attempt ? { endedAt: event.at, ...attempt, ...change } : attempt,
+  );
+  const wasOpen = state.attempts[event.attempt - 1]?.status === 'open';
+  return { attempts, ...(wasOpen && lookAgain(event)) };
+}
+
+function setBack(state: State, event: EventOf<'attempt_rejected' | 'attempt_uncertain'>): Partial<State> {
+  const { key, status } = state.attempts[event.attempt - 1] as Attempt;
+  const change: Partial<Attempt> = { answered: true, retryAfter: event.retryAfter };
+  if (status !== 'ruled_out') {
+    change.status = event.type === 'attempt_rejected' ? 'rejected' : 'doubtful';
+    change.final = event.type === 'attempt_rejected' && !event.retryable;
+  }
+  return {
+    ...ended(state, event, change),
+    spentKeys: event.keySpent ? [...state.spentKeys, key] : state.spentKeys,
+    detailSeq: state.closed || event.attempt < state.attempts.length ? state.detailSeq : event.seq,
+  };
+}
+
+function succeeded(state: State, event: Event & Success): Partial<State> {
+  const { objectId, hasResult, resultProblem } = event;
+  const objectIds = [...new Set(objectId === undefined ? state.objectIds : [...state.objectIds, objectId])];
+  // The first word of success stands. A later one may only add the result that it lacked.
+  const addsResult = hasResult && !state.hasResult && (objectId === undefined || objectId === objectIds[0]);
+  if (state.closed?.status === 'succeeded' && !addsResult) return { objectIds };
+  return { closed: { status: 'succeeded' }, objectIds, hasResult, resultProblem, detailSeq: event.seq };
+}
+
+function applied(state: State, event: Event): Partial<State> {
+  const decision = state.decision && { ...state.decision, applied: true };
+  if (decision?.decision === 'abandon') return { decision };
+  const cleared: Partial<State> = { decision, attempts: ruleOut(state, () => true), restored: undefined };
+  if (decision?.decision !== 'resend') return cleared;
+  return {
+    ...cleared,
+    attemptLimit: state.attempts.length + 1,
+    hurried: true,
+    clearedAt: event.at,
+    barred: permissionAskedAgain(state),
+  };
+}

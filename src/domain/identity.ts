@@ -1,0 +1,51 @@
+import { createHmac } from 'node:crypto';
+import canonicalize from 'canonicalize';
+
+/** What is kept of a call's content, even after erasure, to tell a repeat from a conflict. */
+export interface Fingerprint {
+  argumentsHash: string;
+  payloadHash: string;
+}
+
+/** Keyed hashes under one ledger's secret. They are stored, so none of them may ever change. */
+export class Identity {
+  readonly #secret: string;
+
+  constructor(secret: string) {
+    this.#secret = secret;
+  }
+
+  /** All generations of one intent share this. */
+  intent(tenant: string, action: string, key: string): string {
+    return this.#hash('key', tenant, action, key);
+  }
+
+  /** The intent of a request's nth operation on a target. No application key can collide with it. */
+  turnIntent(request: string, target: string, ordinal: number): string {
+    return this.#hash('turn', request, target, ordinal);
+  }
+
+  operationId(intent: string, generation: number): string {
+    return `op_${this.#hash('operation', intent, generation)}`;
+  }
+
+  target(tenant: string, action: string, target: string): string {
+    return this.#hash('target', tenant, action, target);
+  }
+
+  name(kind: 'conversation' | 'request' | 'subject', tenant: string, name: string): string {
+    return this.#hash(kind, tenant, name);
+  }
+
+  content(value: unknown): string {
+    return this.#hash('content', value);
+  }
+
+  #hash(...parts: unknown[]): string {
+    const text = canonicalize(parts) as string;
+    return createHmac('sha256', this.#secret).update(text).digest('hex').slice(0, 32);
+  }
+}
+
+export const sameContent = (a: Fingerprint, b: Fingerprint): boolean =>
+  a.argumentsHash === b.argumentsHash || a.payloadHash === b.payloadHash;

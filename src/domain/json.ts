@@ -1,0 +1,52 @@
+import { OncewardError } from './errors';
+
+export const MAX_BYTES = 1024 * 1024;
+const MAX_DEPTH = 64;
+
+/**
+ * The JSON text of a value that survives the round trip unchanged, apart from fields that are `undefined`.
+ * Anything else is `invalid_input`, found without reading far past the limits.
+ */
+export function toJsonText(value: unknown, subject: string): string {
+  const path: (string | number)[] = [];
+  let leastBytes = 0;
+
+  function refuse(problem: string): never {
+    throw new OncewardError('invalid_input', `Invalid ${subject}: ${problem}`);
+  }
+
+  function visit(node: unknown): void {
+    leastBytes += 1 + (typeof node === 'string' ? node.length : 0);
+    if (leastBytes > MAX_BYTES) refuse('it is over 1 MiB');
+    if (node === null || typeof node === 'string' || typeof node === 'boolean' || Number.isFinite(node)) return;
+
+    if (!Array.isArray(node) && !isPlainObject(node)) {
+      const kind = typeof node === 'object' ? (node.constructor?.name ?? 'object') : typeof node;
+      const where = path.length > 0 ? path.join('.').slice(0, 200) : 'it';
+      refuse(`${where} is not plain JSON (${typeof node === 'number' ? node : kind})`);
+    }
+    if (path.length >= MAX_DEPTH) refuse(`it is over ${MAX_DEPTH} levels deep, or refers to itself`);
+
+    for (const [name, child] of Array.isArray(node) ? node.entries() : Object.entries(node)) {
+      if (typeof name === 'string') {
+        if (child === undefined) continue;
+        leastBytes += name.length;
+      }
+      path.push(name);
+      visit(child);
+      path.pop();
+    }
+  }
+
+  visit(value);
+  const text = JSON.stringify(value);
+  if (Buffer.byteLength(text) > MAX_BYTES) refuse('it is over 1 MiB');
+  return text;
+}
+
+// Not compared with Object.prototype, which differs between realms such as Jest's.
+function isPlainObject(value: unknown): value is object {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}

@@ -1,0 +1,86 @@
+import type { Fact, Failure, Obstacle } from './events';
+import { keyObstacle } from './keys';
+import { attemptLimit, doubtDeadline, hasDoubt, openAttempt, type State } from './state';
+import { backOff, nextAttemptAt, patience, PATIENT_LOOKUPS } from './timing';
+
+export type Step =
+  | { kind: 'execute'; attempt: number }
+  | { kind: 'lookup' }
+  | { kind: 'sleep'; until: number }
+  | { kind: 'wait' }
+  | { kind: 'finish' };
+
+/** A step for the workflow, or a fact that follows from the state and the time and must be recorded first. */
+export type Move = Step | { kind: 'record'; fact: Fact };
+
+const record = (fact: Fact): Move => ({ kind: 'record', fact });
+const notBefore = (at: number, now: number, move: Move): Move => (now < at ? { kind: 'sleep', until: at } : move);
+const execute = (state: State): Move => ({ kind: 'execute', attempt: state.attempts.length + 1 });
+const owesLookup = (state: State): boolean => state.policy.hasLookup && state.lookups.count === 0;
+
+function close(why: Failure): Move {
+  const cancelled = why === 'cancelled' || why === 'denied';
+  return record({ type: 'closed', status: why === 'abandoned' ? why : cancelled ? 'cancelled' : 'failed', why });
+}
+
+/** What comes next for an operation. */
+export function nextStep(state: State, now: number): Move {
+  if (state.closed) return { kind: 'finish' };
+
+  const open = openAttempt(state);
+  if (open) return notBefore(open.deadline, now, record({ type: 'attempt_expired', attempt: open.number }));
+
+  const { decision } = state;
+  if (decision?.applied === false) {
+    if (decision.decision !== 'abandon' && owesLookup(state)) return { kind: 'lookup' };
+    return record({ type: 'decision_applied' });
+  }
+  if (decision?.decision === 'abandon') return close('abandoned');
+  if (hasDoubt(state)) return recover(state, now);
+  if (decision?.decision === 'not_executed') return close('not_executed');
+  return proceed(state, now);
+}
+
+/** Nothing has happened at the provider, so this is the only place where an operation may fail or be cancelled. */
+function proceed(state: State, now: number): Move {
+  const { approveWithin, startWithin } = state.policy;
+  if (state.barred) return close(state.barred);
+  if (state.awaitsApproval) return notBefore(state.clearedAt + approveWithin, now, close('expired'));
+  // The fence is where prerequisites are read.
+  if (state.awaitsPrerequisites) return execute(state);
+  if (state.attempts.at(-1)?.final && !state.hurried) return close('rejected');
+  if (state.attempts.length >= attemptLimit(state)) return close('attempts_exhausted');
+
+  const at = Math.max(now, nextAttemptAt(state));
+  const staleAt = state.clearedAt + startWithin;
+  return at < staleAt ? notBefore(at, now, execute(state)) : notBefore(staleAt, now, close('expired'));
+}
+
+/** There is doubt: take the first move that cannot make a second object. */
+function recover(state: State, now: number): Move {
+  if (owesLookup(state)) return { kind: 'lookup' };
+  const { count, lastAt } = state.lookups;
+
+  if (state.operatorNeeded) {
+    const made = count - state.operatorNeeded.lookupsBefore;
+    if (!state.policy.hasLookup || made >= PATIENT_LOOKUPS) return { kind: 'wait' };
+    return notBefore(lastAt + patience(state, made), now, { kind: 'lookup' });
+  }
+
+  const at = Math.max(now, nextAttemptAt(state));
+  const why = resendObstacle(state, at);
+  if (!why) return notBefore(at, now, execute(state));
+
+  const { contract, retry } = state.policy;
+  if (contract.absenceProvenAfter !== undefined && !state.restored && count <= Math.max(retry.maxAttempts, 3)) {
+    const provenAt = doubtDeadline(state) + contract.absenceProvenAfter;
+    return notBefore(Math.max(provenAt, lastAt + backOff(state, count)), now, { kind: 'lookup' });
+  }
+  return record({ type: 'operator_needed', why });
+}
+
+function resendObstacle(state: State, at: number): Obstacle | undefined {
+  if (state.restored) return 'restored';
+  const exhausted = state.attempts.length >= attemptLimit(state);
+  return keyObstacle(state, at) ?? state.barred ?? (exhausted ? 'attempts_exhausted' : undefined);
+}

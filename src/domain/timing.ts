@@ -1,0 +1,34 @@
+import { createHash } from 'node:crypto';
+import type { State } from './state';
+
+/** Lookups made while waiting for an operator. With the default delays the last is 33 hours after the one before. */
+export const PATIENT_LOOKUPS = 11;
+
+/** Takes up to a quarter off, so that operations which failed together do not return together. */
+function jitter(state: State, round: number, delay: number): number {
+  const share = createHash('sha256').update(`${state.operationId}/${round}`).digest().readUInt8() / 255;
+  return Math.ceil(delay * (1 - share / 4));
+}
+
+/** The pause after the given number of tries. */
+export function backOff(state: State, tries: number): number {
+  const { initialDelay, maxDelay } = state.policy.retry;
+  return jitter(state, tries, Math.min(maxDelay, initialDelay * 2 ** (tries - 1)));
+}
+
+/** The pause before the next lookup made while waiting for an operator. */
+export function patience(state: State, made: number): number {
+  return jitter(state, made, 2 * Math.min(state.policy.retry.initialDelay, 1000) * 3 ** made);
+}
+
+/** The pause before a stalled step is tried again. It grows with the stall, so that no event need count the tries. */
+export function stallDelay(stalledFor: number): number {
+  return Math.min(Math.max(stalledFor / 2, 1000), 300_000);
+}
+
+/** The earliest time for the next attempt. */
+export function nextAttemptAt(state: State): number {
+  const last = state.attempts.at(-1);
+  if (last?.endedAt === undefined) return 0;
+  return last.endedAt + Math.max(last.retryAfter ?? 0, state.hurried ? 0 : backOff(state, last.number));
+}
