@@ -11,3 +11,14 @@ export type {
 } from './domain/action';
 export type { Duration } from './domain/duration';
 export { NoEffectError, OncewardError, UncertainError, type ErrorCode } from './domain/errors';
+export type { Evidence, Finding, Layer } from './domain/diagnosis';
+export type { Decision, Event } from './domain/events';
+export type { Effect, Outcome, Status } from './domain/outcome';
+export { createClient, type Client } from './client/client';
+export type { OperationRef } from './client/context';
+export type { Explanation, Listed, ListRequest, Operation, Page } from './client/inspect';
+export type { CancelRequest, ConfirmRequest, ReconcileRequest, ReviewRequest } from './client/intervene';
+export type { ClientOptions, TemporalOptions } from './client/settings';
+export type { RunRequest, SubmitRequest } from './client/submit';
+export type { Refusal, TurnResult } from './client/agent/results';
+export type { CallOptions, Turn, TurnOptions } from './client/agent/turn';

@@ -1,0 +1,118 @@
+import { z } from 'zod';
+import type { Action, Actor } from '../domain/action';
+import { duration } from '../domain/duration';
+import { invalid, messageOf, OncewardError, parse, type ErrorCode } from '../domain/errors';
+import { name } from '../domain/fields';
+import { toJsonText } from '../domain/json';
+import { countUnresolved, type Claim } from '../ledger/claim';
+import type { Queryable } from '../ledger/database';
+import type { Envelope } from '../ledger/requests';
+import type { Context } from './context';
+
+/** Who is calling, and what the application attaches to the operation. */
+export interface Origin {
+  tenant: string;
+  actor?: Actor;
+  /** Handed back by `get` and to hooks. No rule reads it. */
+  metadata?: Record<string, unknown>;
+  /** The people whose data this is, for `erase`. */
+  subjects?: string[];
+}
+
+export const originFields = {
+  tenant: name,
+  actor: z.custom<Actor>().optional(),
+  metadata: z.record(z.string(), z.unknown()).optional(),
+  subjects: z.array(name).max(100).optional(),
+};
+
+export const waitField = duration.prefault('30s');
+
+/** A call with its arguments frozen, so that the caller can no longer change them. */
+export interface Call extends Origin {
+  action: Action;
+  toolCallId?: string;
+  argumentsText: string;
+  argumentsHash: string;
+}
+
+export interface ParsedCall extends Call {
+  payload: unknown;
+  payloadText: string;
+  payloadHash: string;
+  target: string;
+  targetHash: string;
+}
+
+export function freeze({ ledger }: Context, action: Action, input: unknown, origin: Origin, toolCallId?: string): Call {
+  if (!action?.policy) throw new OncewardError('invalid_input', 'Invalid action: expected the result of defineAction');
+  const { tenant, actor, metadata, subjects } = origin;
+  const argumentsText = toJsonText(input, 'input');
+  const attached = JSON.parse(toJsonText({ actor, metadata }, 'request')) as Partial<Origin>;
+  const argumentsHash = ledger.identity.content(input);
+  return { action, tenant, ...attached, subjects, toolCallId, argumentsText, argumentsHash };
+}
+
+/** Runs one of the action's own functions. Whatever it throws becomes one of the client's error codes. */
+export async function consult<T>(code: ErrorCode, what: string, run: () => T | Promise<T>): Promise<T> {
+  try {
+    return await run();
+  } catch (cause) {
+    throw new OncewardError(code, `The action's ${what} threw: ${messageOf(cause)}`, { cause });
+  }
+}
+
+const targetField = z.string().min(1, 'must not be empty');
+
+/** The one parse whose result is kept: what it gives is what every attempt sends. */
+export async function parseCall({ ledger: { identity } }: Context, call: Call): Promise<ParsedCall> {
+  const { action, tenant, argumentsText } = call;
+  const parsed = await consult('invalid_input', 'schema', () => action.input.safeParseAsync(JSON.parse(argumentsText)));
+  if (!parsed.success) throw invalid('input', parsed.error);
+
+  const payload = parsed.data;
+  const payloadText = toJsonText(payload, 'input after parsing');
+  const payloadHash = payloadText === argumentsText ? call.argumentsHash : identity.content(payload);
+  const target = parse(targetField, await consult('invalid_input', 'target', () => action.target(payload)), 'target');
+  const targetHash = identity.target(tenant, action.name, target);
+  return { ...call, payload, payloadText, payloadHash, target, targetHash };
+}
+
+export async function authorize({ action, tenant, actor }: Call, input: unknown): Promise<void> {
+  if (!action.authorize) return;
+  // A check that could not be made says nothing about an earlier call with this key, hence `unavailable`.
+  if (await consult('unavailable', 'authorize', () => action.authorize?.({ tenant, actor, input }))) return;
+  throw new OncewardError('not_authorized', `This caller is not authorized to run ${action.name}.`);
+}
+
+/** What the ledger stores for a call, but for its intent. */
+export async function toClaim(
+  { ledger: { identity }, taskQueue }: Context,
+  db: Queryable,
+  call: ParsedCall,
+  { key, after = [] }: { key?: string; after?: string[] } = {},
+): Promise<Omit<Claim, 'intent'>> {
+  const { action, tenant, actor, metadata, toolCallId, target, targetHash, payload: input, payloadText } = call;
+  let needsApproval = false;
+  if (action.needsApproval) {
+    const caller = { tenant, actor, input, unresolved: await countUnresolved(db, targetHash) };
+    needsApproval = Boolean(await consult('unavailable', 'needsApproval', () => action.needsApproval?.(caller)));
+  }
+  return {
+    tenant,
+    action: action.name,
+    taskQueue,
+    generation: 0,
+    argumentsHash: call.argumentsHash,
+    payloadHash: call.payloadHash,
+    targetHash,
+    subjects: call.subjects?.length ? call.subjects.map((subject) => identity.name('subject', tenant, subject)) : null,
+    conversation: null,
+    request: null,
+    follows: null,
+    envelope: JSON.stringify({ key, target, actor, toolCallId, metadata } satisfies Envelope),
+    payload: payloadText,
+    arguments: call.argumentsText === payloadText ? null : call.argumentsText,
+    fact: { type: 'claimed', policy: action.policy, needsApproval, after, toolCallId },
+  };
+}

@@ -1,0 +1,112 @@
+import type { z } from 'zod';
+import type { Action } from '../domain/action';
+import type { Duration } from '../domain/duration';
+import { parse } from '../domain/errors';
+import type { Event } from '../domain/events';
+import type { Outcome } from '../domain/outcome';
+import { Turn, type TurnOptions } from './agent/turn';
+import { waitField } from './call';
+import { awaitRest, find, openContext, type Context, type OperationRef } from './context';
+import * as inspect from './inspect';
+import * as intervene from './intervene';
+import { retry } from './retry';
+import { resolveSettings, type ClientOptions } from './settings';
+import { submit, type RunRequest, type SubmitRequest } from './submit';
+
+const waitSchema = inspect.refSchema.extend({ wait: waitField });
+
+/** What backends and operators call. It throws only `OncewardError`. */
+export class Client {
+  readonly #context: Context;
+
+  /** Use {@link createClient}, or a worker's `client`. */
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  /** Runs the action at most once for this key, and waits until it is closed or needs a person. */
+  run<Schema extends z.ZodType, Result>(
+    action: Action<Schema, Result>,
+    request: RunRequest<z.input<Schema>>,
+  ): Promise<Outcome<Result>> {
+    return submit(this.#context, action, request, true) as Promise<Outcome<Result>>;
+  }
+
+  /** `run` without the wait. */
+  submit<Schema extends z.ZodType, Result>(
+    action: Action<Schema, Result>,
+    request: SubmitRequest<z.input<Schema>>,
+  ): Promise<Outcome<Result>> {
+    return submit(this.#context, action, request, false) as Promise<Outcome<Result>>;
+  }
+
+  /** Begins one run of a model. Call it as soon as the request arrives. */
+  turn(options: TurnOptions): Turn {
+    return new Turn(this.#context, options);
+  }
+
+  /** Waits until the operation is closed or needs a person, for 30 seconds by default. */
+  async wait(request: OperationRef & { wait?: Duration }): Promise<Outcome> {
+    const { wait, ...ref } = parse(waitSchema, request, 'request');
+    return awaitRest(this.#context, await find(this.#context, ref), wait);
+  }
+
+  /** The outcome with its frozen request. */
+  get(request: OperationRef): Promise<inspect.Operation> {
+    return inspect.get(this.#context, request);
+  }
+
+  /** Everything that happened to the operation, in order. */
+  events(request: OperationRef): Promise<Event[]> {
+    return inspect.events(this.#context, request);
+  }
+
+  /** Which layers tried to do it twice, and what an operator may decide now. */
+  explain(request: OperationRef): Promise<inspect.Explanation> {
+    return inspect.explain(this.#context, request);
+  }
+
+  /** A page of operations, of all tenants unless one is named. */
+  list(request: inspect.ListRequest = {}): Promise<inspect.Page> {
+    return inspect.list(this.#context, request);
+  }
+
+  approve(request: intervene.ReviewRequest): Promise<Outcome> {
+    return intervene.review(this.#context, 'approve', request);
+  }
+
+  deny(request: intervene.ReviewRequest): Promise<Outcome> {
+    return intervene.review(this.#context, 'deny', request);
+  }
+
+  /** Stops further attempts. The status becomes `cancelled` only if nothing can have happened. */
+  cancel(request: intervene.CancelRequest): Promise<Outcome> {
+    return intervene.cancel(this.#context, request);
+  }
+
+  /** Makes a failed operation's one successor, however often it is called. */
+  retry(request: OperationRef): Promise<Outcome> {
+    return retry(this.#context, request);
+  }
+
+  /** Records an operator's decision. One that the rules refuse throws `conflict`. */
+  reconcile(request: intervene.ReconcileRequest): Promise<Outcome> {
+    return intervene.reconcile(this.#context, request);
+  }
+
+  /** Records a late answer, such as a provider's webhook. Safe to repeat. */
+  confirm(request: intervene.ConfirmRequest): Promise<Outcome> {
+    return intervene.confirm(this.#context, request);
+  }
+
+  /** Operations go on without it. A worker's client is closed by the worker, and this does nothing. */
+  async close(): Promise<void> {
+    if (this.#context.workflows.sharedWithWorker) return;
+    await Promise.all([this.#context.workflows.close(), this.#context.ledger.close()]);
+  }
+}
+
+/** Connects to the ledger and brings its schema up to date. Temporal is not needed until an operation is new. */
+export async function createClient(options: ClientOptions = {}): Promise<Client> {
+  return new Client(await openContext(resolveSettings(options)));
+}

@@ -1,0 +1,135 @@
+import { z } from 'zod';
+import { decide } from '../domain/decide';
+import { diagnose, type Evidence, type Finding } from '../domain/diagnosis';
+import { parse } from '../domain/errors';
+import { DECISIONS, type Decision, type Event } from '../domain/events';
+import { fold } from '../domain/evolve';
+import { operationId, typedName } from '../domain/fields';
+import { keyWindow } from '../domain/keys';
+import { STATUSES, toOutcome, type Outcome } from '../domain/outcome';
+import { readClock, readHistory } from '../ledger/history';
+import { CURSOR, list as listRows, type Filter } from '../ledger/list';
+import { outcomeOf } from '../ledger/read';
+import { readFull, type Envelope, type FullRow } from '../ledger/requests';
+import { find, owned, type Context, type OperationRef } from './context';
+
+export const refSchema = z.object({ tenant: typedName, operationId });
+
+/** An outcome with where it belongs. Times are milliseconds since 1970, on the ledger's clock. */
+export interface Listed extends Outcome {
+  tenant: string;
+  action: string;
+  createdAt: number;
+  updatedAt: number;
+  /** Since when it has needed a person. In lists only. */
+  waitingSince?: number;
+}
+
+/** An outcome with its frozen request, of which nothing is left once it is `erased`. */
+export interface Operation extends Listed, Partial<Envelope> {
+  generation: number;
+  erased: boolean;
+  /** The arguments as given. */
+  input?: unknown;
+  /** The arguments as parsed: what is sent. */
+  payload?: unknown;
+  after?: string[];
+  /** The earlier operation on this target, because of which a person was asked about this one. */
+  follows?: string;
+}
+
+export function toOperation(row: FullRow): Operation {
+  const { tenant, action, generation, createdAt, updatedAt, envelope, payload, after, follows } = row;
+  return {
+    ...outcomeOf(row),
+    ...{ tenant, action, generation, createdAt, updatedAt, erased: payload === null },
+    ...(after && { after }),
+    ...(follows && { follows }),
+    ...(envelope && (JSON.parse(envelope) as Envelope)),
+    ...(payload && { input: JSON.parse(row.arguments ?? payload) as unknown, payload: JSON.parse(payload) as unknown }),
+  };
+}
+
+export async function get({ ledger }: Context, request: OperationRef): Promise<Operation> {
+  const ref = parse(refSchema, request, 'request');
+  return toOperation(owned(await readFull(ledger.database, ref.operationId), ref));
+}
+
+export async function events(context: Context, request: OperationRef): Promise<Event[]> {
+  const { id } = await find(context, parse(refSchema, request, 'request'));
+  return readHistory(context.ledger.database, id);
+}
+
+export interface Explanation {
+  findings: Finding[];
+  evidence: Evidence[];
+  /** The ledger's clock. */
+  now: number;
+  /** When the latest key was first sent, and the latest deadline that a resend under it may have. */
+  keyWindow?: { from: number; until: number };
+  /** Each decision that would be refused now, with the reason. */
+  refusedDecisions: Partial<Record<Decision, string>>;
+}
+
+export async function explain(context: Context, request: OperationRef): Promise<Explanation> {
+  const { ledger } = context;
+  const { id } = await find(context, parse(refSchema, request, 'request'));
+  const [history, evidence, now] = await Promise.all([
+    readHistory(ledger.database, id),
+    ledger.evidence.read(id),
+    readClock(ledger.database),
+  ]);
+  const state = fold(id, history);
+  const refusedDecisions: Explanation['refusedDecisions'] = {};
+  for (const decision of DECISIONS) {
+    const trial = { type: 'reconcile', attempt: state.attempts.length, decision, by: '', reason: '' } as const;
+    const { refusal } = decide(state, trial, now);
+    if (refusal) refusedDecisions[decision] = refusal;
+  }
+  return { findings: diagnose(history, evidence), evidence, now, keyWindow: keyWindow(state), refusedDecisions };
+}
+
+export interface ListRequest extends Omit<Filter, 'conversation'> {
+  /** 50; at most 1,000. */
+  limit?: number;
+  cursor?: string;
+}
+
+export interface Page {
+  operations: Listed[];
+  /** Present when there is more. */
+  cursor?: string;
+}
+
+export const filterFields = {
+  // Leaving it out means all tenants, but a tenant that is `undefined` by accident must not.
+  tenant: typedName.exactOptional(),
+  action: typedName.optional(),
+  status: z.enum(STATUSES).optional(),
+  needsOperator: z.boolean().optional(),
+  needsPerson: z.boolean().optional(),
+  identifier: z
+    .string()
+    .trim()
+    .min(1)
+    .max(512)
+    .refine((text) => !text.includes('\0'), 'must hold no NUL')
+    .optional(),
+};
+
+const listSchema = z.strictObject({
+  ...filterFields,
+  limit: z.int().min(1).max(1000).default(50),
+  cursor: z.string().regex(CURSOR, 'is not a cursor from an earlier page').optional(),
+});
+
+export async function list({ ledger }: Context, request: ListRequest): Promise<Page> {
+  const { limit, cursor, ...filter } = parse(listSchema, request, 'filter');
+  const rows = await listRows(ledger.database, filter, limit + 1, cursor);
+  const operations = rows.slice(0, limit).map(({ id, summary, waitingSince, cursor: _, ...rest }) => ({
+    ...toOutcome(id, summary),
+    ...rest,
+    ...(waitingSince !== null && { waitingSince }),
+  }));
+  return { operations, ...(rows.length > limit && { cursor: rows[limit - 1]?.cursor }) };
+}

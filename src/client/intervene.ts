@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import type { Command } from '../domain/commands';
+import { duration, type Duration } from '../domain/duration';
+import { OncewardError, parse } from '../domain/errors';
+import type { Decision } from '../domain/events';
+import { decisionFields, objectId, reason, toReconcile, typedName } from '../domain/fields';
+import type { Outcome } from '../domain/outcome';
+import { toSuccess } from '../domain/receipt';
+import { write } from '../ledger/write';
+import { awaitRest, find, type Context, type OperationRef } from './context';
+import { refSchema } from './inspect';
+
+export interface ReviewRequest extends OperationRef {
+  by: string;
+  reason?: string;
+}
+
+export interface CancelRequest extends OperationRef {
+  by?: string;
+  reason?: string;
+}
+
+export interface ReconcileRequest extends OperationRef {
+  /** The latest attempt, as the operator saw it. The decision covers all earlier ones. */
+  attempt: number;
+  decision: Decision;
+  by: string;
+  reason: string;
+  objectId?: string;
+  result?: unknown;
+  /** For the last lookup and the resend that a decision may lead to. 10 seconds. */
+  wait?: Duration;
+}
+
+export interface ConfirmRequest extends OperationRef {
+  objectId: string;
+  result?: unknown;
+  /** Where the word came from, such as `stripe-webhook`. */
+  source: string;
+}
+
+/** Records a command from outside the workflow, then wakes the workflow to read it. */
+export async function intervene(context: Context, ref: OperationRef, command: Command, wait = 0): Promise<Outcome> {
+  const { ledger, workflows } = context;
+  const { id } = await find(context, ref);
+  const written = await write(ledger, id, [command]);
+  if (written?.events.length) await workflows.bestEffort(workflows.signal(id));
+  if (written?.refusal) throw new OncewardError('conflict', written.refusal, { operationId: id });
+  return awaitRest(context, await find(context, ref), wait);
+}
+
+const reviewSchema = refSchema.extend({ by: typedName, reason: reason.optional() });
+
+export async function review(context: Context, type: 'approve' | 'deny', request: ReviewRequest): Promise<Outcome> {
+  const { by, reason, ...ref } = parse(reviewSchema, request, 'request');
+  return intervene(context, ref, { type, by, reason });
+}
+
+const cancelSchema = reviewSchema.partial({ by: true });
+
+export async function cancel(context: Context, request: CancelRequest): Promise<Outcome> {
+  const { by, reason, ...ref } = parse(cancelSchema, request, 'request');
+  return intervene(context, ref, { type: 'cancel', by, reason });
+}
+
+const waitingRefSchema = refSchema.extend({ wait: duration.prefault('10s') });
+
+export async function reconcile(context: Context, request: ReconcileRequest): Promise<Outcome> {
+  const { wait, ...ref } = parse(waitingRefSchema, request, 'decision');
+  return intervene(context, ref, await toReconcile(parse(decisionFields, request, 'decision')), wait);
+}
+
+const confirmSchema = refSchema.extend({ objectId, result: z.unknown().optional(), source: typedName });
+
+export async function confirm(context: Context, request: ConfirmRequest): Promise<Outcome> {
+  const { tenant, operationId, source, ...receipt } = parse(confirmSchema, request, 'request');
+  return intervene(context, { tenant, operationId }, { type: 'confirm', source, success: await toSuccess(receipt) });
+}

@@ -1,0 +1,67 @@
+import type { ClientBase } from 'pg';
+import { z } from 'zod';
+import type { Action } from '../domain/action';
+import type { Duration } from '../domain/duration';
+import { OncewardError, parse } from '../domain/errors';
+import { name, operationId } from '../domain/fields';
+import type { Outcome } from '../domain/outcome';
+import { toIdentifier } from '../domain/receipt';
+import { queryable } from '../ledger/database';
+import { claimKey, meetKey, note } from './accept';
+import { freeze, originFields, waitField, type Origin } from './call';
+import { awaitRest, type Context } from './context';
+
+export interface SubmitRequest<Input = unknown> extends Origin {
+  /** Names the intent: an approval, a return, a job. It comes from application code, never from a model. */
+  key: string;
+  input: Input;
+  /** Evidence only. */
+  toolCallId?: string;
+  /** A client on the ledger's database. The claim commits or rolls back with its transaction, so nothing is awaited. */
+  tx?: ClientBase;
+  /** Operations that must succeed first. If one closes otherwise, this one fails. */
+  after?: string[];
+}
+
+export interface RunRequest<Input = unknown> extends SubmitRequest<Input> {
+  /** 30 seconds. */
+  wait?: Duration;
+}
+
+const requestSchema = z.strictObject({
+  ...originFields,
+  key: name,
+  input: z.unknown().optional(),
+  toolCallId: z.unknown().optional(),
+  tx: z.custom<ClientBase>((value) => 'query' in Object(value), 'expected a pg client').optional(),
+  after: z.array(operationId).max(100).optional(),
+  wait: waitField,
+});
+
+export async function submit(context: Context, action: Action, request: RunRequest, waits: boolean): Promise<Outcome> {
+  const { key, input, toolCallId, tx, after, wait, ...origin } = parse(requestSchema, request, 'request');
+  const call = freeze(context, action, input, origin, toIdentifier(toolCallId));
+  const keyed = { key, after, tx: tx && queryable(tx) };
+
+  const met = await meetKey(context, call, keyed);
+  const accepted = 'kind' in met ? met : await claimKey(context, met, keyed);
+  const { kind, operation } = accepted;
+  note(context, accepted, call.toolCallId);
+
+  if (kind === 'conflict') {
+    // With a transaction open, waiting for a second connection could hold the caller's locks for long.
+    if (!tx) await context.ledger.evidence.flush();
+    const message = `This key already names ${operation.id}, with other arguments. Nothing was sent for this call.`;
+    throw new OncewardError('conflict', message, { operationId: operation.id });
+  }
+  const patience = waits && !tx ? wait : 0;
+  if (kind === 'new' && !tx) await startWorkflow(context, operation.id, patience);
+  return awaitRest(context, operation, patience, kind === 'repeat');
+}
+
+/** A caller who goes on to wait does not also wait for the start: the result may come before its reply. */
+export async function startWorkflow(context: Context, id: string, wait: number, queue?: string): Promise<void> {
+  const { workflows, taskQueue } = context;
+  const started = workflows.bestEffort(workflows.start(id, queue ?? taskQueue, 'REJECT_DUPLICATE'));
+  if (wait === 0) await started;
+}

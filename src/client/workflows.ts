@@ -1,0 +1,92 @@
+import type { Client as TemporalClient } from '@temporalio/client';
+import { messageOf } from '../domain/errors';
+import { RECONCILE_SIGNAL, WORKFLOW_TYPE } from '../workflows/protocol';
+import type { Settings } from './settings';
+
+const CALL_DEADLINE = 10_000;
+/** How long a caller waits for Temporal. The operation is in the ledger already, so the sweeper covers a failure. */
+const CALLER_PATIENCE = 1000;
+const WARN_EVERY = 30_000;
+
+type ReusePolicy = 'REJECT_DUPLICATE' | 'ALLOW_DUPLICATE_FAILED_ONLY' | 'ALLOW_DUPLICATE';
+
+/** Answers that mean the work was done by someone else, or is left to the sweeper. */
+const EXPECTED = new Set(['WorkflowExecutionAlreadyStartedError', 'WorkflowNotFoundError']);
+
+/** Starts and wakes operations' workflows. */
+export class Workflows {
+  readonly #settings: Settings;
+  readonly #workers?: TemporalClient;
+  readonly #calls = new Set<Promise<unknown>>();
+  #own?: Promise<TemporalClient>;
+  #warnedAt = -Infinity;
+
+  constructor(settings: Settings, workersClient?: TemporalClient) {
+    this.#settings = settings;
+    this.#workers = workersClient;
+  }
+
+  /** Only a client on a worker's own connection can start eagerly. */
+  get sharedWithWorker(): boolean {
+    return this.#workers !== undefined;
+  }
+
+  /** Makes one call with a deadline. A process that only answers repeats never loads Temporal's client. */
+  async call<T>(request: (temporal: TemporalClient) => Promise<T>): Promise<T> {
+    const temporal = this.#workers ?? (await (this.#own ??= this.#connect()));
+    return temporal.withDeadline(Date.now() + CALL_DEADLINE, () => request(temporal));
+  }
+
+  async start(operationId: string, taskQueue: string, workflowIdReusePolicy: ReusePolicy): Promise<void> {
+    await this.call(({ workflow }) =>
+      workflow.start(WORKFLOW_TYPE, {
+        workflowId: operationId,
+        args: [{ operationId }],
+        taskQueue,
+        workflowIdReusePolicy,
+        requestEagerStart: this.sharedWithWorker,
+      }),
+    );
+  }
+
+  signal(operationId: string): Promise<void> {
+    return this.call(({ workflow }) => workflow.getHandle(operationId).signal(RECONCILE_SIGNAL));
+  }
+
+  /** Lets a call whose failure the sweeper repairs run on by itself. Resolves when it ends, or soon. */
+  bestEffort(call: Promise<void>): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, CALLER_PATIENCE);
+      const tracked = call
+        .catch((error: unknown) => this.warn(error))
+        .finally(() => {
+          this.#calls.delete(tracked);
+          clearTimeout(timer);
+          resolve();
+        });
+      this.#calls.add(tracked);
+    });
+  }
+
+  warn(error: unknown): void {
+    const { name, cause } = error as Error;
+    if (EXPECTED.has(name) || performance.now() - this.#warnedAt < WARN_EVERY) return;
+    this.#warnedAt = performance.now();
+    this.#settings.logger.warn(
+      { error: messageOf(cause ?? error) },
+      `Temporal at ${this.#settings.temporal.address} did not answer, so operations wait in the ledger: check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.`,
+    );
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.#calls);
+    await this.#own?.then(({ connection }) => connection.close());
+  }
+
+  async #connect(): Promise<TemporalClient> {
+    const { Client, Connection } = await import('@temporalio/client');
+    const { namespace, ...options } = this.#settings.temporal;
+    const metadata = { 'temporal-namespace': namespace };
+    return new Client({ connection: Connection.lazy({ ...options, metadata }), namespace });
+  }
+}

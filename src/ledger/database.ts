@@ -1,0 +1,79 @@
+import { Client, Pool, type ClientBase, type ClientConfig, type QueryConfig, type QueryResult } from 'pg';
+import { messageOf, OncewardError } from '../domain/errors';
+
+const CONNECT_TIMEOUT = 5000;
+const QUERY_TIMEOUT = 20_000;
+/** A burst queues for a connection this long. */
+const QUEUE_TIMEOUT = 30_000;
+
+// A frozen process must not keep an operation locked. The rules also rely on each statement seeing the latest commits.
+const BEGIN = `begin isolation level read committed; set local idle_in_transaction_session_timeout = '10s'`;
+
+/** Statements are unnamed, so that they pass PgBouncer. Any failure is `unavailable`. */
+export interface Queryable {
+  /** The rows of the last statement. Without `values`, `text` may hold several. */
+  query<Row>(text: string, values?: unknown[], timeout?: number): Promise<Row[]>;
+}
+
+function unavailable(cause: unknown): never {
+  const message = `The ledger did not answer (${messageOf(cause)}): check DATABASE_URL and that PostgreSQL is running.`;
+  throw new OncewardError('unavailable', message, { cause });
+}
+
+export function queryable(client: Pool | ClientBase): Queryable {
+  return {
+    async query<Row>(text: string, values?: unknown[], timeout = QUERY_TIMEOUT): Promise<Row[]> {
+      const config: QueryConfig & { query_timeout: number } = { text, values, query_timeout: timeout };
+      const results: QueryResult | QueryResult[] = await client.query(config).catch(unavailable);
+      return [results].flat().at(-1)?.rows as Row[];
+    },
+  };
+}
+
+class Connection extends Client {
+  constructor(config?: ClientConfig) {
+    super({ ...config, connectionTimeoutMillis: CONNECT_TIMEOUT });
+    // A dropped connection also fails the query that uses it. Unheard, this event would end the process.
+    this.on('error', () => {});
+  }
+}
+
+export class Database implements Queryable {
+  readonly #pool: Pool;
+  readonly query: Queryable['query'];
+
+  constructor(url: string) {
+    this.#pool = new Pool({
+      Client: Connection,
+      connectionString: url,
+      connectionTimeoutMillis: QUEUE_TIMEOUT,
+      fallback_application_name: 'onceward',
+      keepAlive: true,
+      allowExitOnIdle: true,
+    });
+    // The pool discards an idle connection that breaks.
+    this.#pool.on('error', () => {});
+    this.query = queryable(this.#pool).query;
+  }
+
+  /** Resolves only once the commit is acknowledged. */
+  async transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T> {
+    const client = await this.#pool.connect().catch(unavailable);
+    const tx = queryable(client);
+    try {
+      await tx.query(BEGIN);
+      const result = await work(tx);
+      await tx.query('commit');
+      client.release();
+      return result;
+    } catch (error) {
+      // Closing the connection rolls back, whatever state it is in.
+      client.release(true);
+      throw error;
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#pool.end();
+  }
+}

@@ -1,0 +1,31 @@
+import type { Step } from '../domain/next-step';
+import type { Queryable } from './database';
+
+/** How late a workflow may be before the sweeper looks at it. */
+export const GRACE = 5000;
+
+/** When the sweeper should expect the operation to have moved on, if ever. */
+export function dueAt(step: Step, now: number, wasWaiting: boolean): number | null {
+  if (step.kind === 'wait') return null;
+  // A workflow that waits with no timer would never learn of the close if the signal were lost.
+  if (step.kind === 'finish') return wasWaiting ? now + GRACE : null;
+  return (step.kind === 'sleep' ? step.until : now) + GRACE;
+}
+
+export interface Due {
+  id: string;
+  closed: boolean;
+}
+
+/** Takes operations that are due, and keeps other sweepers off them for longer the longer they have stood still. */
+export function leaseDue(db: Queryable, taskQueue: string, limit: number): Promise<Due[]> {
+  return db.query(
+    `update onceward.operations set due_at = case when closed_at is null
+       then onceward.now() + least(greatest(onceward.now() - updated_at, '10s'), '1min') end
+     where id = any(array(
+       select id from onceward.operations where task_queue = $1 and due_at <= (select onceward.now())
+       order by due_at limit $2 for update skip locked))
+     returning id, closed_at is not null as closed`,
+    [taskQueue, limit],
+  );
+}

@@ -1,0 +1,66 @@
+import { EventEmitter } from 'node:events';
+import type { Logger } from 'pino';
+import type { Evidence } from '../domain/diagnosis';
+import type { Event } from '../domain/events';
+import { Identity } from '../domain/identity';
+import type { Summary } from '../domain/outcome';
+import type { State } from '../domain/state';
+import { Database } from './database';
+import { EvidenceLog } from './evidence';
+import { migrate, requireCurrentSchema } from './migrate';
+import { createReader, type Reader } from './read';
+import { Waiters } from './wait';
+
+/** Events that this process has appended. */
+export interface Change {
+  tenant: string;
+  action: string;
+  events: Event[];
+  state: State;
+  summary: Summary;
+}
+
+export interface Sighting extends Pick<Evidence, 'kind' | 'ref'> {
+  operationId: string;
+  action: string;
+}
+
+/** One process's connection to the ledger. The verbs that use it each have a file. */
+export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting] }> {
+  readonly read: Reader;
+  readonly waiters: Waiters;
+  readonly evidence: EvidenceLog;
+  #closed?: Promise<void>;
+
+  private constructor(
+    readonly database: Database,
+    readonly id: string,
+    readonly identity: Identity,
+    logger: Logger,
+  ) {
+    super();
+    this.read = createReader(database);
+    this.waiters = new Waiters(database);
+    this.evidence = new EvidenceLog(database, logger);
+    this.on('change', ({ state, summary }) => this.waiters.hint(state.operationId, summary));
+    this.on('sighting', (sighting) => this.evidence.add(sighting));
+  }
+
+  static async open(settings: { databaseUrl: string; migrate: boolean; logger: Logger }): Promise<Ledger> {
+    const database = new Database(settings.databaseUrl);
+    try {
+      await (settings.migrate ? migrate(database) : requireCurrentSchema(database));
+      const rows = await database.query('select id, secret from onceward.ledger');
+      const { id, secret } = rows[0] as { id: string; secret: string };
+      return new Ledger(database, id, new Identity(secret), settings.logger);
+    } catch (error) {
+      await database.close();
+      throw error;
+    }
+  }
+
+  close(): Promise<void> {
+    this.waiters.close();
+    return (this.#closed ??= this.evidence.flush().then(() => this.database.close()));
+  }
+}

@@ -1,0 +1,45 @@
+import { OncewardError } from '../domain/errors';
+import type { Database, Queryable } from './database';
+import { ledger } from './migrations/001-ledger';
+
+/** A migration's number is its place here. Once released, one is never edited. */
+const MIGRATIONS = [ledger];
+
+const MIGRATION_TIMEOUT = 3_600_000;
+
+/** Brings the schema up to date. Processes that start together take turns, and an up-to-date schema needs no lock. */
+export async function migrate(database: Database): Promise<void> {
+  if ((await schemaVersion(database)) === MIGRATIONS.length) return;
+  await database.transaction(async (tx) => {
+    // A transaction's lock, not a session's, so that it passes PgBouncer.
+    await tx.query(`select pg_advisory_xact_lock(hashtextextended('onceward.migrations', 0))`, [], MIGRATION_TIMEOUT);
+    const applied = await schemaVersion(tx);
+    if (applied === 0) {
+      await tx.query(`create schema if not exists onceward;
+        create table onceward.migrations (version int primary key, applied_at timestamptz not null default now())`);
+    }
+    for (const [index, sql] of MIGRATIONS.entries()) {
+      if (index < applied) continue;
+      await tx.query(`${sql}; insert into onceward.migrations values (${index + 1})`, [], MIGRATION_TIMEOUT);
+    }
+    // Operation IDs rest on the secret that the first migration makes.
+    await tx.query('select onceward.durable()');
+  });
+}
+
+export async function requireCurrentSchema(database: Database): Promise<void> {
+  if ((await schemaVersion(database)) === MIGRATIONS.length) return;
+  throw new OncewardError('unavailable', "The ledger's schema is missing or out of date: run `onceward migrate`.");
+}
+
+async function schemaVersion(db: Queryable): Promise<number> {
+  const tables = await db.query(`select from pg_tables where schemaname = 'onceward' and tablename = 'migrations'`);
+  if (tables.length === 0) return 0;
+  const [row] = await db.query<{ version: number }>('select max(version) as version from onceward.migrations');
+  const version = row?.version ?? 0;
+  if (version <= MIGRATIONS.length) return version;
+  throw new OncewardError(
+    'unavailable',
+    `The ledger's schema is version ${version}, and this release knows up to ${MIGRATIONS.length}: upgrade onceward.`,
+  );
+}

@@ -1,0 +1,50 @@
+import type { Actor } from '../domain/action';
+import type { Queryable } from './database';
+import { ROW, type OperationRow } from './read';
+
+/** What came with the arguments. */
+export interface Envelope {
+  key?: string;
+  target: string;
+  actor?: Actor;
+  toolCallId?: string;
+  metadata?: Record<string, unknown>;
+}
+
+/** A frozen request as JSON text. */
+export interface FrozenText {
+  envelope: string;
+  payload: string;
+  /** Null when the same as the payload. */
+  arguments: string | null;
+}
+
+export interface FullRow extends OperationRow {
+  generation: number;
+  taskQueue: string;
+  targetHash: string;
+  subjects: string[] | null;
+  request: string | null;
+  after: string[] | null;
+  follows: string | null;
+  createdAt: number;
+  updatedAt: number;
+  /** Null once erased. */
+  envelope: string | null;
+  payload: string | null;
+  arguments: string | null;
+}
+
+/** An operation with its frozen request. */
+export async function readFull(db: Queryable, id: string): Promise<FullRow | undefined> {
+  const [row] = await db.query<FullRow>(
+    `select ${ROW}, o.generation, o.task_queue as "taskQueue", o.target_hash as "targetHash", o.subjects, o.request,
+       o.after, o.follows, onceward.ms(o.created_at) as "createdAt", onceward.ms(o.updated_at) as "updatedAt",
+       r.envelope, r.payload, r.arguments
+     from onceward.operations o left join onceward.requests r on r.operation_id = o.id where o.id = $1`,
+    [id],
+  );
+  return row;
+}
+
+export const isIntact = (row: FullRow): row is FullRow & FrozenText => row.payload !== null;

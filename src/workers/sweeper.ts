@@ -1,0 +1,37 @@
+import pLimit from 'p-limit';
+import type { Context } from '../client/context';
+import { leaseDue, type Due } from '../ledger/due';
+import { write } from '../ledger/write';
+
+const BATCH = 50;
+const CONCURRENCY = 10;
+
+/** Starts or wakes the workflows of operations that are overdue. Returns whether there may be more. */
+export async function sweep(context: Context): Promise<boolean> {
+  const due = await leaseDue(context.ledger.database, context.taskQueue, BATCH);
+  const limit = pLimit(CONCURRENCY);
+  const revived = due.map((operation) => limit(() => revive(context, operation)));
+  await Promise.all(revived.map((work) => work.catch((error: unknown) => context.workflows.warn(error))));
+  return due.length === BATCH;
+}
+
+async function revive({ ledger, workflows, taskQueue, logger }: Context, { id, closed }: Due): Promise<void> {
+  if (closed) return workflows.signal(id);
+
+  // Asked first because it is free: a signal to each workflow in a backlog would only lengthen the backlog.
+  const workflow = await workflows
+    .call((temporal) => temporal.workflow.getHandle(id).describe())
+    .catch((error: Error) => (error.name === 'WorkflowNotFoundError' ? undefined : Promise.reject(error)));
+
+  if (workflow?.status.name === 'RUNNING') {
+    const busy = workflow.raw.pendingWorkflowTask || workflow.raw.pendingActivities?.length;
+    return busy ? undefined : workflows.signal(id);
+  }
+  if (workflow?.status.name !== 'COMPLETED') return workflows.start(id, taskQueue, 'ALLOW_DUPLICATE_FAILED_ONLY');
+
+  // A workflow completes only after the ledger has closed its operation. If the ledger has it open, it has lost that.
+  const written = await write(ledger, id, (_, state) => (state.closed ? [] : [{ type: 'detect_restore' }]));
+  if (!written || written.state.closed) return;
+  logger.error({ operationId: id }, 'The ledger has lost events of this operation. Was it restored from a backup?');
+  await workflows.start(id, taskQueue, 'ALLOW_DUPLICATE');
+}

@@ -1,0 +1,67 @@
+import { Client as TemporalClient } from '@temporalio/client';
+import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import type { Logger } from 'pino';
+import { WORKFLOW_TASK_SLOTS } from '../activities';
+import type { Settings } from '../client/settings';
+import { MAX_TIMEOUT } from '../domain/action';
+import { messageOf, OncewardError } from '../domain/errors';
+import type { Activities } from '../workflows/protocol';
+
+/** Sends Temporal's own warnings to our log, unless the application has set up the runtime itself. */
+function installRuntime(logger: Logger): void {
+  const forward = new DefaultLogger('WARN', ({ level, message, meta }) => {
+    const error = meta?.error === undefined ? undefined : messageOf(meta.error);
+    logger[level === 'ERROR' ? 'error' : 'warn']({ operationId: meta?.workflowId as unknown, error }, message);
+  });
+  try {
+    Runtime.install({ logger: forward, telemetryOptions: { logging: { filter: { core: 'WARN' }, forward: {} } } });
+  } catch (error) {
+    if ((error as Error).name !== 'IllegalStateError') throw error;
+  }
+}
+
+function unreachable({ temporal: { address, namespace } }: Settings): (cause: unknown) => never {
+  return (cause) => {
+    const reason = messageOf(cause).replace(/\s+/g, ' ').slice(0, 200);
+    const advice = 'check TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and the credentials, or run `onceward dev`';
+    const message = `Temporal at ${address}, namespace ${namespace}, did not answer (${reason}): ${advice}.`;
+    throw new OncewardError('unavailable', message, { cause });
+  };
+}
+
+export async function connect(settings: Settings): Promise<{ connection: NativeConnection; client: TemporalClient }> {
+  installRuntime(settings.logger);
+  const { namespace, ...options } = settings.temporal;
+  const metadata = { 'temporal-namespace': namespace };
+  const connection = await NativeConnection.connect({ ...options, metadata }).catch(unreachable(settings));
+  return { connection, client: new TemporalClient({ connection, namespace }) };
+}
+
+let bundle: Promise<{ code: string }> | undefined;
+
+/** Bundled at start-up, because a prebuilt bundle would have to match the installed SDK's version exactly. */
+export function workflowBundle(): Promise<{ code: string }> {
+  const workflowsPath = require.resolve('../workflows/operation');
+  return (bundle ??= bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') }));
+}
+
+export async function createTemporalWorker(
+  settings: Settings,
+  connection: NativeConnection,
+  activities: Activities,
+): Promise<Worker> {
+  return Worker.create({
+    connection,
+    namespace: settings.temporal.namespace,
+    taskQueue: settings.taskQueue,
+    workflowBundle: await workflowBundle(),
+    activities,
+    maxConcurrentWorkflowTaskExecutions: WORKFLOW_TASK_SLOTS,
+    maxConcurrentLocalActivityExecutions: WORKFLOW_TASK_SLOTS,
+    // Attempts mostly wait on a provider, and a slow one must leave room for the others.
+    maxConcurrentActivityTaskExecutions: 1000,
+    // The default grows with the machine's memory, which operations that wait for days would fill.
+    maxCachedWorkflows: 500,
+    shutdownGraceTime: MAX_TIMEOUT,
+  }).catch(unreachable(settings));
+}

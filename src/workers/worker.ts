@@ -1,0 +1,77 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import { createActivities } from '../activities';
+import { Client } from '../client/client';
+import { openContext } from '../client/context';
+import { resolveSettings, type ClientOptions } from '../client/settings';
+import { byName, type Action } from '../domain/action';
+import { repeat } from './repeat';
+import { sweep } from './sweeper';
+import { connect, createTemporalWorker } from './temporal';
+
+export interface WorkerOptions extends ClientOptions {
+  actions: readonly Action[];
+}
+
+export interface Worker {
+  /** Starts operations on this worker directly, which saves a trip through Temporal's queue. */
+  readonly client: Client;
+  /** Works until `shutdown`, SIGTERM or SIGINT, and resolves once requests in flight are recorded. */
+  run(): Promise<void>;
+  /** Takes no more work, and resolves once requests in flight are recorded. */
+  shutdown(): Promise<void>;
+}
+
+export async function createWorker(options: WorkerOptions): Promise<Worker> {
+  const actions = byName(options?.actions);
+  const settings = resolveSettings(options);
+  const { logger } = settings;
+  const { connection, client: temporal } = await connect(settings);
+  const undo =
+    (close?: () => Promise<void>) =>
+    async (error: unknown): Promise<never> => {
+      await Promise.all([connection.close(), close?.()]);
+      throw error;
+    };
+  const context = await openContext(settings, temporal).catch(undo());
+  const { ledger, workflows } = context;
+
+  const stragglers = new Set<Promise<unknown>>();
+  const outlive = (work: Promise<unknown>): void => {
+    stragglers.add(work);
+    void work.finally(() => stragglers.delete(work));
+  };
+  const name = `${process.pid}@${hostname()}/${randomBytes(3).toString('hex')}`;
+  const activities = createActivities({ ledger, actions, logger, worker: name, outlive });
+  const worker = await createTemporalWorker(settings, connection, activities).catch(undo(() => ledger.close()));
+
+  async function work(): Promise<void> {
+    const stopping = new AbortController();
+    const chores = Promise.all([repeat(() => sweep(context), stopping.signal, logger)]);
+    try {
+      await worker.run();
+    } finally {
+      stopping.abort();
+      await chores;
+      await workflows.close();
+      await connection.close();
+      ledger.waiters.close();
+      // An `execute` that ignores its deadline must not hold up the stop, but its answer is still recorded.
+      const closed = Promise.all(stragglers).then(() => ledger.close());
+      await (stragglers.size === 0 ? closed : ledger.evidence.flush());
+    }
+  }
+
+  let running: Promise<void> | undefined;
+  const run = (): Promise<void> => (running ??= work());
+  return {
+    client: new Client(context),
+    run,
+    shutdown(): Promise<void> {
+      // Temporal frees a worker only by running it to its end.
+      const stopped = run();
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      return stopped;
+    },
+  };
+}

@@ -1,0 +1,47 @@
+import {
+  condition,
+  continueAsNew,
+  defineSignal,
+  proxyActivities,
+  proxyLocalActivities,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { RECONCILE_SIGNAL, type Activities, type Progress, type Visit } from './protocol';
+
+// An activity throws only when the ledger does not answer, and the fence makes running it again safe.
+// Actions keep their own deadlines, so this timeout only has to outlast the longest that they may set.
+const options = { startToCloseTimeout: '4h', retry: { initialInterval: '500ms', maximumInterval: '10s' } } as const;
+const regular = proxyActivities<Activities>({ ...options, heartbeatTimeout: '15s' });
+const local = proxyLocalActivities<Activities>({ ...options, localRetryThreshold: '2s' });
+
+const reconcile = defineSignal<[unknown?]>(RECONCILE_SIGNAL);
+
+/** Takes the step that the last activity returned, until the operation is closed. It holds no rules. */
+export async function operation({ operationId, seen }: Visit): Promise<void> {
+  const decisions: unknown[] = [];
+  let woken = false;
+  setHandler(reconcile, (decision) => {
+    if (decision !== undefined && decision !== null) decisions.push(decision);
+    woken = true;
+  });
+  const advance = (visit: Visit): Promise<Progress> => {
+    woken = false;
+    return local.advance(visit, decisions.splice(0));
+  };
+
+  let progress = seen ? await advance({ operationId, seen }) : await local.execute({ operationId }, 1);
+  for (;;) {
+    const { step } = progress;
+    const visit: Visit = { operationId, seen: progress.seen };
+    if (decisions.length > 0) progress = await advance(visit);
+    else if (step.kind === 'finish') return;
+    else if (workflowInfo().continueAsNewSuggested) return continueAsNew<typeof operation>(visit);
+    else if (step.kind === 'execute') progress = await regular.execute(visit, step.attempt);
+    else if (step.kind === 'lookup') progress = await regular.lookup(visit);
+    else {
+      await (step.kind === 'sleep' ? condition(() => woken, step.ms) : condition(() => woken));
+      progress = await advance(visit);
+    }
+  }
+}
