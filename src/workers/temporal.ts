@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { Client as TemporalClient } from '@temporalio/client';
-import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
+import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { WORKFLOW_TASK_SLOTS } from '../activities';
 import type { Settings } from '../client/settings';
@@ -37,13 +38,8 @@ export async function connect(settings: Settings): Promise<{ connection: NativeC
   return { connection, client: new TemporalClient({ connection, namespace }) };
 }
 
-let bundle: Promise<{ code: string }> | undefined;
-
-/** Bundled at start-up, because a prebuilt bundle would have to match the installed SDK's version exactly. */
-export function workflowBundle(): Promise<{ code: string }> {
-  const workflowsPath = require.resolve('../workflows/operation');
-  return (bundle ??= bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') }));
-}
+/** Made by scripts/bundle-workflow.js. The path is the same from `src` and from `dist`. */
+export const workflowBundle = { codePath: join(__dirname, '../../dist/workflow-bundle.js') };
 
 export async function createTemporalWorker(
   settings: Settings,
@@ -54,7 +50,7 @@ export async function createTemporalWorker(
     connection,
     namespace: settings.temporal.namespace,
     taskQueue: settings.taskQueue,
-    workflowBundle: await workflowBundle(),
+    workflowBundle,
     activities,
     maxConcurrentWorkflowTaskExecutions: WORKFLOW_TASK_SLOTS,
     maxConcurrentLocalActivityExecutions: WORKFLOW_TASK_SLOTS,

@@ -1,9 +1,12 @@
 // Jest runs this only when a test of the `servers` project is selected.
 require('tsx/cjs');
+const { execFileSync } = require('node:child_process');
 const { startPostgres, startTemporal } = require('../../src/testing');
 const { chromiumPath, pgbouncerPath } = require('./programs');
 
 module.exports = async () => {
+  execFileSync(process.execPath, [require.resolve('../../scripts/bundle-workflow.js')], { stdio: 'inherit' });
+
   // Installed here so that no test's timeout has to cover it. Only the tests that need a missing program fail.
   for (const provide of [chromiumPath, pgbouncerPath]) await provide().catch((error) => console.error(error.message));
 

@@ -1,0 +1,17 @@
+// Bundles the workflow ahead of time. Temporal's bundler takes seconds and cannot load in a CommonJS Jest suite.
+// A bundle must match the worker's SDK exactly, which is why package.json pins @temporalio/*.
+const { mkdirSync, renameSync, writeFileSync } = require('node:fs');
+const { join } = require('node:path');
+const { bundleWorkflowCode, DefaultLogger } = require('@temporalio/worker');
+
+async function main() {
+  const workflowsPath = join(__dirname, '../src/workflows/operation.ts');
+  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('ERROR') });
+  const dist = join(__dirname, '../dist');
+  mkdirSync(dist, { recursive: true });
+  // Renamed into place, so that a worker starting meanwhile never reads half of it.
+  writeFileSync(join(dist, `${process.pid}.tmp`), code);
+  renameSync(join(dist, `${process.pid}.tmp`), join(dist, 'workflow-bundle.js'));
+}
+
+void main();
