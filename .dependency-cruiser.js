@@ -2,7 +2,7 @@
 const LAYERS = {
   domain: [],
   ledger: ['domain'],
-  activities: ['domain', 'ledger'],
+  activities: ['domain', 'ledger', 'workflows'],
   client: ['domain', 'ledger', 'workflows'],
   workers: ['domain', 'ledger', 'workflows', 'activities', 'client'],
   providers: ['domain'],
@@ -26,6 +26,11 @@ module.exports = {
       'workflows-import-only-types',
       { path: '^src/workflows/' },
       { pathNot: '^src/workflows/|node_modules/@temporalio/(workflow|common)/', ...atRunTime },
+    ),
+    rule(
+      'activities-know-only-workflow-types',
+      { path: '^src/activities/' },
+      { path: '^src/workflows/', ...atRunTime },
     ),
     rule(
       'domain-does-no-io',

@@ -1,0 +1,47 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { Option } from 'commander';
+import type { WorkerOptions } from '../workers';
+
+/** The default export of `onceward.config.ts`: the options of `createWorker`. */
+export type Config = WorkerOptions;
+
+const NAMES = ['onceward.config.ts', 'onceward.config.js', 'onceward.config.mjs'];
+const SHAPE = 'export default { actions: [...] }';
+
+// The compiler would turn a plain `import()` into `require`, which cannot load a module with top-level await.
+const importModule = new Function('url', 'return import(url)') as (url: string) => Promise<{ default?: unknown }>;
+
+export function configOption(): Option {
+  return new Option(
+    '-c, --config <file>',
+    'the file that exports { actions } (default: onceward.config.ts, .js or .mjs)',
+  );
+}
+
+/** The config file in the working directory, if there is one. */
+export function findConfig(): string | undefined {
+  return NAMES.find((name) => existsSync(name));
+}
+
+export async function loadConfig(file = findConfig()): Promise<Config> {
+  if (file === undefined) {
+    throw new Error(`There is no ${NAMES[0]} in ${process.cwd()}. Create one with \`${SHAPE}\`, or pass --config.`);
+  }
+  if (!existsSync(file)) throw new Error(`There is no file ${resolve(file)}. Check --config.`);
+
+  // Not `tsImport`: it would give the config a second copy of this package, with error classes of its own.
+  (await import('tsx/cjs/api')).register();
+  (await import('tsx/esm/api')).register();
+  const { messageOf } = await import('../domain/errors');
+  const loaded = await importModule(pathToFileURL(file).href).catch((cause: unknown) => {
+    throw new Error(`Could not load ${file}: ${messageOf(cause)}`, { cause });
+  });
+
+  // In a CommonJS project the default export arrives inside `module.exports`.
+  const exported = Object(loaded.default);
+  const config = exported.__esModule ? exported.default : exported;
+  if (!Array.isArray(config?.actions)) throw new Error(`${file} exports no actions. End it with \`${SHAPE}\`.`);
+  return config;
+}

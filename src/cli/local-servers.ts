@@ -1,0 +1,61 @@
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isFree } from '../testing/servers/ports';
+import { startPostgres } from '../testing/servers/postgres';
+import type { Server } from '../testing/servers/process';
+import { startTemporal } from '../testing/servers/temporal';
+
+export const DATA = '.onceward';
+
+export interface LocalSettings {
+  databaseUrl: string;
+  temporal: { address: string; namespace: string };
+}
+
+/** Runs `use` while PostgreSQL and Temporal are up, with their data in `.onceward/`. */
+export async function withLocalServers(use: (settings: LocalSettings) => Promise<void>): Promise<void> {
+  // Settings for another Temporal, such as Temporal Cloud's API key, must not be applied to this one.
+  for (const name of Object.keys(process.env)) if (name.startsWith('TEMPORAL_')) delete process.env[name];
+
+  await mkdir(DATA, { recursive: true });
+  await writeFile(join(DATA, '.gitignore'), '*\n');
+  console.log(`Starting PostgreSQL and Temporal, with their data in ${DATA}/`);
+  await withServer('postgres', startPostgres, ({ url }) =>
+    withServer('temporal', startTemporal, ({ address, namespace }) =>
+      use({ databaseUrl: url, temporal: { address, namespace } }),
+    ),
+  );
+}
+
+async function withServer<Started extends Server>(
+  name: string,
+  start: (options: { dir: string; port?: number }) => Promise<Started>,
+  use: (server: Started) => Promise<void>,
+): Promise<void> {
+  const portFile = join(DATA, `${name}.port`);
+  const server = await start({ dir: DATA, port: await lastPort(portFile) });
+  let wanted = true;
+  void server.exited.then(() => {
+    const log = join(DATA, name, `${name}.log`);
+    if (wanted) console.error(`onceward: ${name} has stopped (see ${log}). Press Ctrl-C and start again.`);
+  });
+  try {
+    await writeFile(portFile, String(server.port));
+    await use(server);
+  } finally {
+    wanted = false;
+    await server.stop();
+  }
+}
+
+/** The port of the last run, so that saved settings stay right, unless something else has taken it. */
+async function lastPort(file: string): Promise<number | undefined> {
+  const port = Number(await readFile(file, 'utf8').catch(() => ''));
+  // The last run's server may need a moment to let go of it.
+  for (let tries = 0; port > 0 && tries < 30; tries++) {
+    if (await isFree(port)) return port;
+    await sleep(100);
+  }
+  return undefined;
+}

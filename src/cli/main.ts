@@ -1,0 +1,18 @@
+#!/usr/bin/env node
+import { Command } from 'commander';
+import { addDev } from './dev';
+import { addMigrate } from './migrate';
+import { addTour } from './tour/command';
+import { addWorker } from './worker';
+
+// Each command imports what it needs when it runs, so that `--help` stays quick.
+const program = new Command('onceward').description('Stops AI agents from doing things twice');
+addTour(program);
+addDev(program);
+addWorker(program);
+addMigrate(program);
+
+program.parseAsync().catch(async (error: unknown) => {
+  const { messageOf } = await import('../domain/errors');
+  process.stderr.write(`onceward: ${messageOf(error).replace(/\s*\n\s*/g, ' ')}\n`, () => process.exit(1));
+});

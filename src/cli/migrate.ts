@@ -1,0 +1,17 @@
+import type { Command } from 'commander';
+import { requireSettings } from './required';
+
+export function addMigrate(program: Command): void {
+  program
+    .command('migrate')
+    .description("create or upgrade the ledger's schema; needs DATABASE_URL")
+    .action(async () => {
+      requireSettings(['DATABASE_URL']);
+      const { resolveSettings } = await import('../client/settings');
+      const { Database } = await import('../ledger/database');
+      const { migrate } = await import('../ledger/migrate');
+      const database = new Database(resolveSettings({}).databaseUrl);
+      await migrate(database).finally(() => database.close());
+      console.log("The ledger's schema is up to date.");
+    });
+}

@@ -1,0 +1,27 @@
+import type { Command } from 'commander';
+import { findConfig, loadConfig } from '../config';
+import { runDev } from '../dev';
+import { withLocalServers } from '../local-servers';
+import { exitSoon } from '../signals';
+
+export function addTour(program: Command): void {
+  program
+    .command('tour')
+    .description('compare a naive retry with Onceward against a fake provider, then stay up as `dev`')
+    .option('--exit', 'exit after the tour')
+    .action(async (options: { exit?: boolean }) => {
+      const config = !options.exit && findConfig() ? await loadConfig() : { actions: [] };
+      const { startFakeProvider } = await import('../../testing/fake-provider');
+      const { tourActions } = await import('./actions');
+      const { giveTour } = await import('./scenes');
+
+      await withLocalServers(async (settings) => {
+        const provider = await startFakeProvider();
+        await giveTour(provider, settings);
+        const actions = [...config.actions, ...Object.values(tourActions(provider.url))];
+        if (!options.exit) await runDev({ ...config, actions }, settings);
+        await provider.stop();
+      });
+      exitSoon();
+    });
+}

@@ -1,0 +1,102 @@
+import { randomUUID } from 'node:crypto';
+import { createClient, type Outcome } from '../../index';
+import type { FakeAction } from '../../testing/fake-action';
+import type { FakeProvider } from '../../testing/fake-provider';
+import { faults } from '../../testing/faults';
+import type { LocalSettings } from '../local-servers';
+import { naiveRetry, tourActions } from './actions';
+import { startProcess, type TourProcess } from './processes';
+
+interface Scene {
+  title: string;
+  naive(target: string): Promise<unknown>;
+  /** Returns what to say about the outcome. */
+  onceward(target: string): Promise<string>;
+}
+
+const tenant = 'tour';
+
+const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+const summary = ({ status, attempts }: Outcome): string => `${status} after ${plural(attempts, 'attempt')}`;
+
+/** Plays each fault twice, against a naive retry and against Onceward, and prints the provider's own counts. */
+export async function giveTour(provider: FakeProvider, settings: LocalSettings): Promise<void> {
+  const { url } = provider;
+  const { refund, ticket, email } = tourActions(url);
+  let worker = startProcess({ url, settings });
+  const client = await createClient(settings);
+
+  const run = (action: FakeAction, target: string): Promise<Outcome> =>
+    client.run(action, { tenant, key: target, input: { target }, wait: '2m' });
+
+  async function killAfterCommit(victim: TourProcess): Promise<void> {
+    const hold = faults.holdAfterCommit();
+    provider.script(hold);
+    await hold.reached;
+    await victim.kill();
+    hold.release();
+  }
+
+  const scenes: Scene[] = [
+    {
+      title: 'A refund goes through, and its reply is lost.',
+      naive: (target) => (provider.script(faults.dropReply()), naiveRetry(refund, target)),
+      async onceward(target) {
+        provider.script(faults.dropReply());
+        return `${summary(await run(refund, target))}, both under one key`;
+      },
+    },
+    {
+      title: 'One task is delivered twice at the same moment.',
+      naive: (target) => Promise.all([naiveRetry(refund, target), naiveRetry(refund, target)]),
+      async onceward(target) {
+        const [first, second] = await Promise.all([run(refund, target), run(refund, target)]);
+        return `${summary(first)}; both callers got ${[...new Set([first.objectId, second.objectId])].join(' and ')}`;
+      },
+    },
+    {
+      title: "An email's reply is lost, and its provider has no keys and no search.",
+      naive: (target) => (provider.script(faults.dropReply()), naiveRetry(email, target)),
+      async onceward(target) {
+        provider.script(faults.dropReply());
+        const { operationId, attempts, status } = await run(email, target);
+        const objectId = provider.objects.find((object) => object.target === target)?.id;
+        const evidence = { by: 'tour', reason: "It is in the provider's dashboard", objectId };
+        await client.reconcile({ tenant, operationId, attempt: attempts, decision: 'executed', ...evidence });
+        const decided = await client.get({ tenant, operationId });
+        return `${status}, not resent; an operator decides "executed": ${decided.status}`;
+      },
+    },
+    {
+      title: 'The worker gets kill -9 just after a ticket is made. Noticing takes a few seconds.',
+      async naive(naiveTarget) {
+        await killAfterCommit(startProcess({ url, naiveTarget }));
+        await naiveRetry(ticket, naiveTarget);
+      },
+      async onceward(target) {
+        const replaced = killAfterCommit(worker).then(() => (worker = startProcess({ url, settings })).ready());
+        const [outcome] = await Promise.all([run(ticket, target), replaced]);
+        return `${summary(outcome)}; a new worker looked it up`;
+      },
+    },
+  ];
+
+  try {
+    await worker.ready();
+    console.log('\nEach fault strikes twice: a naive retry, then Onceward. The provider counts; one object is right.');
+    for (const [index, scene] of scenes.entries()) await play(provider, scene, index + 1);
+  } finally {
+    await worker.kill();
+    await client.close();
+  }
+}
+
+async function play(provider: FakeProvider, scene: Scene, number: number): Promise<void> {
+  const objects = (target: string): string => plural(provider.count({ target }), 'object').padEnd(9);
+  const [naive, guarded] = [`order-${randomUUID()}`, `order-${randomUUID()}`];
+  console.log(`\n${number}. ${scene.title}`);
+  await scene.naive(naive);
+  console.log(`   naive retry  ${objects(naive)}`);
+  const remark = await scene.onceward(guarded);
+  console.log(`   Onceward     ${objects(guarded)}  ${remark}`);
+}

@@ -1,0 +1,42 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { startCli } from '../support/command';
+
+async function failure(args: string[], files: Record<string, string> = {}, env = {}) {
+  const cwd = await mkdtemp(join(tmpdir(), 'onceward cli #'));
+  for (const [name, text] of Object.entries(files)) await writeFile(join(cwd, name), text);
+  const { code, stdout, stderr } = await startCli(args, { cwd, env }).done;
+  await rm(cwd, { recursive: true });
+  expect({ code, stdout, stderr }).toEqual({ code: 1, stdout: '', stderr: expect.stringMatching(/^onceward: .*\n$/) });
+  return stderr;
+}
+
+const EMPTY = 'export default { actions: [] };';
+const ESM = { 'package.json': '{ "type": "module" }' };
+
+test.each([
+  ['TypeScript', { 'onceward.config.ts': `const actions: never[] = []; export default { actions };` }],
+  ['TypeScript with top-level await', { ...ESM, 'onceward.config.ts': `await 0; ${EMPTY}` }],
+  ['CommonJS', { 'onceward.config.js': 'module.exports = { actions: [] };' }],
+  ['.mjs', { 'onceward.config.mjs': EMPTY }],
+])('worker loads a config in %s, then asks for both settings', async (_name, files) => {
+  expect(await failure(['worker'], files)).toMatch(/Set DATABASE_URL .* and TEMPORAL_ADDRESS/);
+});
+
+test('a setting in the config counts, and a blank one in the environment does not', async () => {
+  const files = { 'other.mjs': `export default { actions: [], temporal: { address: 'given' } };` };
+  const line = await failure(['worker', '--config', 'other.mjs'], files, { DATABASE_URL: ' ' });
+  expect(line).toContain('Set DATABASE_URL');
+  expect(line).not.toContain('TEMPORAL_ADDRESS');
+});
+
+test.each([
+  ['no config', ['dev'], {}, /There is no onceward.config.ts .*Create one/],
+  ['a wrong path', ['dev', '--config', 'typo.ts'], {}, /There is no file .*typo.ts/],
+  ['a syntax error', ['dev'], { 'onceward.config.ts': 'export default {' }, /Could not load .*config.ts:1:16/],
+  ['a named export', ['dev'], { 'onceward.config.ts': 'export const actions = [];' }, /exports no actions/],
+  ['no database', ['migrate'], {}, /Set DATABASE_URL/],
+])('%s is one line that says what to do', async (_name, args, files, message) => {
+  expect(await failure(args, files)).toMatch(message);
+});
