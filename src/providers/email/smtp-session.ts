@@ -1,0 +1,94 @@
+import { Readable } from 'node:stream';
+import type { SMTPConnectionOptions, SMTPConnectionSendInfo, SMTPEnvelope } from 'nodemailer/lib/smtp-connection';
+import { z } from 'zod';
+import { messageOf, NoEffectError, UncertainError } from '../../domain/errors';
+import { redact } from '../redact';
+
+export interface SmtpServer extends SMTPConnectionOptions {
+  auth?: { user: string; pass: string };
+}
+
+interface SmtpFailure {
+  code?: string;
+  responseCode?: number;
+}
+
+const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
+
+export const smtpUrl = z
+  .url({
+    protocol: /^smtps?$/,
+    hostname: /./,
+    error: 'expected smtp://user:password@host:587 or smtps://',
+    abort: true,
+  })
+  .refine((text) => {
+    // Otherwise the user's name would be taken for the host.
+    const { pathname, search, hash } = new URL(text);
+    return !`${pathname}${search}${hash}`.includes('@');
+  }, 'has a /, ? or # in its password: escape it with encodeURIComponent');
+
+export async function serverAt(url: string): Promise<SmtpServer> {
+  const { parseConnectionUrl } = await import('nodemailer/lib/shared');
+  const server = parseConnectionUrl(url) as SmtpServer;
+  // By itself nodemailer sends the password in the clear to a server that offers no STARTTLS.
+  const requireTLS = server.auth !== undefined && !server.ignoreTLS && !LOOPBACK.includes(server.host ?? '');
+  // LMTP reports a refused message as a success. A graceful close would go on sending after the deadline.
+  return { requireTLS, ...server, lmtp: false, socketCloseTimeout: 0 };
+}
+
+export function secretsOf({ auth }: SmtpServer): string[] {
+  return auth ? [auth.pass, `\0${auth.user}\0${auth.pass}`] : [];
+}
+
+/**
+ * Sends one message on a connection of its own. nodemailer's errors do not tell the phase (a drop is `CONN` before
+ * and after the message), so this watches for the moment at which it starts to read the message.
+ */
+export async function deliver(
+  server: SmtpServer,
+  { envelope, message }: { envelope: SMTPEnvelope; message: Buffer },
+  signal: AbortSignal,
+): Promise<SMTPConnectionSendInfo> {
+  const { default: SMTPConnection } = await import('nodemailer/lib/smtp-connection');
+  const connection = new SMTPConnection(server);
+  let mayHaveLeft = false;
+  const content = new Readable({
+    read(): void {
+      mayHaveLeft = true;
+      this.push(message);
+      this.push(null);
+    },
+  });
+  let abort = (): void => {};
+  try {
+    signal.throwIfAborted();
+    return await new Promise((resolve, reject) => {
+      abort = (): void => reject(new Error('The time ran out'));
+      signal.addEventListener('abort', abort);
+      connection.on('error', reject);
+      const send = (): void =>
+        connection.send(envelope, content, (error, info) => (error ? reject(error) : resolve(info!)));
+      connection.connect((error) => {
+        if (error) reject(error);
+        else if (server.auth && connection.allowsAuth)
+          connection.login(server.auth, (no) => (no ? reject(no) : send()));
+        else send();
+      });
+    });
+  } catch (error) {
+    throw failureOf(error, mayHaveLeft, secretsOf(server));
+  } finally {
+    signal.removeEventListener('abort', abort);
+    connection.close();
+  }
+}
+
+function failureOf(error: unknown, mayHaveLeft: boolean, secrets: string[]): NoEffectError | UncertainError {
+  const { code, responseCode = 0 } = Object(error) as SmtpFailure;
+  // The reply to a failed login may quote it.
+  const why = code === 'EAUTH' ? `the server refused the login (${responseCode})` : redact(messageOf(error), secrets);
+  const messageRefused = code === 'EMESSAGE' && responseCode >= 400 && responseCode < 600;
+  if (mayHaveLeft && !messageRefused) return new UncertainError(`The server may have taken the email: ${why}`);
+  return new NoEffectError(`The email was not sent: ${why}`, { retryable: responseCode < 500 });
+}

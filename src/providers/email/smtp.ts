@@ -1,0 +1,51 @@
+import { domainToASCII } from 'node:url';
+import { z } from 'zod';
+import { defineAction, type Action } from '../../domain/action';
+import { redact } from '../redact';
+import { perTenant, type Overrides, type PerTenant } from '../settings';
+import { mailbox, type Mailbox } from './mailbox';
+import { emailAction, type emailInput } from './message';
+import { deliver, secretsOf, serverAt, smtpUrl, type SmtpServer } from './smtp-session';
+
+const output = z.object({
+  messageId: z.string(),
+  accepted: z.array(z.string()),
+  /** Recipients who did not get it, although the others did. */
+  refused: z.array(z.object({ address: z.string(), reason: z.string() })),
+});
+
+export interface SmtpEmailOptions extends Overrides<typeof emailInput> {
+  /** `smtp://user:password@host:587`, or `smtps://` for TLS from the first byte. */
+  url: PerTenant;
+  /** An address, or `Name <address>`. The model cannot choose it. */
+  from: PerTenant;
+}
+
+type SmtpAction = Action<typeof emailInput, z.output<typeof output>, { server: SmtpServer; sender: Mailbox }>;
+
+/** Sends an email over SMTP, which has no keys and no lookup: a drop after the message has left needs an operator. */
+export function smtpEmail({ url, from, ...overrides }: SmtpEmailOptions): SmtpAction {
+  const urlOf = perTenant('SMTP url', url, smtpUrl);
+  const senderOf = perTenant('from', from, mailbox);
+  return defineAction({
+    ...emailAction,
+    name: 'smtp_email',
+    output,
+    contract: 'none',
+    prepare: async ({ tenant }) => ({ server: await serverAt(await urlOf(tenant)), sender: await senderOf(tenant) }),
+    async execute(email, { operationId, signal, prepared: { server, sender } }) {
+      const { default: MailComposer } = await import('nodemailer/lib/mail-composer');
+      // What an operator searches the server's log for.
+      const messageId = `<${operationId}@${domainToASCII(sender.address.split('@')[1]!)}>`;
+      const mime = new MailComposer({ ...email, html: email.html ?? undefined, from: sender, messageId }).compile();
+      const info = await deliver(server, { envelope: mime.getEnvelope(), message: await mime.build() }, signal);
+      const refused = (info.rejectedErrors ?? []).map(({ recipient = '', response = '' }) => ({
+        address: recipient,
+        reason: redact(response, secretsOf(server)),
+      }));
+      const result = { messageId, accepted: info.accepted, refused };
+      return { objectId: messageId, requestId: info.serverMessageId, result };
+    },
+    ...overrides,
+  });
+}

@@ -1,0 +1,159 @@
+import type { z } from 'zod';
+import {
+  defineAction,
+  type Action,
+  type ActionDefinition,
+  type ExecuteContext,
+  type LookupAnswer,
+  type Receipt,
+} from '../../domain/action';
+import { messageOf, NoEffectError, OncewardError, UncertainError, type UncertainOptions } from '../../domain/errors';
+import { redact } from '../redact';
+import { headerValue, perTenant, type PerTenant } from '../settings';
+import { failureOf, provesNoEffect, requestIdOf, type HttpRules } from './reply';
+import { baseUrlSchema, encode, type Fields, type HttpRequest, type WireRequest } from './request';
+import { send, type HttpReply } from './transport';
+
+/** What an HTTP action resolves for a tenant before the fence. It is never stored. */
+export interface HttpAccess {
+  baseUrl: string;
+  headers: Fields;
+  secrets: string[];
+  /** What the definition's own `prepare` returned. */
+  own: unknown;
+}
+
+interface RequestContext<Prepared> {
+  operationId: string;
+  tenant: string;
+  prepared: Prepared;
+}
+
+export interface HttpLookupContext<Prepared = unknown> extends RequestContext<Prepared> {
+  /** Where a search by time should start: before the first attempt, with room for clocks that differ. */
+  since: Date;
+  /** Reads from the API. Throws unless the answer is a 2xx with JSON, or has one of the `also` statuses. */
+  get(request: Pick<HttpRequest, 'path' | 'query' | 'headers'>, also?: readonly number[]): Promise<HttpReply>;
+}
+
+type Identified<Result> = Receipt<Result> & { objectId: string };
+
+export interface HttpActionDefinition<Schema extends z.ZodType, Result, Prepared = undefined>
+  extends Omit<ActionDefinition<Schema, Result, Prepared>, 'contract' | 'execute' | 'lookup'>, HttpRules {
+  baseUrl: PerTenant;
+  /** The API's secret. Sent as a bearer token unless `headers` is given. */
+  credential?: PerTenant;
+  /** Headers for every request, lookups too. */
+  headers?(context: { credential: string; tenant: string }): Fields | Promise<Fields>;
+  /** Must give the same request on every attempt: no clock, nothing random. */
+  request(input: z.output<Schema>, context: RequestContext<Prepared>): HttpRequest;
+  /** Reads the JSON of a 2xx answer. If it throws or finds no `objectId`, the answer proves nothing. */
+  receipt(body: unknown, input: z.output<Schema>): Identified<Result>;
+  /** Says `found: false` only after a complete scan, and throws otherwise. */
+  lookup?(input: z.output<Schema>, context: HttpLookupContext<Prepared>): Promise<LookupAnswer<Result>>;
+}
+
+export type HttpAction<Schema extends z.ZodType, Result> = Action<Schema, Result, HttpAccess>;
+
+const CLOCK_SKEW = 15 * 60_000;
+
+function isJsonSuccess({ status, body }: HttpReply): boolean {
+  return status >= 200 && status < 300 && body !== undefined;
+}
+
+function bearer({ credential }: { credential: string }): Fields {
+  return { authorization: credential ? `Bearer ${credential}` : undefined };
+}
+
+/** Defines an action that is one HTTP request, sent once for each attempt. */
+export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared = undefined>(
+  definition: HttpActionDefinition<Schema, Result, Prepared>,
+): HttpAction<Schema, Result> {
+  const {
+    baseUrl,
+    credential,
+    headers = bearer,
+    prepare: prepareOwn,
+    request,
+    receipt,
+    lookup,
+    ...described
+  } = definition;
+  const { keyHeader, quoteKey, requestIdHeader, rejected, retryable, keySpent, provesEffect, retryAfter, ...common } =
+    described;
+  const rules = { contract: common.contract, requestIdHeader, rejected, retryable, keySpent, retryAfter };
+  const baseUrlOf = perTenant(`baseUrl of ${common.name}`, baseUrl, baseUrlSchema);
+  // An unset environment variable is a mistake; leaving the field out is not.
+  const credentialOf =
+    'credential' in definition ? perTenant(`credential of ${common.name}`, credential, headerValue) : undefined;
+
+  async function prepare({ tenant }: { tenant: string }): Promise<HttpAccess> {
+    const secret = (await credentialOf?.(tenant)) ?? '';
+    const all = await headers({ credential: secret, tenant });
+    // As sent too, since a header may hold the credential encoded, or another one.
+    const sent = Object.entries(all).filter(([name, value]) => value && /auth|key|token|secret|cookie/i.test(name));
+    const secrets = [secret, ...sent.map(([, value]) => String(value).replace(/^(Basic|Bearer) /i, ''))];
+    return { baseUrl: await baseUrlOf(tenant), headers: all, secrets, own: await prepareOwn?.({ tenant }) };
+  }
+
+  function build(input: z.output<Schema>, context: ExecuteContext<HttpAccess>): WireRequest {
+    const { operationId, tenant, idempotencyKey, prepared } = context;
+    const key = keyHeader ? { [keyHeader]: quoteKey ? `"${idempotencyKey}"` : idempotencyKey } : {};
+    try {
+      const wanted = request(input, { operationId, tenant, prepared: prepared.own as Prepared });
+      return encode(prepared.baseUrl, wanted, { ...prepared.headers, ...key });
+    } catch (error) {
+      throw new NoEffectError(redact(`The request could not be built: ${messageOf(error)}`, prepared.secrets));
+    }
+  }
+
+  function read(reply: HttpReply, input: z.output<Schema>): Receipt<Result> | undefined {
+    try {
+      const found = isJsonSuccess(reply) ? receipt(reply.body, input) : undefined;
+      if (found?.objectId) return { ...found, objectId: String(found.objectId) };
+    } catch {
+      // Not the body of a success: only the status can still prove one.
+    }
+    return (provesEffect ?? [201, 204]).includes(reply.status) ? {} : undefined;
+  }
+
+  const action = defineAction<Schema, Result, HttpAccess>({
+    ...common,
+    prepare,
+    async execute(input, context) {
+      const reply = await send(build(input, context), context.signal);
+      const success = provesNoEffect(reply, rules) ? undefined : read(reply, input);
+      if (!success) throw failureOf(reply, rules, context.prepared.secrets);
+      return { requestId: requestIdOf(reply, rules), ...success };
+    },
+    lookup:
+      lookup &&
+      (async (input, { operationId, tenant, firstSentAt, signal, prepared }) => {
+        const get: HttpLookupContext['get'] = async (query, also = []) => {
+          const reply = await send(encode(prepared.baseUrl, { ...query, method: 'GET' }, prepared.headers), signal);
+          if (isJsonSuccess(reply) || (also.includes(reply.status) && !reply.flaw)) return reply;
+          throw failureOf(reply, rules, prepared.secrets);
+        };
+        try {
+          const since = new Date(+firstSentAt - CLOCK_SKEW);
+          return await lookup(input, { operationId, tenant, prepared: prepared.own as Prepared, since, get });
+        } catch (error) {
+          // Never a NoEffectError: a refused lookup says nothing about the write.
+          const { name, requestId, retryAfter: wait } = Object(error) as Error & UncertainOptions;
+          const why = name === 'ZodError' ? 'The answer has an unexpected shape' : messageOf(error);
+          const message = redact(`The lookup did not finish. ${why}`, prepared.secrets);
+          throw new UncertainError(message, { requestId, retryAfter: wait });
+        }
+      }),
+  });
+
+  const faults = [
+    // Otherwise a resend would go out with no key, and make a second object.
+    action.policy.contract.keyRetention > 0 && !keyHeader && 'keyHeader: is needed, because the contract has keys',
+    typeof request !== 'function' && 'request: expected a function',
+    typeof receipt !== 'function' && 'receipt: expected a function',
+  ].filter(Boolean);
+  if (faults.length > 0)
+    throw new OncewardError('invalid_input', `Invalid action ${action.name}: ${faults.join('; ')}`);
+  return action;
+}

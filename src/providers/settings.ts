@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import type { ActionDefinition } from '../domain/action';
+import { invalid, parse } from '../domain/errors';
+
+/** A value, or a function that finds it for a tenant before each attempt and lookup. */
+export type PerTenant<Value = string> = Value | ((tenant: string) => Value | Promise<Value>);
+
+/** The fields of a ready-made action that you may replace. */
+export type Overrides<Schema extends z.ZodType> = Partial<
+  Pick<
+    ActionDefinition<Schema>,
+    | 'name'
+    | 'description'
+    | 'target'
+    | 'sharedTarget'
+    | 'key'
+    | 'authorize'
+    | 'needsApproval'
+    | 'timeout'
+    | 'retry'
+    | 'startWithin'
+    | 'approveWithin'
+  >
+>;
+
+// The ledger keeps only the name of an error thrown by `prepare`, so the name has to say what is wrong.
+class InvalidTenantSettingError extends Error {
+  override readonly name = 'InvalidTenantSettingError';
+}
+
+/** Trimmed, because a secret read from a file ends in a line break. */
+export const headerValue = z
+  .string('is missing')
+  .trim()
+  .min(1, 'is empty')
+  .regex(/^[ -~]*$/, 'holds a line break or a character that is not ASCII');
+
+/** Checks a fixed value now, and a function's value each time it is asked for. No error repeats the value. */
+export function perTenant<Given, Value>(
+  name: string,
+  setting: PerTenant<Given>,
+  schema: z.ZodType<Value>,
+): (tenant: string) => Promise<Value> {
+  if (typeof setting !== 'function') {
+    const value = parse(schema, setting, name);
+    return () => Promise.resolve(value);
+  }
+  return async (tenant) => {
+    const parsed = schema.safeParse(await (setting as (tenant: string) => unknown)(tenant));
+    if (parsed.success) return parsed.data;
+    throw new InvalidTenantSettingError(invalid(name, parsed.error).message);
+  };
+}

@@ -1,0 +1,83 @@
+import { z } from 'zod';
+import { httpAction, type HttpAction } from './http/action';
+import { stripeV1 } from './http/presets';
+import { headerValue, perTenant, type Overrides, type PerTenant } from './settings';
+
+const input = z.strictObject({
+  paymentIntent: z
+    .string()
+    .trim()
+    .max(255)
+    .regex(/^pi_\w+$/, 'expected the ID of a PaymentIntent, pi_...')
+    .describe('The ID of the payment to refund: pi_...'),
+  // Required, because Stripe reads a missing amount as "everything that is left".
+  amount: z.int().positive().describe("In the currency's smallest unit: 1050 is 10.50 USD, or 1050 JPY"),
+});
+
+const output = z.object({ id: z.string(), amount: z.number(), currency: z.string(), status: z.string().nullable() });
+const page = z.object({
+  data: z.array(z.looseObject({ id: z.string(), metadata: z.record(z.string(), z.string()).nullable() })),
+  has_more: z.boolean(),
+});
+
+type Refund = z.output<typeof output>;
+
+export interface StripeRefundOptions extends Overrides<typeof input> {
+  apiKey: PerTenant;
+  baseUrl?: PerTenant;
+  /** The connected account that owns the payment. */
+  stripeAccount?: PerTenant<string | undefined>;
+  /** For a destination charge: take the money back from the connected account. */
+  reverseTransfer?: boolean;
+  refundApplicationFee?: boolean;
+}
+
+function receipt(body: unknown): { objectId: string; result: Refund } {
+  const result = output.parse(body);
+  return { objectId: result.id, result };
+}
+
+/** Refunds a payment. It needs approval while another refund of that payment is `unknown`, whatever `needsApproval` says. */
+export function stripeRefund(options: StripeRefundOptions): HttpAction<typeof input, Refund> {
+  const { apiKey, baseUrl, stripeAccount, reverseTransfer, refundApplicationFee, needsApproval, ...overrides } =
+    options;
+  const accountOf = perTenant('stripeAccount', stripeAccount, headerValue.optional());
+  return httpAction({
+    ...stripeV1,
+    name: 'stripe_refund',
+    description: 'Refund some or all of a Stripe payment',
+    input,
+    output,
+    target: ({ paymentIntent }) => paymentIntent,
+    needsApproval: (caller) => caller.unresolved > 0 || (needsApproval ? needsApproval(caller) : false),
+    baseUrl: baseUrl ?? 'https://api.stripe.com',
+    credential: apiKey,
+    headers: async ({ credential, tenant }) => ({
+      authorization: `Bearer ${credential}`,
+      'stripe-account': await accountOf(tenant),
+    }),
+    request: ({ paymentIntent, amount }, { operationId }) => ({
+      path: ['v1', 'refunds'],
+      form: {
+        payment_intent: paymentIntent,
+        amount,
+        reverse_transfer: reverseTransfer,
+        refund_application_fee: refundApplicationFee,
+        'metadata[onceward_operation]': operationId,
+      },
+    }),
+    receipt,
+    async lookup({ paymentIntent }, { get, operationId }) {
+      for (let after: string | undefined; ;) {
+        const query = { payment_intent: paymentIntent, limit: 100, starting_after: after };
+        const { data, has_more } = page.parse((await get({ path: ['v1', 'refunds'], query })).body);
+        const ours = data.find(({ metadata }) => metadata?.onceward_operation === operationId);
+        if (ours) return { found: true, ...receipt(ours) };
+        if (!has_more) return { found: false };
+        after = data.at(-1)?.id;
+        if (!after) throw new Error('Stripe has more refunds, but sent an empty page');
+      }
+    },
+    ...overrides,
+  });
+}

@@ -1,0 +1,91 @@
+import { z } from 'zod';
+import { mailbox, recipientsTarget } from './email/mailbox';
+import { line, optional } from './fields';
+import { httpAction, type HttpAction } from './http/action';
+import { textAt } from './http/reply';
+import { base64 } from './redact';
+import { headerValue, perTenant, type Overrides, type PerTenant } from './settings';
+
+const input = z.strictObject({
+  requester: mailbox.describe('The customer: an email address, or Name <address>'),
+  subject: line(255).describe('The subject'),
+  body: z.string().min(1).max(60_000).describe("The ticket's first comment, which the customer can read"),
+  priority: optional(z.enum(['low', 'normal', 'high', 'urgent'])).describe('How urgent it is'),
+  tags: optional(z.array(line(80)).max(50)).describe('Tags to add'),
+});
+
+const output = z.object({ id: z.number() });
+const page = z.object({
+  tickets: z.array(output.extend({ external_id: z.string().nullable() })),
+  next_page: z.string().nullish(),
+  meta: z.object({ has_more: z.boolean() }).optional(),
+});
+
+// `IdempotentRequestError` is absent on purpose: it means that an earlier request arrived.
+const REJECTIONS = ['RecordInvalid', 'RecordNotFound', 'InvalidEndpoint', 'InvalidValue', 'ParameterMissing'];
+
+export interface ZendeskTicketOptions extends Overrides<typeof input> {
+  /** `https://SUBDOMAIN.zendesk.com` */
+  baseUrl: PerTenant;
+  /** An OAuth access token or, with `email`, an API token. */
+  token: PerTenant;
+  /** The agent whose API token it is. */
+  email?: PerTenant<string | undefined>;
+}
+
+/** Zendesk fills in `{{placeholders}}` and runs `{% tags %}`, which could show the customer an agent's notes. */
+function inert(text: string): string {
+  return text.replace(/\{(?=[{%])/g, '{ ');
+}
+
+/** Creates a ticket. Zendesk keeps a key for two hours; the operation's ID is also the ticket's `external_id`. */
+export function zendeskTicket(options: ZendeskTicketOptions): HttpAction<typeof input, z.output<typeof output>> {
+  const { token, email, ...overrides } = options;
+  const emailOf = perTenant('email', email, headerValue.optional());
+  const path = ['api', 'v2', 'tickets'];
+  return httpAction({
+    name: 'zendesk_ticket',
+    description: 'Create a Zendesk ticket for a customer',
+    input,
+    output,
+    target: ({ requester }) => recipientsTarget([requester]),
+    contract: { keyRetention: '2h' },
+    keyHeader: 'Idempotency-Key',
+    requestIdHeader: 'X-Zendesk-Request-Id',
+    credential: token,
+    async headers({ credential, tenant }) {
+      const agent = await emailOf(tenant);
+      return { authorization: agent ? `Basic ${base64(`${agent}/token:${credential}`)}` : `Bearer ${credential}` };
+    },
+    rejected: ({ status, body }) =>
+      [401, 403].includes(status) || ([400, 404, 422].includes(status) && REJECTIONS.includes(textAt(body, 'error'))),
+    retryable: [429],
+    request: ({ requester, subject, body, priority, tags }, { operationId }) => ({
+      path,
+      json: {
+        ticket: {
+          external_id: operationId,
+          // A requester who is new to Zendesk must have a name.
+          requester: { email: requester.address, name: requester.name || requester.address },
+          subject: inert(subject),
+          comment: { body: inert(body) },
+          priority: priority ?? undefined,
+          tags: tags ?? undefined,
+        },
+      },
+    }),
+    receipt(body) {
+      const { ticket } = z.object({ ticket: output }).parse(body);
+      return { objectId: String(ticket.id), result: ticket };
+    },
+    async lookup(_input, { get, operationId }) {
+      const { tickets, next_page, meta } = page.parse((await get({ path, query: { external_id: operationId } })).body);
+      // `external_id` is not unique, and a copy of our ticket would be younger.
+      const [ours] = tickets.filter(({ external_id }) => external_id === operationId).sort((a, b) => a.id - b.id);
+      if (ours) return { found: true, objectId: String(ours.id), result: { id: ours.id } };
+      if (next_page || meta?.has_more) throw new Error('Zendesk did not filter the tickets by external_id');
+      return { found: false };
+    },
+    ...overrides,
+  });
+}
