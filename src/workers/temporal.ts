@@ -9,7 +9,7 @@ import { messageOf, OncewardError } from '../domain/errors';
 import type { Activities } from '../workflows/protocol';
 
 /** Sends Temporal's own warnings to our log, unless the application has set up the runtime itself. */
-function installRuntime(logger: Logger): void {
+export function installRuntime(logger: Logger): void {
   const forward = new DefaultLogger('WARN', ({ level, message, meta }) => {
     const error = meta?.error === undefined ? undefined : messageOf(meta.error);
     logger[level === 'ERROR' ? 'error' : 'warn']({ operationId: meta?.workflowId as unknown, error }, message);

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
+import pino from 'pino';
 import { createDatabase, temporalCli, type Database } from 'onceward/testing';
+import { installRuntime } from '../../src/workers/temporal';
 
 /** From environment.js. */
 declare const oncewardCleanUps: (() => Promise<void>)[];
@@ -36,6 +38,7 @@ export function useServers(): Servers {
       TEMPORAL_NAMESPACE: namespace,
       ONCEWARD_TASK_QUEUE: taskQueue,
     };
+    installRuntime(pino({ level: 'error' }, process.stderr));
     servers.temporal = await TestWorkflowEnvironment.createFromExistingServer({ address, namespace });
     servers.temporalCli = await temporalCli();
   });
