@@ -22,8 +22,11 @@ export interface HttpReply {
  */
 export async function send({ url, ...request }: WireRequest, signal: AbortSignal): Promise<HttpReply> {
   const { Client } = await import('undici');
+  // Destroying the client does not close a socket that is still connecting.
+  const done = new AbortController();
   const client = new Client(url.origin, {
     allowH2: false,
+    connect: { signal: done.signal },
     maxResponseSize: MAX_REPLY_BYTES,
     // The action's timeout is the only one.
     headersTimeout: 0,
@@ -45,6 +48,7 @@ export async function send({ url, ...request }: WireRequest, signal: AbortSignal
   } finally {
     signal.removeEventListener('abort', abort);
     await client.destroy();
+    done.abort();
   }
 }
 

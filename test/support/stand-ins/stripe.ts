@@ -1,0 +1,81 @@
+import { stripeRefund } from 'onceward/providers';
+import { serve, type Answer, type HttpStandIn } from './http';
+import { keyStore } from './keys';
+import { CREDENTIAL, type StandInOptions } from './stand-in';
+
+const PAID = 1_000_000;
+
+function error(status: number, type: string, code: string | undefined, message: string): Answer {
+  return { status, body: { error: { type, code, message } } };
+}
+
+const errors = {
+  'rate-limit': { ...error(429, 'invalid_request_error', 'rate_limit', 'Slow down'), headers: { 'retry-after': '7' } },
+  rejection: error(400, 'invalid_request_error', 'charge_disputed', 'This charge is disputed'),
+  'unknown-error': error(400, 'novel_error', undefined, 'Something new'),
+  'server-error': { ...error(500, 'api_error', undefined, 'Unknown'), headers: { 'stripe-should-retry': 'false' } },
+};
+
+export async function startStripe({ now = Date.now }: StandInOptions = {}): Promise<HttpStandIn> {
+  const refunds: { id: string; amount: number; payment_intent: string; account: unknown }[] = [];
+  let made = 0;
+  const keyed = keyStore({
+    now,
+    retention: 24 * 3_600_000,
+    inUse: error(409, 'invalid_request_error', 'idempotency_key_in_use', 'Another request holds this key'),
+    mismatch: error(400, 'idempotency_error', undefined, 'This key was used with other parameters'),
+    replayHeaders: { 'idempotent-replayed': 'true' },
+  });
+  const add = (payment_intent: string, amount: number, metadata: object, account?: unknown): object => {
+    const id = `re_${refunds.length + 1}`;
+    const refund = {
+      id,
+      object: 'refund',
+      amount,
+      currency: 'usd',
+      status: 'pending',
+      payment_intent,
+      metadata,
+      account,
+    };
+    refunds.unshift(refund);
+    return refund;
+  };
+
+  const server = await serve({
+    requestIdHeader: 'request-id',
+    errors,
+    handle(request, work) {
+      const { method, path, headers, fields } = request;
+      if (headers.authorization !== `Bearer ${CREDENTIAL}`) {
+        return error(401, 'invalid_request_error', undefined, `Invalid API key: ${headers.authorization}`);
+      }
+      if (path !== '/v1/refunds') return error(404, 'invalid_request_error', undefined, 'Unrecognized URL');
+      const account = headers['stripe-account'];
+      const all = refunds.filter((each) => each.payment_intent === fields.payment_intent && each.account === account);
+      if (method === 'GET') {
+        const start = all.findIndex(({ id }) => id === fields.starting_after) + 1;
+        const end = start + Math.min(Number(fields.limit ?? 10), 100);
+        return { status: 200, body: { object: 'list', data: all.slice(start, end), has_more: end < all.length } };
+      }
+      return keyed(request, work, () => {
+        const left = all.reduce((sum, { amount }) => sum - amount, PAID);
+        const amount = Number(fields.amount ?? left);
+        if (amount > left) return error(400, 'invalid_request_error', 'amount_too_large', 'More than is left');
+        made++;
+        const metadata = { onceward_operation: fields['metadata[onceward_operation]'] };
+        const body = add(fields.payment_intent, amount, metadata, account);
+        return work.crashes ? errors['server-error'] : { status: 200, body };
+      });
+    },
+  });
+  return {
+    ...server,
+    action: (baseUrl, { credential = CREDENTIAL, ...rest } = {}) =>
+      stripeRefund({ apiKey: credential, baseUrl, ...rest }),
+    input: { paymentIntent: 'pi_123', amount: 500 },
+    changedInput: { paymentIntent: 'pi_123', amount: 700 },
+    countObjects: () => made,
+    seed: (count) => Array.from({ length: count }, () => add('pi_123', 1, {})),
+  };
+}

@@ -1,0 +1,95 @@
+import { execFileSync } from 'node:child_process';
+import type { Action } from 'onceward';
+import { githubComment, githubIssue, resendEmail, slackMessage, stripeRefund, zendeskTicket } from 'onceward/providers';
+import { z } from 'zod';
+import { standIns } from '../../support/stand-ins';
+import { closing } from './calls';
+
+const started = closing();
+// Nothing in this file sends a request.
+const baseUrl = 'http://127.0.0.1:1';
+const email = resendEmail({ apiKey: 'key', from: 'shop@example.com', baseUrl });
+const refund = stripeRefund({ apiKey: 'key', baseUrl });
+const issue = githubIssue({ token: 'key', baseUrl });
+const comment = githubComment({ token: 'key', baseUrl });
+const slack = slackMessage({ token: 'key', baseUrl });
+const ticket = zendeskTicket({ token: 'key', baseUrl });
+const words = { subject: 'Hi', text: 'Hi' };
+
+describe.each(standIns)('$name', ({ start }) => {
+  test('is a described tool, to which null and a missing field are the same', async () => {
+    const provider = await started(start());
+    const { input } = provider.action(provider.url);
+    const schema = z.toJSONSchema(input, { io: 'input' });
+    expect(schema).toMatchObject({ type: 'object', additionalProperties: false });
+    const fields = Object.entries(schema.properties!);
+    for (const [, field] of fields) expect(field).toHaveProperty('description');
+
+    const parsed = input.parse(provider.input);
+    const nulls = Object.fromEntries(fields.map(([name]) => [name, null]));
+    expect(input.parse({ ...nulls, ...provider.input })).toStrictEqual(parsed);
+    expect(JSON.stringify(parsed)).toBe(JSON.stringify(parsed, (_name, value: unknown) => value ?? null));
+  });
+
+  test('takes overrides, and refuses a misspelt one', async () => {
+    const provider = await started(start());
+    const overrides = { name: 'mine', target: () => 't', key: () => 'k', authorize: () => false };
+    const action = provider.action(provider.url, { ...overrides, timeout: '5s' });
+    expect(action).toMatchObject({ ...overrides, policy: { timeout: 5000 } });
+    expect(() => provider.action(provider.url, { authorise: () => false } as object)).toThrow(/authorise/);
+  });
+});
+
+test.each<[Action, object, string]>([
+  [email, { ...words, to: ['Bob <BOB@example.com>', ' ada@example.com\n'] }, 'ada@example.com,bob@example.com'],
+  [email, { ...words, to: 'ada@Example.com; bob@example.com, ada@example.com,' }, 'ada@example.com,bob@example.com'],
+  [email, { ...words, to: 'Lovelace, Ada <ada@example.com>', cc: 'bob@example.com' }, 'ada@example.com'],
+  [
+    email,
+    { ...words, to: "ada@example.com <ada@example.com>, o'neil+x@example.com" },
+    "ada@example.com,o'neil+x@example.com",
+  ],
+  [refund, { paymentIntent: ' pi_3Ab ', amount: 1 }, 'pi_3Ab'],
+  [issue, { repository: 'Acme/Shop.js', title: 'Hi', body: '' }, 'acme/shop.js'],
+  [comment, { repository: 'ACME/shop', issueNumber: 7, body: 'Hi' }, 'acme/shop#7'],
+  [slack, { channel: 'C0123', text: 'Hi', threadTs: '1700000000.000100' }, 'C0123/1700000000.000100'],
+  [ticket, { requester: 'Ada <ADA@example.com>', subject: 'Hi', body: 'Hi' }, 'ada@example.com'],
+])('target %#', (action, input, target) => {
+  expect(action.target(action.input.parse(input))).toBe(target);
+});
+
+test.each<[string, Action, object]>([
+  ['to', email, { ...words, to: [] }],
+  ['to', email, { ...words, to: 'Ada' }],
+  ['to', email, { ...words, to: 'ada@example.com bob@example.com' }],
+  ['to', email, { ...words, to: 'Ada <ada@example.com> Bob <bob@example.com>' }],
+  ['to', email, { ...words, to: 'ada@example.com\r\nBcc: eve@example.com' }],
+  ['to', email, { ...words, to: 'a@example.com,'.repeat(51) }],
+  ['text', email, { ...words, to: 'ada@example.com', text: { path: 'secrets.txt' } }],
+  ['from', email, { ...words, to: 'ada@example.com', from: 'boss@example.com' }],
+  ['amount', refund, { paymentIntent: 'pi_1' }],
+  ['amount', refund, { paymentIntent: 'pi_1', amount: 10.5 }],
+  ['amount', refund, { paymentIntent: 'pi_1', amount: 0 }],
+  ['paymentIntent', refund, { paymentIntent: 'pi_1&amount=9', amount: 1 }],
+  ['repository', issue, { repository: 'acme/..', title: 'Hi', body: '' }],
+  ['repository', issue, { repository: 'acme/shop/../../user', title: 'Hi', body: '' }],
+  ['channel', slack, { channel: '#general', text: 'Hi' }],
+  ['requester', ticket, { requester: 'a@example.com, b@example.com', subject: 'Hi', body: 'Hi' }],
+])('refuses a bad %s (%#)', (field, action, input) => {
+  expect(action.input.safeParse(input).error?.message).toContain(field);
+});
+
+test('a missing credential is refused at once or, from a function, before the fence', async () => {
+  expect(() => stripeRefund({ apiKey: undefined as never, baseUrl })).toThrow(
+    'credential of stripe_refund: is missing',
+  );
+  const action = stripeRefund({ apiKey: () => '', baseUrl });
+  await expect(action.prepare!({ tenant: 't' })).rejects.toMatchObject({ name: 'InvalidTenantSettingError' });
+});
+
+test('importing the entry loads neither undici nor the mailer', () => {
+  const script = "require('./src/providers'); console.log(Object.keys(require.cache).join('\\n'))";
+  const loaded = execFileSync(process.execPath, ['--import', 'tsx', '-e', script], { encoding: 'utf8' });
+  expect(loaded).toContain('addressparser');
+  expect(loaded).not.toMatch(/undici|smtp-connection|mail-composer|temporalio/);
+});
