@@ -31,9 +31,8 @@ export async function loadConfig(file = findConfig()): Promise<Config> {
   }
   if (!existsSync(file)) throw new Error(`There is no file ${resolve(file)}. Check --config.`);
 
-  // Not `tsImport`: it would give the config a second copy of this package, with error classes of its own.
-  (await import('tsx/cjs/api')).register();
-  (await import('tsx/esm/api')).register();
+  // Registers tsx for the whole process. `tsImport` would give the config a second copy of this package, with error classes of its own.
+  await importModule(pathToFileURL(require.resolve('tsx')).href);
   const { messageOf } = await import('../domain/errors');
   const loaded = await importModule(pathToFileURL(file).href).catch((cause: unknown) => {
     throw new Error(`Could not load ${file}: ${messageOf(cause)}`, { cause });

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { chmod, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { chmod, mkdtemp, readFile, rm, stat, writeFile } from 'node:fs/promises';
 import { spawn } from 'node:child_process';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -43,8 +43,8 @@ test('PostgreSQL restarts in a private folder, even when its old lock names an u
   await chmod(parent, 0o700);
   const dir = join(parent, 'data');
   const lock = join(dir, 'postgres', 'data', 'postmaster.pid');
-  const bystander = spawn('sleep', ['600']);
   let postgres = await startPostgres({ dir });
+  const bystander = spawn('sleep', ['600'], { uid: (await stat(lock)).uid, cwd: '/' });
   try {
     const { url, port } = postgres;
     await query(url, 'CREATE TABLE kept AS SELECT 7 AS n');

@@ -1,5 +1,8 @@
 // Jest runs this only when a test of the `servers` project is selected.
 require('tsx/cjs');
+const { mkdtempSync } = require('node:fs');
+const { tmpdir } = require('node:os');
+const { join } = require('node:path');
 const { execFileSync } = require('node:child_process');
 const { startPostgres, startTemporal } = require('../../src/testing');
 const { chromiumPath, pgbouncerPath } = require('./programs');
@@ -21,4 +24,5 @@ module.exports = async () => {
     console.error(error.message);
     process.exit(1);
   }
+  env.ONCEWARD_TEST_SCRATCH = mkdtempSync(join(tmpdir(), 'onceward-test-'));
 };

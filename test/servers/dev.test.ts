@@ -1,0 +1,94 @@
+import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseEnv } from 'node:util';
+import { createClient } from 'onceward';
+import { fakeAction, faults, startFakeProvider, startPostgres } from 'onceward/testing';
+import { isFree } from '../../src/testing/servers/ports';
+import { startCli, type RunningCommand } from '../support/command';
+import { useServers } from '../support/servers';
+
+const servers = useServers();
+const started: RunningCommand[] = [];
+const newFolder = () => mkdtemp(join(process.env.ONCEWARD_TEST_SCRATCH!, 'project '));
+
+function start(...args: Parameters<typeof startCli>) {
+  const command = startCli(...args);
+  started.push(command);
+  return command;
+}
+
+afterEach(() => Promise.all(started.splice(0).map((command) => command.signal('SIGKILL'))));
+
+test('dev comes back after kill -9, and on Ctrl-C records the request in flight before its servers stop', async () => {
+  const provider = await startFakeProvider();
+  const options = { url: provider.url, contract: 'none', timeout: '2m' } as const;
+  const cwd = await newFolder();
+  const config = `import { fakeAction } from 'onceward/testing';
+    export default { actions: [fakeAction(${JSON.stringify(options)})] };`;
+  await writeFile(join(cwd, 'onceward.config.ts'), config);
+
+  const killed = start(['dev'], { cwd });
+  await killed.printed(/Ready/);
+  const saved = await readFile(join(cwd, '.onceward/env'), 'utf8');
+  const env = parseEnv(saved) as { DATABASE_URL: string; TEMPORAL_ADDRESS: string };
+  const settings = { databaseUrl: env.DATABASE_URL, temporal: { address: env.TEMPORAL_ADDRESS } };
+  const ports = [Number(new URL(env.DATABASE_URL).port), Number(env.TEMPORAL_ADDRESS.split(':')[1])];
+  const free = () => Promise.all(ports.map(isFree));
+
+  const second = await start(['dev'], { cwd }).done;
+  expect(second).toMatchObject({ code: 1, stderr: expect.stringContaining('already running') });
+  expect(await free()).toEqual([false, false]);
+
+  expect((await killed.signal('SIGKILL')).stdout).toContain(saved);
+  while ((await free()).includes(false)) await sleep(50);
+
+  // Settings meant for another Temporal must not reach the local one.
+  const dev = start(['dev'], { cwd, env: { TEMPORAL_TLS: 'true' } });
+  await dev.printed(/Ready/);
+  expect(await readFile(join(cwd, '.onceward/env'), 'utf8')).toBe(saved);
+
+  const hold = faults.holdAfterCommit();
+  provider.script(hold);
+  const client = await createClient(settings);
+  const { operationId } = await client.submit(fakeAction(options), { tenant: 't', key: 'k', input: { target: 'a' } });
+  await hold.reached;
+  await client.close();
+
+  // Twice, as when npm passes on a Ctrl-C that the terminal has already delivered.
+  void dev.signal('SIGINT');
+  void dev.signal('SIGINT');
+  await dev.printed(/Stopping/);
+  expect(await free()).toEqual([false, false]);
+  hold.release();
+  expect(await dev.done).toMatchObject({ code: 0 });
+  expect(await free()).toEqual([true, true]);
+
+  const postgres = await startPostgres({ dir: join(cwd, '.onceward') });
+  const reader = await createClient({ ...servers.settings, databaseUrl: postgres.url });
+  const operation = await reader.get({ tenant: 't', operationId });
+  await reader.close();
+  await Promise.all([postgres.stop(), provider.stop()]);
+  expect(operation).toMatchObject({ status: 'succeeded', attempts: 1, objectId: 'obj_1' });
+  expect(provider.count()).toBe(1);
+}, 240_000);
+
+test('the tour counts two objects for each naive retry and one for Onceward', async () => {
+  const { code, stdout } = await start(['tour', '--exit'], { cwd: await newFolder() }).done;
+  const counts = (label: string) => [...stdout.matchAll(new RegExp(`${label} +(\\d+) object`, 'g'))].map(([, n]) => n);
+  expect({ code, naive: counts('naive retry'), onceward: counts('Onceward') }).toEqual({
+    code: 0,
+    naive: ['2', '2', '2', '2'],
+    onceward: ['1', '1', '1', '1'],
+  });
+  expect(stdout.match(/succeeded/g)).toHaveLength(4);
+  expect(stdout).toContain('unknown, not resent');
+}, 240_000);
+
+test('migrate sets up the schema with nothing but DATABASE_URL', async () => {
+  const connect = () => createClient({ ...servers.settings, migrate: false });
+  await expect(connect()).rejects.toThrow('onceward migrate');
+  const { DATABASE_URL } = servers.env;
+  expect(await start(['migrate'], { env: { DATABASE_URL } }).done).toMatchObject({ code: 0, stderr: '' });
+  await (await connect()).close();
+});
