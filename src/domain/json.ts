@@ -1,7 +1,7 @@
 import { OncewardError } from './errors';
 
 export const MAX_BYTES = 1024 * 1024;
-const MAX_DEPTH = 64;
+export const MAX_DEPTH = 64;
 
 /**
  * The JSON text of a value that survives the round trip unchanged, apart from fields that are `undefined`.
