@@ -30,7 +30,17 @@ export interface Unanswered {
   operationId?: undefined;
 }
 
-export type Told<Result = unknown> = Outcome<Result> & { message: string };
+export type Told<Result = unknown> = Outcome<Result> & {
+  message: string;
+  /** With `onExtra: 'ask'`: the operation because of which a person is asked about this one. */
+  earlier?: Earlier;
+};
+
+/** What the status tool answers. `operations` is missing if the ledger did not answer. */
+export interface StatusReport {
+  operations?: (Told & { action: string })[];
+  message: string;
+}
 
 /** What a model is given for a call. `message` says what is true and what to do. */
 export type TurnResult<Result = unknown> = Told<Result> | Refusal | Unanswered;
@@ -43,9 +53,12 @@ const STATES: Record<Status, string> = {
   cancelled: 'was cancelled and did not happen',
   awaiting_approval: 'is waiting for a person to approve it',
   pending: 'is in progress and may have happened',
-  unknown: 'may have happened and is being checked',
+  unknown: 'may have happened',
   abandoned: 'may have happened, and nobody could find out',
 };
+
+const stateOf = (which: string, { operationId, status }: Earlier): string =>
+  `${which} (${operationId}) ${STATES[status]}.`;
 
 function sentenceFor({ status, repeat }: Outcome): string {
   if (status === 'succeeded') return repeat ? 'This was already done, and was not done again.' : 'Done.';
@@ -57,6 +70,23 @@ function sentenceFor({ status, repeat }: Outcome): string {
 }
 
 export const tell = (outcome: Outcome): Told => ({ ...outcome, message: sentenceFor(outcome) });
+
+export function asked(outcome: Outcome, earlier: Earlier): Told {
+  return {
+    ...outcome,
+    message: `${stateOf('An earlier action on the same target', earlier)} ${sentenceFor(outcome)}`,
+    earlier,
+  };
+}
+
+export function statusReport(operations: (Told & { action: string })[]): StatusReport {
+  const none = 'Nothing was found in this conversation. That says nothing of what was done outside it.';
+  return { operations, message: operations.length > 0 ? 'Newest first. Nothing was changed.' : none };
+}
+
+export const statusUnread = (): StatusReport => ({
+  message: 'The record cannot be reached, so any action called earlier may have happened. Do not repeat one.',
+});
 
 export const unanswered = (): Unanswered => ({
   status: 'unknown',
@@ -78,8 +108,14 @@ export const forbidden = (): Refusal => refusal('not_authorized', `It is not aut
 export const skipped = (): Refusal =>
   refusal('skipped', 'An action called before it has not succeeded. Read that result before you go on.');
 
+export const cutOff = (): Refusal => unreadable('The response was cut off before its arguments were complete');
+
+export const noSuchTool = (): Refusal => refusal('invalid_input', 'There is no tool of this name.');
+
 export function blocked(reason: 'conflict' | 'held', earlier: Earlier): Refusal {
   const which = reason === 'conflict' ? 'The same action with other arguments' : 'An earlier action on the same target';
-  const why = `${which} (${earlier.operationId}) ${STATES[earlier.status]}. ${LEAVE_IT}`;
-  return { ...refusal(reason, `${why} Tell the user; another one needs a new request from them.`), earlier };
+  return { ...refusal(reason, `${stateOf(which, earlier)} ${LEAVE_IT} Tell the user.`), earlier };
 }
+
+/** The fault is the host's, so other arguments would not help. */
+export const misnamed = (problem: string): Refusal => refusal('invalid_input', `${problem}. Tell the user.`);
