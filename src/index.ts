@@ -20,5 +20,6 @@ export type { Explanation, Listed, ListRequest, Operation, Page } from './client
 export type { CancelRequest, ConfirmRequest, ReconcileRequest, ReviewRequest } from './client/intervene';
 export type { ClientOptions, TemporalOptions } from './client/settings';
 export type { RunRequest, SubmitRequest } from './client/submit';
+export type { Role, Token, TokenRequest, Tokens } from './client/tokens';
 export type { Refusal, TurnResult } from './client/agent/results';
 export type { CallOptions, Turn, TurnOptions } from './client/agent/turn';

@@ -12,16 +12,20 @@ import * as intervene from './intervene';
 import { retry } from './retry';
 import { resolveSettings, type ClientOptions } from './settings';
 import { submit, type RunRequest, type SubmitRequest } from './submit';
+import { Tokens } from './tokens';
 
 const waitSchema = inspect.refSchema.extend({ wait: waitField });
 
 /** What backends and operators call. It throws only `OncewardError`. */
 export class Client {
+  /** Credentials for `onceward serve`. */
+  readonly tokens: Tokens;
   readonly #context: Context;
 
   /** Use {@link createClient}, or a worker's `client`. */
   constructor(context: Context) {
     this.#context = context;
+    this.tokens = new Tokens(context.ledger);
   }
 
   /** Runs the action at most once for this key, and waits until it is closed or needs a person. */

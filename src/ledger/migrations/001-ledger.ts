@@ -124,6 +124,22 @@ create table onceward.pauses (
   primary key (action, tenant)
 );
 
+-- Credentials of the HTTP service and of its console, as hashes. A null tenant stands for all of them.
+create table onceward.tokens (
+  id text primary key,
+  hash text collate "C" not null unique,
+  name text not null,
+  role text not null,
+  tenant text,
+  created_at timestamptz not null,
+  revoked_at timestamptz
+);
+create table onceward.sessions (
+  hash text collate "C" primary key,
+  token_id text not null references onceward.tokens,
+  expires_at timestamptz not null
+);
+
 -- The outbox of the workers' hooks. Without a subscription nothing is queued.
 create table onceward.subscriptions (
   task_queue text not null,
