@@ -23,3 +23,8 @@ export type { RunRequest, SubmitRequest } from './client/submit';
 export type { Role, Token, TokenRequest, Tokens } from './client/tokens';
 export type { Refusal, TurnResult } from './client/agent/results';
 export type { CallOptions, Turn, TurnOptions } from './client/agent/turn';
+export type { Erased, EraseRequest, Left, PruneRequest } from './client/operate/erase';
+export type { Pause, PauseRequest, Resumed, Scope } from './client/operate/pause';
+export type { Rechecked, RecheckRequest } from './client/operate/recheck';
+export type { UnsubscribeRequest } from './client/operate/unsubscribe';
+export type { Difference, Mismatch, Verified, VerifyRequest } from './client/operate/verify';

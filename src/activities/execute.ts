@@ -7,6 +7,7 @@ import { write } from '../ledger/write';
 import type { Progress, Visit } from '../workflows/protocol';
 import { drive, insist, toProgress, type Dependencies } from './context';
 import { TIMED_OUT, within } from './deadline';
+import { observe } from './observe';
 import { countWrites } from './outgoing';
 import { getReady, stall } from './readiness';
 import { send } from './send';
@@ -78,7 +79,9 @@ async function fenceAndSend(
   const context = { idempotencyKey: won.key, operationId, tenant, attempt: won.number, prepared: ready.prepared };
   let recorded!: Promise<Progress>;
   const answered = await within(timeLeft, (signal) => {
-    const answer = countWrites(() => send(action, payload, { ...context, signal }));
+    const answer = countWrites(() =>
+      observe(deps, { row, attempt: won.number }, () => send(action, payload, { ...context, signal })),
+    );
     // However late the answer comes, it is recorded.
     recorded = answer.then((reply) => record(...reply));
     deps.outlive(recorded);

@@ -6,6 +6,7 @@ import { write } from '../ledger/write';
 import type { Progress, Visit } from '../workflows/protocol';
 import { drive, insist, toProgress, type Dependencies } from './context';
 import { TIMED_OUT, within } from './deadline';
+import { observe } from './observe';
 import { prepare, stall } from './readiness';
 import { describe } from './send';
 
@@ -31,7 +32,7 @@ export async function lookup(deps: Dependencies, visit: Visit): Promise<Progress
   const context = { operationId, tenant: row.tenant, firstSentAt, prepared: prepared.value };
   let asked!: Promise<LookupFinding>;
   const finding = await within(action.policy.timeout, (signal) => {
-    asked = ask(action, row.payload, { ...context, signal });
+    asked = observe(deps, { row }, () => ask(action, row.payload, { ...context, signal }));
     return asked;
   });
   if (finding !== TIMED_OUT) return record(finding);

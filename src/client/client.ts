@@ -9,9 +9,16 @@ import { waitField } from './call';
 import { awaitRest, find, openContext, type Context, type OperationRef } from './context';
 import * as inspect from './inspect';
 import * as intervene from './intervene';
+import { erase, prune, type Erased, type EraseRequest, type PruneRequest } from './operate/erase';
+import { pause, pauses, resume, type Pause, type PauseRequest, type Resumed, type Scope } from './operate/pause';
+import { recheck, type Rechecked, type RecheckRequest } from './operate/recheck';
+import { unsubscribe, type UnsubscribeRequest } from './operate/unsubscribe';
+import { verify, type Verified, type VerifyRequest } from './operate/verify';
 import { retry } from './retry';
 import { resolveSettings, type ClientOptions } from './settings';
 import { submit, type RunRequest, type SubmitRequest } from './submit';
+import { logActivity } from './telemetry/log';
+import { Metrics } from './telemetry/metrics';
 import { Tokens } from './tokens';
 
 const waitSchema = inspect.refSchema.extend({ wait: waitField });
@@ -21,10 +28,13 @@ export class Client {
   /** Credentials for `onceward serve`. */
   readonly tokens: Tokens;
   readonly #context: Context;
+  readonly #metrics: Metrics;
 
   /** Use {@link createClient}, or a worker's `client`. */
   constructor(context: Context) {
     this.#context = context;
+    this.#metrics = new Metrics(context.ledger, context.logger);
+    logActivity(context.ledger, context.logger);
     this.tokens = new Tokens(context.ledger);
   }
 
@@ -101,6 +111,50 @@ export class Client {
   /** Records a late answer, such as a provider's webhook. Safe to repeat. */
   confirm(request: intervene.ConfirmRequest): Promise<Outcome> {
     return intervene.confirm(this.#context, request);
+  }
+
+  /** Stops new attempts of an action, and spends none. Lookups and attempts in flight go on. */
+  pause(request: PauseRequest): Promise<Pause> {
+    return pause(this.#context, request);
+  }
+
+  /** Lifts the pause of exactly this action and tenant, and wakes what waited on it. */
+  resume(request: Scope): Promise<Resumed> {
+    return resume(this.#context, request);
+  }
+
+  pauses(): Promise<Pause[]> {
+    return pauses(this.#context);
+  }
+
+  /** Has open operations looked up again, and resent under the same key where that is still safe. */
+  recheck(request: RecheckRequest): Promise<Rechecked> {
+    return recheck(this.#context, request);
+  }
+
+  /** Removes personal data from closed operations, and reports those that it had to leave. */
+  erase(request: EraseRequest): Promise<Erased> {
+    return erase(this.#context, request);
+  }
+
+  /** `erase` for everything that closed long enough ago. */
+  prune(request: PruneRequest): Promise<Erased> {
+    return prune(this.#context, request);
+  }
+
+  /** Refolds every operation's events and compares them with its stored state. It changes nothing. */
+  verify(request: VerifyRequest = {}): Promise<Verified> {
+    return verify(this.#context, request);
+  }
+
+  /** Stops queueing for a hook that no worker has any more, and drops its undelivered notices. */
+  unsubscribe(request: UnsubscribeRequest): Promise<{ dropped: number }> {
+    return unsubscribe(this.#context, request);
+  }
+
+  /** Prometheus text: what is unfinished in the ledger, and what this client or its worker has done. */
+  metrics(): Promise<string> {
+    return this.#metrics.text();
   }
 
   /** Operations go on without it. A worker's client is closed by the worker, and this does nothing. */

@@ -7,6 +7,7 @@ import { name, operationId } from '../domain/fields';
 import type { Outcome } from '../domain/outcome';
 import { toIdentifier } from '../domain/receipt';
 import { queryable } from '../ledger/database';
+import { attributes, inSpan } from '../ledger/span';
 import { claimKey, meetKey, note } from './accept';
 import { freeze, originFields, waitField, type Origin } from './call';
 import { awaitRest, type Context } from './context';
@@ -38,7 +39,22 @@ const requestSchema = z.strictObject({
   wait: waitField,
 });
 
-export async function submit(context: Context, action: Action, request: RunRequest, waits: boolean): Promise<Outcome> {
+export function submit(context: Context, action: Action, request: RunRequest, waits: boolean): Promise<Outcome> {
+  return inSpan(waits ? 'onceward.run' : 'onceward.submit', async (span) => {
+    const outcome = await accept(context, action, request, waits);
+    if (!span.isRecording()) return outcome;
+    const ids = {
+      ...outcome,
+      tenant: request.tenant,
+      action: action.name,
+      toolCallId: toIdentifier(request.toolCallId),
+    };
+    span.setAttributes({ ...attributes(ids), 'onceward.repeat': outcome.repeat });
+    return outcome;
+  });
+}
+
+async function accept(context: Context, action: Action, request: RunRequest, waits: boolean): Promise<Outcome> {
   const { key, input, toolCallId, tx, after, wait, ...origin } = parse(requestSchema, request, 'request');
   const call = freeze(context, action, input, origin, toIdentifier(toolCallId));
   const keyed = { key, after, tx: tx && queryable(tx) };

@@ -5,11 +5,12 @@ import { Client } from '../client/client';
 import { openContext } from '../client/context';
 import { resolveSettings, type ClientOptions } from '../client/settings';
 import { byName, type Action } from '../domain/action';
+import { subscribeHooks, type Hooks } from './hooks';
 import { repeat } from './repeat';
 import { sweep } from './sweeper';
 import { connect, createTemporalWorker } from './temporal';
 
-export interface WorkerOptions extends ClientOptions {
+export interface WorkerOptions extends ClientOptions, Hooks {
   actions: readonly Action[];
 }
 
@@ -35,6 +36,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
     };
   const context = await openContext(settings, temporal).catch(undo());
   const { ledger, workflows } = context;
+  const deliver = await subscribeHooks(context, options).catch(undo(() => ledger.close()));
 
   const stragglers = new Set<Promise<unknown>>();
   const outlive = (work: Promise<unknown>): void => {
@@ -47,7 +49,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
 
   async function work(): Promise<void> {
     const stopping = new AbortController();
-    const chores = Promise.all([repeat(() => sweep(context), stopping.signal, logger)]);
+    const chores = Promise.all([repeat(() => sweep(context), stopping.signal, logger), deliver(stopping.signal)]);
     try {
       await worker.run();
     } finally {

@@ -153,7 +153,10 @@ create table onceward.notices (
   task_queue text not null,
   tries int not null default 0,
   due_at timestamptz not null,
+  -- Random, because a restored ledger gives the same version to other events.
+  id uuid not null unique default gen_random_uuid(),
+  queued_at timestamptz not null default onceward.now(),
   primary key (operation_id, version, kind)
 );
-create index on onceward.notices (task_queue, due_at);
+create index on onceward.notices (task_queue, kind, due_at);
 `;

@@ -1,0 +1,27 @@
+import { trace } from '@opentelemetry/api';
+import type { Logger } from 'pino';
+import type { Ledger } from '../../ledger/ledger';
+import { attributes, type Identifiers } from '../../ledger/span';
+
+/** Events after which nothing moves until someone looks. */
+const WARNINGS = new Set(['operator_needed', 'flagged', 'restore_detected']);
+
+/** Tells the log and the active span of each event and sighting. Fields are picked by name, so no payload can slip in. */
+export function logActivity(ledger: Ledger, logger: Logger): void {
+  const tell = (what: string, fields: Identifiers & { why?: string; decision?: string; by?: string }): void => {
+    logger[WARNINGS.has(what) ? 'warn' : 'info'](fields, what);
+    trace.getActiveSpan()?.addEvent(`onceward.${what}`, attributes(fields));
+  };
+
+  ledger.on('change', ({ tenant, action, events, state: { operationId }, summary: { status } }) => {
+    for (const event of events) {
+      const { toolCallId, attempt, requestId, objectId, why, decision, by } = event as Parameters<typeof tell>[1];
+      const ids = { operationId, tenant, action, toolCallId, attempt, requestId, objectId };
+      tell(event.type, { ...ids, status, why, decision, by });
+    }
+  });
+  ledger.on('sighting', ({ operationId, action, kind, ref }) => {
+    const source = kind === 'fence_lost' ? { attempt: Number(ref) } : { toolCallId: ref || undefined };
+    tell(kind, { operationId, action, ...source });
+  });
+}

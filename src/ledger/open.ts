@@ -1,0 +1,37 @@
+import type { Summary } from '../domain/outcome';
+import type { Queryable } from './database';
+import { conditions, type Filter } from './list';
+
+const PAGE = 200;
+
+export interface OpenRow {
+  id: string;
+  tenant: string;
+  summary: Summary;
+  createdAt: number;
+}
+
+/** The open operations that match, oldest first and a page at a time. Those claimed meanwhile are left out. */
+export async function* openOperations(db: Queryable, filter: Filter): AsyncGenerator<OpenRow[]> {
+  const [newest] = await db.query<{ seq: string | null }>('select max(seq) as seq from onceward.operations');
+  for (let after: string | undefined = '0'; after !== undefined;) {
+    const values: unknown[] = [after, newest?.seq];
+    const rows: (OpenRow & { seq: string })[] = await db.query(
+      `select o.id, o.tenant, o.summary, o.seq, onceward.ms(o.created_at) as "createdAt" from onceward.operations o
+       where o.closed_at is null and o.seq > $1 and o.seq <= $2 and ${conditions(filter, values)}
+       order by o.seq limit ${PAGE}`,
+      values,
+    );
+    if (rows.length > 0) yield rows;
+    after = rows[PAGE - 1]?.seq;
+  }
+}
+
+/** Makes open operations due, so that a sweeper compares each with its workflow and wakes it. */
+export async function wake(db: Queryable, ids: string[]): Promise<void> {
+  await db.query(
+    `update onceward.operations set due_at = least(due_at, onceward.now()) where id = any(array(
+       select id from onceward.operations where id = any($1) and closed_at is null order by id for update))`,
+    [ids],
+  );
+}
