@@ -21,7 +21,7 @@ export type { CancelRequest, ConfirmRequest, ReconcileRequest, ReviewRequest } f
 export type { ClientOptions, TemporalOptions } from './client/settings';
 export type { RunRequest, SubmitRequest } from './client/submit';
 export type { Role, Token, TokenRequest, Tokens } from './client/tokens';
-export type { Refusal, TurnResult } from './client/agent/results';
+export type { Earlier, Refusal, StatusReport, TurnResult } from './client/agent/results';
 export type { CallOptions, Turn, TurnOptions } from './client/agent/turn';
 export type { Erased, EraseRequest, Left, PruneRequest } from './client/operate/erase';
 export type { Pause, PauseRequest, Resumed, Scope } from './client/operate/pause';

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { addDev } from './dev';
+import { addMcp } from './mcp';
 import { addMigrate } from './migrate';
 import { addTour } from './tour/command';
 import { addWorker } from './worker';
@@ -10,6 +11,7 @@ const program = new Command('onceward').description('Stops AI agents from doing 
 addTour(program);
 addDev(program);
 addWorker(program);
+addMcp(program);
 addMigrate(program);
 
 program.parseAsync().catch(async (error: unknown) => {

@@ -18,6 +18,8 @@ export interface Situation<Operation extends Known> {
   heldBy?: Operation;
   /** One that succeeded or was abandoned here lately, and had not been reported when this request was first seen. */
   unreported?: Operation;
+  /** An extra write that awaits a person, from any conversation. */
+  waiting?: Operation;
 }
 
 export type Admission<Operation> =
@@ -25,7 +27,7 @@ export type Admission<Operation> =
 
 /** Whether a tool call is a retry or a second wish. `ask` is a new operation that a person must approve. */
 export function admit<Operation extends Known>(
-  { own, open, heldBy, unreported }: Situation<Operation>,
+  { own, open, heldBy, unreported, waiting }: Situation<Operation>,
   call: Fingerprint & { ask: boolean; queuedBehindFailure: boolean },
 ): Admission<Operation> {
   const same = own.find((operation) => sameContent(operation, call));
@@ -36,8 +38,9 @@ export function admit<Operation extends Known>(
   if (conflicting && !(call.ask && isClosed(conflicting.summary))) return { kind: 'conflict', operation: conflicting };
   if (open) return { kind: 'held', operation: open };
 
-  const earlier = conflicting ?? heldBy ?? unreported;
+  const earlier = conflicting ?? unreported ?? heldBy;
   if (earlier && !(call.ask && isClosed(earlier.summary))) return { kind: 'held', operation: earlier };
+  if (earlier && waiting) return { kind: 'held', operation: waiting };
   if (call.queuedBehindFailure) return { kind: 'skipped' };
   return earlier ? { kind: 'ask', operation: earlier } : { kind: 'new' };
 }

@@ -64,8 +64,9 @@ export function diagnose(events: readonly Event[], evidence: readonly Evidence[]
       attempt: Number(ref),
     });
   }
-  for (const [id, count] of arrivals) {
-    if (count > 1) add('replay', `Tool call ${id} arrived ${count} times.`, { toolCallIds: [id] });
+  // Counted apart: a refused call with the first call's ID had other arguments or another request, so it is no replay.
+  for (const [id, count] of [...arrivals, ...refused.map(({ ref, count }) => [ref, count] as const)]) {
+    if (id && count > 1) add('replay', `Tool call ${id} arrived ${count} times.`, { toolCallIds: [id] });
   }
   return findings;
 }

@@ -1,7 +1,8 @@
+import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Action } from '../../domain/action';
 import type { Duration } from '../../domain/duration';
-import { messageOf, OncewardError, parse } from '../../domain/errors';
+import { messageOf, parse, type OncewardError } from '../../domain/errors';
 import { name } from '../../domain/fields';
 import { isClosed, toOutcome, type Outcome, type Status } from '../../domain/outcome';
 import { toIdentifier } from '../../domain/receipt';
@@ -10,11 +11,12 @@ import { outcomeOf, type OperationRow } from '../../ledger/read';
 import { readFull } from '../../ledger/requests';
 import { report, seeRequest } from '../../ledger/turns';
 import { note } from '../accept';
-import { freeze, originFields, parseCall, waitField, type Origin } from '../call';
+import { freeze, originFields, waitField, type Origin } from '../call';
 import { awaitRest, type Context } from '../context';
 import { startWorkflow } from '../submit';
-import { admitCall } from './admit';
-import { blocked, forbidden, skipped, tell, unanswered, unreadable } from './results';
+import { admitCall, type Position } from './admit';
+import { readArguments } from './arguments';
+import { asked, blocked, forbidden, skipped, tell, unanswered, unreadable } from './results';
 import type { Earlier, Told, TurnResult } from './results';
 
 export interface TurnOptions extends Origin {
@@ -41,12 +43,14 @@ const optionsSchema = z.strictObject({
 
 const RECENT = 20;
 
+/** What was thrown behind an answer, for a framework that steers its runs by throwing. */
+export const thrownBehind = new WeakMap<object, unknown>();
+
 /** One run of a model, caused by one request. */
 export class Turn {
   readonly #context: Context;
   readonly #origin: Origin;
-  readonly #position: { conversation: string; request: string; ask: boolean };
-  readonly #began = performance.now();
+  readonly #position: Omit<Position, 'queuedBehindFailure'>;
   /** The closed outcomes that this turn has returned. */
   readonly #returned = new Map<string, Status>();
   #seen: Promise<void>;
@@ -62,6 +66,7 @@ export class Turn {
       conversation: identity.name('conversation', origin.tenant, conversationId),
       request: identity.name('request', origin.tenant, requestId),
       ask: onExtra === 'ask',
+      began: performance.now(),
     };
     // Now and not at the first call: the user may have typed this before an earlier reply reached them.
     this.#seen = this.#see();
@@ -75,11 +80,15 @@ export class Turn {
     options: CallOptions = {},
   ): Promise<TurnResult<Result>> {
     const ahead = this.#queue ?? Promise.resolve(true);
-    const result = ahead.then(async (clear) => {
-      const answer = await this.#write(action, input, options, !clear).catch((error: unknown) => this.#excuse(error));
-      if (this.#queue === queue) this.#queue = undefined;
-      return answer;
-    });
+    const result = this.#write(action, input, options, ahead)
+      .catch((error: unknown) => this.#excuse(error))
+      .then(async (answer) => {
+        await ahead;
+        // A refusal can be ready before the framework has dispatched the rest of the response.
+        if (answer.status === 'refused') await setImmediate();
+        if (this.#queue === queue) this.#queue = undefined;
+        return answer;
+      });
     const queue: Promise<boolean> = result.then(async ({ status }) => status === 'succeeded' && ahead);
     this.#queue = queue;
     return result as Promise<TurnResult<Result>>;
@@ -108,31 +117,31 @@ export class Turn {
   }
 
   #see(): Promise<void> {
-    return seeRequest(this.#context.ledger.database, this.#position.request, performance.now() - this.#began);
+    const { request, began } = this.#position;
+    return seeRequest(this.#context.ledger.database, request, performance.now() - began);
   }
 
-  async #write(
-    action: Action,
-    input: unknown,
-    options: CallOptions,
-    queuedBehindFailure: boolean,
-  ): Promise<TurnResult> {
+  async #write(action: Action, input: unknown, options: CallOptions, ahead: Promise<boolean>): Promise<TurnResult> {
     const context = this.#context;
     const wait = parse(waitField, options.wait, 'wait');
-    const call = await parseCall(
-      context,
-      freeze(context, action, input, this.#origin, toIdentifier(options.toolCallId)),
-    );
+    // Before the queue, where the caller could still change them. `freeze` names what is not an action.
+    const meant = action?.policy ? readArguments(action.input, input) : input;
+    const call = freeze(context, action, meant, this.#origin, toIdentifier(options.toolCallId));
+    const queuedBehindFailure = !(await ahead);
     await (this.#seen = this.#seen.catch(() => this.#see()));
 
     const accepted = await admitCall(context, call, { ...this.#position, queuedBehindFailure });
     if (!accepted) return skipped();
-    const { kind, operation } = accepted;
+    const { kind, operation, follows } = accepted;
     note(context, accepted, call.toolCallId);
     if (kind === 'conflict' || kind === 'held') return blocked(kind, this.#give(await this.#describe(operation)));
 
     if (kind === 'new') await startWorkflow(context, operation.id, wait);
     const outcome = await awaitRest(context, operation, wait, kind === 'repeat');
+    if (follows) {
+      note(context, { kind: 'held', operation: follows }, call.toolCallId);
+      return asked(outcome, this.#give(await this.#describe(follows)));
+    }
     const foreign = operation.conversation !== null && operation.conversation !== this.#position.conversation;
     return tell(this.#give(foreign ? stateOnly(outcome) : outcome));
   }
@@ -150,14 +159,19 @@ export class Turn {
   }
 
   #excuse(error: unknown): TurnResult {
-    if (error instanceof OncewardError && error.code === 'invalid_input') return unreadable(error.message);
-    if (error instanceof OncewardError && error.code === 'not_authorized') return forbidden();
-    // Only the name: the action's own code may have quoted the arguments.
-    this.#context.logger.warn(
-      { error: ((error as Error).cause as Error)?.name },
-      'A call got no answer from the ledger',
-    );
-    return unanswered();
+    const { code, message, cause = error } = error as OncewardError;
+    if (code === 'not_authorized') return forbidden();
+    const answer = code === 'invalid_input' ? unreadable(message) : unanswered();
+    thrownBehind.set(answer, cause);
+    if (answer.status === 'unknown') {
+      // Not the message: the action's own code may have quoted the arguments.
+      const { name, code } = Object(cause) as NodeJS.ErrnoException;
+      this.#context.logger.warn(
+        { error: code ?? name },
+        'The ledger, authorize or needsApproval did not answer a call',
+      );
+    }
+    return answer;
   }
 }
 

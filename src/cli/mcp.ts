@@ -1,0 +1,75 @@
+import { once } from 'node:events';
+import { Writable } from 'node:stream';
+import { Option, type Command } from 'commander';
+import type { Client } from '../client/client';
+import { configOption, loadConfig, type Config } from './config';
+import { requireSettings } from './required';
+import { exitSoon, stopRequested } from './signals';
+
+interface Options {
+  config?: string;
+  tenant: string;
+  actor?: string;
+  wait?: string;
+  worker: boolean;
+}
+
+interface Backend {
+  client: Client;
+  /** Settles only once it has stopped. */
+  running: Promise<void>;
+  stop(): Promise<void>;
+}
+
+export function addMcp(program: Command): void {
+  program
+    .command('mcp')
+    .description('serve the actions as MCP tools over stdio; needs DATABASE_URL and TEMPORAL_ADDRESS')
+    .addOption(configOption())
+    .addOption(new Option('--tenant <name>', 'the tenant that it acts for').env('ONCEWARD_TENANT').default('default'))
+    .option('--actor <name>', 'who is calling, for `authorize`; each actor has a conversation of their own')
+    .option('--wait <duration>', 'how long a call waits before it answers pending (default: 20s)')
+    .option('--no-worker', 'leave the actions to workers that run elsewhere')
+    .action(serve);
+}
+
+async function serve({ config: file, tenant, actor, wait, worker }: Options): Promise<void> {
+  const protocol = takeStdout();
+  const config = await loadConfig(file);
+  requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
+  const { serveStdio, StdioServerTransport } = await import('@modelcontextprotocol/server/stdio');
+  const { createMcpServer } = await import('../server/mcp');
+  const { client, running, stop } = await (worker ? withWorker(config) : withoutWorker(config));
+
+  // Nothing of this process or machine goes into the name, so the conversation survives a restart.
+  const options = { client, actions: config.actions, tenant, actor, wait, credential: `stdio:${actor ?? ''}` };
+  // A bad action or option must stop the command, not fail the host's first request.
+  createMcpServer(options);
+  const server = serveStdio(() => createMcpServer(options), {
+    transport: new StdioServerTransport(process.stdin, protocol),
+  });
+
+  await Promise.race([once(process.stdin, 'end'), stopRequested(), running]);
+  await server.close();
+  await stop();
+  exitSoon();
+}
+
+async function withWorker(config: Config): Promise<Backend> {
+  const worker = await (await import('../workers')).createWorker(config);
+  return { client: worker.client, running: worker.run(), stop: () => worker.shutdown() };
+}
+
+async function withoutWorker(config: Config): Promise<Backend> {
+  const client = await (await import('../client/client')).createClient(config);
+  return { client, running: new Promise(() => {}), stop: () => client.close() };
+}
+
+/** Returns the only way to standard output. Whatever else writes there, such as an action's log, goes to standard error. */
+function takeStdout(): Writable {
+  const write = process.stdout.write.bind(process.stdout);
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+  // A host that has gone must not end the process while a request is in flight.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  return new Writable({ write: (chunk: Buffer, _encoding, done) => void write(chunk, done) });
+}
