@@ -73,6 +73,11 @@ export class Turn {
     this.#seen.catch(() => {});
   }
 
+  /** Resolves once the ledger has noted when the request arrived. Only a turn made for that alone need await it. */
+  seen(): Promise<void> {
+    return (this.#seen = this.#seen.catch(() => this.#see()));
+  }
+
   /** Runs a write, after those called before it. It never throws: frameworks turn a throw into "please try again". */
   call<Result>(
     action: Action<z.ZodType, Result>,
@@ -128,7 +133,7 @@ export class Turn {
     const meant = action?.policy ? readArguments(action.input, input) : input;
     const call = freeze(context, action, meant, this.#origin, toIdentifier(options.toolCallId));
     const queuedBehindFailure = !(await ahead);
-    await (this.#seen = this.#seen.catch(() => this.#see()));
+    await this.seen();
 
     const accepted = await admitCall(context, call, { ...this.#position, queuedBehindFailure });
     if (!accepted) return skipped();
