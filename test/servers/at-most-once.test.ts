@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { Client as PgClient } from 'pg';
 import { z } from 'zod';
 import { defineAction, NoEffectError } from 'onceward';
-import { fakeAction, faults } from 'onceward/testing';
+import { fakeAction, faults, startTemporal } from 'onceward/testing';
 import { eventTypes, quickRetry, ref, request, sql, tenant, until, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 
@@ -93,21 +94,21 @@ describe('identity', () => {
   test('incident 15: a repeat after Temporal has forgotten the workflow starts none', async () => {
     const { provider, action, client } = await setUp(keyless);
     const call = request();
-    const { operationId: workflowId } = await client.run(action, call);
-    const handle = servers.temporal.client.workflow.getHandle(workflowId);
-    await handle.result();
-    const { workflowService } = servers.temporal.client;
-    await workflowService.deleteWorkflowExecution({ namespace: 'default', workflowExecution: { workflowId } });
-    const forgotten = () =>
-      handle.describe().then(
-        () => false,
-        ({ name }) => name === 'WorkflowNotFoundError',
-      );
-    await until(forgotten, 80_000);
+    const { operationId } = await client.run(action, call);
+    const blank = await startTemporal();
+    start.defer(() => blank.stop());
+    const later = await start.client({ temporal: { address: blank.address } });
 
-    expect(await client.run(action, call)).toMatchObject({ status: 'succeeded', repeat: true });
-    expect(await forgotten()).toBe(true);
-    expect(provider.requests).toHaveLength(1);
+    expect(await later.submit(action, call)).toMatchObject({ operationId, status: 'succeeded', repeat: true });
+    const fresh = await later.submit(action, request());
+    await later.close();
+
+    const environment = await TestWorkflowEnvironment.createFromExistingServer({ address: blank.address });
+    start.defer(() => environment.teardown());
+    const describe = (id: string) => environment.client.workflow.getHandle(id).describe();
+    await expect(describe(fresh.operationId)).resolves.toMatchObject({ type: 'operation' });
+    await expect(describe(operationId)).rejects.toMatchObject({ name: 'WorkflowNotFoundError' });
+    expect(provider.count({ operationId })).toBe(1);
   });
 
   test('the payload is parsed once, and sent as frozen on every attempt', async () => {

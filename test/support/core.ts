@@ -5,9 +5,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client as PgClient } from 'pg';
 import pino from 'pino';
 import { createClient, type Action, type Client } from 'onceward';
-import { startFakeProvider, type FakeActionOptions, type FakeProviderOptions } from 'onceward/testing';
+import { startFakeProvider, type FakeProviderOptions } from 'onceward/testing';
 import { createWorker, type WorkerOptions } from 'onceward/worker';
 import type { Servers } from './servers';
+import type { ProcessAction } from './worker-process';
 
 export const tenant = 'acme';
 export const silent = pino({ level: 'silent' });
@@ -76,7 +77,7 @@ export function useFixtures(servers: Servers) {
       return client;
     },
 
-    async workerProcess(...actions: FakeActionOptions[]): Promise<ChildProcess> {
+    async workerProcess(...actions: ProcessAction[]): Promise<ChildProcess> {
       const script = require.resolve('./worker-process');
       const child = spawn(process.execPath, ['--import', 'tsx', script, JSON.stringify(actions)], {
         env: { ...process.env, ...servers.env, ONCEWARD_TASK_QUEUE: taskQueue },

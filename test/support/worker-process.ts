@@ -2,9 +2,21 @@
 import { fakeAction, type FakeActionOptions } from '../../src/testing/fake-action';
 import { createWorker } from 'onceward/worker';
 
+export interface ProcessAction extends FakeActionOptions {
+  /** Resends once by itself, as some SDKs do after a reset. */
+  sdkResends?: boolean;
+  taskQueue?: string;
+}
+
+function toAction({ sdkResends, taskQueue: _, ...options }: ProcessAction) {
+  const action = fakeAction(options);
+  if (!sdkResends) return action;
+  return fakeAction({ ...options, execute: (...call) => action.execute(...call).catch(() => action.execute(...call)) });
+}
+
 async function main() {
-  const options = JSON.parse(process.argv[2]!) as FakeActionOptions[];
-  const worker = await createWorker({ actions: options.map(fakeAction) });
+  const options = JSON.parse(process.argv[2]!) as ProcessAction[];
+  const worker = await createWorker({ actions: options.map(toAction), taskQueue: options[0]?.taskQueue });
   const running = worker.run();
   process.stdout.write('ready\n');
   await running;

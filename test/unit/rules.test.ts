@@ -1,0 +1,364 @@
+import type { AttemptAnswer, Command, Gates } from '../../src/domain/commands';
+import { decide, type Transition } from '../../src/domain/decide';
+import type { Claimed, Decision } from '../../src/domain/events';
+import { fold } from '../../src/domain/evolve';
+import { noticesFor, summarize } from '../../src/domain/outcome';
+import type { Contract, Policy } from '../../src/domain/policy';
+
+const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
+const TIMEOUT = 30 * SECOND;
+
+function policy(contract: Partial<Contract> = {}, more: Partial<Policy> = {}): Policy {
+  return {
+    contract: { keyRetention: 0, settleTime: MINUTE, ...contract },
+    hasLookup: false,
+    timeout: TIMEOUT,
+    retry: { maxAttempts: 3, initialDelay: SECOND, maxDelay: MINUTE },
+    startWithin: DAY,
+    approveWithin: 7 * DAY,
+    ...more,
+  };
+}
+const keyless = policy();
+const keyed = policy({ keyRetention: HOUR });
+const searchable = policy({}, { hasLookup: true });
+const provable = policy({ absenceProvenAfter: 5 * MINUTE }, { hasLookup: true });
+
+/** A command at a time. Numbers in a story move the clock. */
+type Beat = Command | number | ((so: Transition, now: number) => Command);
+
+function given(start: Policy | Partial<Claimed>, ...story: Beat[]) {
+  const claim = {
+    policy: keyless,
+    needsApproval: false,
+    after: [],
+    ...('contract' in start ? { policy: start } : start),
+  };
+  let so = decide(fold('op', [{ ...claim, type: 'claimed', seq: 1, at: 0 }]), advance, 0);
+  let now = 0;
+  const play = (beats: Beat[]) => {
+    const events = [];
+    for (const beat of beats) {
+      if (typeof beat === 'number') now += beat;
+      else {
+        so = decide(so.state, typeof beat === 'function' ? beat(so, now) : beat, now);
+        events.push(...so.events);
+      }
+    }
+    return { ...so, ...summarize(so.state), now, events, types: events.map(({ type }) => type) };
+  };
+  play(story);
+  return { when: (...beats: Beat[]) => play(beats) };
+}
+
+const advance: Command = { type: 'advance' };
+const cancel: Command = { type: 'cancel' };
+const recheck: Command = { type: 'recheck', by: 'ada' };
+const restore: Command = { type: 'detect_restore' };
+const fence = (token = 't1', gates: Partial<Gates> = {}, authorized = true): Command => ({
+  type: 'start_attempt',
+  token,
+  worker: 'w',
+  authorized,
+  gates: { paused: false, prerequisites: 0, superseded: false, ...gates },
+});
+const answer = (attempt: number, answer: AttemptAnswer, writes = 1): Command => ({
+  type: 'record_answer',
+  attempt,
+  token: `t${attempt}`,
+  writes,
+  answer,
+});
+const lost = (attempt = 1, more = {}) => answer(attempt, { kind: 'uncertain', ...more });
+const rejected = (attempt = 1, more = {}) => answer(attempt, { kind: 'no_effect', retryable: false, ...more });
+const succeeded = (attempt = 1, objectId = 'a') => answer(attempt, { kind: 'success', objectId });
+const lookup =
+  (kind: 'found' | 'absent' | 'failed', begun: { startedAt?: number; basis?: number } = {}): Beat =>
+  ({ state }, now) => ({ type: 'record_lookup', startedAt: now, basis: state.version, finding: { kind }, ...begun });
+const decision = (decision: Decision, attempt = 1, by = 'ada'): Command => ({
+  type: 'reconcile',
+  attempt,
+  decision,
+  by,
+  reason: 'checked',
+});
+const doubt = [fence(), lost()];
+const SETTLED = TIMEOUT + MINUTE;
+
+describe('the fence', () => {
+  test('records the number, key, deadline and token', () => {
+    expect(given(keyed, 5).when(fence()).events).toMatchObject([
+      { type: 'attempt_started', attempt: 1, key: 'op', deadline: 5 + TIMEOUT, token: 't1' },
+    ]);
+  });
+
+  test('checks the rules again, whatever was planned', () => {
+    expect(given(keyed, ...doubt, MINUTE).when(advance).step).toEqual({ kind: 'execute', attempt: 2 });
+    expect(given(keyed, ...doubt, HOUR).when(fence('t2')).types).toEqual(['operator_needed']);
+    expect(given(keyed, ...doubt).when(fence('t2')).types).toEqual([]);
+    expect(given({ needsApproval: true }).when(fence()).types).toEqual([]);
+  });
+
+  test('stops an operation that is no longer authorized, or whose predecessor succeeded after all', () => {
+    expect(given(keyed).when(fence('t1', {}, false))).toMatchObject({ status: 'failed', cause: 'not_authorized' });
+    expect(given(keyed).when(fence('t1', { superseded: true }))).toMatchObject({ attempts: 0, cause: 'superseded' });
+  });
+
+  test('spends nothing while paused, and records the pause once', () => {
+    const paused = fence('t1', { paused: true });
+    expect(given(keyed).when(paused, MINUTE, paused)).toMatchObject({ types: ['stalled'], step: { kind: 'sleep' } });
+    expect(given(keyed, paused).when(fence()).types).toEqual(['attempt_started']);
+  });
+
+  test("takes only the token's holder at its word, once", () => {
+    expect(given(keyed, fence('another')).when(rejected()).types).toEqual([]);
+    expect(given(keyed, fence(), succeeded()).when(succeeded()).types).toEqual([]);
+  });
+});
+
+describe('in flight', () => {
+  test('no other attempt starts, and whoever finds it sleeps until its deadline', () => {
+    expect(given(keyed, fence()).when(fence('t2'))).toMatchObject({
+      types: [],
+      step: { kind: 'sleep', until: TIMEOUT },
+    });
+    expect(given(keyed, fence()).when(TIMEOUT, advance)).toMatchObject({
+      types: ['attempt_expired'],
+      status: 'unknown',
+    });
+  });
+
+  test('only success closes it', () => {
+    expect(given(keyed, fence()).when(cancel).status).toBe('pending');
+    expect(given(keyed, fence()).when(decision('abandon')).refusal).toMatch('in flight');
+    expect(given(keyed, fence(), cancel).when(succeeded())).toMatchObject({
+      status: 'succeeded',
+      needsOperator: false,
+    });
+    expect(given(keyed, fence(), cancel).when(rejected()).status).toBe('cancelled');
+  });
+});
+
+describe('doubt', () => {
+  test('a rejection without doubt is final unless retryable, and retries are bounded', () => {
+    expect(given(keyless, fence()).when(rejected())).toMatchObject({ status: 'failed', cause: 'rejected' });
+    const busy = [1, 2, 3].flatMap((n) => [MINUTE, fence(`t${n}`), rejected(n, { retryable: true })]);
+    expect(given(keyless).when(...busy)).toMatchObject({ status: 'failed', cause: 'attempts_exhausted', attempts: 3 });
+  });
+
+  test('Retry-After lengthens the back-off', () => {
+    const { step } = given(keyless, fence()).when(rejected(1, { retryable: true, retryAfter: HOUR }));
+    expect(step).toEqual({ kind: 'sleep', until: HOUR });
+  });
+
+  test.each<[string, Beat[]]>([
+    ['a later rejection', [MINUTE, fence('t2'), rejected(2)]],
+    ['a revoked permission', [MINUTE, fence('t2', {}, false)]],
+    ['a cancellation', [cancel]],
+    ['used-up retries', [MINUTE, fence('t2'), rejected(2), MINUTE, fence('t3'), rejected(3)]],
+    ['a month going by', [30 * DAY, advance]],
+  ])('outlasts %s', (_, beats) => {
+    expect(given(keyed, ...doubt).when(...beats).status).toBe('unknown');
+  });
+
+  test('a late rejection clears only its own attempt', () => {
+    const expired = [fence(), TIMEOUT, advance];
+    expect(given(keyless, ...expired).when(rejected())).toMatchObject({ status: 'failed', needsOperator: false });
+    expect(given(keyed, ...expired, MINUTE, fence('t2'), lost(2)).when(rejected(1)).status).toBe('unknown');
+  });
+
+  test('a rejection after the SDK sent the write twice speaks for the last one alone', () => {
+    const twice = answer(1, { kind: 'no_effect', retryable: false }, 2);
+    expect(given(keyless, fence()).when(twice).status).toBe('unknown');
+  });
+});
+
+describe('the next step with doubt', () => {
+  const both = policy({ keyRetention: HOUR }, { hasLookup: true });
+
+  test('is first a lookup, after every attempt, and a throw counts as tried', () => {
+    expect(given(both).when(...doubt).step.kind).toBe('lookup');
+    expect(given(both, ...doubt).when(lookup('found')).status).toBe('succeeded');
+    expect(given(both, ...doubt, MINUTE).when(lookup('failed')).step.kind).toBe('execute');
+    expect(given(both, ...doubt, MINUTE, lookup('absent')).when(fence('t2'), lost(2)).step.kind).toBe('lookup');
+    expect(given(both, ...doubt).when(lookup('absent', { basis: 1 })).step.kind).toBe('lookup');
+  });
+
+  test('is then a resend under the same key, with its deadline in the first nine tenths of the window', () => {
+    const last = 0.9 * HOUR - TIMEOUT;
+    expect(given(keyed, ...doubt, last).when(fence('t2')).events).toMatchObject([{ attempt: 2, key: 'op' }]);
+    expect(given(keyed, ...doubt, last + 1).when(fence('t2'))).toMatchObject({ attempts: 1, cause: 'key_expired' });
+  });
+
+  test('counts the window from the first attempt under the key', () => {
+    const story = [fence(), rejected(1, { retryable: true }), 50 * MINUTE, fence('t2'), lost(2), 5 * MINUTE];
+    expect(given(keyed, ...story).when(fence('t3'))).toMatchObject({ attempts: 2, cause: 'key_expired' });
+  });
+
+  test('is no resend without keys, or under a spent one', () => {
+    expect(given(keyless).when(...doubt)).toMatchObject({
+      cause: 'no_keys',
+      needsOperator: true,
+      step: { kind: 'wait' },
+    });
+    expect(given(keyed, fence()).when(lost(1, { keySpent: true })).cause).toBe('key_spent');
+  });
+
+  test("follows the stricter of the frozen contract and today's", () => {
+    const today = (policy: Policy): Command => ({ type: 'adopt_policy', policy });
+    expect(given(keyed, ...doubt, MINUTE).when(today(keyless), fence('t2')).attempts).toBe(1);
+    expect(given(keyless, today(keyed), ...doubt, MINUTE).when(fence('t2')).attempts).toBe(1);
+    expect(given(searchable, today(provable), ...doubt, DAY).when(lookup('absent')).status).toBe('unknown');
+  });
+
+  test('changes the key only without doubt, when it is spent or expired', () => {
+    const next = (...story: Beat[]) => given(keyed, fence(), ...story).when(fence('t2')).events[0];
+    expect(next(rejected(1, { retryable: true }), MINUTE)).toMatchObject({ key: 'op' });
+    expect(next(rejected(1, { retryable: true, keySpent: true }), MINUTE)).toMatchObject({ key: 'op-2' });
+    expect(next(rejected(1, { retryable: true }), HOUR)).toMatchObject({ key: 'op-2' });
+  });
+
+  test('waits out absenceProvenAfter, and trusts only a lookup begun after it', () => {
+    const provenAt = TIMEOUT + 5 * MINUTE;
+    const waiting = [...doubt, lookup('absent')];
+    expect(given(provable).when(...waiting).step).toEqual({ kind: 'sleep', until: provenAt });
+    expect(given(provable, ...waiting, provenAt).when(lookup('absent', { startedAt: provenAt - 1 })).status).toBe(
+      'unknown',
+    );
+    expect(given(provable, ...waiting, provenAt).when(lookup('failed')).status).toBe('unknown');
+    expect(given(provable, ...waiting, provenAt).when(lookup('absent'))).toMatchObject({
+      status: 'pending',
+      step: { kind: 'execute' },
+    });
+    const failing = Array.from({ length: 4 }, () => [HOUR, lookup('failed')]).flat();
+    expect(given(provable, ...doubt).when(...failing).needsOperator).toBe(true);
+  });
+
+  test('is otherwise a person, with a bounded number of ever rarer lookups', () => {
+    const operation = given(searchable, ...doubt);
+    const gaps = [];
+    let so = operation.when(lookup('absent'));
+    while (so.step.kind === 'sleep') {
+      gaps.push(so.step.until - so.now);
+      so = operation.when(gaps.at(-1)!, lookup('absent'));
+    }
+    expect(so).toMatchObject({ needsOperator: true, step: { kind: 'wait' } });
+    expect(gaps).toEqual([...gaps].sort((a, b) => a - b));
+    expect(gaps[0]).toBeLessThanOrEqual(2 * SECOND);
+    expect(gaps.at(-1)).toBeGreaterThan(DAY);
+  });
+
+  test('goes to a person when no worker can act on it for an hour', () => {
+    const stall: Command = { type: 'stall', why: 'unknown_action' };
+    expect(given(searchable, ...doubt, stall).when(HOUR - 1, stall).needsOperator).toBe(false);
+    expect(given(searchable, ...doubt, stall).when(HOUR, stall).needsOperator).toBe(true);
+  });
+
+  test('after a recheck is one more resend, only while the key is live', () => {
+    const exhausted = [1, 2, 3].flatMap((n) => [MINUTE, fence(`t${n}`), lost(n)]);
+    expect(given(keyed, ...exhausted).when(recheck, fence('t4')).events[1]).toMatchObject({ attempt: 4, key: 'op' });
+    expect(given(keyed, ...exhausted, HOUR).when(recheck, fence('t4')).attempts).toBe(3);
+    expect(given(keyless, ...doubt).when(recheck, fence('t2')).attempts).toBe(1);
+  });
+
+  test('after a restore is only a lookup or a decision', () => {
+    const strong = policy({ keyRetention: DAY, absenceProvenAfter: 0 }, { hasLookup: true });
+    const restored = [restore, HOUR, lookup('absent'), recheck, lookup('absent')];
+    expect(given(strong, ...restored).when(fence())).toMatchObject({
+      attempts: 0,
+      cause: 'restored',
+      needsOperator: true,
+    });
+    expect(given(strong, ...restored).when(decision('resend', 0), lookup('absent'), fence()).attempts).toBe(1);
+    expect(given(keyed, cancel).when(restore).status).toBe('unknown');
+  });
+});
+
+describe('a known success', () => {
+  test.each<[string, Beat[], string | undefined]>([
+    ['unknown', [], undefined],
+    ['abandoned', [decision('abandon')], undefined],
+    ['failed by a decision', [decision('not_executed')], 'contradiction'],
+    ['resent by a decision', [decision('resend'), fence('t2')], 'contradiction'],
+    [
+      'confirmed with another object',
+      [{ type: 'confirm', source: 'hook', success: { objectId: 'b' } }],
+      'second_object',
+    ],
+    ['confirmed with the same object', [{ type: 'confirm', source: 'hook', success: { objectId: 'a' } }], undefined],
+  ])('that comes late overrides an operation that was %s', (_, story, flag) => {
+    const then = given(keyless, fence(), SETTLED, advance, ...story).when(succeeded());
+    expect([then.status, then.flag, then.needsOperator]).toEqual(['succeeded', flag, flag !== undefined]);
+  });
+
+  test('tells the application when it settles, and again when it is flagged', () => {
+    const operation = given(keyless, fence(), SETTLED, advance);
+    const [unknown, failed, flagged] = [advance, decision('not_executed'), succeeded()].map((c) => operation.when(c));
+    expect(noticesFor(unknown, unknown!)).toEqual([]);
+    expect(noticesFor(unknown, failed!)).toEqual(['settled']);
+    expect(noticesFor(failed, flagged!)).toEqual(['settled', 'needs_person']);
+  });
+});
+
+describe('decisions', () => {
+  test.each<[Decision, string]>([
+    ['executed', 'succeeded'],
+    ['not_executed', 'failed'],
+    ['resend', 'pending'],
+    ['abandon', 'abandoned'],
+  ])('%s makes it %s', (choice, status) => {
+    expect(given(keyless, ...doubt, SETTLED).when(decision(choice)).status).toBe(status);
+  });
+
+  test('the first for an attempt wins, a duplicate changes nothing, and a stale one is refused', () => {
+    const decided = [...doubt, SETTLED, decision('resend')];
+    expect(given(keyless, ...decided).when(decision('executed', 1, 'bob')).refusal).toMatch('already decided');
+    const again = given(keyless, ...decided, fence('t2'), lost(2), SETTLED);
+    expect(again.when(decision('resend'))).toMatchObject({ types: [], step: { kind: 'wait' } });
+    expect(again.when(decision('not_executed', 1, 'bob')).refusal).toMatch('latest is 2');
+    expect(given(keyless).when(decision('executed', 0)).refusal).toMatch('no doubt');
+  });
+
+  test.each<Decision>(['not_executed', 'resend'])('%s waits for settleTime and one more lookup', (choice) => {
+    const waiting = [...doubt, lookup('absent')];
+    expect(given(searchable, ...waiting, SETTLED - 1).when(decision(choice)).refusal).toMatch('may still land');
+    const decided = [...waiting, SETTLED, decision(choice)];
+    expect(given(searchable, ...decided).when(fence('t2'))).toMatchObject({
+      status: 'unknown',
+      step: { kind: 'lookup' },
+    });
+    expect(given(searchable, ...decided).when(lookup('absent', { basis: 3 })).status).toBe('unknown');
+    expect(given(searchable, ...decided).when(lookup('found'))).toMatchObject({ status: 'succeeded', attempts: 1 });
+    expect(given(searchable, ...decided).when(lookup('absent')).types).toContain('decision_applied');
+  });
+
+  test('resend is one more attempt, and not for a cancelled operation', () => {
+    const resent = given(keyless, ...doubt, SETTLED, decision('resend'), fence('t2'));
+    expect(resent.when(rejected(2, { retryable: true })).status).toBe('failed');
+    expect(given(keyless, ...doubt, cancel, SETTLED).when(decision('resend')).refusal).toMatch('Nothing more');
+  });
+});
+
+describe('nothing goes out stale', () => {
+  const approve: Command = { type: 'approve', by: 'ada' };
+
+  test('an operation not sent within startWithin fails as expired', () => {
+    expect(given(keyed).when(DAY - 1, fence()).attempts).toBe(1);
+    expect(given(keyed).when(DAY, fence())).toMatchObject({ attempts: 0, status: 'failed', cause: 'expired' });
+  });
+
+  test('the time runs from the approval, which itself expires', () => {
+    expect(given({ needsApproval: true }, 6 * DAY).when(approve, fence()).attempts).toBe(1);
+    expect(given({ needsApproval: true }, 7 * DAY).when(approve)).toMatchObject({
+      cause: 'expired',
+      refusal: expect.any(String),
+    });
+  });
+
+  test('or from the success of the last prerequisite', () => {
+    const waiting = () => given({ after: ['first'] }, 3 * DAY);
+    expect(waiting().when(fence('t1', { prerequisites: 'open' })).cause).toBe('prerequisites');
+    expect(waiting().when(fence('t1', { prerequisites: 3 * DAY })).attempts).toBe(1);
+    expect(waiting().when(fence('t1', { prerequisites: DAY })).cause).toBe('expired');
+  });
+});
