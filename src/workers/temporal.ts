@@ -35,6 +35,11 @@ export async function connect(settings: Settings): Promise<{ connection: NativeC
   const { namespace, ...options } = settings.temporal;
   const metadata = { 'temporal-namespace': namespace };
   const connection = await NativeConnection.connect({ ...options, metadata }).catch(unreachable(settings));
+  // Worker.create checks this too, but when it fails it leaves a thread behind and the process never exits.
+  await connection.workflowService.describeNamespace({ namespace }).catch(async (error: unknown) => {
+    await connection.close();
+    unreachable(settings)(error);
+  });
   return { connection, client: new TemporalClient({ connection, namespace }) };
 }
 
