@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { addDev } from './dev';
 import { addMcp } from './mcp';
 import { addMigrate } from './migrate';
+import { addOperate } from './operate';
 import { addTour } from './tour/command';
 import { addWorker } from './worker';
 
@@ -13,6 +14,7 @@ addDev(program);
 addWorker(program);
 addMcp(program);
 addMigrate(program);
+addOperate(program);
 
 program.parseAsync().catch(async (error: unknown) => {
   const { messageOf } = await import('../domain/errors');

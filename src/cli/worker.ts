@@ -1,5 +1,8 @@
 import type { Command } from 'commander';
 import { configOption, loadConfig } from './config';
+import { serviceLogger } from './logger';
+import { serveMetrics } from './operate/metrics';
+import { wholeNumber } from './operate/options';
 import { requireSettings } from './required';
 import { exitSoon, stopRequested } from './signals';
 
@@ -8,11 +11,20 @@ export function addWorker(program: Command): void {
     .command('worker')
     .description('run a worker; needs DATABASE_URL and TEMPORAL_ADDRESS')
     .addOption(configOption())
-    .action(async (options: { config?: string }) => {
+    .option('--metrics-port <port>', 'serve Prometheus metrics at /metrics on this port', wholeNumber)
+    .option('--metrics-host <host>', 'the address to serve them on', '127.0.0.1')
+    .action(async (options: { config?: string; metricsPort?: number; metricsHost: string }) => {
       const config = await loadConfig(options.config);
       requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
       const { createWorker } = await import('../workers');
-      const worker = await createWorker(config);
+      const logger = await serviceLogger(config);
+      const worker = await createWorker({ ...config, logger });
+      if (options.metricsPort !== undefined) {
+        logger.info(
+          { port: await serveMetrics(worker.client, options.metricsPort, options.metricsHost) },
+          'Serving metrics',
+        );
+      }
       // Temporal's runtime hears the same signal and begins the graceful stop.
       void stopRequested();
       await worker.run();

@@ -1,0 +1,59 @@
+import type { Command } from 'commander';
+import type { Client } from '../../client/client';
+import type { ErrorCode } from '../../domain/errors';
+import { exitSoon } from '../signals';
+import { connect, type Connection } from './connect';
+import { note, printable } from './terminal';
+
+/** What a command has to say. */
+export interface Report {
+  json: unknown;
+  lines: string[];
+  /** It ran, but what was asked for is not wholly true. */
+  attention?: boolean;
+}
+
+const FAILED = 1;
+const BAD_INPUT = 2;
+const ATTENTION = 5;
+const EXIT_CODES: Partial<Record<ErrorCode, number>> = { invalid_input: BAD_INPUT, not_found: 3, conflict: 4 };
+
+export function operatorCommand(program: Command, usage: string, description: string): Command {
+  return program
+    .command(usage)
+    .description(description)
+    .option('--json', 'print JSON')
+    .option('-c, --config <file>', 'take the connection settings from this file')
+    .exitOverride(({ exitCode }) => process.exit(exitCode && BAD_INPUT));
+}
+
+/** Makes a command's action. `work` gets its own options, and its one argument if it has any. */
+export function withClient<Options>(
+  work: (client: Client, options: Options, argument: string) => Promise<Report>,
+  { needsTemporal = false } = {},
+): (this: Command) => Promise<void> {
+  return async function () {
+    const { json, config, ...options } = this.opts<Connection & { json?: boolean }>();
+    let client: Client | undefined;
+    try {
+      client = await connect({ config, needsTemporal });
+      const report = await work(client, options as Options, this.processedArgs[0] as string);
+      const lines = json ? JSON.stringify(report.json, null, 2).split('\n') : report.lines;
+      if (lines.length > 0) console.log(lines.map(printable).join('\n'));
+      if (report.attention) process.exitCode = ATTENTION;
+    } catch (error) {
+      const { messageOf } = await import('../../domain/errors');
+      note(`onceward: ${messageOf(error).replace(/\s*\n\s*/g, ' ')}`);
+      process.exitCode = EXIT_CODES[(error as { code: ErrorCode }).code] ?? FAILED;
+    } finally {
+      await client?.close();
+      // A config may hold a pool open. Exit anyway, once a slow reader such as a pager has all the output.
+      if (config !== undefined) process.stdout.on('error', () => {}).write('', exitSoon);
+    }
+  };
+}
+
+/** Stops a command with the exit code and message of one of the client's own errors. */
+export function refuse(code: ErrorCode, message: string): never {
+  throw Object.assign(new Error(message), { code });
+}

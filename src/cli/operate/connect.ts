@@ -1,0 +1,41 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { parseEnv } from 'node:util';
+import type { Client } from '../../client/client';
+import type { ClientOptions } from '../../client/settings';
+import { loadConfig } from '../config';
+import { requireSettings } from '../required';
+import { note } from './terminal';
+
+export interface Connection {
+  config?: string;
+  /** For commands that start or signal a workflow. The others work while Temporal is down. */
+  needsTemporal?: boolean;
+}
+
+const DEV_SETTINGS = '.onceward/env';
+
+/** Never migrates: a mistyped DATABASE_URL would get a new, empty ledger, which says that nothing needs anyone. */
+export async function connect({ config, needsTemporal }: Connection): Promise<Client> {
+  const given: ClientOptions = config === undefined ? {} : await loadConfig(config);
+  const options = given.databaseUrl || process.env.DATABASE_URL?.trim() ? given : { ...given, ...devSettings() };
+  requireSettings(needsTemporal ? ['DATABASE_URL', 'TEMPORAL_ADDRESS'] : ['DATABASE_URL'], options);
+  const { createClient } = await import('../../client/client');
+  // The config's logger may write to standard output, where it would mix with the answer.
+  return createClient({ ...options, logger: undefined, migrate: false }).catch((error: Error) => {
+    if (!error.message.includes('onceward migrate')) throw error;
+    throw new Error(`${error.message} But first check that DATABASE_URL names the right database.`, { cause: error });
+  });
+}
+
+function devSettings(): ClientOptions {
+  if (!existsSync(DEV_SETTINGS)) return {};
+  note(`Using the servers of \`onceward dev\`, from ${DEV_SETTINGS}.`);
+  const saved = parseEnv(readFileSync(DEV_SETTINGS, 'utf8')) as NodeJS.Dict<string>;
+  // Settings for another Temporal, such as Temporal Cloud's API key, must not be applied to this one.
+  for (const name of Object.keys(process.env)) if (name.startsWith('TEMPORAL_')) delete process.env[name];
+  return {
+    databaseUrl: saved.DATABASE_URL,
+    temporal: { address: saved.TEMPORAL_ADDRESS, namespace: saved.TEMPORAL_NAMESPACE },
+    taskQueue: saved.ONCEWARD_TASK_QUEUE,
+  };
+}
