@@ -1,7 +1,11 @@
 const { paths } = require('./tsconfig.json').compilerOptions;
 
+// AI SDK 7 has no CommonJS build.
+const ESM_ONLY = '(ai|@ai-sdk|@workflow)';
+
 const shared = {
-  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
+  transform: { [`\\.ts$|/node_modules/${ESM_ONLY}/.*\\.js$`]: ['@swc/jest', { jsc: { target: 'es2022' } }] },
+  transformIgnorePatterns: [`/node_modules/(?!${ESM_ONLY}/)`],
   moduleNameMapper: Object.fromEntries(
     Object.entries(paths).map(([name, [file]]) => [`^${name}$`, `<rootDir>/${file}`]),
   ),
