@@ -28,7 +28,7 @@ export async function lookup(deps: Dependencies, visit: Visit): Promise<Progress
   const prepared = await prepare(action, row);
   if ('why' in prepared) return record({ kind: 'failed', details: { message: "The action's prepare step failed" } });
 
-  const firstSentAt = new Date(state.attempts[0]?.startedAt ?? row.createdAt);
+  const firstSentAt = new Date(state.firstClaimedAt ?? state.attempts[0]?.startedAt ?? row.createdAt);
   const context = { operationId, tenant: row.tenant, firstSentAt, prepared: prepared.value };
   let asked!: Promise<LookupFinding>;
   const finding = await within(action.policy.timeout, (signal) => {

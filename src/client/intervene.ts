@@ -4,7 +4,7 @@ import { duration, type Duration } from '../domain/duration';
 import { OncewardError, parse } from '../domain/errors';
 import type { Decision } from '../domain/events';
 import { decisionFields, objectId, reason, toReconcile, typedName } from '../domain/fields';
-import type { Outcome } from '../domain/outcome';
+import { isClosed, type Outcome } from '../domain/outcome';
 import { toSuccess } from '../domain/receipt';
 import { write } from '../ledger/write';
 import { awaitRest, find, type Context, type OperationRef } from './context';
@@ -39,11 +39,16 @@ export interface ConfirmRequest extends OperationRef {
   source: string;
 }
 
+const HISTORY_PATIENCE = 3000;
+
 /** Records a command from outside the workflow, then wakes the workflow to read it. */
 export async function intervene(context: Context, ref: OperationRef, command: Command, wait = 0): Promise<Outcome> {
   const { ledger, workflows } = context;
-  const { id } = await find(context, ref);
-  const written = await write(ledger, id, [command]);
+  const { id, summary } = await find(context, ref);
+  // A ledger restored from a backup would answer "none" for what it has forgotten sending. The workflow remembers.
+  const mayAnswerNone = !isClosed(summary) && command.type !== 'confirm';
+  const seen = mayAnswerNone && (await workflows.bestEffort(workflows.lastSeen(id), HISTORY_PATIENCE));
+  const written = await write(ledger, id, [command], seen || undefined);
   if (written?.events.length) await workflows.bestEffort(workflows.signal(id));
   if (written?.refusal) throw new OncewardError('conflict', written.refusal, { operationId: id });
   return awaitRest(context, await find(context, ref), wait);

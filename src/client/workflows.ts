@@ -1,6 +1,6 @@
 import type { Client as TemporalClient } from '@temporalio/client';
 import { messageOf } from '../domain/errors';
-import { RECONCILE_SIGNAL, WORKFLOW_TYPE } from '../workflows/protocol';
+import { RECONCILE_SIGNAL, WORKFLOW_TYPE, type Visit } from '../workflows/protocol';
 import type { Settings } from './settings';
 
 const CALL_DEADLINE = 10_000;
@@ -53,16 +53,30 @@ export class Workflows {
     return this.call(({ workflow }) => workflow.getHandle(operationId).signal(RECONCILE_SIGNAL));
   }
 
-  /** Lets a call whose failure the sweeper repairs run on by itself. Resolves when it ends, or soon. */
-  bestEffort(call: Promise<void>): Promise<void> {
+  /** The last event that a workflow, open or closed, has seen. It is read from the history, which needs no worker. */
+  async lastSeen(operationId: string, runId?: string): Promise<Visit['seen']> {
+    const { events } = await this.call(({ workflow }) => workflow.getHandle(operationId, runId).fetchHistory());
+    const carried = (events ?? []).flatMap(
+      (event) =>
+        event.workflowExecutionStartedEventAttributes?.input?.payloads ??
+        event.activityTaskCompletedEventAttributes?.result?.payloads ??
+        event.markerRecordedEventAttributes?.details?.result?.payloads ??
+        [],
+    );
+    const data = carried.at(-1)?.data;
+    return data ? (JSON.parse(Buffer.from(data).toString()) as Pick<Visit, 'seen'>).seen : undefined;
+  }
+
+  /** Lets a call that the caller can do without run on by itself. Resolves with its result, or soon with nothing. */
+  bestEffort<T>(call: Promise<T>, patience = CALLER_PATIENCE): Promise<T | void> {
     return new Promise((resolve) => {
-      const timer = setTimeout(resolve, CALLER_PATIENCE);
+      const timer = setTimeout(resolve, patience);
       const tracked = call
         .catch((error: unknown) => this.warn(error))
-        .finally(() => {
+        .then((result) => {
           this.#calls.delete(tracked);
           clearTimeout(timer);
-          resolve();
+          resolve(result);
         });
       this.#calls.add(tracked);
     });

@@ -20,7 +20,7 @@ export type LookupFinding = ({ kind: 'found' } & Success) | { kind: 'absent' | '
 export type Command =
   | { type: 'advance' }
   | { type: 'adopt_policy'; policy: Policy }
-  | { type: 'detect_restore' }
+  | { type: 'detect_restore'; claimedAt?: number }
   | { type: 'stall'; why: Stall; details?: Details }
   | { type: 'start_attempt'; token: string; worker: string; authorized: boolean; gates: Gates }
   | { type: 'record_answer'; attempt: number; token: string; writes: number; answer: AttemptAnswer }

@@ -66,7 +66,7 @@ function rule(state: State, command: Command, now: number): Ruling {
     case 'detect_restore': {
       // A known success needs no doubt, and an abandoned operation has it already.
       const covered = state.restored || state.closed?.status === 'succeeded' || state.closed?.status === 'abandoned';
-      return covered ? [] : [{ type: 'restore_detected' }];
+      return covered ? [] : [{ type: 'restore_detected', claimedAt: command.claimedAt }];
     }
     case 'stall':
       return stall(state, command.why, now, command.details);

@@ -79,7 +79,8 @@ export type Fact = { details?: Details } & (
   | ({ type: 'decision_recorded'; attempt: number; decision: Decision; by: string } & Success)
   | { type: 'decision_applied' }
   | { type: 'decision_refused' }
-  | { type: 'restore_detected' }
+  // `claimedAt` is the time of the first claim, which may be among what was lost.
+  | { type: 'restore_detected'; claimedAt?: number }
   | { type: 'flagged'; why: Flag }
   | { type: 'flag_cleared'; by: string }
   | { type: 'closed'; status: 'failed' | 'cancelled' | 'abandoned'; why: Failure }

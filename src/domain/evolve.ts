@@ -89,6 +89,7 @@ function changes(state: State, event: Event): Partial<State> {
       return {
         ...lookAgain(event),
         restored: { deadline: event.at + state.policy.timeout },
+        firstClaimedAt: state.firstClaimedAt ?? event.claimedAt,
         decision: undefined,
         closed: undefined,
       };

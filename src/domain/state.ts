@@ -36,6 +36,8 @@ export interface State {
   stalled?: { why: Stall; since: number };
   /** The ledger lost events, so a request that it knows nothing of may be out until `deadline`. */
   restored?: { deadline: number };
+  /** After a restore: when it was first claimed. Requests that the ledger has lost may be as old as this. */
+  firstClaimedAt?: number;
   /** Only lookups begun at version `since` or later count. */
   lookups: { since: number; count: number; lastAt: number };
   operatorNeeded?: { why: Obstacle; lookupsBefore: number };

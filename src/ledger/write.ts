@@ -14,6 +14,8 @@ import type { Ledger } from './ledger';
 export interface Mark {
   seq: number;
   at: number;
+  /** When the operation was first claimed. */
+  claimedAt: number;
 }
 
 export interface Written extends Transition {
@@ -45,6 +47,11 @@ const GATES = `json_build_object(
       else to_json(coalesce(onceward.ms(max(p.closed_at)), 0)) end
     from unnest(o.after) as needed(id) left join onceward.operations p using (id)))`;
 
+/** Whether the ledger lacks the marked event, and has not noticed a restore since. */
+function isLost({ seq, at }: Mark, history: Event[]): boolean {
+  return history[seq - 1]?.at !== at && !history.some((event) => event.type === 'restore_detected' && event.at > at);
+}
+
 /**
  * The one write path: lock, read, decide, append, project. It returns nothing if there is no such operation.
  * Commands that depend on the gates or the locked state are given as a function.
@@ -67,9 +74,10 @@ export async function write(
     const history = toEvents(events);
     const before = fold(id, history);
 
-    const lostEvents = seen !== undefined && history[seen.seq - 1]?.at !== seen.at;
+    const noticed: Command[] =
+      seen && isLost(seen, history) ? [{ type: 'detect_restore', claimedAt: seen.claimedAt }] : [];
     const asked = Array.isArray(commands) ? commands : commands(gates, before);
-    const [first = { type: 'advance' }, ...rest] = lostEvents ? [{ type: 'detect_restore' } as const, ...asked] : asked;
+    const [first = { type: 'advance' }, ...rest] = [...noticed, ...asked];
     let transition = decide(before, first, now);
     for (const command of rest) {
       const next = decide(transition.state, command, now);
@@ -81,7 +89,8 @@ export async function write(
     await append(tx, { ...transition, before: summarize(before), summary, due, now, erased: locked.erased });
 
     const { seq, at } = transition.events.at(-1) ?? (history.at(-1) as Event);
-    return { locked, summary, written: { ...transition, now, began, seen: { seq, at } } };
+    const claimedAt = transition.state.firstClaimedAt ?? (history[0] as Event).at;
+    return { locked, summary, written: { ...transition, now, began, seen: { seq, at, claimedAt } } };
   });
   if (!done) return undefined;
 

@@ -27,11 +27,22 @@ async function revive({ ledger, workflows, taskQueue, logger }: Context, { id, c
     const busy = workflow.raw.pendingWorkflowTask || workflow.raw.pendingActivities?.length;
     return busy ? undefined : workflows.signal(id);
   }
-  if (workflow?.status.name !== 'COMPLETED') return workflows.start(id, taskQueue, 'ALLOW_DUPLICATE_FAILED_ONLY');
+  if (!workflow) return workflows.start(id, taskQueue, 'ALLOW_DUPLICATE_FAILED_ONLY');
 
+  // A new run would know nothing of what the last one saw, so the ledger is checked against that first.
+  const seen = await workflows.lastSeen(id, workflow.runId);
   // A workflow completes only after the ledger has closed its operation. If the ledger has it open, it has lost that.
-  const written = await write(ledger, id, (_, state) => (state.closed ? [] : [{ type: 'detect_restore' }]));
+  const completed = workflow.status.name === 'COMPLETED';
+  const unexplained = completed && !seen;
+  const written = await write(
+    ledger,
+    id,
+    (_, { closed }) => (unexplained && !closed ? [{ type: 'detect_restore' }] : []),
+    seen,
+  );
   if (!written || written.state.closed) return;
-  logger.error({ operationId: id }, 'The ledger has lost events of this operation. Was it restored from a backup?');
-  await workflows.start(id, taskQueue, 'ALLOW_DUPLICATE');
+  if (written.events.some(({ type }) => type === 'restore_detected')) {
+    logger.error({ operationId: id }, 'The ledger has lost events of this operation. Was it restored from a backup?');
+  }
+  await workflows.start(id, taskQueue, completed ? 'ALLOW_DUPLICATE' : 'ALLOW_DUPLICATE_FAILED_ONLY');
 }

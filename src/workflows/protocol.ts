@@ -8,7 +8,7 @@ export const RECONCILE_SIGNAL = 'reconcile';
 export interface Visit {
   operationId: string;
   /** The last event seen. A ledger that lacks it was restored from a backup. */
-  seen?: { seq: number; at: number };
+  seen?: { seq: number; at: number; claimedAt: number };
 }
 
 export type Instruction =
