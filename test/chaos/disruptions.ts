@@ -1,0 +1,116 @@
+import { randomUUID } from 'node:crypto';
+import type { Client as TemporalClient } from '@temporalio/client';
+import type { Stage } from './stage';
+
+const OUTAGE = 1000;
+
+/** Requests that have made their objects, and whose answers the providers are holding back. */
+interface InFlight {
+  caught: string[];
+  release(): void;
+}
+
+/** Returns how many times it was really done. */
+type Disruption = (stage: Stage, inFlight: InFlight) => Promise<number>;
+
+/** The worker that sent the first of the requests. One is always left awake. */
+async function sender({ client, fleet }: Stage, { caught: [operationId] }: InFlight) {
+  const events = operationId ? await client.events({ tenant: 'chaos', operationId }).catch(() => []) : [];
+  const name = events.findLast((event) => event.type === 'attempt_started')?.worker;
+  const workers = fleet.awake('worker');
+  return workers.length > 1 ? (workers.find(({ pid }) => name?.startsWith(`${pid}@`)) ?? workers[0]) : undefined;
+}
+
+export const killWorker =
+  (alone: boolean): Disruption =>
+  async (stage, inFlight) => {
+    const worker = await stage.until(() => sender(stage, inFlight));
+    stage.providers.healthy = alone;
+    stage.kills.push({ at: Date.now(), alone });
+    await worker!.kill();
+    return 1;
+  };
+
+const restartPostgres =
+  (crash: boolean): Disruption =>
+  async (stage, { release }) => {
+    await stage.stopPostgres({ crash });
+    release();
+    await stage.pause(OUTAGE);
+    await stage.resumePostgres();
+    return 1;
+  };
+
+const restartTemporal =
+  (wipe: boolean): Disruption =>
+  async (stage, { release }) => {
+    await stage.stopTemporal({ wipe });
+    release();
+    await stage.resumeTemporal();
+    return 1;
+  };
+
+/** Tries the workflows of the requests in flight, of some operations in doubt and of some that are over. */
+const toWorkflows =
+  (harm: (temporal: TemporalClient, workflowId: string) => Promise<unknown>): Disruption =>
+  (stage, { caught }) =>
+    stage.until(async () => {
+      const some = (['pending', 'unknown', 'succeeded'] as const).map((status) =>
+        stage.client.list({ status, limit: 2 }).then(
+          ({ operations }) => operations.map(({ operationId }) => operationId),
+          () => [],
+        ),
+      );
+      const ids = [...new Set([...caught.slice(0, 3), ...(await Promise.all(some)).flat()])];
+      const results = await stage.withTemporal((temporal) => Promise.allSettled(ids.map((id) => harm(temporal, id))));
+      return results.filter(({ status }) => status === 'fulfilled').length;
+    });
+
+/** Back to before the first attempt, so that it runs again. */
+async function reset(temporal: TemporalClient, workflowId: string) {
+  const { events } = await temporal.workflow.getHandle(workflowId).fetchHistory();
+  await temporal.workflowService.resetWorkflowExecution({
+    namespace: temporal.options.namespace,
+    workflowExecution: { workflowId },
+    workflowTaskFinishEventId: events!.find((event) => event.workflowTaskStartedEventAttributes)!.eventId,
+    requestId: randomUUID(),
+    reason: 'chaos',
+  });
+}
+
+export const DISRUPTIONS = {
+  'workers killed': killWorker(false),
+  'workers frozen': async (stage, inFlight) => {
+    const worker = await stage.until(() => sender(stage, inFlight));
+    stage.freezes.push(stage.fleet.freeze(worker!, stage.plan.freeze));
+    return 1;
+  },
+  'callers killed': async (stage) => {
+    const caller = await stage.until(() => stage.fleet.awake('caller')[0]);
+    await caller!.kill();
+    return 1;
+  },
+  'PostgreSQL restarts': restartPostgres(false),
+  'PostgreSQL crashes': restartPostgres(true),
+  'Temporal restarts': restartTemporal(false),
+  'Temporal wipes': restartTemporal(true),
+  'workflows terminated': toWorkflows((temporal, id) => temporal.workflow.getHandle(id).terminate('chaos')),
+  'workflows reset': toWorkflows(reset),
+} satisfies Record<string, Disruption>;
+
+export type DisruptionName = keyof typeof DISRUPTIONS;
+export const DISRUPTION_NAMES = Object.keys(DISRUPTIONS) as DisruptionName[];
+
+/** Waits for a request to be in flight, and strikes while it is. */
+export async function strike(stage: Stage, disruption: Disruption) {
+  const inFlight = stage.providers.hold();
+  try {
+    await stage.until(() => inFlight.caught.length > 0, { timeout: stage.plan.gap + 3000 });
+    // Long enough for others to join it, and well inside the action's timeout.
+    await stage.pause(400);
+    const aimed = inFlight.caught.length > 0;
+    return { done: await disruption(stage, inFlight), aimed };
+  } finally {
+    inFlight.release();
+  }
+}

@@ -1,0 +1,78 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { launch } from '../../src/testing/servers/process';
+import { ROOT } from '../support/command';
+import type { ChildSettings } from './child';
+
+export interface Child {
+  role: ChildSettings['role'];
+  pid: number;
+  url: string;
+  frozen: boolean;
+  kill(): Promise<void>;
+}
+
+const READY = /Ready on port (\d+)\./;
+const COMMAND = [process.execPath, '--import', require.resolve('tsx'), join(__dirname, 'child.ts')];
+
+/** Keeps workers and callers running, as a supervisor would. None outlives this process, even if frozen. */
+export class Fleet {
+  readonly ready = new Set<Child>();
+  /** The logs of processes that ended without being killed. */
+  readonly crashes: string[] = [];
+  private readonly supervisors: Promise<void>[] = [];
+  private started = 0;
+  private stopping = false;
+
+  constructor(private readonly folder: string) {}
+
+  keep(settings: ChildSettings, env: Record<string, string>) {
+    const supervise = async () => {
+      // A process that starts while a server is down exits, and is started again.
+      while (!this.stopping) await this.live(settings, env).catch(() => sleep(500));
+    };
+    this.supervisors.push(supervise());
+  }
+
+  awake(role: Child['role']) {
+    return [...this.ready].filter((child) => child.role === role && !child.frozen);
+  }
+
+  /** Resolves after the thaw, with how long the freeze really lasted. */
+  async freeze(child: Child, length: number) {
+    const began = Date.now();
+    child.frozen = process.kill(child.pid, 'SIGSTOP');
+    await sleep(length, undefined, { ref: false });
+    if (this.ready.has(child)) process.kill(child.pid, 'SIGCONT');
+    child.frozen = false;
+    return Date.now() - began;
+  }
+
+  async stop() {
+    this.stopping = true;
+    await Promise.all([...[...this.ready].map((child) => child.kill()), ...this.supervisors]);
+  }
+
+  private async live(settings: ChildSettings, env: Record<string, string>) {
+    const { role } = settings;
+    const log = join(this.folder, `${role}-${++this.started}.log`);
+    const { pid, exited, stop } = await launch({
+      name: role,
+      command: [...COMMAND, JSON.stringify(settings)],
+      env: { ...env, PATH: process.env.PATH, TSX_TSCONFIG_PATH: join(ROOT, 'tsconfig.json') },
+      log,
+      ready: READY,
+      stopSignal: 'KILL',
+    });
+    const [, port] = READY.exec(await readFile(log, 'utf8'))!;
+    if (this.stopping) return stop();
+
+    const kill = () => (this.ready.delete(child), stop());
+    const child: Child = { role, pid, url: `http://127.0.0.1:${port}`, frozen: false, kill };
+    this.ready.add(child);
+    await exited;
+    if (this.ready.delete(child)) this.crashes.push(log);
+    await stop();
+  }
+}

@@ -1,0 +1,52 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Command, InvalidArgumentError } from 'commander';
+import { FULL, SMALL, type Plan } from './plan';
+import { report, shortfalls } from './report';
+import { runChaos } from './run';
+
+const whole = (least: number, most: number) => (text: string) => {
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+  throw new InvalidArgumentError(`Expected a whole number from ${least} to ${most}.`);
+};
+
+async function main() {
+  const { small, ...chosen } = new Command('npm run chaos --')
+    .description('Runs operations while processes and servers fail, and checks every answer against the providers')
+    .option('--seed <n>', 'fixes the calls, the faults and the order of disruptions', whole(0, 2 ** 32))
+    .option('--operations <n>', `how many intents (${FULL.operations})`, whole(40, 20_000))
+    .option('--rounds <n>', `how often to go through every disruption (${FULL.rounds})`, whole(1, 100))
+    .option('--lone-kills <n>', `how many kills to time (${FULL.loneKills})`, whole(0, 100))
+    .option('--small', 'the run of about a minute that the tests make')
+    .parse()
+    .opts<Partial<Plan> & { small?: true }>();
+  const plan = { ...(small ? SMALL : FULL), ...chosen };
+
+  const stop = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => stop.abort('Interrupted.'));
+  const minutes = 10 + 5 * plan.rounds + 2 * plan.loneKills;
+  const limit = setTimeout(() => stop.abort(`The run did not end in ${minutes} minutes.`), minutes * 60_000);
+
+  const folder = await mkdtemp(join(tmpdir(), 'onceward-chaos-'));
+  const say = (line: string) => console.error(`${process.uptime().toFixed(0).padStart(4)} s  ${line}`);
+  let missed: string[];
+  try {
+    const result = await runChaos(plan, { folder, signal: stop.signal, say });
+    console.log(`\n${report(result)}\n`);
+    await writeFile(join(folder, 'records.json'), JSON.stringify(result.records));
+    missed = shortfalls(result);
+  } catch (error) {
+    missed = [stop.signal.aborted ? String(stop.signal.reason) : String((error as Error).stack)];
+  }
+  clearTimeout(limit);
+
+  if (missed.length === 0) {
+    await rm(folder, { recursive: true });
+    return console.log(`Passed in ${process.uptime().toFixed(0)} s.`);
+  }
+  console.log(['Failed:', ...missed.slice(0, 50), `The logs and the ledger are kept in ${folder}`].join('\n  '));
+  process.exitCode = 1;
+}
+
+void main();
