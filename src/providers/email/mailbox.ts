@@ -10,10 +10,14 @@ export interface Mailbox {
 
 const MAX_MAILBOXES = 50;
 const ADDRESS = /^[^\s@<>()",;:\\]{1,64}@[\p{L}\p{N}\p{M}-]+(\.[\p{L}\p{N}\p{M}-]+)*$/u;
-const text = z.string().max(5000);
+const MAX_LENGTH = 10_000;
 
 function read(given: string | string[], context: z.RefinementCtx): Mailbox[] {
   const fields = [given].flat().map((field) => field.trim());
+  if (fields.join().length > MAX_LENGTH) {
+    context.addIssue(`expected ${MAX_LENGTH} characters at most`);
+    return [];
+  }
   if (fields.some((field) => /\p{Cc}/u.test(field))) {
     context.addIssue('holds a line break or a control character');
     return [];
@@ -30,9 +34,11 @@ function read(given: string | string[], context: z.RefinementCtx): Mailbox[] {
 }
 
 /** A list of addresses, or one string with commas. */
-export const mailboxes = z.union([text, z.array(text).max(MAX_MAILBOXES)]).transform(read);
+export const mailboxes = z
+  .union([z.string(), z.array(z.string()).max(MAX_MAILBOXES)], 'expected an address or a list of addresses')
+  .transform(read);
 
-export const mailbox = text.transform((given, context): Mailbox => {
+export const mailbox = z.string().transform((given, context): Mailbox => {
   const [first, ...others] = read(given, context);
   if (first && others.length === 0) return first;
   context.addIssue('expected one address');

@@ -59,7 +59,9 @@ test.each<[Action, object, string]>([
 });
 
 test.each<[string, Action, object]>([
-  ['to', email, { ...words, to: [] }],
+  ['an address or a list', email, words],
+  ['10000 characters', email, { ...words, to: Array(50).fill('<'.repeat(5000)) }],
+  ['at least one address', email, { ...words, to: [] }],
   ['to', email, { ...words, to: 'Ada' }],
   ['to', email, { ...words, to: 'ada@example.com bob@example.com' }],
   ['to', email, { ...words, to: 'Ada <ada@example.com> Bob <bob@example.com>' }],
@@ -75,7 +77,7 @@ test.each<[string, Action, object]>([
   ['repository', issue, { repository: 'acme/shop/../../user', title: 'Hi', body: '' }],
   ['channel', slack, { channel: '#general', text: 'Hi' }],
   ['requester', ticket, { requester: 'a@example.com, b@example.com', subject: 'Hi', body: 'Hi' }],
-])('refuses a bad %s (%#)', (field, action, input) => {
+])('refuses bad input, naming "%s" (%#)', (field, action, input) => {
   expect(action.input.safeParse(input).error?.message).toContain(field);
 });
 
