@@ -1,5 +1,7 @@
 import type { Action, LookupContext } from '../domain/action';
 import type { LookupFinding } from '../domain/commands';
+import { duration } from '../domain/duration';
+import type { UncertainError } from '../domain/errors';
 import { toSuccess } from '../domain/receipt';
 import { isIntact, readFull } from '../ledger/requests';
 import { write } from '../ledger/write';
@@ -48,6 +50,7 @@ async function ask(action: Action, payload: string, context: LookupContext): Pro
     if (answer?.found === false) return { kind: 'absent' };
     throw new Error('The lookup must return { found: true } or { found: false }');
   } catch (error) {
-    return { kind: 'failed', details: describe(error) };
+    const retryAfter = duration.safeParse((Object(error) as UncertainError).retryAfter).data;
+    return { kind: 'failed', retryAfter, details: describe(error) };
   }
 }

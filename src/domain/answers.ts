@@ -32,7 +32,8 @@ export function recordLookup(state: State, { startedAt, basis, finding }: Comman
   const wait = state.policy.contract.absenceProvenAfter ?? Infinity;
   const proven = doubtfulAttempts(state).filter(({ deadline }) => !failed && deadline + wait <= startedAt);
   const clears = proven.map(({ number }) => number);
-  return [{ type: 'lookup_missed', startedAt, basis, failed, clears, details: finding.details }];
+  const { retryAfter, details } = finding;
+  return [{ type: 'lookup_missed', startedAt, basis, failed, clears, retryAfter, details }];
 }
 
 /** Records word of a success that comes from no attempt in particular, unless it says nothing new. */

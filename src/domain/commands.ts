@@ -15,7 +15,8 @@ export type AttemptAnswer =
   | ({ kind: 'no_effect'; retryable: boolean } & Setback)
   | ({ kind: 'uncertain' } & Setback);
 
-export type LookupFinding = ({ kind: 'found' } & Success) | { kind: 'absent' | 'failed'; details?: Details };
+export type LookupFinding =
+  ({ kind: 'found' } & Success) | { kind: 'absent' | 'failed'; retryAfter?: number; details?: Details };
 
 export type Command =
   | { type: 'advance' }

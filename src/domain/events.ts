@@ -72,7 +72,7 @@ export type Fact = { details?: Details } & (
   | { type: 'attempt_expired'; attempt: number }
   | ({ type: 'lookup_found'; startedAt: number } & Success)
   // `basis` is the number of events when the lookup began; `clears` are the attempts that it proves did nothing.
-  | { type: 'lookup_missed'; startedAt: number; basis: number; failed: boolean; clears: number[] }
+  | { type: 'lookup_missed'; startedAt: number; basis: number; failed: boolean; clears: number[]; retryAfter?: number }
   | ({ type: 'confirmed'; source: string } & Success)
   | { type: 'operator_needed'; why: Obstacle }
   | { type: 'recheck_requested'; by: string }

@@ -60,9 +60,10 @@ function changes(state: State, event: Event): Partial<State> {
       return succeeded(state, event);
     case 'lookup_missed': {
       const { since, count } = state.lookups;
+      const lastAt = event.at + (event.retryAfter ?? 0);
       return {
         attempts: ruleOut(state, ({ number }) => event.clears.includes(number)),
-        lookups: event.basis >= since ? { since, count: count + 1, lastAt: event.at } : state.lookups,
+        lookups: event.basis >= since ? { since, count: count + 1, lastAt } : state.lookups,
         stalled: state.stalled?.why === 'paused' ? state.stalled : undefined,
       };
     }

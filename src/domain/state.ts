@@ -38,7 +38,7 @@ export interface State {
   restored?: { deadline: number };
   /** After a restore: when it was first claimed. Requests that the ledger has lost may be as old as this. */
   firstClaimedAt?: number;
-  /** Only lookups begun at version `since` or later count. */
+  /** Only lookups begun at version `since` or later count. `lastAt` includes any wait that the provider asked for. */
   lookups: { since: number; count: number; lastAt: number };
   operatorNeeded?: { why: Obstacle; lookupsBefore: number };
   decision?: { attempt: number; decision: Decision; by: string; applied: boolean };

@@ -248,6 +248,13 @@ describe('the next step with doubt', () => {
     expect(gaps.at(-1)).toBeGreaterThan(DAY);
   });
 
+  test('is no lookup before a rate limit has passed', () => {
+    const finding = { kind: 'failed', retryAfter: MINUTE } as const;
+    const limited: Command = { type: 'record_lookup', startedAt: 0, basis: 3, finding };
+    expect(given(searchable, ...doubt).when(limited, MINUTE, advance).step.kind).toBe('sleep');
+    expect(given(searchable, ...doubt).when(limited, 2 * MINUTE, advance).step.kind).toBe('lookup');
+  });
+
   test('goes to a person when no worker can act on it for an hour', () => {
     const stall: Command = { type: 'stall', why: 'unknown_action' };
     expect(given(searchable, ...doubt, stall).when(HOUR - 1, stall).needsOperator).toBe(false);
