@@ -4,6 +4,8 @@ import { addDev } from './dev';
 import { addMcp } from './mcp';
 import { addMigrate } from './migrate';
 import { addOperate } from './operate';
+import { addServe } from './serve';
+import { addToken } from './token';
 import { addTour } from './tour/command';
 import { addWorker } from './worker';
 
@@ -12,6 +14,8 @@ const program = new Command('onceward').description('Stops AI agents from doing 
 addTour(program);
 addDev(program);
 addWorker(program);
+addServe(program);
+addToken(program);
 addMcp(program);
 addMigrate(program);
 addOperate(program);

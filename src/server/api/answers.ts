@@ -1,0 +1,105 @@
+// The shapes of answers, for the OpenAPI document. `satisfies` keeps them in step with the client's types.
+import { z } from 'zod';
+import type { Explanation, Listed, Operation, Page } from '../../client/inspect';
+import { DECISIONS } from '../../domain/events';
+import { STATUSES, type Cause, type Outcome } from '../../domain/outcome';
+import { PROBLEM_CODES } from '../problem';
+
+const time = z.number().describe("Milliseconds since 1970, on the ledger's clock");
+const effect = z.enum(['none', 'possible', 'happened']);
+
+export const outcome = z.object({
+  operationId: z.string(),
+  status: z.enum(STATUSES),
+  effect,
+  repeat: z.boolean().describe('The operation was already there, and this call started nothing'),
+  attempts: z.int(),
+  needsOperator: z.boolean(),
+  objectId: z.string().optional(),
+  result: z.unknown().optional(),
+  resultProblem: z.enum(['invalid', 'too_large', 'unstorable']).optional(),
+  flag: z.enum(['contradiction', 'second_object']).optional(),
+  error: z.object({ code: z.string() as z.ZodType<Cause>, message: z.string() }).optional(),
+}) satisfies z.ZodType<Outcome>;
+
+const listed = outcome.extend({
+  tenant: z.string(),
+  action: z.string(),
+  createdAt: time,
+  updatedAt: time,
+  waitingSince: time.optional(),
+}) satisfies z.ZodType<Listed>;
+
+export const page = z.object({
+  operations: z.array(listed),
+  cursor: z.string().optional().describe('Present when there is more'),
+}) satisfies z.ZodType<Page>;
+
+const anyObject = z.record(z.string(), z.unknown());
+
+export const operation = listed.extend({
+  generation: z.int(),
+  erased: z.boolean(),
+  key: z.string().optional(),
+  target: z.string().optional(),
+  actor: z.union([z.string(), anyObject]).optional(),
+  toolCallId: z.string().optional(),
+  metadata: anyObject.optional(),
+  input: z.unknown().optional().describe('The arguments as given'),
+  payload: z.unknown().optional().describe('The arguments as parsed: what is sent'),
+  after: z.array(z.string()).optional(),
+  follows: z.string().optional(),
+}) satisfies z.ZodType<Operation>;
+
+export const events = z.object({ events: z.array(z.looseObject({ type: z.string(), seq: z.int(), at: time })) });
+
+export const explanation = z.object({
+  findings: z.array(
+    z.object({
+      layer: z.enum(['transport', 'agent_loop', 'delivery', 'replay']),
+      summary: z.string(),
+      next: z.string(),
+      attempt: z.int().optional(),
+      toolCallIds: z.array(z.string()).optional(),
+    }),
+  ),
+  evidence: z.array(
+    z.object({
+      kind: z.enum(['repeat', 'conflict', 'held', 'fence_lost']),
+      ref: z.string(),
+      count: z.int(),
+      firstAt: time,
+      lastAt: time,
+    }),
+  ),
+  now: time,
+  keyWindow: z.object({ from: time, until: time }).optional(),
+  refusedDecisions: z.partialRecord(z.enum(DECISIONS), z.string()),
+}) satisfies z.ZodType<Explanation>;
+
+export const turnResult = outcome.partial().extend({
+  status: z.enum([...STATUSES, 'refused']),
+  effect,
+  message: z.string().describe('Tells the model what is true and what to do'),
+  reason: z.enum(['invalid_input', 'not_authorized', 'conflict', 'held', 'skipped']).optional(),
+  earlier: outcome
+    .pick({ operationId: true, status: true, effect: true, objectId: true, result: true })
+    .extend({ sent: z.unknown().optional() })
+    .optional(),
+});
+
+export const action = z.object({
+  name: z.string(),
+  description: z.string().optional(),
+  inputSchema: anyObject,
+  outputSchema: anyObject.optional(),
+});
+
+export const problem = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.int(),
+  detail: z.string(),
+  code: z.enum(PROBLEM_CODES),
+  operationId: z.string().optional().describe('With `conflict`: the operation that stands in the way'),
+});

@@ -1,0 +1,64 @@
+import type { z } from 'zod';
+import type { Token } from '../../client/tokens';
+import type { Action } from '../../domain/action';
+import { parse } from '../../domain/errors';
+import { authenticate, requireOperator, requireOwnTenant } from '../access';
+import { Problem } from '../problem';
+import { readJson, readWait } from '../request';
+import type { Exchange, Service } from '../service';
+
+export interface Call<Fields = unknown> extends Service {
+  c: Exchange;
+  token: Token;
+  /** The body of a POST, or the query of a GET. */
+  fields: Fields;
+  /** From the `Prefer` header, in milliseconds. */
+  wait?: number;
+}
+
+/** One endpoint. The router and the OpenAPI document are both made from these. */
+export interface Route<Fields extends z.ZodObject = z.ZodObject> {
+  name: string;
+  method: 'get' | 'post';
+  path: string;
+  summary: string;
+  operatorOnly?: boolean;
+  /** It takes an `Idempotency-Key`. */
+  keyed?: boolean;
+  /** It honours `Prefer: wait`. */
+  waits?: boolean;
+  fields?: Fields;
+  answer: z.ZodType;
+  answerTo(call: Call<z.output<Fields>>): Promise<object>;
+}
+
+export const route = <Fields extends z.ZodObject>(definition: Route<Fields>): Route => definition;
+
+export async function handle(service: Service, route: Route, c: Exchange): Promise<Response> {
+  const token = await authenticate(service, c);
+  if (route.operatorOnly) requireOperator(token);
+  const [given, subject] = route.method === 'get' ? [c.req.query(), 'query'] : [await readBody(c, token), 'body'];
+  const fields = route.fields ? parse(route.fields, given, subject) : {};
+  const wait = route.waits ? readWait(c) : undefined;
+  return c.json(await route.answerTo({ ...service, c, token, fields, wait }));
+}
+
+/** Who is calling comes from the token, whatever the body says. */
+async function readBody(c: Exchange, token: Token): Promise<unknown> {
+  const body = await readJson(c);
+  if (typeof body !== 'object' || body === null || Array.isArray(body)) {
+    throw new Problem(400, 'The body must be a JSON object. If it is a string, it may have been encoded twice.');
+  }
+  const { tenant, by: _, actor, ...rest } = body as Record<string, unknown>;
+  requireOwnTenant(token, tenant ?? undefined);
+  // Ignoring it would run the action with the token's rights, where the caller meant someone else's.
+  if (actor != null) throw new Problem(400, "The actor is the token's name. Put other details in metadata.");
+  // Most languages write an optional field that is not set as null.
+  return Object.fromEntries(Object.entries(rest).filter(([name, value]) => value !== null || name === 'input'));
+}
+
+export function actionNamed({ actions }: Service, name: string): Action {
+  const action = actions.get(name);
+  if (action) return action;
+  throw new Problem(400, `There is no action ${JSON.stringify(name.slice(0, 100))}. GET /v1/actions lists them.`);
+}

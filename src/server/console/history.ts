@@ -1,0 +1,91 @@
+import { html } from 'hono/html';
+import type { Event } from '../../domain/events';
+import { clipped, id, instant, span, visible, type Markup } from './format';
+import { CHOICES, FLAGS } from './words';
+
+/** The first and last of a long history are shown, and the rest folded away. */
+const ENDS = 8;
+
+const words = (code: string): string => code.replaceAll('_', ' ');
+
+export function sentence(event: Event): string {
+  switch (event.type) {
+    case 'claimed':
+      return event.needsApproval ? 'Accepted, to await approval' : 'Accepted';
+    case 'policy_changed':
+      return "The action's contract or limits changed";
+    case 'approved':
+      return `Approved by ${event.by}`;
+    case 'prerequisites_met':
+      return 'The operations that it waited for succeeded';
+    case 'barred':
+      return `No more attempts: ${words(event.why)}${event.by ? ` by ${event.by}` : ''}`;
+    case 'stalled':
+      return `Held up: ${words(event.why)}`;
+    case 'attempt_started':
+      return `Attempt ${event.attempt} started`;
+    case 'attempt_succeeded':
+      return `Attempt ${event.attempt} succeeded`;
+    case 'attempt_rejected':
+      return `Attempt ${event.attempt} was rejected and did nothing`;
+    case 'attempt_uncertain':
+      return `Attempt ${event.attempt} ended in doubt${event.keySpent ? ', and spent the key' : ''}`;
+    case 'attempt_expired':
+      return `Attempt ${event.attempt} had no answer by its deadline`;
+    case 'lookup_found':
+      return 'A lookup found the object';
+    case 'lookup_missed':
+      if (event.failed) return 'A lookup failed';
+      return `A lookup found nothing, which is ${event.clears.length > 0 ? 'proof' : 'not proof'}`;
+    case 'confirmed':
+      return `Confirmed by ${event.source}`;
+    case 'operator_needed':
+      return `Handed to an operator: ${words(event.why)}`;
+    case 'recheck_requested':
+      return `${event.by} asked for a recheck`;
+    case 'decision_recorded':
+      return `${event.by} decided "${CHOICES[event.decision].label}"`;
+    case 'decision_applied':
+      return 'The decision took effect';
+    case 'decision_refused':
+      return 'A decision sent through Temporal was refused';
+    case 'restore_detected':
+      return 'The ledger was found to be restored from a backup';
+    case 'flagged':
+      return FLAGS[event.why];
+    case 'flag_cleared':
+      return `${event.by} cleared the flag`;
+    case 'closed':
+      return `Closed as ${event.status}: ${words(event.why)}`;
+  }
+}
+
+function entry(event: Event, began: number): Markup {
+  const said = event.details?.message ?? event.details?.reason;
+  const { requestId, objectId } = event as { requestId?: string; objectId?: string };
+  return html`<li>
+    <time title="${instant(event.at)}"
+      >${instant(event.at).slice(11, 19)} <span class="quiet">+${span(event.at - began)}</span></time
+    >
+    <div>
+      ${visible(sentence(event))} ${requestId && id(requestId)} ${objectId && id(objectId)}
+      ${said && html`<div class="quiet">${clipped(said)}</div>`}
+    </div>
+  </li>`;
+}
+
+export function history(events: Event[]): Markup {
+  const entries = events.map((event) => entry(event, events[0]?.at ?? event.at));
+  const list = (part: Markup[]): Markup =>
+    html`<ol class="history">
+      ${part}
+    </ol>`;
+  if (entries.length <= 3 * ENDS) return list(entries);
+  const middle = entries.slice(ENDS, -ENDS);
+  return html`${list(entries.slice(0, ENDS))}
+    <details>
+      <summary>${middle.length} more events</summary>
+      ${list(middle)}
+    </details>
+    ${list(entries.slice(-ENDS))}`;
+}

@@ -1,0 +1,87 @@
+import { Hono, type MiddlewareHandler } from 'hono';
+import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
+import { html } from 'hono/html';
+import { SESSION_LIFETIME } from '../../client/tokens';
+import { readText } from '../request';
+import type { Env, Exchange, Service } from '../service';
+import type { Markup } from './format';
+import { alert, page } from './layout';
+
+const COOKIE = 'onceward_session';
+const HOME = '/console';
+const SIGN_IN = '/console/sign-in';
+
+export const readForm = async (c: Exchange): Promise<Record<string, string | undefined>> =>
+  Object.fromEntries(new URLSearchParams(await readText(c)));
+
+/** A link that signs in with the token and goes on to `next`. */
+export function signInLink(url: string, token: string, next?: string): string {
+  return `${url}${SIGN_IN}?token=${token}${next ? `&next=${next}` : ''}`;
+}
+
+/** Only a page of the console, so that a link cannot lead on to another site. */
+const within = (next = ''): string => (/^\/console([/?][!-~]*)?$/.test(next) && !next.includes('..') ? next : HOME);
+
+function signInPage({ token, next }: Record<string, string | undefined>, problem?: string): Markup {
+  return page(
+    { title: 'Sign in' },
+    html`<form class="card narrow" method="post" action="${SIGN_IN}">
+      <h1>Sign in</h1>
+      ${problem && alert(problem)}
+      <input type="hidden" name="next" value="${within(next)}" />
+      <label>Operator token <input type="password" name="token" value="${token}" required autofocus /></label>
+      <button class="primary">Sign in</button>
+      <p class="quiet">To make one: <code>onceward token create --role operator --all-tenants --name YOU</code></p>
+    </form>`,
+  );
+}
+
+export function sessionRoutes({ client }: Service): Hono<Env> {
+  async function signIn(
+    c: Exchange,
+    { token: secret = '', next }: Record<string, string | undefined>,
+  ): Promise<Response> {
+    const token = await client.tokens.check(secret.trim());
+    if (!token) return c.html(signInPage({ next }, 'This token is unknown or revoked.'), 401);
+    if (token.role !== 'operator') {
+      return c.html(signInPage({ next }, 'This is an agent token. The console needs an operator token.'), 403);
+    }
+    setCookie(c, COOKIE, await client.tokens.openSession(token), {
+      path: HOME,
+      httpOnly: true,
+      // Not Strict, or a link in an alert would always land on the sign-in page.
+      sameSite: 'Lax',
+      secure: [c.req.header('origin'), c.req.header('x-forwarded-proto')].some((value) => value?.startsWith('https')),
+      maxAge: SESSION_LIFETIME / 1000,
+    });
+    return c.redirect(within(next), 303);
+  }
+
+  return new Hono<Env>()
+    .get('/sign-in', (c) => {
+      const query = c.req.query();
+      // Another site must not sign a browser in as someone else unseen, so its link only fills in the form.
+      const opened = query.token && c.req.header('sec-fetch-site') === 'none';
+      return opened ? signIn(c, query) : c.html(signInPage(query));
+    })
+    .post('/sign-in', async (c) => signIn(c, await readForm(c)))
+    .post('/sign-out', async (c) => {
+      await client.tokens.closeSession(deleteCookie(c, COOKIE, { path: HOME }) ?? '');
+      return c.redirect(SIGN_IN, 303);
+    });
+}
+
+export function requireSession({ client }: Service): MiddlewareHandler<Env> {
+  return async (c, next) => {
+    const session = getCookie(c, COOKIE);
+    const token = session && (await client.tokens.checkSession(session));
+    if (token) {
+      c.set('token', token);
+      return next();
+    }
+    const { pathname, search } = new URL(c.req.url);
+    const back = { next: pathname + search };
+    if (c.req.method !== 'POST') return c.redirect(`${SIGN_IN}?${new URLSearchParams(back)}`, 303);
+    return c.html(signInPage(back, 'Your session has ended, so nothing was recorded. Sign in and send it again.'), 401);
+  };
+}

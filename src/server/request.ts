@@ -1,0 +1,74 @@
+import readRawBody from 'raw-body';
+import { messageOf } from '../domain/errors';
+import { Problem } from './problem';
+import type { Exchange } from './service';
+
+/** An input may be 1 MiB, and an encoder's `\u003c` escapes can make it six times that. */
+const MAX_BODY = 8 * 1024 * 1024;
+const MAX_WAIT_SECONDS = 300;
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+function decode(bytes: Buffer, subject: string): string {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw new Problem(400, `${subject} is not valid UTF-8. Send it as UTF-8, uncompressed.`);
+  }
+}
+
+// From Node's own stream: building a web Request around it costs more than answering a repeat.
+export async function readText({ env: { incoming } }: Exchange): Promise<string> {
+  const options = { limit: MAX_BODY, length: incoming.headers['content-length'] };
+  const bytes = await readRawBody(incoming, options).catch((error: { status?: number }) => {
+    if (error.status === 413) throw new Problem(413, 'The body is over 8 MiB. An input may be 1 MiB.');
+    throw new Problem(400, `The body could not be read: ${messageOf(error)}.`);
+  });
+  return decode(bytes, 'The body');
+}
+
+function refuseRounded(field: string, value: unknown): unknown {
+  if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
+  const where = JSON.stringify(field.slice(0, 100));
+  throw new Problem(400, `The number at ${where} is beyond 2^53, where it would be rounded. Send it as a string.`);
+}
+
+/** The body as JSON, whatever its content type says: `curl -d` calls it a form. An empty one is `{}`. */
+export async function readJson(c: Exchange): Promise<unknown> {
+  const text = await readText(c);
+  try {
+    return JSON.parse(
+      text.trim() === '' ? '{}' : text,
+      /\d{16}|\d[eE]\+?\d+[\s,\]}]/.test(text) ? refuseRounded : undefined,
+    );
+  } catch (error) {
+    if (error instanceof Problem) throw error;
+    const fault = error instanceof RangeError ? 'it is nested too deeply' : messageOf(error);
+    throw new Problem(400, `The body is not valid JSON: ${fault}.`);
+  }
+}
+
+/** Quoted or bare, it is the same key, and the same as the library's `key`. */
+export function readKey({ env: { incoming } }: Exchange): string {
+  const [header, ...more] = new Set(incoming.headersDistinct['idempotency-key']);
+  if (!header) throw new Problem(400, 'Send an Idempotency-Key header that names the intent, such as "refund-1042".');
+  if (more.length > 0) throw new Problem(400, 'There are several Idempotency-Key headers. Send one.');
+
+  const key = decode(Buffer.from(header, 'latin1'), 'The Idempotency-Key header');
+  if (!key.startsWith('"')) return key;
+  if (!/^"([^"\\]|\\["\\])*"$/.test(key)) {
+    throw new Problem(400, 'The Idempotency-Key header is not one quoted string. Its only escapes are \\" and \\\\.');
+  }
+  return key.slice(1, -1).replace(/\\(.)/g, '$1');
+}
+
+/** `Prefer: wait=N` (RFC 7240), in milliseconds. */
+export function readWait(c: Exchange): number | undefined {
+  const [, value] = /(?:^|,)\s*wait\s*=([^,;]*)/i.exec(c.req.header('prefer') ?? '') ?? [];
+  if (value === undefined) return undefined;
+  const [, number] = /^"?(\d+(?:\.\d+)?)s?"?$/.exec(value.trim()) ?? [];
+  if (number === undefined) throw new Problem(400, 'Prefer: wait takes a number of seconds, as in Prefer: wait=20.');
+  const seconds = Math.min(Number(number), MAX_WAIT_SECONDS);
+  c.header('preference-applied', `wait=${seconds}`);
+  return seconds * 1000;
+}
