@@ -1,0 +1,168 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { createDatabase, fakeAction, faults, postgresBin } from 'onceward/testing';
+import { eventTypes, ref, request, sql, tenant, until, useFixtures } from '../support/core';
+import { useServers } from '../support/servers';
+
+const servers = useServers();
+const start = useFixtures(servers);
+const by = 'ada';
+
+const SIZE = Number(process.env.OUTAGE_SIZE ?? 40);
+const PATIENCE = 60_000 + SIZE * 1000;
+const HOUR = 3_600_000;
+
+test(
+  `an outage leaves ${SIZE} operations unknown, and recheck resends only where the key still protects`,
+  async () => {
+    const databaseUrl = await ownDatabase();
+    let skipped = 0;
+    const kinds = [
+      { name: 'live_key', keyRetention: '24h', lookup: false },
+      { name: 'expired_key', keyRetention: '1h', lookup: false },
+      { name: 'no_key', keyRetention: 'none', lookup: false },
+      { name: 'no_key_with_lookup', keyRetention: 'none', lookup: true },
+    ];
+    const groups = await Promise.all(
+      kinds.map(async ({ name, keyRetention, lookup }) => {
+        const provider = await start.provider({ keyRetention, now: () => Date.now() + skipped });
+        // Every second write takes effect, and none says so.
+        provider.misbehave(() => faults.status(503, { commit: provider.requests.length % 2 === 0 }));
+        const contract = keyRetention === 'none' ? 'none' : { keyRetention };
+        return {
+          provider,
+          action: fakeAction({ name, url: provider.url, contract, lookup, retry: { maxAttempts: 1 } }),
+        };
+      }),
+    );
+    const [live, expired, keyless, searchable] = groups.map(({ provider }) => provider);
+    const actions = groups.map(({ action }) => action);
+    const { client } = await start.worker(actions, { databaseUrl });
+    const each = SIZE / kinds.length;
+    const matching = async (filter: object) => (await client.list({ ...filter, limit: 1000 })).operations;
+    const reaches = (count: number, filter: object) =>
+      until(async () => (await matching(filter)).length === count, PATIENCE);
+
+    await Promise.all(Array.from({ length: SIZE }, (_, n) => client.submit(actions[n % kinds.length]!, request())));
+    await reaches(SIZE, { status: 'unknown', needsOperator: true });
+
+    await client.pause({ action: 'live_key', by });
+    skipped = 2 * HOUR;
+    await sql(
+      databaseUrl,
+      `create or replace function onceward.now() returns timestamptz language sql
+       as $$select clock_timestamp() + interval '2 hours'$$`,
+    );
+    const began = performance.now();
+    expect(await client.recheck({ status: 'unknown', by })).toEqual({
+      matched: SIZE,
+      rechecked: 2 * each,
+      needDecision: 2 * each,
+      woken: 0,
+    });
+    const returned = performance.now();
+    await until(
+      async () => (await matching({ action: 'live_key' })).every((o) => o.error?.code === 'paused'),
+      PATIENCE,
+    );
+    expect(live!.requests).toHaveLength(each);
+
+    for (const { provider } of groups) provider.misbehave();
+    expect(await client.resume({ action: 'live_key' })).toEqual({ woken: each, stillPaused: [] });
+    await client.recheck({ action: 'no_key_with_lookup', by });
+    await reaches(each * 1.5, { status: 'succeeded' });
+    await reaches(each * 2.5, { status: 'unknown', needsOperator: true });
+    if (process.env.OUTAGE_SIZE) {
+      const [call, all] = [returned - began, performance.now() - began].map(Math.round);
+      process.stderr.write(`recheck of ${SIZE} returned in ${call} ms; all were at rest after ${all} ms\n`);
+    }
+
+    expect(live!.requests).toHaveLength(2 * each);
+    expect(new Set(live!.requests.map(({ key }) => key)).size).toBe(each);
+    expect(new Set(live!.objects.map(({ target }) => target)).size).toBe(each);
+    expect(live!.count()).toBe(each);
+    for (const provider of [expired!, keyless!, searchable!]) {
+      expect([provider.requests.length, provider.count()]).toEqual([each, each / 2]);
+    }
+    const causes = async (action: string) => [...new Set((await matching({ action })).map((o) => o.error?.code))];
+    expect([await causes('expired_key'), await causes('no_key')]).toEqual([['key_expired'], ['no_keys']]);
+    expect(await client.verify()).toEqual({ checked: SIZE, mismatched: 0, mismatches: [] });
+  },
+  3 * PATIENCE,
+);
+
+test('a pause holds one tenant or all, spends no attempt, and is never made of a misspelling', async () => {
+  const provider = await start.provider();
+  const action = fakeAction({ url: provider.url, contract: 'none' });
+  const { client } = await start.worker([action]);
+  const scope = { action: action.name };
+  await client.run(action, request());
+
+  await expect(client.pause({ action: 'create_objet', by })).rejects.toThrow(/Nothing was paused.*create_object/);
+  await expect(client.pause({ ...scope, tenant: 'acmee', by })).rejects.toMatchObject({ code: 'not_found' });
+  await expect(client.pause({ ...scope, tenant: undefined, by })).rejects.toMatchObject({ code: 'invalid_input' });
+  expect(await client.pauses()).toEqual([]);
+
+  const first = await client.pause({ ...scope, tenant, by });
+  expect(await client.pause({ ...scope, tenant, by: 'grace' })).toEqual(first);
+  const held = ref(await client.submit(action, request()));
+  expect(await client.run(action, { ...request(), tenant: 'other' })).toMatchObject({ status: 'succeeded' });
+  await until(async () => (await client.get(held)).error?.code === 'paused');
+
+  await expect(client.resume(scope)).rejects.toThrow(/no pause of create_object for all tenants.*tenant acme/);
+  await client.pause({ ...scope, by });
+  expect(await client.resume(scope)).toEqual({ woken: 0, stillPaused: [first] });
+  expect(await client.get(held)).toMatchObject({ status: 'pending', attempts: 0 });
+
+  expect(await client.resume({ ...scope, tenant })).toEqual({ woken: 1, stillPaused: [] });
+  expect(await client.wait(held)).toMatchObject({ status: 'succeeded', attempts: 1 });
+  expect(provider.requests).toHaveLength(3);
+  await expect(client.recheck({ ...held, by })).rejects.toMatchObject({ code: 'conflict' });
+  await expect(client.recheck({ ...held, tenant: 'other', by })).rejects.toMatchObject({ code: 'not_found' });
+});
+
+test('after a restore from pg_dump, recheck finds what the ledger lost and sends nothing', async () => {
+  const provider = await start.provider({ keyRetention: 'none' });
+  const action = fakeAction({
+    url: provider.url,
+    contract: { keyRetention: 'none', settleTime: 0 },
+    timeout: '2s',
+    needsApproval: ({ input }) => input.target === 'approved',
+  });
+  const [original, restored] = [await ownDatabase(), await ownDatabase()];
+  const before = await start.worker([action], { databaseUrl: original });
+  const approved = ref(await before.client.run(action, request('approved')));
+  provider.script(faults.loseRequest());
+  const resent = ref(await before.client.run(action, request('resent')));
+
+  const bin = await postgresBin();
+  const backup = execFileSync(join(bin, 'pg_dump'), [original]);
+
+  await before.client.approve({ ...approved, by });
+  await until(async () => !(await before.client.explain(resent)).refusedDecisions.resend);
+  await before.client.reconcile({ ...resent, attempt: 1, decision: 'resend', by, reason: 'not there' });
+  const laterCall = request('later');
+  const later = ref(await before.client.run(action, laterCall));
+  for (const { operationId } of [approved, resent, later]) {
+    await servers.temporal.client.workflow.getHandle(operationId).result();
+  }
+  await before.shutdown();
+  expect([provider.requests.length, provider.count()]).toEqual([4, 3]);
+
+  execFileSync(join(bin, 'psql'), ['--quiet', '--set=ON_ERROR_STOP=1', restored], { input: backup });
+  const { client } = await start.worker([action], { databaseUrl: restored });
+  await client.submit(action, laterCall);
+  expect(await client.recheck({ by })).toMatchObject({ matched: 3, needDecision: 1 });
+
+  for (const operation of [approved, resent, later]) {
+    await until(async () => (await eventTypes(client, operation)).includes('restore_detected'));
+    expect(await client.get(operation)).toMatchObject({ status: 'unknown', error: { code: 'restored' } });
+  }
+  expect(provider.requests).toHaveLength(4);
+});
+
+async function ownDatabase() {
+  const database = await createDatabase(servers.settings.databaseUrl);
+  start.defer(() => database.drop());
+  return database.url;
+}
