@@ -44,7 +44,11 @@ module.exports = {
     ),
     rule('src-stands-alone', { path: '^src/' }, { path: '^(test|bench|examples|scripts)/' }),
     rule('no-cycles', { path: '^src/' }, { circular: true, viaOnly: atRunTime }),
-    rule('no-undeclared-packages', { path: '^src/' }, { dependencyTypes: ['npm-no-pkg', 'npm-unknown'] }),
+    rule(
+      'no-undeclared-packages',
+      { path: '^src/' },
+      { dependencyTypes: ['npm-no-pkg', 'npm-unknown'], dependencyTypesNot: ['npm-peer'] },
+    ),
   ],
   options: {
     doNotFollow: { path: 'node_modules' },

@@ -27,7 +27,7 @@ const finished = existsSync(join(root, 'node_modules', '.package-lock.json'));
 if (!finished || !Object.keys({ ...dependencies, ...devDependencies }).every(isInstalled)) {
   console.error('Installing packages');
   // No dependency needs its install script, and both commands run from the sources, without a build.
-  const flags = ['--include=dev', '--no-save', '--ignore-scripts', '--no-audit', '--no-fund'];
+  const flags = ['--include=dev', '--no-save', '--ignore-scripts', '--no-audit', '--no-fund', '--loglevel=error'];
   const { status } = spawnSync('npm', ['install', ...flags], { cwd: root, stdio: 'inherit' });
   if (status !== 0) fail('The packages could not be installed. Run: npm install');
 }

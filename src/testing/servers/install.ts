@@ -7,7 +7,7 @@ import { delimiter, join } from 'node:path';
 export const isRoot = process.getuid?.() === 0;
 
 // PostgreSQL drops root, and its account could not reach a program under root's home.
-const CACHE = join(process.env.XDG_CACHE_HOME || (isRoot ? '/var/cache' : join(homedir(), '.cache')), 'onceward');
+const CACHE = join(isRoot ? '/var/cache' : process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'onceward');
 
 export interface Installer {
   /** Where the program comes from, for the progress line. */
