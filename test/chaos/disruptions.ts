@@ -102,8 +102,8 @@ export type DisruptionName = keyof typeof DISRUPTIONS;
 export const DISRUPTION_NAMES = Object.keys(DISRUPTIONS) as DisruptionName[];
 
 /** Waits for a request to be in flight, and strikes while it is. */
-export async function strike(stage: Stage, disruption: Disruption) {
-  const inFlight = stage.providers.hold();
+export async function strike(stage: Stage, disruption: Disruption, aim: { resendsOnly: boolean }) {
+  const inFlight = stage.providers.hold(aim);
   try {
     await stage.until(() => inFlight.caught.length > 0, { timeout: stage.plan.gap + 3000 });
     // Long enough for others to join it, and well inside the action's timeout.

@@ -6,25 +6,28 @@ import { FULL, SMALL, type Plan } from './plan';
 import { report, shortfalls } from './report';
 import { runChaos } from './run';
 
+const INTERRUPTED = 'Interrupted.';
+
 const whole = (least: number, most: number) => (text: string) => {
   if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
   throw new InvalidArgumentError(`Expected a whole number from ${least} to ${most}.`);
 };
 
 async function main() {
-  const { small, ...chosen } = new Command('npm run chaos --')
+  const { small, keep, ...chosen } = new Command('npm run chaos --')
     .description('Runs operations while processes and servers fail, and checks every answer against the providers')
     .option('--seed <n>', 'fixes the calls, the faults and the order of disruptions', whole(0, 2 ** 32))
-    .option('--operations <n>', `how many intents (${FULL.operations})`, whole(40, 20_000))
+    .option('--operations <n>', `how many intents (${FULL.operations})`, whole(40, 5000))
     .option('--rounds <n>', `how often to go through every disruption (${FULL.rounds})`, whole(1, 100))
     .option('--lone-kills <n>', `how many kills to time (${FULL.loneKills})`, whole(0, 100))
     .option('--small', 'the run of about a minute that the tests make')
+    .option('--keep', 'keep the logs, the ledger and the records even if the run passes')
     .parse()
-    .opts<Partial<Plan> & { small?: true }>();
+    .opts<Partial<Plan> & { small?: true; keep?: true }>();
   const plan = { ...(small ? SMALL : FULL), ...chosen };
 
   const stop = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => stop.abort('Interrupted.'));
+  for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => stop.abort(INTERRUPTED));
   const minutes = 10 + 5 * plan.rounds + 2 * plan.loneKills;
   const limit = setTimeout(() => stop.abort(`The run did not end in ${minutes} minutes.`), minutes * 60_000);
 
@@ -41,12 +44,13 @@ async function main() {
   }
   clearTimeout(limit);
 
-  if (missed.length === 0) {
-    await rm(folder, { recursive: true });
-    return console.log(`Passed in ${process.uptime().toFixed(0)} s.`);
-  }
-  console.log(['Failed:', ...missed.slice(0, 50), `The logs and the ledger are kept in ${folder}`].join('\n  '));
-  process.exitCode = 1;
+  const passed = missed.length === 0;
+  console.log(
+    passed ? `Passed in ${process.uptime().toFixed(0)} s.` : ['Failed:', ...missed.slice(0, 50)].join('\n  '),
+  );
+  if (keep || !(passed || stop.signal.reason === INTERRUPTED)) console.log(`The logs and the ledger are in ${folder}`);
+  else await rm(folder, { recursive: true });
+  process.exitCode = passed ? 0 : 1;
 }
 
 void main();

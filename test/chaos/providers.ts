@@ -29,7 +29,7 @@ export class Providers {
   healthy = false;
   private readonly targets = new Map<string, string>();
   private readonly arrivals = new Map<string, number>();
-  private trap?: (request: ProviderRequest) => Fault;
+  private trap?: (operationId: string, resend: boolean) => Fault | undefined;
 
   constructor(private readonly plan: Plan) {}
 
@@ -41,10 +41,10 @@ export class Providers {
   }
 
   /** Keeps every coming write unanswered, its object made, until `release`. `caught` names their operations. */
-  hold() {
+  hold({ resendsOnly }: { resendsOnly: boolean }) {
     const caught: string[] = [];
     const held = faults.holdAfterCommit();
-    this.trap = ({ operationId }) => (caught.push(operationId!), held);
+    this.trap = (operationId, resend) => (resend || !resendsOnly ? (caught.push(operationId), held) : undefined);
     const release = () => {
       this.trap = undefined;
       held.release();
@@ -65,7 +65,7 @@ export class Providers {
 
     const { roll, pick } = dice(this.plan.seed);
     const faulty = !this.healthy && roll(`faulty/${series}/${earlier}`) < (FAULT_CHANCES[kind][earlier] ?? 0);
-    if (!faulty) return kind === 'write' ? this.trap?.(request) : undefined;
+    if (!faulty) return kind === 'write' ? this.trap?.(operationId, earlier > 0) : undefined;
     this.faultsInjected++;
     if (kind === 'lookup') return pick(`fault/${series}/${earlier}`, LOOKUP_FAULTS);
 

@@ -65,7 +65,9 @@ async function perform(stage: Stage, say: (line: string) => void) {
     }
     await stage.pause((roll(`strike/${step}`) * plan.gap) / 4);
     const alone = step < plan.loneKills;
-    const { done, aimed } = await strike(stage, alone ? killWorker(true) : DISRUPTIONS[name]);
+    // A resend is a regular activity, whose loss Temporal takes longer to notice than a first attempt's.
+    const aim = { resendsOnly: alone && step % 2 === 1 };
+    const { done, aimed } = await strike(stage, alone ? killWorker(true) : DISRUPTIONS[name], aim);
     disruptions[name] += done;
     strikes.aimed += Number(aimed);
     say(`${step + 1}/${steps.length} ${name}: ${done}; ${undelivered} calls under way`);
