@@ -1,7 +1,7 @@
 const { paths } = require('./tsconfig.json').compilerOptions;
 
 // AI SDK 7 has no CommonJS build.
-const ESM_ONLY = '(ai|@ai-sdk|@workflow)';
+const ESM_ONLY = '(ai|@ai-sdk|@workflow|zod/v4/(locales|core))';
 
 const shared = {
   transform: { [`\\.ts$|/node_modules/${ESM_ONLY}/.*\\.js$`]: ['@swc/jest', { jsc: { target: 'es2022' } }] },
