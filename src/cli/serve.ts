@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { configOption, loadConfig } from './config';
+import { serviceLogger } from './logger';
 import { requireSettings } from './required';
 import { exitSoon, stopRequested } from './signals';
 
@@ -16,7 +17,7 @@ export function portOption(description: string): Option {
   });
 }
 
-function host(text: string): string {
+export function host(text: string): string {
   // Node would take an empty one, as from an unset variable, to mean every interface.
   if (text.trim() === '') throw new InvalidArgumentError('Expected an address, such as 0.0.0.0.');
   return text.trim();
@@ -36,10 +37,9 @@ async function serve({ config: file, port, host }: { config?: string; port: numb
   const config = await loadConfig(file);
   requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
   const { createClient } = await import('../client/client');
-  const { resolveSettings } = await import('../client/settings');
   const { listen } = await import('../server/listen');
 
-  const { logger } = resolveSettings(config);
+  const logger = await serviceLogger(config);
   const client = await createClient({ ...config, logger });
   const listener = await listen({ client, actions: config.actions, logger, port, host });
   const stop = stopRequested();

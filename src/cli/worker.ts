@@ -4,6 +4,7 @@ import { serviceLogger } from './logger';
 import { serveMetrics } from './operate/metrics';
 import { wholeNumber } from './operate/options';
 import { requireSettings } from './required';
+import { host } from './serve';
 import { exitSoon, stopRequested } from './signals';
 
 export function addWorker(program: Command): void {
@@ -12,7 +13,7 @@ export function addWorker(program: Command): void {
     .description('run a worker; needs DATABASE_URL and TEMPORAL_ADDRESS')
     .addOption(configOption())
     .option('--metrics-port <port>', 'serve Prometheus metrics at /metrics on this port', wholeNumber)
-    .option('--metrics-host <host>', 'the address to serve them on', '127.0.0.1')
+    .option('--metrics-host <host>', 'the address to serve them on', host, '127.0.0.1')
     .action(async (options: { config?: string; metricsPort?: number; metricsHost: string }) => {
       const config = await loadConfig(options.config);
       requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
