@@ -91,6 +91,7 @@ function changes(state: State, event: Event): Partial<State> {
         ...lookAgain(event),
         restored: { deadline: event.at + state.policy.timeout },
         firstClaimedAt: state.firstClaimedAt ?? event.claimedAt,
+        lostSince: Math.min(state.lostSince ?? state.clearedAt, event.claimedAt ?? Infinity),
         decision: undefined,
         closed: undefined,
       };

@@ -9,7 +9,8 @@ export function keyWindow(state: State): { from: number; until: number } | undef
   const first = state.attempts.find(({ key }) => key === state.attempts.at(-1)?.key);
   const { keyRetention } = state.policy.contract;
   if (!first || keyRetention === 0) return undefined;
-  return { from: first.startedAt, until: first.startedAt + keyRetention * USABLE_SHARE };
+  const from = Math.min(first.startedAt, state.lostSince ?? Infinity);
+  return { from, until: from + keyRetention * USABLE_SHARE };
 }
 
 /** Why the provider would not match an attempt begun at `at` with the earlier ones under the latest key. */

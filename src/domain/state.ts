@@ -38,6 +38,8 @@ export interface State {
   restored?: { deadline: number };
   /** After a restore: when it was first claimed. Requests that the ledger has lost may be as old as this. */
   firstClaimedAt?: number;
+  /** After a restore: a lost attempt may have opened any key's window as early as this. */
+  lostSince?: number;
   /** Only lookups begun at version `since` or later count. `lastAt` includes any wait that the provider asked for. */
   lookups: { since: number; count: number; lastAt: number };
   operatorNeeded?: { why: Obstacle; lookupsBefore: number };
