@@ -1,0 +1,12 @@
+import type { KnockOut } from './knock-outs';
+import { loadRules } from './rules';
+import { scenarios, type Bounds } from './scenarios';
+import { explore } from './search';
+
+/** Random walks go where no exhaustive search can. */
+export const WALK_BOUNDS: Bounds = { ticks: 12, attempts: 6, lookups: 12, interventions: 6 };
+
+export function exploreWithout({ edit, scenario: name, bounds }: KnockOut) {
+  const scenario = scenarios.find((it) => it.name === name)!;
+  return explore(loadRules(edit), scenario, { ...scenario.quick, ...bounds });
+}

@@ -1,0 +1,58 @@
+import canonicalize from 'canonicalize';
+import type { Command } from '../../src/domain/commands';
+import type { Step } from '../../src/domain/next-step';
+import type { Outcome } from '../../src/domain/outcome';
+import type { Policy } from '../../src/domain/policy';
+import type { State } from '../../src/domain/state';
+import type { Rules } from './rules';
+
+/** A state of the operation. States that differ only in their events' numbers share one. */
+export interface Entry {
+  id: number;
+  state: State;
+  outcome: Outcome;
+  writes: Map<string, Written>;
+}
+
+export interface Written {
+  entry: Entry;
+  step: Step;
+  /** Lookups begun before this write no longer count. */
+  looksAgain: boolean;
+}
+
+/** The write path without a database. Many worlds share a ledger state, so each `decide` is made once. */
+export class Ledger {
+  readonly #entries = new Map<string, Entry>();
+
+  constructor(private readonly rules: Rules) {}
+
+  claim(policy: Policy, needsApproval: boolean) {
+    return this.#enter(this.rules.fold('op', [{ type: 'claimed', policy, needsApproval, after: [], seq: 1, at: 0 }]));
+  }
+
+  /** `name` must tell the commands from all others. */
+  write(before: Entry, now: number, name: string, commands: () => Command[]): Written {
+    const key = `${now} ${name}`;
+    const known = before.writes.get(key);
+    if (known) return known;
+
+    let { state } = before;
+    let step!: Step;
+    for (const command of commands()) ({ state, step } = this.rules.decide(state, command, now));
+    const entry = state === before.state ? before : this.#enter(state);
+    const written = { entry, step, looksAgain: state.lookups.since !== before.state.lookups.since };
+    before.writes.set(key, written);
+    return written;
+  }
+
+  #enter(state: State): Entry {
+    const key = canonicalize({ ...state, version: 0, detailSeq: 0, lookups: { ...state.lookups, since: 0 } })!;
+    let entry = this.#entries.get(key);
+    if (!entry) {
+      const outcome = this.rules.toOutcome('op', this.rules.summarize(state));
+      this.#entries.set(key, (entry = { id: this.#entries.size, state, outcome, writes: new Map() }));
+    }
+    return entry;
+  }
+}

@@ -1,0 +1,62 @@
+import { Command, InvalidArgumentError } from 'commander';
+import { exploreWithout, WALK_BOUNDS } from './checks';
+import { knockOuts } from './knock-outs';
+import { loadRules } from './rules';
+import { scenarios } from './scenarios';
+import { explore, wander, type Result } from './search';
+
+function whole(text: string) {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Expected a whole number.');
+  return Number(text);
+}
+
+const { deep, seed, traces } = new Command('npm run model --')
+  .description("Model checks Onceward's rules, then knocks each safety rule out to show that the check notices")
+  .option('--deep', 'wider bounds and more random walks: minutes instead of seconds')
+  .option('--seed <number>', 'for the random walks', whole, 1)
+  .option('--traces', "print each knock-out's counter-example")
+  .parse()
+  .opts<{ deep?: boolean; seed: number; traces?: boolean }>();
+
+const count = (states: number) => states.toLocaleString('en').padStart(10);
+const steps = (trace: string[]) => trace.map((label, index) => `    ${index + 1}. ${label}`).join('\n');
+
+function verdict({ violation }: Result) {
+  if (!violation) return 'holds';
+  process.exitCode = 1;
+  return `BREAKS "${violation.property}"\n${steps(violation.trace)}`;
+}
+
+const rules = loadRules();
+const totals = { states: 0, steps: 0 };
+
+console.log('Exhaustive, within ticks/attempts/lookups/interventions');
+for (const scenario of scenarios) {
+  const bounds = deep ? scenario.deep : scenario.quick;
+  const result = explore(rules, scenario, bounds);
+  totals.states += result.states;
+  const within = Object.values(bounds).join('/');
+  console.log(`  ${scenario.name.padEnd(26)} ${within} ${count(result.states)} states  ${verdict(result)}`);
+}
+
+const walks = deep ? 1000 : 30;
+console.log(`\nSampled: ${walks} walks each, seed ${seed}, within ${Object.values(WALK_BOUNDS).join('/')}`);
+for (const scenario of scenarios) {
+  const result = wander(rules, scenario, WALK_BOUNDS, walks, seed);
+  totals.steps += result.states;
+  console.log(`  ${scenario.name.padEnd(26)} ${count(result.states)} steps  ${verdict(result)}`);
+}
+
+console.log('\nWith one rule knocked out');
+for (const knockOut of knockOuts) {
+  const { violation, states } = exploreWithout(knockOut);
+  const caught = violation?.property === knockOut.breaks;
+  if (!caught) process.exitCode = 1;
+  const found = violation ? `breaks "${violation.property}" in ${violation.trace.length} steps` : 'nothing breaks';
+  console.log(`  ${caught ? 'caught' : 'MISSED'} ${count(states)} states  ${knockOut.rule}: ${found}`);
+  if (violation && (traces || !caught)) console.log(steps(violation.trace));
+}
+
+const { user, system } = process.cpuUsage();
+const work = `${count(totals.states).trim()} states, ${count(totals.steps).trim()} steps, ${knockOuts.length} knock-outs`;
+console.log(`\n${work}, ${Math.round((user + system) / 1e6)} s of CPU: ${process.exitCode ? 'FAILED' : 'passed'}`);

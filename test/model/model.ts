@@ -1,0 +1,196 @@
+import type { AttemptAnswer, Command, LookupFinding } from '../../src/domain/commands';
+import { DECISIONS } from '../../src/domain/events';
+import { Ledger } from './ledger';
+import type { Rules } from './rules';
+import { policyOf, type Bounds, type Scenario } from './scenarios';
+import type { Move, Property, Request, World } from './world';
+
+const GATES = { paused: false, prerequisites: 0, superseded: false };
+const UNCERTAIN = { kind: 'uncertain' } as const;
+const REFUSED = { kind: 'no_effect', retryable: true } as const;
+
+/**
+ * Everything that can happen to one operation. No worker follows the workflow's plan: any of them may run any activity
+ * at any time, which covers re-runs, resets and duplicate workflows.
+ */
+export class Model {
+  readonly ledger: Ledger;
+  readonly start: World;
+  /** What the activities put before a fence and a lookup. */
+  readonly adopt: Command;
+
+  constructor(
+    rules: Rules,
+    readonly scenario: Scenario,
+    readonly bounds: Bounds,
+  ) {
+    const { contract, frozen = contract, today = contract, needsApproval = false, opening = [] } = scenario;
+    this.ledger = new Ledger(rules);
+    this.adopt = { type: 'adopt_policy', policy: policyOf(scenario, today, bounds) };
+    const entry = this.ledger.claim(policyOf(scenario, frozen, bounds), needsApproval);
+    const claimed: World = {
+      ...{ now: 0, entry, requests: [], objects: [], keys: {}, lookups: [], lookupsBegun: 0, interventions: 0 },
+      backup: scenario.restores ? entry : undefined,
+      forbidden: needsApproval ? 'unapproved' : undefined,
+    };
+    this.start = opening.reduce((world, label) => this.moves(world).find((move) => move[0] === label)![1], claimed);
+  }
+
+  moves(world: World): Move[] {
+    const moves: Move[] = [['a worker reads the clock', this.#write(world, 'advance', () => [{ type: 'advance' }])]];
+    if (world.now < this.bounds.ticks) moves.push(['time passes', { ...world, now: world.now + 1 }]);
+    this.#fence(world, moves);
+    world.requests.forEach((request, index) => this.#travel(world, request, index, moves));
+    if (this.scenario.hasLookup) this.#look(world, moves);
+    if (world.interventions < this.bounds.interventions) this.#intervene(world, moves);
+    return moves;
+  }
+
+  startAttempt(token: string, authorized = true): Command[] {
+    return [this.adopt, { type: 'start_attempt', token, worker: '', authorized, gates: GATES }];
+  }
+
+  #write(world: World, name: string, commands: () => Command[]): World {
+    const { entry, looksAgain } = this.ledger.write(world.entry, world.now, name, commands);
+    if (entry === world.entry && !looksAgain) return world;
+    const lookups = looksAgain ? world.lookups.map((lookup) => ({ ...lookup, current: false })) : world.lookups;
+    const toldNone = world.toldNone || ['failed', 'cancelled'].includes(entry.outcome.status);
+    return { ...world, entry, lookups, toldNone };
+  }
+
+  #fence(world: World, moves: Move[]) {
+    const attempt = world.entry.state.attempts.length;
+    const unsent: Command = { type: 'record_answer', attempt, token: 'lost', writes: 0, answer: REFUSED };
+    moves.push(['a worker whose fence failed says that it sent nothing', this.#write(world, 'unsent', () => [unsent])]);
+    if (world.requests.length >= this.bounds.attempts) return;
+
+    const token = String(world.requests.length);
+    const next = this.#write(world, `fence ${token}`, () => this.startAttempt(token));
+    const won = next.entry.state.attempts.find((attempt) => attempt.token === token);
+    if (!won) return void moves.push(['a worker is turned back at the fence', next]);
+
+    const { number, key, deadline } = won;
+    // The worst case: the provider's window opens as the request leaves, even if that request does nothing.
+    const keys = this.scenario.contract.keyRetention ? { ...world.keys, [key]: this.#recall(world, key) } : {};
+    const sent = { ...next, keys, requests: [...world.requests, { attempt: number, key, deadline }] };
+    moves.push([`request ${token} leaves with key ${key}`, sent, !!world.forbidden && 'nothing is sent without leave']);
+  }
+
+  #recall({ keys, now }: World, key: string) {
+    const memory = keys[key];
+    return memory && now < memory.since + this.scenario.contract.keyRetention ? memory : { since: now };
+  }
+
+  #mayLand({ now }: World, { object, refused, deadline }: Request) {
+    return object === undefined && !refused && (now <= deadline || this.scenario.brokenContract);
+  }
+
+  #travel(world: World, request: Request, index: number, moves: Move[]) {
+    const { contract } = this.scenario;
+    if (this.#mayLand(world, request)) {
+      const memory = this.#recall(world, request.key);
+      const object = memory.object ?? world.objects.length;
+      const landed = {
+        ...world,
+        requests: world.requests.with(index, { ...request, object }),
+        objects: memory.object === undefined ? [...world.objects, index] : world.objects,
+        keys: contract.keyRetention ? { ...world.keys, [request.key]: { ...memory, object } } : {},
+      };
+      moves.push([`request ${index} lands`, landed]);
+    }
+
+    const report = (name: string, answer: AttemptAnswer, writes = 1) => {
+      if (request.report !== undefined && request.report !== name) return;
+      const { attempt } = request;
+      const next = this.#write(world, `answer ${index} ${attempt} ${name}`, () => [
+        { type: 'record_answer', attempt, token: String(index), writes, answer },
+      ]);
+      const reported = { ...request, report: name, refused: answer.kind === 'no_effect' };
+      const breaks = answer.kind === 'success' && mishandled(world, next, answer.objectId!);
+      const after =
+        next === world && request.report ? world : { ...next, requests: next.requests.with(index, reported) };
+      moves.push([`the sender of request ${index} reports: ${name}`, after, breaks]);
+    };
+    report('no answer', UNCERTAIN);
+    if (contract.keyRetention) report('a stored 500', { ...UNCERTAIN, keySpent: true });
+    if (request.object !== undefined) {
+      report(`object ${request.object}`, { kind: 'success', objectId: String(request.object) });
+      return report("its SDK's second try was refused", { kind: 'no_effect', retryable: false }, 2);
+    }
+    report('refused for now', REFUSED);
+    report('refused for good', { kind: 'no_effect', retryable: false });
+    if (contract.keyRetention) report('a stored refusal', { ...REFUSED, keySpent: true });
+  }
+
+  #look(world: World, moves: Move[]) {
+    const { now, entry, objects, requests, lookups } = world;
+    const { contract, carelessOperator } = this.scenario;
+    const { step } = this.ledger.write(entry, now, 'adopt', () => [this.adopt]);
+    if (step.kind === 'lookup' && world.lookupsBegun < this.bounds.lookups && lookups.length < 2) {
+      const lag = contract.absenceProvenAfter ?? Infinity;
+      const mayMiss = objects.every((index) => !carelessOperator && now < requests[index]!.deadline + lag);
+      const next = this.#write(world, 'adopt', () => [this.adopt]);
+      const begun = [...next.lookups, { startedAt: now, current: true, mayMiss }];
+      moves.push(['a lookup begins', { ...next, lookups: begun, lookupsBegun: world.lookupsBegun + 1 }]);
+    }
+
+    lookups.forEach(({ startedAt, current, mayMiss }, index) => {
+      const end = (finding: LookupFinding) => {
+        const rest = { ...world, lookups: lookups.toSpliced(index, 1) };
+        const next = this.#write(rest, `lookup ${startedAt} ${current} ${finding.kind}`, () => [
+          { type: 'record_lookup', startedAt, basis: current ? entry.state.version : 0, finding },
+        ]);
+        const breaks = finding.kind === 'found' && mishandled(world, next, '0');
+        moves.push([`the lookup begun at ${startedAt} ends: ${finding.kind}`, next, breaks]);
+      };
+      if (mayMiss) end({ kind: 'absent' });
+      if (!carelessOperator) end({ kind: 'failed' });
+      if (objects.length > 0) end({ kind: 'found', objectId: '0' });
+    });
+  }
+
+  #intervene(world: World, moves: Move[]) {
+    const { entry, objects, requests, forbidden } = world;
+    const interventions = world.interventions + 1;
+    const act = (label: string, commands: Command[], change?: Partial<World>) => {
+      const next = this.#write(world, label, () => commands);
+      if (next !== world) moves.push([label, { ...next, interventions, ...change }]);
+    };
+    act('the caller cancels', [{ type: 'cancel' }], { forbidden: 'cancelled' });
+    act('permission is revoked', this.startAttempt('revoked', false));
+    act('an operator asks for a recheck', [{ type: 'recheck', by: '' }]);
+    if (forbidden === 'unapproved') {
+      act('a person approves', [{ type: 'approve', by: '' }], { forbidden: undefined });
+      act('a person denies', [{ type: 'deny', by: '' }]);
+    }
+    if (objects.length > 0) act('a webhook confirms', [{ type: 'confirm', source: '', success: { objectId: '0' } }]);
+
+    const latest = entry.state.attempts.length;
+    for (let attempt = Math.max(latest - 1, 0); attempt <= latest; attempt++) {
+      // An operator reports what is at the provider now. A decision on an earlier attempt was true, and arrives late.
+      const sawNothing =
+        attempt === latest
+          ? objects.length === 0 || this.scenario.carelessOperator
+          : requests.every((it) => it.attempt > attempt || (it.object === undefined && !this.#mayLand(world, it)));
+      for (const decision of DECISIONS) {
+        if (decision === 'executed' ? objects.length === 0 : decision !== 'abandon' && !sawNothing) continue;
+        const command: Command = { type: 'reconcile', attempt, decision, by: '', reason: '' };
+        act(`an operator decides on attempt ${attempt}: ${decision}`, [command]);
+      }
+    }
+
+    if (!world.backup) return;
+    if (world.backup.state.version === 1) moves.push(['a backup is taken', { ...world, backup: entry }]);
+    // What the ledger was told since the backup is gone, and no rule can honour it.
+    const lost = { ...world, entry: world.backup, backup: undefined, toldNone: false, forbidden: undefined };
+    const noticed = this.#write(lost, 'restore', () => [{ type: 'detect_restore' }]);
+    moves.push(['the ledger is restored', { ...noticed, interventions }]);
+  }
+}
+
+function mishandled({ entry: before }: World, { entry: after }: World, objectId: string): Property | false {
+  if (after.outcome.effect !== 'happened') return 'a success is never dropped';
+  const known = before.state.objectIds;
+  const surprise = before.outcome.effect === 'none' || (known.length > 0 && !known.includes(objectId));
+  return surprise && !after.outcome.needsOperator && 'a surprise is flagged';
+}

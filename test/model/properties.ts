@@ -1,0 +1,55 @@
+import type { Command } from '../../src/domain/commands';
+import type { Entry } from './ledger';
+import type { Model } from './model';
+import type { Property, World } from './world';
+
+const MAX_STEPS = 200;
+
+/** Returns a test of worlds, which names the property that one breaks. */
+export function judge(model: Model) {
+  const ending = new Set<string>();
+
+  /**
+   * Follows the steps as the workflow does, in the worst weather: every sender dies and every lookup fails. The
+   * operation must close or ask for a person, and that person's decision must then close it.
+   */
+  function ends(entry: Entry, now: number, steps = 0, decided = false): boolean {
+    const key = `${entry.id} ${now} ${decided}`;
+    if (ending.has(key)) return true;
+    if (steps > MAX_STEPS) return false;
+    const write = (from: Entry, at: number, name: string, commands: Command[]) =>
+      model.ledger.write(from, at, name, () => commands);
+    const { entry: current, step } = write(entry, now, 'adopt', [model.adopt]);
+    const { state, outcome } = current;
+    const then = (name: string, commands: Command[], at = now, decides = decided) =>
+      ends(write(current, at, name, commands).entry, at, steps + 1, decides);
+
+    let result: boolean;
+    if (step.kind === 'finish') result = state.closed !== undefined;
+    else if (outcome.status === 'unknown' && outcome.needsOperator) {
+      const decision = { attempt: outcome.attempts, decision: 'not_executed', by: 'last', reason: '' } as const;
+      const settled = now + state.policy.timeout + state.policy.contract.settleTime;
+      result = !decided && then('last word', [{ type: 'reconcile', ...decision }], settled, true);
+    } else if (step.kind === 'wait') result = false;
+    else if (step.kind === 'sleep') result = step.until > now && ends(current, step.until, steps + 1, decided);
+    else if (step.kind === 'execute') result = then('doomed attempt', model.startAttempt('doomed'));
+    else {
+      const finding = { kind: 'failed' } as const;
+      result = then('doomed lookup', [{ type: 'record_lookup', startedAt: now, basis: state.version, finding }]);
+    }
+    if (result) ending.add(key);
+    return result;
+  }
+
+  return ({ entry, now, objects, toldNone }: World): Property | undefined => {
+    const { effect } = entry.outcome;
+    if (!model.scenario.brokenContract) {
+      if (objects.length > 1) return 'never two objects';
+      if ((toldNone || effect === 'none') && (objects.length > 0 || effect !== 'none')) {
+        return 'none means none for ever';
+      }
+    }
+    if (effect === 'happened' && objects.length === 0) return 'happened means one';
+    return ends(entry, now) ? undefined : 'nothing is stuck';
+  };
+}

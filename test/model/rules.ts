@@ -1,0 +1,46 @@
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { transformSync } from '@swc/core';
+
+const DOMAIN = join(__dirname, '../../src/domain');
+
+export type Rules = typeof import('../../src/domain/decide') &
+  typeof import('../../src/domain/evolve') &
+  typeof import('../../src/domain/outcome');
+
+/** One expression of a file in src/domain, and what stands in for it. */
+export interface Edit {
+  file: string;
+  from: string;
+  to: string;
+}
+
+/** Loads the product's own rules from source, with at most one expression replaced. */
+export function loadRules(edit?: Edit): Rules {
+  const modules = new Map<string, object>();
+  let edited = false;
+
+  function load(name: string): unknown {
+    if (!name.startsWith('./')) return createRequire(__filename)(name);
+    if (modules.has(name)) return modules.get(name);
+    let source = readFileSync(join(DOMAIN, `${name}.ts`), 'utf8');
+    if (name === `./${edit?.file}`) {
+      const parts = source.split(edit!.from);
+      edited = parts.length === 2;
+      source = parts.join(edit!.to);
+    }
+    const jsc = { parser: { syntax: 'typescript' }, target: 'es2022' } as const;
+    const exports = {};
+    modules.set(name, exports);
+    new Function('exports', 'require', transformSync(source, { jsc, module: { type: 'commonjs' } }).code)(
+      exports,
+      load,
+    );
+    return exports;
+  }
+
+  const rules = Object.assign({}, ...['./decide', './evolve', './outcome'].map(load));
+  if (edit && !edited) throw new Error(`src/domain/${edit.file}.ts no longer holds exactly one \`${edit.from}\``);
+  return rules;
+}

@@ -1,0 +1,87 @@
+import type { Contract, Policy } from '../../src/domain/policy';
+
+/** Time is in ticks. An attempt has one, and its request may land in the tick of its deadline, after it has expired. */
+export interface Bounds {
+  ticks: number;
+  /** Requests sent in all, an operator's resends included. */
+  attempts: number;
+  lookups: number;
+  /** Cancellations, revoked permissions, approvals, rechecks, decisions and restores that change the ledger. */
+  interventions: number;
+}
+
+export interface Scenario {
+  name: string;
+  /** The bounds of the exhaustive search, in CI and with `--deep`. */
+  quick: Bounds;
+  deep: Bounds;
+  /** What the provider really promises. */
+  contract: Contract;
+  hasLookup: boolean;
+  /** What the claim froze and what the workers now declare, where that is not the truth. */
+  frozen?: Contract;
+  today?: Contract;
+  needsApproval?: boolean;
+  /** The operator may say "it did not happen" without looking. Only the lookup, which here is sound, protects. */
+  carelessOperator?: boolean;
+  /** Requests land at any time. Nothing can then prevent a duplicate, but it must be recorded and flagged. */
+  brokenContract?: boolean;
+  /** The ledger may go back to an earlier state, and its next write notices. */
+  restores?: boolean;
+  /** Moves made before the search begins, to reach a corner that it could not afford from the start. */
+  opening?: string[];
+}
+
+const none: Contract = { keyRetention: 0, settleTime: 1 };
+// The shortest window in which an attempt can expire, back off and be resent.
+const keys: Contract = { ...none, keyRetention: 4 };
+const proof = { absenceProvenAfter: 1 };
+
+type Limits = [ticks: number, attempts: number, lookups: number, interventions: number];
+
+const bounds = ([ticks, attempts, lookups, interventions]: Limits): Bounds => ({
+  ticks,
+  attempts,
+  lookups,
+  interventions,
+});
+
+function scenario<Name extends string>(
+  name: Name,
+  quick: Limits,
+  deep: Limits,
+  contract: Contract,
+  more?: Partial<Scenario>,
+) {
+  return { ...more, name, quick: bounds(quick), deep: bounds(deep), contract, hasLookup: quick[2] > 0 };
+}
+
+export const scenarios = [
+  scenario('no keys', [3, 2, 0, 2], [5, 3, 0, 2], none),
+  scenario('no keys, lookup', [2, 2, 2, 1], [4, 2, 2, 2], none),
+  scenario('no keys, proof of absence', [2, 2, 2, 1], [4, 2, 2, 2], { ...none, ...proof }),
+  scenario('keys', [4, 2, 0, 1], [4, 3, 0, 1], keys),
+  scenario('keys, lookup', [4, 2, 1, 0], [4, 2, 2, 1], keys),
+  scenario('keys, proof of absence', [3, 2, 2, 0], [4, 2, 2, 1], { ...keys, ...proof }),
+  scenario('approval', [3, 2, 0, 2], [5, 3, 0, 3], none, { needsApproval: true }),
+  scenario('contract loosened', [3, 2, 1, 1], [4, 2, 2, 1], none, { today: { ...keys, ...proof, settleTime: 0 } }),
+  scenario('contract corrected', [3, 2, 1, 1], [4, 2, 2, 1], none, { frozen: { ...keys, ...proof } }),
+  scenario('careless operator', [2, 2, 2, 1], [4, 2, 2, 2], none, { carelessOperator: true }),
+  scenario('broken contract', [3, 2, 0, 1], [4, 3, 0, 2], none, { brokenContract: true }),
+  scenario('restored ledger', [2, 2, 0, 1], [3, 2, 0, 2], keys, { restores: true }),
+  scenario('restore lost an attempt', [4, 3, 0, 3], [6, 3, 0, 4], keys, {
+    restores: true,
+    opening: [
+      'request 0 leaves with key op',
+      'the sender of request 0 reports: refused for now',
+      'the ledger is restored',
+    ],
+  }),
+];
+
+export type ScenarioName = (typeof scenarios)[number]['name'];
+
+export function policyOf({ hasLookup }: Scenario, contract: Contract, bounds: Bounds): Policy {
+  const retry = { maxAttempts: bounds.attempts, initialDelay: 1, maxDelay: 1 };
+  return { contract, hasLookup, timeout: 1, retry, startWithin: bounds.ticks, approveWithin: 2 };
+}

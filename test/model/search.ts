@@ -1,0 +1,75 @@
+import { createHash } from 'node:crypto';
+import { Model } from './model';
+import { judge } from './properties';
+import type { Rules } from './rules';
+import type { Bounds, Scenario } from './scenarios';
+import { fingerprint, type Property, type World } from './world';
+
+export interface Result {
+  states: number;
+  /** Every status that some world showed: a search that reaches little proves little. */
+  statuses: Set<string>;
+  violation?: { property: Property; trace: string[] };
+}
+
+interface Path {
+  label: string;
+  before?: Path;
+}
+
+const labels = (path?: Path): string[] => (path ? [...labels(path.before), path.label] : []);
+
+/** Visits every world within the bounds, breadth first, so that a counter-example is a shortest one. */
+export function explore(rules: Rules, scenario: Scenario, bounds: Bounds): Result {
+  const model = new Model(rules, scenario, bounds);
+  const broken = judge(model);
+  const seen = new Set([fingerprint(model.start)]);
+  const statuses = new Set<string>();
+
+  for (let level: [World, Path?][] = [[model.start]]; level.length > 0;) {
+    const deeper: typeof level = [];
+    for (const [world, before] of level) {
+      for (const [label, next, breaks] of model.moves(world)) {
+        const isNew = next !== world && seen.size < seen.add(fingerprint(next)).size;
+        const property = breaks || (isNew && broken(next));
+        if (property)
+          return {
+            states: seen.size,
+            statuses,
+            violation: { property, trace: [...(scenario.opening ?? []), ...labels({ label, before })] },
+          };
+        if (!isNew) continue;
+        statuses.add(next.entry.outcome.status);
+        deeper.push([next, { label, before }]);
+      }
+    }
+    level = deeper;
+  }
+  return { states: seen.size, statuses };
+}
+
+/** Samples histories that are too long to enumerate. The same seed gives the same walks. */
+export function wander(rules: Rules, scenario: Scenario, bounds: Bounds, walks: number, seed: number): Result {
+  const result: Result = { states: 0, statuses: new Set() };
+  for (let walk = 0; walk < walks; walk++) {
+    const model = new Model(rules, scenario, bounds);
+    const broken = judge(model);
+    const dice = createHash('shake256', { outputLength: 200 }).update(`${seed} ${walk}`).digest();
+    const trace = [...(scenario.opening ?? [])];
+    let world = model.start;
+    for (const die of dice) {
+      const moves = model.moves(world).filter(([, next]) => next !== world);
+      // Most moves close the operation, and a walk that takes the first such move sees nothing.
+      const open = moves.filter(([, next]) => !next.entry.state.closed);
+      const choices = open.length > 0 && die < 232 ? open : moves;
+      if (choices.length === 0) break;
+      const [label, next, breaks] = choices[die % choices.length]!;
+      trace.push(label);
+      result.states++;
+      result.statuses.add((world = next).entry.outcome.status);
+      const property = breaks || broken(world);
+      if (property) return { ...result, violation: { property, trace } };
+    }
+  }
+  return result;
+}
