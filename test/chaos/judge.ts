@@ -15,7 +15,10 @@ const settledAlone = (entry: Entry) => isClosed(entry.outcome) && !first(entry, 
 export const objectsOf = ({ objects }: Truth, operationId: string) =>
   objects.filter((object) => object.operationId === operationId);
 
-/** What could have settled an operation that was handed to a person, if anything. */
+/**
+ * What could have settled an operation that was handed to a person, if anything. A key was live if, at the hand-over,
+ * one more back-off and attempt fitted in the part of its window that the rules use.
+ */
 export function missedMeans(entry: Entry, truth: Truth): string | undefined {
   const { operationId } = entry.outcome;
   const { keyRetention, lookup, provesAbsence } = DECLARED[entry.contract];
@@ -25,9 +28,10 @@ export function missedMeans(entry: Entry, truth: Truth): string | undefined {
 
   // A cancellation forbids the resend.
   if (truth.deadKeys.has(operationId) || first(entry, 'barred')) return undefined;
-  const attempts = entry.events.filter((event) => event.type === 'attempt_started');
+  const handedAt = first(entry, 'operator_needed')?.at ?? Infinity;
+  const attempts = entry.events.filter((event) => event.type === 'attempt_started').filter(({ at }) => at <= handedAt);
   const keyBegan = attempts.find(({ key }) => key === attempts.at(-1)!.key)?.at ?? 0;
-  const resendDeadline = (first(entry, 'operator_needed')?.at ?? Infinity) + RETRY.maxDelay + TIMEOUT;
+  const resendDeadline = handedAt + RETRY.maxDelay + TIMEOUT;
   return resendDeadline <= keyBegan + keyRetention * 0.9 ? 'a live key' : undefined;
 }
 

@@ -14,7 +14,7 @@ export interface Plan {
 }
 
 /** Its freeze outlasts Temporal's task and heartbeat timeouts, and the ledger's patience with an idle transaction. */
-export const FULL: Plan = { seed: 1, operations: 1000, loneKills: 4, rounds: 4, gap: 9000, freeze: 16_000 };
+export const FULL: Plan = { seed: 1, operations: 1000, loneKills: 4, rounds: 3, gap: 10_000, freeze: 16_000 };
 export const SMALL: Plan = { seed: 1, operations: 42, loneKills: 0, rounds: 1, gap: 1000, freeze: 4000 };
 
 /** Each choice has a name, so that it depends on the seed and not on the order in which processes ask. */

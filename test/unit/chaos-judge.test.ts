@@ -84,6 +84,12 @@ test.each<[string, string, Partial<Records>]>([
   expect(kindsMissed(changes)).toEqual([kind]);
 });
 
+test("the new key of a person's resend was not live when they were asked", () => {
+  const entries = decided('short_keys', 20_000);
+  entries[0]!.events.push({ type: 'attempt_started', at: 90_001, key: 'new' } as Event);
+  expect(kindsMissed({ entries })).toEqual([]);
+});
+
 test('an operation that a person decided is not counted as settled without one', () => {
   const entries = [...decided('nothing'), entry('nothing', { attempt_expired: 200, attempt_succeeded: 300 })];
   expect(judged({ entries }).contracts.at(-1)).toMatchObject({ contract: 'nothing', uncertain: 2, settled: 1 });
