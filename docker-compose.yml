@@ -98,6 +98,9 @@ services:
     <<: *onceward
     command: [serve, --config, onceward.config.ts, --host, 0.0.0.0, --port, '8080']
     ports: ['127.0.0.1:8080:8080']
+    healthcheck:
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:8080/readyz').then((r) => process.exit(r.ok ? 0 : 1))"]
+      interval: 10s
 
 volumes:
   postgres:

@@ -51,8 +51,7 @@ async function answerMcp(service: Service, c: Exchange): Promise<Response> {
   // By name, so that a caller whose token is replaced stays in the same conversation.
   const caller = { tenant: tenantOf(token), actor: token.name, credential: token.name };
   const parsedBody = await readJson(c);
-  const handler = createMcpHandler(() =>
-    createMcpServer({ client: service.client, actions: [...service.actions.values()], ...caller }),
-  );
-  return handler.fetch(c.req.raw, { parsedBody });
+  // Outside the handler, which would hide the message about an action that cannot be a tool.
+  const server = createMcpServer({ client: service.client, actions: [...service.actions.values()], ...caller });
+  return createMcpHandler(() => server).fetch(c.req.raw, { parsedBody });
 }

@@ -23,6 +23,7 @@ let browser: Browser;
 let service: Awaited<ReturnType<typeof startService>>;
 let slow: FakeAction;
 let quick: FakeAction;
+let keyed: FakeAction;
 let complaints: string[];
 
 const email = defineAction({
@@ -39,7 +40,8 @@ beforeAll(async () => {
   const { url } = provider;
   slow = fakeAction({ url, name: 'slow_to_settle', contract: { keyRetention: 'none', settleTime: '1h' } });
   quick = fakeAction({ url, timeout: '2s', contract: { keyRetention: 'none', settleTime: 0 } });
-  worker = await createWorker({ ...servers.settings, actions: [slow, quick, email], logger: silent });
+  keyed = fakeAction({ url, name: 'keyed', contract: { keyRetention: '24h' }, retry: { maxAttempts: 1 } });
+  worker = await createWorker({ ...servers.settings, actions: [slow, quick, keyed, email], logger: silent });
   void worker.run();
   client = worker.client;
   service = await startService(client, []);
@@ -166,6 +168,27 @@ test('a second wish is shown beside the first, and can be approved or denied', a
     expect(await client.wait({ ...ref(extra), wait: '60s' })).toMatchObject({ status });
     expect(provider.count({ target })).toBe(objects);
   }
+});
+
+test('a failure can be retried, doubt rechecked, and a queued operation cancelled', async () => {
+  const page = await open('/console');
+  const use = async (outcome: { operationId: string }, fold: string, button: string) => {
+    await page.goto(pathOf(outcome));
+    await page.locator('summary', { hasText: fold }).click();
+    await click(page, button);
+    return { operationId: /op_\w+/.exec(page.url())![0] };
+  };
+  const wanted = request();
+  provider.script(faults.status(400), faults.dropReply());
+  const successor = await use(await client.run(keyed, wanted), 'Retry', 'Send it again');
+  expect(await client.wait({ ...ref(successor), wait: '60s' })).toMatchObject({ needsOperator: true });
+  await use(successor, 'Recheck', 'Recheck');
+  expect(await client.wait({ ...ref(successor), wait: '60s' })).toMatchObject({ status: 'succeeded' });
+  expect(provider.count({ target: wanted.input.target })).toBe(1);
+
+  const [parked] = await park([{ to: 'someone' }]);
+  const queued = await client.submit(slow, { ...request(), after: [parked!.operationId] });
+  expect(await client.get(ref(await use(queued, 'Cancel', 'Stop further')))).toMatchObject({ status: 'cancelled' });
 });
 
 test('markup in a payload stays text, and 1 MiB of it fits a phone', async () => {

@@ -7,6 +7,7 @@ import { fakeAction, faults, startFakeProvider, startPostgres } from 'onceward/t
 import { isFree } from '../../src/testing/servers/ports';
 import { startCli, type RunningCommand } from '../support/command';
 import { useServers } from '../support/servers';
+import { caller } from '../support/service';
 
 const servers = useServers();
 const started: RunningCommand[] = [];
@@ -30,6 +31,7 @@ test('dev comes back after kill -9, and on Ctrl-C records the request in flight 
 
   const killed = start(['dev'], { cwd });
   await killed.printed(/Ready/);
+  const [, token] = await killed.printed(/sign-in\?token=(\w+)/);
   const saved = await readFile(join(cwd, '.onceward/env'), 'utf8');
   const env = parseEnv(saved) as { DATABASE_URL: string; TEMPORAL_ADDRESS: string };
   const settings = { databaseUrl: env.DATABASE_URL, temporal: { address: env.TEMPORAL_ADDRESS } };
@@ -47,6 +49,10 @@ test('dev comes back after kill -9, and on Ctrl-C records the request in flight 
   const dev = start(['dev'], { cwd, env: { TEMPORAL_TLS: 'true' } });
   await dev.printed(/Ready/);
   expect(await readFile(join(cwd, '.onceward/env'), 'utf8')).toBe(saved);
+
+  const [, url] = await dev.printed(new RegExp(`Console: (http://127.0.0.1:\\d+)/console/sign-in\\?token=${token}`));
+  expect((await caller(url!).get('/v1/actions')).status).toBe(401);
+  expect((await caller(url!, token).get('/v1/actions')).body.actions).toMatchObject([{ name: 'create_object' }]);
 
   const hold = faults.holdAfterCommit();
   provider.script(hold);
@@ -73,8 +79,16 @@ test('dev comes back after kill -9, and on Ctrl-C records the request in flight 
   expect(provider.count()).toBe(1);
 }, 240_000);
 
-test('the tour counts two objects for each naive retry and one for Onceward', async () => {
-  const { code, stdout } = await start(['tour', '--exit'], { cwd: await newFolder() }).done;
+test('the tour counts two objects for each naive retry and one for Onceward, then leaves one to settle', async () => {
+  const tour = start(['tour', '--port', '0'], { cwd: await newFolder() });
+  const [, records, url, token, id] = await tour.printed(
+    /records: (\S+)\n.* (http:[^ ]+)\/console\/sign-in\?token=(\w+)&next=\/console\/operations\/(\w+)\n/,
+  );
+  expect(await (await fetch(records!)).json()).toHaveLength(1);
+  const decision = { attempt: 1, decision: 'executed', reason: 'It is in the records' };
+  expect((await caller(url!, token).post(`/v1/operations/${id}/reconcile`, decision)).body.status).toBe('succeeded');
+
+  const { code, stdout } = await tour.signal('SIGINT');
   const counts = (label: string) => [...stdout.matchAll(new RegExp(`${label} +(\\d+) object`, 'g'))].map(([, n]) => n);
   expect({ code, naive: counts('naive retry'), onceward: counts('Onceward') }).toEqual({
     code: 0,

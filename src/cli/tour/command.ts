@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { findConfig, loadConfig } from '../config';
 import { runDev } from '../dev';
+import { devPortOption } from '../dev-service';
 import { withLocalServers } from '../local-servers';
 import { exitSoon } from '../signals';
 
@@ -9,17 +10,20 @@ export function addTour(program: Command): void {
     .command('tour')
     .description('compare a naive retry with Onceward against a fake provider, then stay up as `dev`')
     .option('--exit', 'exit after the tour')
-    .action(async (options: { exit?: boolean }) => {
+    .addOption(devPortOption())
+    .action(async (options: { exit?: boolean; port?: number }) => {
       const config = !options.exit && findConfig() ? await loadConfig() : { actions: [] };
       const { startFakeProvider } = await import('../../testing/fake-provider');
       const { tourActions } = await import('./actions');
       const { giveTour } = await import('./scenes');
+      const { leaveDoubt } = await import('./finale');
 
       await withLocalServers(async (settings) => {
         const provider = await startFakeProvider();
         await giveTour(provider, settings);
         const actions = [...config.actions, ...Object.values(tourActions(provider.url))];
-        if (!options.exit) await runDev({ ...config, actions }, settings);
+        const finale = leaveDoubt.bind(undefined, provider);
+        if (!options.exit) await runDev({ ...config, actions }, settings, { port: options.port, finale });
         await provider.stop();
       });
       exitSoon();

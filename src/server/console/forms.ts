@@ -80,7 +80,9 @@ function review(operation: Operation, typed: Typed): Markup {
     html`<h2>Approve or deny</h2>
       <p><span class="risk">${risk}</span> Denying closes it with nothing sent.</p>
       ${reasonField('Reason (optional)', typed)}
-      <div class="buttons">${button('approve', 'Approve and send', 'primary')} ${button('deny', 'Deny')}</div>`,
+      <div class="buttons">
+        ${button('approve', 'Approve and send', operation.follows ? '' : 'primary')} ${button('deny', 'Deny')}
+      </div>`,
   );
 }
 
@@ -94,9 +96,7 @@ function cancel(operation: Operation): Markup {
 }
 
 function recheck(operation: Operation): Markup {
-  const body = html`<p>
-      Runs the lookup again, and resends under the same key only if that cannot do it twice. It risks nothing.
-    </p>
+  const body = html`<p>Runs the lookup again, and resends under the same key only if that cannot do it twice.</p>
     ${button('recheck', 'Recheck')}`;
   return html`<details>
     <summary>Recheck instead</summary>

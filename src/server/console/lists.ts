@@ -29,7 +29,7 @@ function row(operation: Listed, token: Token, time: Markup): Markup {
       >
       <span class="state">${badge(status)}</span>
       <span class="why">${why(operation)}</span>
-      <code class="quiet">${operationId.slice(0, 11)}</code>
+      <code class="quiet">${operationId.slice(0, 11)}…</code>
       ${time}
     </a>
   </li>`;
@@ -38,23 +38,28 @@ function row(operation: Listed, token: Token, time: Markup): Markup {
 const more = (path: string, query: Query, cursor?: string): Content =>
   cursor && html`<p><a class="chip" href="${link(path, { ...query, cursor })}" data-key="n">Next page</a></p>`;
 
-function outageHint(operations: Listed[], action?: string): Content {
-  const doubtful = operations.filter(({ status }) => status === 'unknown');
-  if (doubtful.length < MANY) return undefined;
+function countByAction(operations: Listed[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const { action } of operations) counts.set(action, (counts.get(action) ?? 0) + 1);
+  return counts;
+}
+
+function outageHint(operations: Listed[]): Content {
+  const doubtful = countByAction(operations.filter(({ status }) => status === 'unknown'));
+  const [action] = [...doubtful].find(([, count]) => count >= MANY) ?? [];
+  if (!action) return undefined;
   return html`<p class="note">
-    After an outage, do not decide these one by one. Once the provider is back,
-    <code>onceward recheck --action ${action && /^[\w-]+$/.test(action) ? action : 'NAME'}</code> looks them up again,
-    and resends only where that cannot do it twice.
+    Was there an outage? Once the provider is back,
+    <code>onceward recheck --action ${action}</code> settles what a lookup or a safe resend can. Decide only the rest.
   </p>`;
 }
 
 export function inboxPage(token: Token, { operations, cursor }: Page, query: Query): Markup {
   const now = Date.now();
-  const counts = new Map<string, number>();
-  for (const { action } of operations) counts.set(action, (counts.get(action) ?? 0) + 1);
+  const counts = countByAction(operations);
   const total = `${cursor ? 'Over ' : ''}${plural(operations.length, 'operation')}`;
   const waited = ({ waitingSince = now }: Listed): Markup =>
-    html`<time title="Since ${instant(waitingSince)}">${span(Math.max(1000, now - waitingSince))}</time>`;
+    html`<time title="Since ${instant(waitingSince)}">for ${span(Math.max(1000, now - waitingSince))}</time>`;
   const chips = [...counts].map(([action, count]) =>
     chip(link('/console', { action }), action === query.action, html`${action} <b>${count}</b>`),
   );
@@ -66,7 +71,7 @@ export function inboxPage(token: Token, { operations, cursor }: Page, query: Que
         ${operations.length > 0 ? `${total} waiting for a person, oldest first.` : 'Nothing needs a person.'}
       </p>
       ${(counts.size > 1 || query.action) && html`<p class="chips">${chip('/console', !query.action, 'All actions')}${chips}</p>`}
-      ${outageHint(operations, counts.size === 1 ? operations[0]?.action : undefined)}
+      ${outageHint(operations)}
       <ul class="rows">
         ${operations.map((operation) => row(operation, token, waited(operation)))}
       </ul>

@@ -2,7 +2,7 @@ import { html } from 'hono/html';
 import type { Explanation, Listed, Operation } from '../../client/inspect';
 import type { Token } from '../../client/tokens';
 import type { Event } from '../../domain/events';
-import { isClosed, needsPerson } from '../../domain/outcome';
+import { isClosed, needsPerson, type Status } from '../../domain/outcome';
 import { ago, badge, clipped, data, facts, id, instant, pathOf, toText, type Content, type Markup } from './format';
 import { forms, type Typed } from './forms';
 import { history } from './history';
@@ -27,6 +27,11 @@ export interface View {
 
 const MAX_IDS = 10;
 
+const REQUEST_TITLES: Partial<Record<Status, string>> = {
+  awaiting_approval: 'What would be sent',
+  succeeded: 'What was sent',
+};
+
 const card = (title: Content, body: Content): Markup =>
   html`<section class="card">
     <h2>${title}</h2>
@@ -40,13 +45,13 @@ function request({ operationId, payload, erased }: Operation): Markup {
 }
 
 function requests({ operation, earlier, explanation: { now } }: View): Markup {
-  const own = card(operation.status === 'succeeded' ? 'What was sent' : 'What was to be sent', request(operation));
+  const own = card(REQUEST_TITLES[operation.status] ?? 'What was to be sent', request(operation));
   if (!earlier) return own;
   const same = !earlier.erased && JSON.stringify(earlier.payload) === JSON.stringify(operation.payload);
   const before = card(
     html`<a href="${pathOf(earlier.operationId)}">The earlier operation</a> ${badge(earlier.status)}`,
-    html`<p class="risk">On the same target, ${ago(earlier.createdAt, now)}${same && ', with the same payload'}.</p>
-      ${request(earlier)}`,
+    html`${request(earlier)}
+      <p class="risk">On the same target, ${ago(earlier.createdAt, now)}${same && ', with the same payload'}.</p>`,
   );
   return html`<div class="pair">${own}${before}</div>`;
 }
@@ -75,7 +80,7 @@ function identifiers({ operation, events, explanation }: View): Markup {
 }
 
 function diagnosis({ findings }: Explanation): Markup {
-  if (findings.length === 0) return html`<p class="quiet">There is no sign that any layer tried to do this twice.</p>`;
+  if (findings.length === 0) return html`<p class="quiet">No layer was seen repeating this operation.</p>`;
   return html`${facts(
       findings.map(({ layer, summary, next }) => [
         layer.replace('_', ' '),
@@ -98,6 +103,7 @@ export function operationPage(view: View): Markup {
   const actions = forms(operation, events, explanation, typed);
   const onward = next && html`<a href="${pathOf(next.operationId)}" data-key="n">Next in the inbox</a>`;
   const reason = why(operation);
+  const drawn = timeline(events, explanation, !isClosed(operation));
 
   return page(
     { title: `${action}: ${status.replace('_', ' ')}`, token },
@@ -110,15 +116,12 @@ export function operationPage(view: View): Markup {
         ${needsPerson(operation) && html`<a class="jump" href="#decide">Go to the decision</a>`}
       </div>
       <div class="columns">
-        <div class="first">
-          ${requests(view)} ${result(operation)}
-          ${card('Timeline', timeline(events, explanation, !isClosed(operation)))}
-        </div>
+        <div class="first">${requests(view)} ${result(operation)} ${drawn && card('Timeline', drawn)}</div>
         <div class="side">
           ${actions && html`<section class="card" id="decide" aria-label="What you can do">${actions}</section>`}
           ${card('Identifiers', identifiers(view))}
         </div>
-        <div class="last">${card('Diagnosis', diagnosis(explanation))} ${card('History', history(events))}</div>
+        <div class="last">${card('Diagnosis', diagnosis(explanation))} ${card('History, in UTC', history(events))}</div>
       </div>`,
   );
 }

@@ -32,7 +32,7 @@ header nav, header form, .buttons, .chips { display: flex; align-items: center; 
 header nav { gap: 1rem; }
 header nav a { padding: 0.3rem 0; text-decoration: none; }
 [role=search] { flex: 1 1 18rem; }
-[role=search] input { max-width: 26rem; margin: 0; }
+header [role=search] input { max-width: 26rem; margin: 0; }
 .who { color: var(--quiet); font-size: 0.9rem; }
 footer { padding-bottom: 1.5rem; font-size: 0.85rem; }
 kbd { margin-left: 0.5rem; padding: 0 0.35em; border: 1px solid var(--line); border-radius: 4px; }
@@ -70,14 +70,14 @@ form:not(:has([value=executed]:checked)) .if-executed { display: none; }
 .chip[aria-current=true] { border-color: var(--accent); color: var(--accent); }
 
 .rows, .history { margin: 0; padding: 0; list-style: none; }
-.rows a { display: grid; grid-template-columns: 15rem 9.5rem 1fr 6rem 8rem; gap: 0 0.8rem; align-items: baseline; margin-top: -1px; padding: 0.5rem 0.9rem; border: 1px solid var(--line); background: var(--card); color: inherit; text-decoration: none; outline-offset: -2px; scroll-margin: 4rem; }
+.rows a { display: grid; grid-template-columns: 15rem 9.5rem 1fr 6.5rem 9.5rem; gap: 0 0.8rem; align-items: baseline; margin-top: -1px; padding: 0.5rem 0.9rem; border: 1px solid var(--line); background: var(--card); color: inherit; text-decoration: none; outline-offset: -2px; scroll-margin: 4rem; }
 .rows a:hover { background: var(--page); }
 .rows time { text-align: right; }
 time { font-variant-numeric: tabular-nums; }
 
 .heading { margin: 0.4rem 0 1rem; }
 .jump { display: none; }
-.columns { display: grid; grid-template: 'first side' auto 'last side' 1fr / minmax(0, 1fr) 27rem; gap: 0 0.8rem; }
+.columns { display: grid; grid-template: 'first side' auto 'last side' 1fr / minmax(0, 1fr) 29rem; gap: 0 0.8rem; }
 .first { grid-area: first; }
 .side { grid-area: side; }
 .last { grid-area: last; }
@@ -94,14 +94,15 @@ dd { margin: 0; }
 .timeline .none { text-anchor: start; }
 .timeline .grid { stroke: var(--line); }
 .timeline .now { stroke: var(--ink); stroke-dasharray: 3 3; }
-.timeline .window { stroke: var(--accent); stroke-width: 16; opacity: 0.35; }
+.timeline .window { stroke: var(--accent); stroke-width: 16; opacity: 0.4; }
+.timeline .whole { opacity: 0.1; }
 .timeline .mark { stroke: var(--tone); stroke-width: 12; stroke-linecap: round; }
 .timeline .mark.nothing { stroke-width: 8; }
 figcaption { grid-column: 1 / -1; margin-top: 0.4rem; }
 .legend { display: flex; flex-wrap: wrap; gap: 0 1rem; }
 .legend span::before { content: ''; display: inline-block; width: 0.7em; height: 0.7em; margin-right: 0.35em; border-radius: 50%; background: var(--tone); }
 
-@media (max-width: 60rem) {
+@media (max-width: 62rem) {
   .columns, .jump { display: block; }
   .rows a { grid-template: 'what state' 'why why' 'id time' / 1fr auto; }
   .what { grid-area: what; }
@@ -112,6 +113,7 @@ figcaption { grid-column: 1 / -1; margin-top: 0.4rem; }
   body { font-size: 16px; }
   footer { display: none; }
   h1 { font-size: 1.3rem; }
-  .history li { display: block; }
+  .history li, .last dl { display: block; }
+  .timeline .minor { display: none; }
 }
 `;

@@ -17,7 +17,7 @@ interface Mark {
 const LEGEND: Record<Tone, string> = {
   good: 'succeeded or found',
   doubt: 'doubt',
-  nothing: 'nothing done or found',
+  nothing: 'no effect, or nothing found',
   open: 'in flight',
 };
 
@@ -56,7 +56,13 @@ function spaced<Item>(items: Item[], place: (item: Item) => number, gap: number)
   return items.filter((item) => place(item) - last >= gap && (last = place(item)) >= 0);
 }
 
-function windowSentence({ keyWindow, now }: Explanation): string {
+/** When the provider stored a failure under the latest key, after which its window is of no use. */
+function spentAt(events: Event[], from = Infinity): number | undefined {
+  return events.find((event) => 'keySpent' in event && event.keySpent && event.at > from)?.at;
+}
+
+function windowSentence({ keyWindow, now }: Explanation, spent?: number): string {
+  if (spent) return 'The key is spent.';
   if (!keyWindow) return 'The provider has no idempotency keys.';
   if (now > keyWindow.until) return `The key's window closed ${ago(keyWindow.until, now)}.`;
   return `The key's window closes in ${span(keyWindow.until - now)}, at ${instant(keyWindow.until)}.`;
@@ -67,7 +73,7 @@ export function timeline(events: Event[], explanation: Explanation, open: boolea
   const { keyWindow, now } = explanation;
   const [sent, looked] = [attempts(events, now), lookups(events)];
   const start = sent[0]?.from;
-  if (start === undefined) return html`<p class="quiet">No attempt is on record.</p>`;
+  if (start === undefined) return undefined;
 
   const end = Math.max(start + 1000, open ? now : (events.at(-1)?.at ?? now), keyWindow?.until ?? 0);
   const scale = (elapsed: number): number => Math.log1p(Math.max(0, elapsed) / 250);
@@ -78,7 +84,10 @@ export function timeline(events: Event[], explanation: Explanation, open: boolea
     html`<line class="mark ${tone}" x1="${x(from)}" x2="${x(to)}" y1="${y}" y2="${y}"
       ><title>${title}, ${instant(to)}</title></line
     >`;
+  const band = (style: string, from: number, to: number): Markup =>
+    html`<line class="${style}" x1="${x(from)}" x2="${x(to)}" y1="36" y2="36" />`;
   const ticks = spaced([0, ...TICKS.filter((tick) => start + tick <= end)], (tick) => place(start + tick), 14);
+  const spent = spentAt(events, keyWindow?.from);
   const tones = new Set([...sent, ...looked].map(({ tone }) => tone));
 
   return html`<figure class="timeline">
@@ -89,15 +98,21 @@ export function timeline(events: Event[], explanation: Explanation, open: boolea
       aria-label="The attempts and lookups of the history below, drawn against the key's window"
     >
       ${ticks.map(
-        (tick) =>
+        (tick, index) =>
           html`<line class="grid" x1="${x(start + tick)}" x2="${x(start + tick)}" y1="18" y2="126" />
-            <text x="${x(start + tick)}" y="141">${tick === 0 ? '0' : span(tick)}</text>`,
+            <text class="${index % 2 ? 'minor' : ''}" x="${x(start + tick)}" y="141"
+              >${tick === 0 ? '0' : span(tick)}</text
+            >`,
       )}
       ${
         keyWindow
-          ? html`<line class="window" x1="${x(keyWindow.from)}" x2="${x(keyWindow.until)}" y1="36" y2="36" />`
+          ? [
+              band('window whole', keyWindow.from, keyWindow.until),
+              band('window', keyWindow.from, Math.min(spent ?? Infinity, keyWindow.until)),
+            ]
           : html`<text class="none" x="8" y="40">none</text>`
       }
+      ${spent && html`<text class="none" x="${x(spent)}" dx="6" y="40">spent</text>`}
       ${sent.map((mark) => bar(mark, 76))}
       ${spaced(sent, ({ from }) => place(from), 6).map(({ from, label }) => html`<text x="${x(from)}" y="64">${label}</text>`)}
       ${looked.length > 0 ? looked.map((mark) => bar(mark, 108)) : html`<text class="none" x="8" y="112">none</text>`}
@@ -105,7 +120,7 @@ export function timeline(events: Event[], explanation: Explanation, open: boolea
     </svg>
     <figcaption>
       <span class="legend">${[...tones].map((tone) => html`<span class="${tone}">${LEGEND[tone]}</span>`)}</span>
-      Time since the first attempt, on a log scale. ${windowSentence(explanation)}
+      Time since the first attempt, on a log scale. ${open && windowSentence(explanation, spent)}
     </figcaption>
   </figure>`;
 }
