@@ -1,0 +1,19 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { defineActions, isRefusal, send, TRIES } from './provider.js';
+
+export function start(settings) {
+  const actions = defineActions(settings.actions);
+  return {
+    async run(action, key, input) {
+      for (let tries = 1; ; tries++) {
+        try {
+          await send(actions[action], key, input);
+          return 'happened';
+        } catch (error) {
+          if (isRefusal(error) || tries === TRIES) return 'none';
+          await sleep(500 * 2 ** tries);
+        }
+      }
+    },
+  };
+}

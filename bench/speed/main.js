@@ -1,0 +1,39 @@
+// npm run bench [-- SECTION...]: measures the compiled package, and prints Markdown.
+import { readFileSync } from 'node:fs';
+import { availableParallelism, totalmem } from 'node:os';
+import { chosen, progress, say, table } from '../support/report.js';
+import { sql, withStack } from '../support/stack.js';
+import { cost } from './cost.js';
+import { ledger } from './large-ledger.js';
+import { burst, stuck, waiting } from './pressure.js';
+import { rates, repeats } from './rates.js';
+import { startup } from './startup.js';
+import { agents, operating } from './ways/index.js';
+
+async function describe({ postgres, temporal }) {
+  const emulated =
+    process.platform === 'linux' && readFileSync(`/proc/${temporal.pid}/cmdline`, 'utf8').includes('qemu');
+  const [{ server_version: version }] = await sql(postgres.url, 'show server_version');
+  const hardware = `${availableParallelism()} ${process.arch} cores, ${Math.round(totalmem() / 2 ** 30)} GiB`;
+  say(
+    `${hardware}, Node ${process.versions.node}, PostgreSQL ${version}, Temporal's dev server${emulated ? ' (emulated)' : ''}.`,
+  );
+  return { emulated };
+}
+
+const sections = chosen({ rates, repeats, cost, ledger, waiting, stuck, burst, startup, agents, operating });
+const targets = [];
+let machine;
+for (const [name, section] of sections) {
+  progress(name);
+  await withStack(async (stack) => {
+    machine ??= await describe(stack);
+    say(`## ${name}`);
+    targets.push(...(await section(stack, machine)));
+  });
+}
+progress('done');
+if (targets.length > 0) {
+  say('## Targets');
+  table(['Measure', 'Target', 'Measured', ''], targets);
+}

@@ -1,0 +1,3 @@
+import { actionsAt } from './actions.js';
+
+export default { actions: actionsAt(process.env.PROVIDER_URL) };
