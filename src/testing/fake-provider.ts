@@ -2,8 +2,8 @@ import { EventEmitter, once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { duration } from '../domain/duration';
-import { messageOf } from '../domain/errors';
+import { duration, type Duration } from '../domain/duration';
+import { messageOf, parse } from '../domain/errors';
 import {
   failure,
   FakeStore,
@@ -32,6 +32,8 @@ export interface FakeProvider {
   misbehave(choose?: (request: ProviderRequest) => Fault | undefined): void;
   /** Resolves with the next request, write or lookup, that has all of these fields. */
   nextRequest(filter?: Partial<ProviderRequest>): Promise<ProviderRequest>;
+  /** Moves the provider's clock, so that keys expire and lookups catch up. */
+  advance(by: Duration): void;
   /** Stops listening, so that connections are refused. Requests that have arrived carry on. */
   refuseConnections(): void;
   acceptConnections(): Promise<void>;
@@ -103,6 +105,7 @@ export async function startFakeProvider(options: FakeProviderOptions = {}): Prom
           resolve(request);
         });
       }),
+    advance: (by) => void (store.ahead += parse(duration, by, 'time to advance')),
     refuseConnections: () => void server.close(),
     acceptConnections: () => listen(port),
     stop: () => new Promise((resolve) => server.close(() => resolve()).closeAllConnections()),

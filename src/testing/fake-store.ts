@@ -59,13 +59,15 @@ export const failure = (status: number, error: string): Answer => ({ status, bod
 export class FakeStore {
   readonly objects: ProviderObject[] = [];
   readonly now: () => number;
+  /** How far `advance` has moved the clock. */
+  ahead = 0;
   private readonly contract: z.output<typeof optionsSchema>;
   private readonly byOperation = new Map<string | undefined, ProviderObject[]>();
   private readonly keys = new Map<string, { body: string; firstUsed: number; answer?: Answer }>();
 
   constructor(options: FakeProviderOptions) {
     this.contract = parse(optionsSchema, options, 'fake provider');
-    this.now = options.now ?? (() => Date.now());
+    this.now = () => (options.now?.() ?? Date.now()) + this.ahead;
   }
 
   async write(request: ProviderRequest, fault: Fault): Promise<Answer> {

@@ -1,0 +1,58 @@
+import { messageOf } from '../../domain/errors';
+import type { Outcome } from '../../domain/outcome';
+import type { Sent } from './probe';
+
+/** What one trial saw. */
+export interface Observed {
+  sent: Sent[];
+  outcomes: Outcome[];
+  objects: number;
+  expected: number;
+  hasKeys: boolean;
+  /** The first request is known to have made its object. */
+  replyLost: boolean;
+}
+
+/** Says what the action did wrong, causes before symptoms. `explained` means that a cause is already known. */
+export function diagnose(observed: Observed, explained: boolean): string[] {
+  const causes = [resentByItself(observed), deniedAnEffect(observed)].filter((cause) => cause !== undefined);
+  if (causes.length > 0 || explained) return causes;
+
+  const { objects, expected, outcomes } = observed;
+  if (objects > expected) return [whyTwice(observed)];
+  if (objects < expected) return ['The action reported a success, but countObjects shows no new object for it.'];
+  const denied = outcomes.find(({ effect }) => effect === 'none');
+  return denied ? [`The object exists, but the operation ended ${denied.status}.`] : [];
+}
+
+function resentByItself({ sent, objects, expected }: Observed): string | undefined {
+  const repeats = ({ writes }: Sent): boolean =>
+    new Set(writes.map(({ method, path, body }) => `${method} ${path} ${body}`)).size < writes.length;
+  if (!sent.some(repeats) && !(objects > expected && sent.length === expected)) return undefined;
+  return 'One call of execute sent its write more than once. Turn off the retries of the SDK or HTTP client inside it.';
+}
+
+function deniedAnEffect({ sent: [first], replyLost }: Observed): string | undefined {
+  const error = replyLost && first?.end && 'error' in first.end ? first.end.error : undefined;
+  if ((error as Error | undefined)?.name !== 'NoEffectError') return undefined;
+  return `execute threw NoEffectError (${messageOf(error)}), but the provider had made the object. A timeout, a closed connection or a 5xx proves nothing: let such errors through.`;
+}
+
+function whyTwice({ sent, hasKeys }: Observed): string {
+  const [first, second] = sent.map(({ writes }) => writes.at(-1));
+  const opening = 'A resend made a second object';
+  if (!hasKeys) return `${opening}, after the lookup had missed the first. Lengthen or remove \`absenceProvenAfter\`.`;
+  if (!first || !second)
+    return `${opening}. Send \`idempotencyKey\` with every attempt, or declare \`contract: 'none'\`.`;
+
+  const changed = Object.keys(second.headers).filter(
+    (name) => /idempot|key|request-?id/.test(name) && first.headers[name] !== second.headers[name],
+  );
+  if (changed.length > 0) {
+    return `${opening}, because each attempt has a new key (in ${changed.join(', ')}). Send \`idempotencyKey\` as it is given.`;
+  }
+  if (!JSON.stringify(first).includes((sent[0] as Sent).context.idempotencyKey)) {
+    return `${opening}. The contract declares keys, but \`idempotencyKey\` is nowhere in the request. Send it, or declare \`contract: 'none'\`.`;
+  }
+  return `${opening}, although both carried the key. The provider does not read it there, or forgets it sooner than \`keyRetention\` says.`;
+}

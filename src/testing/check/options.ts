@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import type { Actor } from '../../domain/action';
+import { parse } from '../../domain/errors';
+import type { FaultProxy } from '../fault-proxy';
+import type { SocketProxy } from '../socket-proxy';
+import type { WorkbenchOptions } from '../workbench';
+
+export interface CheckOptions<Input = unknown> extends WorkbenchOptions {
+  /** The proxy whose `url` the action was given in place of the sandbox's. */
+  proxy: FaultProxy | SocketProxy;
+  /** Arguments that the sandbox accepts a dozen times, or a function that sets up fresh ones for each trial. */
+  input: Input | (() => Input | Promise<Input>);
+  /** How many objects the sandbox holds at this moment. Nothing else may add any while the checks run. */
+  countObjects(): number | Promise<number>;
+  /** Other valid arguments, which are never sent. By default, `input` with one value changed. */
+  changedInput?: Input;
+  /** `'check'` by default. */
+  tenant?: string;
+  /** One that the action's `authorize` allows. Approvals are given by the checks themselves. */
+  actor?: Actor;
+}
+
+const callback = z.custom((value) => typeof value === 'function', 'expected a function');
+const anything = z.unknown().optional();
+
+// Strict, because a misspelt `advanceSandbox` would quietly weaken the checks.
+const schema = z.strictObject({
+  proxy: z.custom(
+    (value) => 'intercept' in Object(value),
+    'expected the result of startFaultProxy or startSocketProxy',
+  ),
+  input: z.custom((value) => value !== undefined, 'is missing'),
+  countObjects: callback,
+  advanceSandbox: callback.optional(),
+  ...{ changedInput: anything, tenant: anything, actor: anything },
+  ...{ databaseUrl: anything, temporal: anything, logger: anything },
+});
+
+export function checkOptions(options: CheckOptions): void {
+  parse(schema, options, 'options of checkAction');
+}

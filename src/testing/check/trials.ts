@@ -1,0 +1,164 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { keyWindow } from '../../domain/keys';
+import { WORKFLOW_TYPE } from '../../workflows/protocol';
+import { loseReply, provesAbsence, watchLookup } from './lose-reply';
+import type { Sent } from './probe';
+import type { CheckName } from './report';
+import type { Rig } from './rig';
+import { vary } from './vary';
+
+export interface Trial {
+  check: CheckName;
+  trial: string;
+  /** Objects that it must make. One by default. */
+  expected?: number;
+  applies?(rig: Rig): boolean;
+  run(rig: Rig): Promise<unknown>;
+}
+
+const HOUR = 3_600_000;
+
+const hasKeys = ({ action }: Rig): boolean => action.policy.contract.keyRetention > 0;
+
+async function succeed(rig: Rig, operationId: string): Promise<string | undefined> {
+  const { status, error, objectId } = await rig.settle(operationId);
+  if (status === 'succeeded') return objectId;
+  throw new Error(`With no fault injected, the operation ended ${status}. ${error?.message ?? ''}`);
+}
+
+/** Two callers submit one key at once, and two workers are then released at the fence together. */
+async function twoWorkers(rig: Rig): Promise<void> {
+  const { workflow } = rig.bench.temporal.client;
+  const taskQueue = `${rig.bench.settings.taskQueue}-second`;
+  const second = await rig.startWorker('second', taskQueue);
+  const arrived = new Set<string>();
+  let release!: () => void;
+  const released = new Promise<void>((resolve) => (release = resolve));
+  rig.probe.beforeStep = (worker) => arrived.add(worker) && released;
+
+  const workflowId = `twin-${randomUUID()}`;
+  try {
+    const key = randomUUID();
+    const [operationId] = await Promise.all([rig.submit(key), rig.submit(key)]);
+    await workflow.start(WORKFLOW_TYPE, { workflowId, taskQueue, args: [{ operationId }] });
+    await rig.expect('both workers to reach the fence', () => arrived.size === 2);
+    release();
+    await succeed(rig, operationId);
+  } finally {
+    release();
+    await Promise.allSettled([workflow.getHandle(workflowId).terminate()]);
+    await second.shutdown();
+  }
+}
+
+/** The worker has the provider's answer and never records it. A new worker finds the attempt open. */
+async function restartBeforeSaving(rig: Rig): Promise<void> {
+  const { probe, bench } = rig;
+  let bury!: () => void;
+  const buried = new Promise<void>((resolve) => (bury = resolve));
+  probe.beforeSaving = async () => {
+    probe.beforeSaving = undefined;
+    await buried;
+    throw new Error('The check stopped this worker');
+  };
+  try {
+    const operationId = await rig.submit();
+    await rig.expect('the action to answer', () => probe.sent[0]?.end);
+    if ('error' in probe.sent[0]!.end!)
+      throw new Error('The fault could not be injected: the first attempt did not succeed.');
+
+    rig.worker.shutdown().catch(() => {});
+    // Spares the wait for Temporal to notice that the worker is gone.
+    await bench.temporal.client.workflow.getHandle(operationId).terminate();
+    rig.worker = await rig.startWorker('restarted');
+    if (provesAbsence(rig)) await watchLookup(rig, probe.sent[0] as Sent);
+    await bench.clock.move(rig.action.policy.timeout);
+    await bench.clock.wake(operationId);
+    await rig.settle(operationId);
+  } finally {
+    bury();
+  }
+}
+
+async function changedArguments(rig: Rig): Promise<void> {
+  const { action, tenant, options } = rig;
+  const allowed = (input: unknown): unknown => action.authorize?.({ tenant, actor: options.actor, input }) ?? true;
+  const changed = options.changedInput ?? (await vary(action, rig.input, allowed));
+  const key = randomUUID();
+  await succeed(rig, await rig.submit(key));
+  try {
+    await rig.submit(key, changed);
+  } catch (error) {
+    if ((error as { code?: string }).code === 'conflict') return;
+    throw error;
+  }
+  rig.problems.push('The changed arguments were taken for a repeat: the schema parses both to the same payload.');
+}
+
+/** Two intents with the same arguments are two objects, and no lookup may take one for the other. */
+async function twoIdenticalActions(rig: Rig): Promise<void> {
+  const first = await succeed(rig, await rig.submit());
+  const neverSent = `op_${randomBytes(16).toString('hex')}`;
+  if ((await rig.lookUp(rig.probe.sent[0] as Sent, neverSent))?.found) {
+    rig.problems.push(
+      "The lookup found an object for an operation that was never sent, so a lost action would be called done. Match on `operationId`, not on the object's content.",
+    );
+  }
+  const second = await succeed(rig, await rig.submit());
+  if (first !== undefined && first === second) {
+    rig.problems.push(
+      'Two separate operations got the same object. Send `idempotencyKey`, not a key made from the arguments.',
+    );
+  }
+}
+
+/** The latest resend that the contract allows: the provider must still know the key. */
+function lateInTheWindow(rig: Rig): Promise<unknown> {
+  const { clock } = rig.bench;
+  const { timeout, contract } = rig.action.policy;
+  return loseReply(rig, 'drop', {
+    failLookup: true,
+    async meanwhile(operationId) {
+      const { state, now } = await clock.read(operationId);
+      const margin = Math.min(contract.keyRetention / 10, 60_000);
+      await clock.move(Math.max(0, (keyWindow(state)?.until ?? 0) - timeout - margin - now));
+    },
+  });
+}
+
+async function pastRetention(rig: Rig): Promise<void> {
+  const key = randomUUID();
+  const { keyRetention } = rig.action.policy.contract;
+  const meanwhile = (): Promise<void> => rig.bench.clock.move((keyRetention || 24 * HOUR) + HOUR);
+  await loseReply(rig, 'drop', { key, failLookup: true, meanwhile });
+  await rig.settle(await rig.submit(key));
+  if (hasKeys(rig) && !rig.options.advanceSandbox) {
+    rig.notes.push('Without `advanceSandbox`, `keyRetention` is taken on trust: no key was seen to last that long.');
+  }
+}
+
+export const TRIALS: Trial[] = [
+  { check: 'two workers', trial: 'both reach the fence', run: twoWorkers },
+  {
+    check: 'dropped reply',
+    trial: 'the connection closes',
+    run: (rig) => loseReply(rig, 'drop', { failLookup: hasKeys(rig) }),
+  },
+  { check: 'dropped reply', trial: 'the request times out', run: (rig) => loseReply(rig, 'never') },
+  {
+    check: 'dropped reply',
+    trial: 'a gateway answers 504',
+    applies: ({ options }) => 'requests' in options.proxy,
+    run: (rig) => loseReply(rig, 504),
+  },
+  { check: 'restart before saving', trial: 'the answer is never recorded', run: restartBeforeSaving },
+  { check: 'changed arguments', trial: 'one key, other arguments', run: changedArguments },
+  { check: 'two identical actions', trial: 'two keys, the same arguments', expected: 2, run: twoIdenticalActions },
+  {
+    check: 'past retention',
+    trial: "a resend late in the key's window",
+    applies: (rig) => hasKeys(rig) && rig.options.advanceSandbox !== undefined,
+    run: lateInTheWindow,
+  },
+  { check: 'past retention', trial: 'recovery after the window', run: pastRetention },
+];

@@ -1,0 +1,49 @@
+import type { TestWorkflowEnvironment } from '@temporalio/testing';
+import type { Client } from '../client/client';
+import type { ClientOptions } from '../client/settings';
+import { byName } from '../domain/action';
+import { duration, type Duration } from '../domain/duration';
+import { parse } from '../domain/errors';
+import type { Worker, WorkerOptions } from '../workers/worker';
+import { openWorkbench, type Servers, type WorkbenchOptions } from './workbench';
+
+export interface TestEnvironmentOptions extends WorkbenchOptions, Omit<WorkerOptions, keyof ClientOptions> {}
+
+export interface TestEnvironment {
+  client: Client;
+  /** Already running. */
+  worker: Worker;
+  temporal: TestWorkflowEnvironment;
+  /** For `createClient` and `createWorker`, to join this ledger and task queue. */
+  settings: ClientOptions;
+  /** For `checkAction` or another environment, to share these servers and nothing else. */
+  servers: Required<Servers>;
+  /**
+   * Moves the ledger's clock and wakes what falls due. When it resolves, expiries are recorded, lookups that fell due
+   * have been made and attempts that fell due have started: `client.wait` for their answers.
+   */
+  advance(by: Duration): Promise<void>;
+  /** Waits for requests in flight, drops the database and stops the servers that this environment started. */
+  stop(): Promise<void>;
+}
+
+/** Gives a test a client and a running worker, on a ledger of its own whose clock it can move. */
+export async function createTestEnvironment(options: TestEnvironmentOptions): Promise<TestEnvironment> {
+  // Before any server is started for nothing.
+  byName(options?.actions);
+  const { databaseUrl, temporal, advanceSandbox, logger, ...workerOptions } = options;
+  const bench = await openWorkbench({ databaseUrl, temporal, advanceSandbox, logger });
+  const worker = await bench.startWorker(workerOptions).catch(async (error: unknown) => {
+    await bench.stop();
+    throw error;
+  });
+  return {
+    client: worker.client,
+    worker,
+    temporal: bench.temporal,
+    settings: bench.settings,
+    servers: bench.servers,
+    advance: async (by) => bench.clock.advance(parse(duration, by, 'time to advance')),
+    stop: bench.stop,
+  };
+}
