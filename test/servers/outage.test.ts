@@ -53,40 +53,35 @@ test(
       `create or replace function onceward.now() returns timestamptz language sql
        as $$select clock_timestamp() + interval '2 hours'$$`,
     );
-    const began = performance.now();
-    expect(await client.recheck({ status: 'unknown', by })).toEqual({
-      matched: SIZE,
-      rechecked: 2 * each,
-      needDecision: 2 * each,
-      woken: 0,
-    });
-    const returned = performance.now();
-    await until(
-      async () => (await matching({ action: 'live_key' })).every((o) => o.error?.code === 'paused'),
-      PATIENCE,
-    );
+    const late = ref(await client.submit(actions[0]!, request()));
+    await until(async () => (await client.get(late)).error?.code === 'paused', PATIENCE);
     expect(live!.requests).toHaveLength(each);
 
     for (const { provider } of groups) provider.misbehave();
-    expect(await client.resume({ action: 'live_key' })).toEqual({ woken: each, stillPaused: [] });
-    await client.recheck({ action: 'no_key_with_lookup', by });
-    await reaches(each * 1.5, { status: 'succeeded' });
+    expect(await client.resume({ action: 'live_key' })).toEqual({ woken: 1, stillPaused: [] });
+    const began = performance.now();
+    const counts = await client.recheck({ status: 'unknown', by });
+    const returned = performance.now();
+    // A routine lookup may have found its object just before.
+    expect(counts.rechecked).toBeGreaterThanOrEqual(each * 1.5);
+    expect(counts.needDecision).toBe(2 * each);
+    await reaches(each * 1.5 + 1, { status: 'succeeded' });
     await reaches(each * 2.5, { status: 'unknown', needsOperator: true });
     if (process.env.OUTAGE_SIZE) {
       const [call, all] = [returned - began, performance.now() - began].map(Math.round);
       process.stderr.write(`recheck of ${SIZE} returned in ${call} ms; all were at rest after ${all} ms\n`);
     }
 
-    expect(live!.requests).toHaveLength(2 * each);
-    expect(new Set(live!.requests.map(({ key }) => key)).size).toBe(each);
-    expect(new Set(live!.objects.map(({ target }) => target)).size).toBe(each);
-    expect(live!.count()).toBe(each);
+    expect(live!.requests).toHaveLength(2 * each + 1);
+    expect(new Set(live!.requests.map(({ key }) => key)).size).toBe(each + 1);
+    expect(new Set(live!.objects.map(({ target }) => target)).size).toBe(each + 1);
+    expect(live!.count()).toBe(each + 1);
     for (const provider of [expired!, keyless!, searchable!]) {
       expect([provider.requests.length, provider.count()]).toEqual([each, each / 2]);
     }
     const causes = async (action: string) => [...new Set((await matching({ action })).map((o) => o.error?.code))];
     expect([await causes('expired_key'), await causes('no_key')]).toEqual([['key_expired'], ['no_keys']]);
-    expect(await client.verify()).toEqual({ checked: SIZE, mismatched: 0, mismatches: [] });
+    expect(await client.verify()).toEqual({ checked: SIZE + 1, mismatched: 0, mismatches: [] });
   },
   3 * PATIENCE,
 );

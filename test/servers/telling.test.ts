@@ -179,7 +179,7 @@ test('logs, spans and metrics carry the three identifiers or bounded labels, and
   logged({ level: 30, msg: 'attempt_returned', toolCallId: 'call_1', attempt: 2, requestId, objectId });
   logged({ msg: 'attempt_succeeded', status: 'succeeded', objectId });
   logged({ msg: 'repeat', toolCallId: 'call_2' });
-  expect(lines).toContainEqual(expect.objectContaining({ level: 40, msg: 'operator_needed', why: 'no_keys' }));
+  expect(lines).toContainEqual(expect.objectContaining({ level: 30, msg: 'operator_needed', why: 'no_keys' }));
 
   const spans = exporter
     .getFinishedSpans()

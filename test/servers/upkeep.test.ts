@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { Client as PgClient } from 'pg';
-import { NoEffectError, type Client } from 'onceward';
+import { NoEffectError, type Client, type Outcome } from 'onceward';
 import { createDatabase, fakeAction, faults, postgresBin } from 'onceward/testing';
 import { ref, request, sql, tenant, until, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
@@ -77,7 +77,7 @@ test('erasing a subject leaves nothing in a dump or in Temporal, and repeats are
   expect(provider.requests).toHaveLength(4);
 
   expect(await dump()).not.toContain('PLANTED');
-  for (const { operationId } of [sent, failed, successor, called, open].map(ref)) {
+  for (const { operationId } of [sent, failed, successor, called as Outcome, open].map(ref)) {
     const history = await historyText(operationId);
     expect(history).toContain(`{"operationId":"${operationId}"}`);
     expect(history).not.toContain('PLANTED');

@@ -33,7 +33,10 @@ export const describeScope = ({ action, tenant }: Scope): string =>
 export async function pause({ ledger: { database }, logger }: Context, request: PauseRequest): Promise<Pause> {
   const { by, force, ...scope } = parse(pauseSchema, request, 'request');
   const refuse = (unused: string, hint = ''): OncewardError =>
-    new OncewardError('not_found', `Nothing was paused: no operation has ${unused}.${hint} If it is new, use force.`);
+    new OncewardError(
+      'not_found',
+      `Nothing was paused: no operation has ${unused}.${hint} If it is new, pass --force, or \`force\` in code.`,
+    );
   if (!force && !(await isUsed(database, 'action', scope.action))) {
     const known = (await recentActions(database)).join(', ') || 'none';
     throw refuse(`the action ${scope.action}`, ` Recent actions: ${known}.`);

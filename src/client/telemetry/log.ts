@@ -3,8 +3,8 @@ import type { Logger } from 'pino';
 import type { Ledger } from '../../ledger/ledger';
 import { attributes, type Identifiers } from '../../ledger/span';
 
-/** Events after which nothing moves until someone looks. */
-const WARNINGS = new Set(['operator_needed', 'flagged', 'restore_detected']);
+/** Events which mean that a promise may have been broken. */
+const WARNINGS = new Set(['flagged', 'restore_detected']);
 
 /** Tells the log and the active span of each event and sighting. Fields are picked by name, so no payload can slip in. */
 export function logActivity(ledger: Ledger, logger: Logger): void {

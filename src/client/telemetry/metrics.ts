@@ -45,7 +45,7 @@ export class Metrics {
   }
 
   #count({ action, events, state, summary }: Change): void {
-    // Of an operation's words of success, the one that the state points to is the one that closed it.
+    // A later word of success moves `detailSeq`, and so counts again, only if it brings a result that was missing.
     const closing = events.some(({ type, seq }) =>
       summary.status === 'succeeded' ? seq === state.detailSeq : type === 'closed',
     );
