@@ -1,7 +1,13 @@
-import type { Tool } from 'ai';
 import type { Action } from '../../domain/action';
-import { toTools, unchecked, type ToolResult } from './tools';
+import { toTools, unchecked, type ToolResult, type Unchecked } from './tools';
 import type { Turn } from './turn';
+
+/** Spelt out, because the SDK's own type differs between its versions and between its two module formats. */
+export type AiTool = {
+  description: string;
+  inputSchema: Unchecked;
+  execute(input: unknown, options: { toolCallId: string }): Promise<ToolResult>;
+};
 
 /** What `generateText` and `streamText` return, in versions 6 and 7. */
 interface Run {
@@ -9,9 +15,9 @@ interface Run {
 }
 
 /** The actions and the status tool, for the `tools` of `generateText` or `streamText`. */
-export function oncewardTools(turn: Turn, actions: readonly Action[]): Record<string, Tool<unknown, ToolResult>> {
+export function oncewardTools(turn: Turn, actions: readonly Action[]): Record<string, AiTool> {
   return Object.fromEntries(
-    toTools(actions).map(({ name, description, parameters, run }): [string, Tool<unknown, ToolResult>] => [
+    toTools(actions).map(({ name, description, parameters, run }): [string, AiTool] => [
       name,
       {
         description,

@@ -1,7 +1,11 @@
-import { tool, type DynamicStructuredTool, type ToolRuntime } from '@langchain/core/tools';
+import { tool, type StructuredToolInterface, type ToolRuntime } from '@langchain/core/tools';
+import type { StructuredToolInterface as EsmTool } from '@langchain/core/tools' with { 'resolution-mode': 'import' };
 import type { Action } from '../../domain/action';
 import { toTools } from './tools';
 import { thrownBehind, type Turn } from './turn';
+
+/** LangChain declares its types once for each module format. At run time either copy accepts the other's tools. */
+export type LangChainTool = StructuredToolInterface & EsmTool;
 
 /**
  * The actions and the status tool, for `createAgent`, `bindTools` or a `ToolNode`.
@@ -10,7 +14,7 @@ import { thrownBehind, type Turn } from './turn';
 export function oncewardTools<Context = unknown>(
   turn: Turn | ((runtime: ToolRuntime<unknown, Context>) => Turn),
   actions: readonly Action[],
-): DynamicStructuredTool[] {
+): LangChainTool[] {
   return toTools(actions).map(({ name, description, parameters, run }) => {
     async function answer(input: unknown, config: unknown): Promise<string> {
       const runtime = config as ToolRuntime<unknown, Context>;
@@ -23,8 +27,8 @@ export function oncewardTools<Context = unknown>(
     }
 
     // LangChain checks arguments against the schema that it shows the model, so calls go to a twin that has none.
-    const make = (schema: object): DynamicStructuredTool => tool(answer, { name, description, schema });
+    const make = (schema: object): StructuredToolInterface => tool(answer, { name, description, schema });
     const twin = make({});
-    return Object.assign(make(parameters), { call: twin.call.bind(twin) });
+    return Object.assign(make(parameters), { call: twin.call.bind(twin) }) as LangChainTool;
   });
 }

@@ -28,6 +28,7 @@ export interface Unanswered {
   effect: 'possible';
   message: string;
   operationId?: undefined;
+  earlier?: undefined;
 }
 
 export type Told<Result = unknown> = Outcome<Result> & {

@@ -164,7 +164,7 @@ export class Turn {
   }
 
   #excuse(error: unknown): TurnResult {
-    const { code, message, cause = error } = error as OncewardError;
+    const { code, message, cause = error } = Object(error) as OncewardError;
     if (code === 'not_authorized') return forbidden();
     const answer = code === 'invalid_input' ? unreadable(message) : unanswered();
     thrownBehind.set(answer, cause);
