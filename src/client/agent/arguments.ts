@@ -12,7 +12,8 @@ type Fields = Record<string, unknown>;
 export function readArguments(input: z.ZodType, sent: unknown): unknown {
   const schema = InputSchema.of(input);
   const path: (string | number)[] = [];
-  const spread = (schemas: Subschema[]): JsonSchema[] => [...new Set(schemas.flatMap((one) => schema.choices(one)))];
+  const spread = (schemas: Subschema[]): JsonSchema[] =>
+    schemas.length === 1 ? schema.choices(schemas[0]!) : [...new Set(schemas.flatMap((one) => schema.choices(one)))];
 
   function refuse(problem: string): never {
     const where = path.length > 0 ? `${path.join('.').slice(0, 200)}: ` : '';
@@ -44,14 +45,18 @@ export function readArguments(input: z.ZodType, sent: unknown): unknown {
   function readFields(value: Fields, objects: JsonSchema[]): Fields {
     const fitting = objects.length > 1 ? objects.filter((choice) => fits(choice, value)) : [];
     const choices = fitting.length > 0 ? fitting : objects;
-    return Object.fromEntries(
-      Object.entries(value).flatMap(([field, held]) => {
-        const declaring = choices.filter((choice) => declares(choice, field));
-        const schemas = spread((declaring.length > 0 ? declaring : choices).map((choice) => fieldOf(choice, field)));
-        const optional = declaring.some(({ required }) => !required?.includes(field));
-        return held === null && optional && !any(schemas, 'null') ? [] : [[field, within(field, held, schemas)]];
-      }),
-    );
+    const fields: [string, unknown][] = [];
+    let undeclared: JsonSchema[] | undefined;
+    // Not `Object.entries`, which is several times slower on an object with many keys.
+    for (const field of Object.keys(value)) {
+      const held = value[field];
+      const declaring = choices.filter((choice) => declares(choice, field));
+      const among = (some: JsonSchema[]): JsonSchema[] => spread(some.map((choice) => fieldOf(choice, field)));
+      const schemas = declaring.length > 0 ? among(declaring) : (undeclared ??= among(choices));
+      const optional = declaring.some(({ required }) => !required?.includes(field));
+      if (held !== null || !optional || any(schemas, 'null')) fields.push([field, within(field, held, schemas)]);
+    }
+    return Object.fromEntries(fields);
   }
 
   function within(step: string | number, value: unknown, choices: JsonSchema[]): unknown {
