@@ -45,14 +45,14 @@ function whyTwice({ sent, hasKeys }: Observed): string {
   if (!first || !second)
     return `${opening}. Send \`idempotencyKey\` with every attempt, or declare \`contract: 'none'\`.`;
 
-  const changed = Object.keys(second.headers).filter(
-    (name) => /idempot|key|request-?id/.test(name) && first.headers[name] !== second.headers[name],
-  );
+  // By name, because a first attempt's key is the operation's ID, which a lookup's marker also holds.
+  const keyHeaders = Object.keys(second.headers).filter((name) => /idempot|request-?id|dedup/.test(name));
+  const changed = keyHeaders.filter((name) => first.headers[name] !== second.headers[name]);
   if (changed.length > 0) {
     return `${opening}, because each attempt has a new key (in ${changed.join(', ')}). Send \`idempotencyKey\` as it is given.`;
   }
-  if (!JSON.stringify(first).includes((sent[0] as Sent).context.idempotencyKey)) {
-    return `${opening}. The contract declares keys, but \`idempotencyKey\` is nowhere in the request. Send it, or declare \`contract: 'none'\`.`;
+  if (keyHeaders.length === 0 && !/idempot/i.test(first.path + first.body)) {
+    return `${opening}. The contract declares keys, but \`idempotencyKey\` is in no header or field that is named like a key. Send it, or declare \`contract: 'none'\`.`;
   }
-  return `${opening}, although both carried the key. The provider does not read it there, or forgets it sooner than \`keyRetention\` says.`;
+  return `${opening}, although both carried a key. Either it is not \`idempotencyKey\`, or the provider does not read it there, or forgets it sooner than \`keyRetention\` says.`;
 }

@@ -32,8 +32,11 @@ export class Probe {
 /** The user's action, unchanged but for the probe's hooks. */
 export function instrument(action: Action, proxy: Relay, worker: string, current: () => Probe): Action {
   const { requests = [] } = proxy as Partial<FaultProxy>;
+  const { policy } = action;
   const watched: Action = {
     ...action,
+    // An operator can ask for a resend beyond `maxAttempts`, so the key is tested whatever that says.
+    policy: { ...policy, retry: { ...policy.retry, maxAttempts: Math.max(policy.retry.maxAttempts, 2) } },
     async prepare(context) {
       const probe = current();
       await probe.beforeStep?.(worker);

@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { keyWindow } from '../../domain/keys';
 import { WORKFLOW_TYPE } from '../../workflows/protocol';
-import { loseReply, provesAbsence, watchLookup } from './lose-reply';
+import { loseReply, provesAbsence, watchLookup, type Loss } from './lose-reply';
 import type { Sent } from './probe';
 import type { CheckName } from './report';
 import type { Rig } from './rig';
@@ -112,17 +112,24 @@ async function twoIdenticalActions(rig: Rig): Promise<void> {
   }
 }
 
+/** Drops a reply and keeps the lookup from settling it, so that only the key stands between the action and a duplicate. */
+async function resend(rig: Rig, meanwhile?: Loss['meanwhile']): Promise<void> {
+  const { effect, attempts } = await rig.outcome(await loseReply(rig, 'drop', { failLookup: true, meanwhile }));
+  // An action that hid the loss, or denied the effect, fails for that.
+  if (attempts > 1 || effect === 'none' || 'receipt' in rig.probe.sent[0]!.end!) return;
+  throw new Error(
+    "The key could not be tested: the action's timeout and delays leave no room for a resend in its window.",
+  );
+}
+
 /** The latest resend that the contract allows: the provider must still know the key. */
 function lateInTheWindow(rig: Rig): Promise<unknown> {
   const { clock } = rig.bench;
   const { timeout, contract } = rig.action.policy;
-  return loseReply(rig, 'drop', {
-    failLookup: true,
-    async meanwhile(operationId) {
-      const { state, now } = await clock.read(operationId);
-      const margin = Math.min(contract.keyRetention / 10, 60_000);
-      await clock.move(Math.max(0, (keyWindow(state)?.until ?? 0) - timeout - margin - now));
-    },
+  return resend(rig, async (operationId) => {
+    const { state, now } = await clock.read(operationId);
+    const margin = Math.min(contract.keyRetention / 10, 60_000);
+    await clock.move(Math.max(0, (keyWindow(state)?.until ?? 0) - timeout - margin - now));
   });
 }
 
@@ -142,7 +149,7 @@ export const TRIALS: Trial[] = [
   {
     check: 'dropped reply',
     trial: 'the connection closes',
-    run: (rig) => loseReply(rig, 'drop', { failLookup: hasKeys(rig) }),
+    run: (rig) => (hasKeys(rig) ? resend(rig) : loseReply(rig, 'drop')),
   },
   { check: 'dropped reply', trial: 'the request times out', run: (rig) => loseReply(rig, 'never') },
   {

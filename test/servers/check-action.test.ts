@@ -1,0 +1,214 @@
+import { randomUUID } from 'node:crypto';
+import { NoEffectError, type Action } from 'onceward';
+import {
+  checkAction,
+  CheckFailedError,
+  fakeAction,
+  startFakeProvider,
+  startFaultProxy,
+  startSocketProxy,
+  type CheckOptions,
+  type CheckReport,
+  type FakeAction,
+  type FakeActionOptions,
+  type FakeProvider,
+  type FakeProviderOptions,
+} from 'onceward/testing';
+// The ready-made actions load these on first use, and Jest refuses that once any concurrent test has ended.
+import 'nodemailer/lib/mail-composer';
+import 'nodemailer/lib/shared';
+import 'nodemailer/lib/smtp-connection';
+import 'undici';
+import { useServers } from '../support/servers';
+import { standIns } from '../support/stand-ins';
+
+const servers = useServers();
+const TIMEOUT = 300_000;
+const keys = { keyRetention: '24h' };
+
+function check(action: Action, options: CheckOptions) {
+  const { databaseUrl, temporal } = servers.settings;
+  return checkAction(action, { databaseUrl, temporal, ...options });
+}
+
+/** The report of checks that must throw. */
+async function failure(checks: Promise<CheckReport>) {
+  const error = await checks.catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(CheckFailedError);
+  expect(error.message).toBe(error.report.text);
+  return error.report as CheckReport;
+}
+
+interface Case extends Omit<FakeActionOptions, 'url'> {
+  provider?: FakeProviderOptions;
+  /** Replaces parts of the sound action. */
+  spoil?(sound: FakeAction, provider: FakeProvider, url: string): Partial<FakeActionOptions>;
+  options?: Partial<CheckOptions>;
+}
+
+async function checkFake({ provider: behaviour, spoil, options, ...definition }: Case) {
+  const provider = await startFakeProvider(behaviour);
+  const proxy = await startFaultProxy(provider.url);
+  const sound = { ...definition, url: proxy.url };
+  try {
+    return await check(fakeAction({ ...sound, ...spoil?.(fakeAction(sound), provider, proxy.url) }), {
+      proxy,
+      input: { target: 'order-1', amount: 100 },
+      countObjects: () => provider.count(),
+      advanceSandbox: provider.advance,
+      ...options,
+    });
+  } finally {
+    await Promise.all([proxy.stop(), provider.stop()]);
+  }
+}
+
+function expectCaught({ trials, text }: CheckReport, trial: string, objects: number, diagnosis: RegExp) {
+  const expected = { passed: false, objects, problems: expect.arrayContaining([expect.stringMatching(diagnosis)]) };
+  expect({ text, ...trials.find((it) => it.trial === trial) }).toMatchObject(expected);
+}
+
+const withKey = (sound: FakeAction, key: () => string): Partial<FakeActionOptions> => ({
+  execute: (input, context) => sound.execute(input, { ...context, idempotencyKey: key() }),
+});
+
+const faulty: [name: string, Case, ...caught: [trial: string, objects: number, diagnosis: RegExp][]][] = [
+  [
+    'declares keys but never sends one, behind a lookup that would hide it',
+    {
+      contract: keys,
+      lookup: true,
+      spoil: (_sound, _provider, url) => ({
+        async execute(input, { operationId, signal }) {
+          const request = {
+            method: 'POST',
+            headers: { 'operation-id': operationId },
+            body: JSON.stringify(input),
+            signal,
+          };
+          const response = await fetch(`${url}/objects`, request);
+          if (!response.ok) throw new Error(`Status ${response.status}`);
+          return { objectId: ((await response.json()) as { id: string }).id };
+        },
+      }),
+    },
+    ['the connection closes', 2, /`idempotencyKey` is in no header or field/],
+  ],
+  [
+    'makes a new key for each attempt, even if it allows itself only one',
+    { contract: keys, retry: { maxAttempts: 1 }, spoil: (sound) => withKey(sound, randomUUID) },
+    ['the connection closes', 2, /each attempt has a new key \(in idempotency-key\)/],
+  ],
+  [
+    'calls a timeout NoEffectError',
+    {
+      contract: 'none',
+      provider: { keyRetention: 'none' },
+      spoil: (sound) => ({
+        execute: (input, context) =>
+          sound.execute(input, context).catch((error) => {
+            throw error.name === 'TimeoutError' ? new NoEffectError('Timed out', { retryable: true }) : error;
+          }),
+      }),
+    },
+    ['the request times out', 2, /threw NoEffectError \(Timed out\), but the provider had made the object/],
+  ],
+  [
+    'has an SDK that resends by itself',
+    {
+      contract: 'none',
+      provider: { keyRetention: 'none' },
+      spoil: (sound) => ({ execute: (...call) => sound.execute(...call).catch(() => sound.execute(...call)) }),
+    },
+    ['the connection closes', 2, /Turn off the retries of the SDK/],
+  ],
+  [
+    'declares a lagging lookup as proof',
+    {
+      contract: { keyRetention: 'none', absenceProvenAfter: '1m' },
+      lookup: true,
+      provider: { keyRetention: 'none', lookupLag: '10m' },
+    },
+    ['the connection closes', 2, /did not find an object made 1m earlier. `absenceProvenAfter` promises/],
+  ],
+  [
+    'overstates its key retention, and looks up by content',
+    {
+      contract: keys,
+      provider: { keyRetention: '1h' },
+      spoil: (_, provider) => ({
+        lookup: async ({ target }) => (provider.count({ target }) > 0 ? { found: true } : { found: false }),
+      }),
+    },
+    ["a resend late in the key's window", 2, /forgets it sooner than `keyRetention` says/],
+    ['two keys, the same arguments', 2, /an operation that was never sent/],
+  ],
+  [
+    'goes round the proxy, so that no fault can be injected',
+    { contract: keys, spoil: (_, provider) => ({ url: provider.url }) },
+    ['the connection closes', 1, /could not be injected.*Give the action `proxy.url`/],
+  ],
+];
+
+test.concurrent.each(faulty.map(([name, action, ...caught]) => ({ name, action, caught })))(
+  'it catches an action that $name',
+  async ({ action, caught }) => {
+    const report = await failure(checkFake(action));
+    for (const each of caught) expectCaught(report, ...each);
+  },
+  TIMEOUT,
+);
+
+test.concurrent(
+  'an action that cannot make an object fails at once, with the reason',
+  async () => {
+    const prepare = () => Promise.reject(new Error('No such secret'));
+    const report = await failure(checkFake({ contract: keys, prepare }));
+    expect(report.trials).toHaveLength(1);
+    expectCaught(report, 'both reach the fence', 0, /prepare threw: No such secret/);
+  },
+  TIMEOUT,
+);
+
+test.concurrent(
+  'a guarded action with an honest lag passes on a sandbox whose clock cannot be moved',
+  async () => {
+    const report = await checkFake({
+      contract: { ...keys, absenceProvenAfter: '1m' },
+      lookup: true,
+      provider: { lookupLag: '500ms' },
+      authorize: ({ tenant, actor }) => tenant === 'acme' && actor === 'ada',
+      needsApproval: () => true,
+      options: { tenant: 'acme', actor: 'ada', advanceSandbox: undefined, input: () => ({ target: randomUUID() }) },
+    });
+    expect(report.trials.map(({ status }) => status)).toEqual(Array(8).fill('succeeded'));
+    expect(report.text).toContain('`keyRetention` is taken on trust');
+  },
+  TIMEOUT,
+);
+
+test.concurrent.each(standIns)(
+  'the ready-made $name passes all six checks',
+  async ({ start, protocol }) => {
+    let ahead = 0;
+    const sandbox = await start({ now: () => Date.now() + ahead });
+    const proxy = await (protocol === 'http' ? startFaultProxy : startSocketProxy)(sandbox.url);
+    try {
+      const { input, countObjects } = sandbox;
+      const advanceSandbox = (by: number) => (ahead += by);
+      const { trials } = await check(sandbox.action(proxy.url), { proxy, input, countObjects, advanceSandbox });
+      expect(new Set(trials.map(({ check }) => check)).size).toBe(6);
+      expect(trials.flatMap(({ notes }) => notes)).toEqual([]);
+      expect(countObjects()).toBe(trials.length + 1);
+    } finally {
+      await Promise.all([proxy.stop(), sandbox.close()]);
+    }
+  },
+  TIMEOUT,
+);
+
+test('a misspelt option is refused before anything starts', async () => {
+  const action = fakeAction({ url: 'http://127.0.0.1', contract: keys });
+  const options = { input: { target: 'a' }, countObjects: () => 0, advanceSandBox() {} };
+  await expect(checkAction(action, options as never)).rejects.toThrow(/proxy: expected.*advanceSandBox/);
+});
