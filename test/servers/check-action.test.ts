@@ -14,11 +14,6 @@ import {
   type FakeProvider,
   type FakeProviderOptions,
 } from 'onceward/testing';
-// The ready-made actions load these on first use, and Jest refuses that once any concurrent test has ended.
-import 'nodemailer/lib/mail-composer';
-import 'nodemailer/lib/shared';
-import 'nodemailer/lib/smtp-connection';
-import 'undici';
 import { useServers } from '../support/servers';
 import { standIns } from '../support/stand-ins';
 

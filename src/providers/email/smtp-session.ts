@@ -1,5 +1,10 @@
 import { Readable } from 'node:stream';
-import type { SMTPConnectionOptions, SMTPConnectionSendInfo, SMTPEnvelope } from 'nodemailer/lib/smtp-connection';
+import { parseConnectionUrl } from 'nodemailer/lib/shared';
+import SMTPConnection, {
+  type SMTPConnectionOptions,
+  type SMTPConnectionSendInfo,
+  type SMTPEnvelope,
+} from 'nodemailer/lib/smtp-connection';
 import { z } from 'zod';
 import { messageOf, NoEffectError, UncertainError } from '../../domain/errors';
 import { redact } from '../redact';
@@ -28,8 +33,7 @@ export const smtpUrl = z
     return !`${pathname}${search}${hash}`.includes('@');
   }, 'has a /, ? or # in its password: escape it with encodeURIComponent');
 
-export async function serverAt(url: string): Promise<SmtpServer> {
-  const { parseConnectionUrl } = await import('nodemailer/lib/shared');
+export function serverAt(url: string): SmtpServer {
   const server = parseConnectionUrl(url) as SmtpServer;
   // By itself nodemailer sends the password in the clear to a server that offers no STARTTLS.
   const requireTLS = server.auth !== undefined && !server.ignoreTLS && !LOOPBACK.includes(server.host ?? '');
@@ -50,7 +54,6 @@ export async function deliver(
   { envelope, message }: { envelope: SMTPEnvelope; message: Buffer },
   signal: AbortSignal,
 ): Promise<SMTPConnectionSendInfo> {
-  const { default: SMTPConnection } = await import('nodemailer/lib/smtp-connection');
   const connection = new SMTPConnection(server);
   let mayHaveLeft = false;
   const content = new Readable({

@@ -1,4 +1,5 @@
 import { domainToASCII } from 'node:url';
+import MailComposer from 'nodemailer/lib/mail-composer';
 import { z } from 'zod';
 import { defineAction, type Action } from '../../domain/action';
 import { redact } from '../redact';
@@ -32,9 +33,8 @@ export function smtpEmail({ url, from, ...overrides }: SmtpEmailOptions): SmtpAc
     name: 'smtp_email',
     output,
     contract: 'none',
-    prepare: async ({ tenant }) => ({ server: await serverAt(await urlOf(tenant)), sender: await senderOf(tenant) }),
+    prepare: async ({ tenant }) => ({ server: serverAt(await urlOf(tenant)), sender: await senderOf(tenant) }),
     async execute(email, { operationId, signal, prepared: { server, sender } }) {
-      const { default: MailComposer } = await import('nodemailer/lib/mail-composer');
       // What an operator searches the server's log for.
       const messageId = `<${operationId}@${domainToASCII(sender.address.split('@')[1]!)}>`;
       const mime = new MailComposer({ ...email, html: email.html ?? undefined, from: sender, messageId }).compile();

@@ -1,3 +1,4 @@
+import { Client } from 'undici';
 import { networkFailure } from '../network-error';
 import type { WireRequest } from './request';
 
@@ -21,7 +22,6 @@ export interface HttpReply {
  * handshake ends is proof that nothing left, and no request is lost in doubt on an idle socket that the server had closed.
  */
 export async function send({ url, ...request }: WireRequest, signal: AbortSignal): Promise<HttpReply> {
-  const { Client } = await import('undici');
   // Destroying the client does not close a socket that is still connecting.
   const done = new AbortController();
   const client = new Client(url.origin, {
