@@ -28,7 +28,8 @@ export async function execute(deps: Dependencies, visit: Visit, expected: number
     deps.ledger.emit('sighting', { operationId: visit.operationId, action, kind: 'fence_lost', ref: String(expected) });
   };
   if (row && row.summary.attempts >= expected) sighted(row.action);
-  if (!row || !isIntact(row) || isAtRest(row.summary)) return drive(deps, visit, []);
+  if (!row || isAtRest(row.summary)) return drive(deps, visit, []);
+  if (!isIntact(row)) return drive(deps, visit, [stall('erased')]);
 
   const action = deps.actions.get(row.action);
   if (!action) return drive(deps, visit, [stall('unknown_action')]);

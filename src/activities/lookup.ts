@@ -16,7 +16,7 @@ import { describe } from './send';
 export async function lookup(deps: Dependencies, visit: Visit): Promise<Progress> {
   const { operationId } = visit;
   const row = await readFull(deps.ledger.database, operationId);
-  if (!row || !isIntact(row)) return drive(deps, visit, []);
+  if (!row) return drive(deps, visit, []);
   const action = deps.actions.get(row.action);
   if (!action) return drive(deps, visit, [stall('unknown_action')]);
 
@@ -27,6 +27,8 @@ export async function lookup(deps: Dependencies, visit: Visit): Promise<Progress
   const record = (finding: LookupFinding): Promise<Progress> =>
     insist(deps, { operationId, seen }, { type: 'record_lookup', startedAt, basis: state.version, finding });
 
+  // Only a restore reopens an erased operation.
+  if (!isIntact(row)) return record({ kind: 'failed' });
   const prepared = await prepare(action, row);
   if ('why' in prepared) return record({ kind: 'failed', details: { message: "The action's prepare step failed" } });
 

@@ -4,7 +4,7 @@ import type { Outcome } from '../domain/outcome';
 import { claim } from '../ledger/claim';
 import { readHistory } from '../ledger/history';
 import { outcomeOf } from '../ledger/read';
-import { isIntact, readFull } from '../ledger/requests';
+import { holdIntact, isIntact, readFull } from '../ledger/requests';
 import { find, owned, type Context, type OperationRef } from './context';
 import { refSchema } from './inspect';
 import { startWorkflow } from './submit';
@@ -22,7 +22,8 @@ export async function retry(context: Context, request: OperationRef): Promise<Ou
   const refuse = (why: string): OncewardError => new OncewardError('conflict', why, { operationId: failed.id });
   const { status } = failed.summary;
   if (status !== 'failed') throw refuse(`Only a failed operation can be retried, and this one is ${status}.`);
-  if (!isIntact(failed)) throw refuse('The request was erased, so there is nothing to send.');
+  const erased = refuse('The request was erased, so there is nothing to send.');
+  if (!isIntact(failed)) throw erased;
 
   const [first] = await readHistory(ledger.database, failed.id);
   const { policy, needsApproval } = first as Claimed;
@@ -34,7 +35,10 @@ export async function retry(context: Context, request: OperationRef): Promise<Ou
     }),
   );
   const fact: Claimed = { type: 'claimed', policy, needsApproval, after };
-  const won = await claim(ledger, ledger.database, { ...failed, generation, fact });
+  const won = await ledger.database.transaction(async (tx) => {
+    if (!(await holdIntact(tx, failed.id))) throw erased;
+    return claim(ledger, tx, { ...failed, generation, fact });
+  });
   if (!won) return outcomeOf(await find(context, { tenant: ref.tenant, operationId: successorId }), true);
 
   await startWorkflow(context, won.id, 0, failed.taskQueue);

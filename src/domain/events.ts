@@ -8,7 +8,7 @@ export type Bar = 'cancelled' | 'denied' | 'not_authorized' | 'prerequisite_fail
 
 /** Why a step that is due cannot be taken yet. It spends no attempt. */
 export type Stall =
-  'unknown_action' | 'schema_mismatch' | 'prepare_failed' | 'authorize_failed' | 'paused' | 'prerequisites';
+  'unknown_action' | 'schema_mismatch' | 'prepare_failed' | 'authorize_failed' | 'paused' | 'prerequisites' | 'erased';
 
 /** Why doubt cannot be settled by a resend. */
 export type Obstacle = Bar | 'restored' | 'no_keys' | 'key_spent' | 'key_expired' | 'attempts_exhausted' | 'stalled';

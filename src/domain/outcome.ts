@@ -70,6 +70,7 @@ const SENTENCES: Record<Cause, string> = {
   prepare_failed: "The action's prepare step failed.",
   authorize_failed: "The action's authorize step threw.",
   paused: 'An operator paused this action.',
+  erased: 'The request was erased, so there is nothing to send.',
   prerequisites: 'It waits for operations that must succeed first.',
 };
 

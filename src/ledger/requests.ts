@@ -48,3 +48,9 @@ export async function readFull(db: Queryable, id: string): Promise<FullRow | und
 }
 
 export const isIntact = (row: FullRow): row is FullRow & FrozenText => row.payload !== null;
+
+/** Whether the operation still has its request. If so, it cannot be erased until this transaction ends. */
+export async function holdIntact(tx: Queryable, id: string): Promise<boolean> {
+  const rows = await tx.query('select from onceward.operations where id = $1 and erased_at is null for share', [id]);
+  return rows.length > 0;
+}

@@ -209,3 +209,25 @@ test('verify finds nothing wrong while a worker writes', async () => {
   while (working) expect((await client.verify()).mismatches).toEqual([]);
   expect(await client.verify()).toMatchObject({ checked: 6, mismatched: 0 });
 });
+
+test('a retry that races an erasure is either refused or reported', async () => {
+  const provider = await start.provider();
+  const action = fakeAction({ url: provider.url, contract: 'none' });
+  const worker = await start.worker([action], { databaseUrl });
+  provider.script(faults.status(400));
+  const failed = ref(await worker.client.run(action, planted('raced')));
+  await worker.shutdown();
+  const client = await start.client({ databaseUrl });
+
+  const gate = new PgClient(databaseUrl);
+  await gate.connect();
+  await gate.query('begin; select from onceward.operations for update');
+  const racing = Promise.all([client.erase(failed), client.retry(failed).catch(() => undefined)]);
+  const blocked = `select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
+  await until(async () => (await sql(databaseUrl, blocked)).length === 2).finally(() => gate.end());
+
+  const [{ left }, successor] = await racing;
+  const holding = await sql(databaseUrl, 'select operation_id as "operationId" from onceward.requests');
+  expect(holding).toEqual(successor ? [{ operationId: successor.operationId }] : []);
+  expect(left).toMatchObject(holding);
+});

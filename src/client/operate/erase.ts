@@ -52,13 +52,20 @@ const eraseSchema = z
 export async function erase(context: Context, request: EraseRequest): Promise<Erased> {
   const { database, identity } = context.ledger;
   const { tenant, operationId = '', subject } = parse(eraseSchema, request, 'request');
-  const ids = subject
-    ? await operationsOf(database, identity.name('subject', tenant, subject))
-    : await generationsOf(database, (await find(context, { tenant, operationId })).intent);
+  const list = async (): Promise<string[]> =>
+    subject
+      ? operationsOf(database, identity.name('subject', tenant, subject))
+      : generationsOf(database, (await find(context, { tenant, operationId })).intent);
 
   const report: Erased = { erased: 0, left: [] };
-  for (let at = 0; at < ids.length; at += ERASE_BATCH)
-    await eraseInto(report, context, ids.slice(at, at + ERASE_BATCH));
+  const visit = async (ids: string[]): Promise<void> => {
+    for (let at = 0; at < ids.length; at += ERASE_BATCH)
+      await eraseInto(report, context, ids.slice(at, at + ERASE_BATCH));
+  };
+  const first = new Set(await list());
+  await visit([...first]);
+  // A retry may have copied a request to a successor before its lock was taken.
+  await visit((await list()).filter((id) => !first.has(id)));
   context.logger.info({ tenant, erased: report.erased, left: report.left.length }, 'erased');
   return report;
 }

@@ -102,9 +102,9 @@ test('an untrusted certificate did nothing, and a trusted one is used', async ()
   expect(smtp.countObjects()).toBe(1);
 });
 
-test('a password needs TLS, except on loopback or when the URL says otherwise', async () => {
+test('a password needs TLS, except on loopback or when the URL says otherwise', () => {
   const urls = ['u:p@mail.example', 'mail.example', 'u:p@localhost', 'u:p@[::1]', 'u:p@mail.example?requireTLS=false'];
-  const servers = await Promise.all(urls.map((url) => serverAt(`smtp://${url}`)));
+  const servers = urls.map((url) => serverAt(`smtp://${url}`));
   expect(servers.map(({ requireTLS }) => requireTLS)).toEqual([true, false, false, false, false]);
 
   const smtp = await started(startSmtp());
