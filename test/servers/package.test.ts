@@ -93,7 +93,9 @@ test('every entry point loads, and the client and the help load no worker or ser
     const report = `process.on('exit', () => console.log(Object.keys(require.cache).join('\\n')));`;
     return runCommand([process.execPath, '-e', report + script], { cwd });
   };
-  const everyEntry = `for (const path in require('onceward/package.json').exports) require('onceward' + path.slice(1))`;
+  // Only LangChain's adapter needs its framework in order to load, and none is installed here.
+  const everyEntry = `for (const path in require('onceward/package.json').exports)
+    if (path !== './langchain') require('onceward' + path.slice(1))`;
   expect(await loaded(everyEntry)).toContain('@temporalio/worker');
   expect(await loaded(`require('onceward')`)).not.toMatch(/@temporalio\/worker|hono|modelcontextprotocol/);
   const help = await loaded(`process.argv.push('--help'); require('./node_modules/onceward/dist/cli/main.js')`);

@@ -102,7 +102,7 @@ test('an untrusted certificate did nothing, and a trusted one is used', async ()
   expect(smtp.countObjects()).toBe(1);
 });
 
-test('a password needs TLS, except on loopback or when the URL says otherwise', () => {
+test('a password needs TLS, except on loopback or when the URL says otherwise', async () => {
   const urls = ['u:p@mail.example', 'mail.example', 'u:p@localhost', 'u:p@[::1]', 'u:p@mail.example?requireTLS=false'];
   const servers = urls.map((url) => serverAt(`smtp://${url}`));
   expect(servers.map(({ requireTLS }) => requireTLS)).toEqual([true, false, false, false, false]);
