@@ -51,9 +51,11 @@ create table onceward.operations (
 create unique index on onceward.operations (intent, generation);
 create index on onceward.operations (seq);
 create index on onceward.operations (tenant, seq);
+create index on onceward.operations (action, seq);
 create index on onceward.operations (status, seq) where status <> 'succeeded';
 create index on onceward.operations (task_queue, due_at) where due_at is not null;
 create index on onceward.operations (person_since, seq) where person_since is not null;
+create index on onceward.operations (tenant, person_since, seq) where person_since is not null;
 create index on onceward.operations (target_hash) where closed_at is null;
 create index on onceward.operations (request) where request is not null;
 create index on onceward.operations (conversation, target_hash, closed_at) where conversation is not null;
