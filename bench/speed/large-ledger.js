@@ -47,7 +47,7 @@ async function prepare(stack, size) {
     Repeat: async (n) => assert((await client.run(write, { tenant: TENANT, key: `known-${n}`, input })).repeat),
     'Turn call, new': async (n) => assert.equal((await turn(`first-${n}`, `target-${n}`)).status, 'pending'),
     'Turn call, held': async (n) => assert.equal((await turn(`second-${n}`, `target-${n}`)).reason, 'held'),
-    'Inbox of one tenant': (n) => client.list({ needsPerson: true, tenant: `tenant-${n % 97}` }),
+    'Inbox of a quiet tenant': () => listed({ needsPerson: true, tenant: TENANT }, 1),
     Inbox: () => listed({ needsPerson: true }, 50),
     'Search by identifier': (n) => listed({ identifier: objectId(n) }, 1),
     'Search by tenant': (n) => listed({ tenant: `tenant-${n % 97}` }, 50),
