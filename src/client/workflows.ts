@@ -13,6 +13,9 @@ type ReusePolicy = 'REJECT_DUPLICATE' | 'ALLOW_DUPLICATE_FAILED_ONLY' | 'ALLOW_D
 /** Answers that mean the work was done by someone else, or is left to the sweeper. */
 const EXPECTED = new Set(['WorkflowExecutionAlreadyStartedError', 'WorkflowNotFoundError']);
 
+/** How a history that does not exist yet is reported. */
+const GRPC_NOT_FOUND = 5;
+
 /** Starts and wakes operations' workflows. */
 export class Workflows {
   readonly #settings: Settings;
@@ -83,8 +86,8 @@ export class Workflows {
   }
 
   warn(error: unknown): void {
-    const { name, cause } = error as Error;
-    if (EXPECTED.has(name) || performance.now() - this.#warnedAt < WARN_EVERY) return;
+    const { name, code, cause } = error as Error & { code?: unknown };
+    if (EXPECTED.has(name) || code === GRPC_NOT_FOUND || performance.now() - this.#warnedAt < WARN_EVERY) return;
     this.#warnedAt = performance.now();
     this.#settings.logger.warn(
       { error: messageOf(cause ?? error) },

@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import canonicalize from 'canonicalize';
+import { stringify } from 'safe-stable-stringify';
 
 /** What is kept of a call's content, even after erasure, to tell a repeat from a conflict. */
 export interface Fingerprint {
@@ -42,7 +42,8 @@ export class Identity {
   }
 
   #hash(...parts: unknown[]): string {
-    const text = canonicalize(parts) as string;
+    // For plain JSON this is RFC 8785's canonical form.
+    const text = stringify(parts);
     return createHmac('sha256', this.#secret).update(text).digest('hex').slice(0, 32);
   }
 }

@@ -3,11 +3,21 @@ import { OncewardError } from './errors';
 export const MAX_BYTES = 1024 * 1024;
 export const MAX_DEPTH = 64;
 
+const TOO_LARGE = 'it is over 1 MiB';
+
+/** The JSON text of a value that passes {@link requirePlainJson}. */
+export function toJsonText(value: unknown, subject: string): string {
+  requirePlainJson(value, subject);
+  const text = JSON.stringify(value);
+  if (Buffer.byteLength(text) <= MAX_BYTES) return text;
+  throw new OncewardError('invalid_input', `Invalid ${subject}: ${TOO_LARGE}`);
+}
+
 /**
- * The JSON text of a value that survives the round trip unchanged, apart from fields that are `undefined`.
+ * Passes a value that survives a round trip through JSON unchanged, apart from fields that are `undefined`.
  * Anything else is `invalid_input`, found without reading far past the limits.
  */
-export function toJsonText(value: unknown, subject: string): string {
+export function requirePlainJson(value: unknown, subject: string): void {
   const path: (string | number)[] = [];
   let leastBytes = 0;
 
@@ -17,7 +27,7 @@ export function toJsonText(value: unknown, subject: string): string {
 
   function visit(node: unknown): void {
     leastBytes += 1 + (typeof node === 'string' ? node.length : 0);
-    if (leastBytes > MAX_BYTES) refuse('it is over 1 MiB');
+    if (leastBytes > MAX_BYTES) refuse(TOO_LARGE);
     if (node === null || typeof node === 'string' || typeof node === 'boolean' || Number.isFinite(node)) return;
 
     if (!Array.isArray(node) && !isPlainObject(node)) {
@@ -27,7 +37,9 @@ export function toJsonText(value: unknown, subject: string): string {
     }
     if (path.length >= MAX_DEPTH) refuse(`it is over ${MAX_DEPTH} levels deep, or refers to itself`);
 
-    for (const [name, child] of Array.isArray(node) ? node.entries() : Object.entries(node)) {
+    // Not `Object.entries`, which is several times slower on an object with many keys.
+    for (const name of Array.isArray(node) ? node.keys() : Object.keys(node)) {
+      const child = (node as Record<string, unknown>)[name];
       if (typeof name === 'string') {
         if (child === undefined) continue;
         leastBytes += name.length;
@@ -39,9 +51,6 @@ export function toJsonText(value: unknown, subject: string): string {
   }
 
   visit(value);
-  const text = JSON.stringify(value);
-  if (Buffer.byteLength(text) > MAX_BYTES) refuse('it is over 1 MiB');
-  return text;
 }
 
 // Not compared with Object.prototype, which differs between realms such as Jest's.

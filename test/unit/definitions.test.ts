@@ -1,3 +1,5 @@
+import { createHmac } from 'node:crypto';
+import canonicalize from 'canonicalize';
 import fc from 'fast-check';
 import { z } from 'zod';
 import { defineAction } from 'onceward';
@@ -72,6 +74,19 @@ describe('identity', () => {
 
   test('does not depend on where one part ends and the next begins', () => {
     expect(identity.intent('a', 'b', 'c:d')).not.toBe(identity.intent('a:b', 'c', 'd'));
+  });
+
+  test('of content is that of its RFC 8785 form', () => {
+    const wide = fc.dictionary(fc.string({ unit: 'binary' }), fc.double({ noNaN: true, noDefaultInfinity: true }), {
+      minKeys: 210,
+      maxKeys: 220,
+    });
+    const numbered = fc.dictionary(fc.nat().map(String), fc.constantFrom('\ud800', '\u2028', '\u007f', '"\\'));
+    const property = fc.property(fc.oneof(fc.jsonValue({ stringUnit: 'binary' }), wide, numbered), (value) => {
+      const expected = createHmac('sha256', 'secret').update(canonicalize(['content', value])!);
+      expect(identity.content(value)).toBe(expected.digest('hex').slice(0, 32));
+    });
+    fc.assert(property, { seed: 1, numRuns: 200 });
   });
 
   test('of content survives storage and any order of keys', () => {

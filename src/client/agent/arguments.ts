@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { OncewardError } from '../../domain/errors';
-import { MAX_BYTES, MAX_DEPTH, toJsonText } from '../../domain/json';
+import { MAX_BYTES, MAX_DEPTH, requirePlainJson } from '../../domain/json';
 import { allows, InputSchema, listed, type JsonSchema, type Subschema } from './schema';
 
 type Fields = Record<string, unknown>;
@@ -79,7 +79,7 @@ export function readArguments(input: z.ZodType, sent: unknown): unknown {
 
   const choices = schema.choices(schema.root);
   const value = decode(sent, choices);
-  toJsonText(value, 'input');
+  requirePlainJson(value, 'input');
   return read(value, choices);
 }
 
