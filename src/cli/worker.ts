@@ -26,6 +26,7 @@ export function addWorker(program: Command): void {
           'Serving metrics',
         );
       }
+      logger.info({ actions: config.actions.map(({ name }) => name) }, 'Worker ready');
       // Temporal's runtime hears the same signal and begins the graceful stop.
       void stopRequested();
       await worker.run();

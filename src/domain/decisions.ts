@@ -1,3 +1,4 @@
+import ms from 'ms';
 import type { CommandOf, Ruling } from './commands';
 import { recordSuccess } from './answers';
 import { doubtDeadline, hasDoubt, openAttempt, type State } from './state';
@@ -29,7 +30,8 @@ export function reconcile(state: State, command: CommandOf<'reconcile'>, now: nu
     return { refusal: `Attempt ${attempt} is in flight until ${new Date(open.deadline).toISOString()}.` };
   }
   if ((decision === 'not_executed' || decision === 'resend') && now < settledAt(state)) {
-    return { refusal: `A request may still land. Check again after ${new Date(settledAt(state)).toISOString()}.` };
+    const wait = ms(Math.max(settledAt(state) - now, 1000), { long: true });
+    return { refusal: `A request may still land. Check again in about ${wait}.` };
   }
   if (decision === 'resend' && state.barred && state.barred !== 'not_authorized') {
     return { refusal: `Nothing more may be sent (${state.barred}). Choose not_executed if it did not happen.` };

@@ -65,7 +65,7 @@ const SENTENCES: Record<Cause, string> = {
   key_spent: 'The provider stored a failure under the key and would only replay it.',
   key_expired: 'The provider may have forgotten the key, so a resend could do it twice.',
   stalled: 'No worker has been able to run the action for an hour.',
-  unknown_action: 'The worker does not know this action.',
+  unknown_action: 'The worker does not know this action. It runs once a worker is started with it.',
   schema_mismatch: "The action's input schema now rejects the frozen arguments.",
   prepare_failed: "The action's prepare step failed.",
   authorize_failed: "The action's authorize step threw.",

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { Client as PgClient } from 'pg';
+import pino from 'pino';
 import { z } from 'zod';
 import { defineAction, NoEffectError } from 'onceward';
 import { fakeAction, faults, startTemporal } from 'onceward/testing';
@@ -351,9 +352,12 @@ describe('before the first attempt', () => {
       prepare_failed: [fakeAction({ url: provider.url, ...keyed, prepare: () => Promise.reject(new Error('s3cret')) })],
     };
     for (const [code, actions] of Object.entries(unable)) {
-      const worker = await start.worker(actions);
+      const warnings: string[] = [];
+      const logger = pino({ level: 'warn' }, { write: (line) => void warnings.push(line) });
+      const worker = await start.worker(actions, { logger });
       await until(async () => (await client.get(ref(outcome))).error?.code === code);
       await worker.shutdown();
+      expect(warnings.join()).toContain(`"why":"${code}"`);
     }
     expect(await client.get(ref(outcome))).toMatchObject({ status: 'pending', attempts: 0 });
     expect(JSON.stringify(await client.events(ref(outcome)))).not.toContain('s3cret');

@@ -5,11 +5,14 @@ import { attributes, type Identifiers } from '../../ledger/span';
 
 /** Events which mean that a promise may have been broken. */
 const WARNINGS = new Set(['flagged', 'restore_detected']);
+/** Any other stall lasts until someone mends the worker, which they must first hear of. */
+const ROUTINE_STALLS = new Set<unknown>(['paused', 'prerequisites']);
 
 /** Tells the log and the active span of each event and sighting. Fields are picked by name, so no payload can slip in. */
 export function logActivity(ledger: Ledger, logger: Logger): void {
   const tell = (what: string, fields: Identifiers & { why?: string; decision?: string; by?: string }): void => {
-    logger[WARNINGS.has(what) ? 'warn' : 'info'](fields, what);
+    const warns = WARNINGS.has(what) || (what === 'stalled' && !ROUTINE_STALLS.has(fields.why));
+    logger[warns ? 'warn' : 'info'](fields, what);
     trace.getActiveSpan()?.addEvent(`onceward.${what}`, attributes(fields));
   };
 
