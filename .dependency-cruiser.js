@@ -1,13 +1,17 @@
 /** What each folder of src/ may import, besides itself. src/index.ts is the entry point and belongs to none. */
 const LAYERS = {
   domain: [],
-  ledger: ['domain'],
-  activities: ['domain', 'ledger', 'workflows'],
-  client: ['domain', 'ledger', 'workflows'],
-  workers: ['domain', 'ledger', 'workflows', 'activities', 'client'],
+  local: ['domain'],
   providers: ['domain'],
-  server: ['domain', 'client'],
-  testing: ['domain', 'ledger', 'workflows', 'activities', 'client', 'workers', 'providers', 'server'],
+  ledger: ['domain'],
+  telemetry: ['domain', 'ledger'],
+  attempts: ['domain', 'ledger', 'telemetry', 'workflows'],
+  activities: ['domain', 'ledger', 'attempts', 'workflows'],
+  client: ['domain', 'ledger', 'telemetry', 'attempts', 'workflows', 'agents'],
+  agents: ['domain', 'ledger', 'client'],
+  workers: ['domain', 'ledger', 'attempts', 'workflows', 'activities', 'client'],
+  server: ['domain', 'client', 'agents'],
+  testing: ['domain', 'local', 'ledger', 'attempts', 'workflows', 'client', 'workers', 'providers'],
 };
 
 const rule = (name, from, to) => ({ name, severity: 'error', from, to });
@@ -33,13 +37,18 @@ module.exports = {
       { path: '^src/workflows/', ...atRunTime },
     ),
     rule(
+      'client-only-hands-out-turns',
+      { path: '^src/client/', pathNot: '^src/client/client.ts$' },
+      { path: '^src/agents/' },
+    ),
+    rule(
       'domain-does-no-io',
       { path: '^src/domain/' },
       { path: '^(node:)?(fs|net|https?|child_process|timers)\\b|node_modules/(pg|undici|@temporalio)/' },
     ),
     rule(
       'client-loads-no-worker',
-      { path: '^src/client/' },
+      { path: '^src/(client|agents)/' },
       { path: 'node_modules/@temporalio/worker/', ...atRunTime },
     ),
     rule('src-stands-alone', { path: '^src/' }, { path: '^(test|bench|examples|scripts)/' }),

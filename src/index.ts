@@ -1,4 +1,4 @@
-export { defineAction } from './domain/action';
+export { defineAction } from './domain/action/definition';
 export type {
   Action,
   ActionDefinition,
@@ -8,12 +8,12 @@ export type {
   LookupAnswer,
   LookupContext,
   Receipt,
-} from './domain/action';
+} from './domain/action/definition';
 export type { Duration } from './domain/duration';
 export { NoEffectError, OncewardError, UncertainError, type ErrorCode } from './domain/errors';
-export type { Evidence, Finding, Layer } from './domain/diagnosis';
-export type { Decision, Event } from './domain/events';
-export type { Effect, Outcome, Status } from './domain/outcome';
+export type { Evidence, Finding, Layer } from './domain/operation/diagnosis';
+export type { Decision, Event } from './domain/operation/events';
+export type { Effect, Outcome, Status } from './domain/operation/outcome';
 export { createClient, type Client } from './client/client';
 export type { OperationRef } from './client/context';
 export type { Explanation, Listed, ListRequest, Operation, Page } from './client/inspect';
@@ -21,8 +21,8 @@ export type { CancelRequest, ConfirmRequest, ReconcileRequest, ReviewRequest } f
 export type { ClientOptions, TemporalOptions } from './client/settings';
 export type { RunRequest, SubmitRequest } from './client/submit';
 export type { Role, Token, TokenRequest, Tokens } from './client/tokens';
-export type { Earlier, Refusal, StatusReport, TurnResult } from './client/agent/results';
-export type { CallOptions, Turn, TurnOptions } from './client/agent/turn';
+export type { Earlier, Refusal, StatusReport, TurnResult } from './agents/results';
+export type { CallOptions, Turn, TurnOptions } from './agents/turn';
 export type { Erased, EraseRequest, Left, PruneRequest } from './client/operate/erase';
 export type { Pause, PauseRequest, Resumed, Scope } from './client/operate/pause';
 export type { Rechecked, RecheckRequest } from './client/operate/recheck';

@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { freePort, LOOPBACK } from '../../dist/testing/servers/ports.js';
-import { launch } from '../../dist/testing/servers/process.js';
+import { freePort, LOOPBACK } from '../../dist/local/ports.js';
+import { launch } from '../../dist/local/process.js';
 
 /** Starts Restate's server with its defaults, except that it stays on loopback and reports no telemetry. */
 export async function startRestate(folder) {

@@ -2,7 +2,7 @@ import { invalid } from '../domain/errors';
 import { decisionFields, toReconcile } from '../domain/fields';
 import { write } from '../ledger/write';
 import type { Progress, Visit } from '../workflows/protocol';
-import { drive, type Dependencies } from './context';
+import { drive, type Dependencies } from '../attempts/context';
 
 /** Puts signalled decisions through the ledger's rules, then returns the next step. */
 export async function advance(deps: Dependencies, visit: Visit, decisions: unknown[]): Promise<Progress> {

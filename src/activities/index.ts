@@ -1,9 +1,9 @@
 import { Context } from '@temporalio/activity';
 import type { Activities, Progress } from '../workflows/protocol';
 import { advance } from './advance';
-import type { Dependencies } from './context';
-import { execute, type Admit } from './execute';
-import { lookup } from './lookup';
+import type { Dependencies } from '../attempts/context';
+import { execute, type Admit } from '../attempts/execute';
+import { lookup } from '../attempts/lookup';
 
 export const WORKFLOW_TASK_SLOTS = 200;
 

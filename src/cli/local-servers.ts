@@ -1,10 +1,10 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isFree } from '../testing/servers/ports';
-import { startPostgres } from '../testing/servers/postgres';
-import type { Server } from '../testing/servers/process';
-import { startTemporal } from '../testing/servers/temporal';
+import { isFree } from '../local/ports';
+import { startPostgres } from '../local/postgres';
+import type { Server } from '../local/process';
+import { startTemporal } from '../local/temporal';
 
 export const DATA = '.onceward';
 

@@ -38,7 +38,7 @@ async function serve({ config: file, tenant, actor, wait, worker }: Options): Pr
   const config = await loadConfig(file);
   requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
   const { serveStdio, StdioServerTransport } = await import('@modelcontextprotocol/server/stdio');
-  const { createMcpServer } = await import('../server/mcp');
+  const { createMcpServer } = await import('../agents/mcp');
   const { client, running, stop } = await (worker ? withWorker(config) : withoutWorker(config));
 
   // Nothing of this process or machine goes into the name, so the conversation survives a restart.

@@ -1,6 +1,6 @@
-import type { Admission } from '../domain/admission';
+import type { Admission } from '../domain/admission/admit';
 import { OncewardError } from '../domain/errors';
-import { sameContent } from '../domain/identity';
+import { sameContent } from '../domain/admission/identity';
 import { claim } from '../ledger/claim';
 import type { Queryable } from '../ledger/database';
 import { readIntents, type OperationRow } from '../ledger/read';

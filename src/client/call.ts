@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Action, Actor } from '../domain/action';
+import type { Action, Actor } from '../domain/action/definition';
 import { duration } from '../domain/duration';
 import { invalid, messageOf, OncewardError, parse, type ErrorCode } from '../domain/errors';
 import { name } from '../domain/fields';

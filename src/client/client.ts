@@ -1,10 +1,10 @@
 import type { z } from 'zod';
-import type { Action } from '../domain/action';
+import type { Action } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
 import { parse } from '../domain/errors';
-import type { Event } from '../domain/events';
-import type { Outcome } from '../domain/outcome';
-import { Turn, type TurnOptions } from './agent/turn';
+import type { Event } from '../domain/operation/events';
+import type { Outcome } from '../domain/operation/outcome';
+import { Turn, type TurnOptions } from '../agents/turn';
 import { waitField } from './call';
 import { awaitRest, find, openContext, type Context, type OperationRef } from './context';
 import * as inspect from './inspect';
@@ -17,8 +17,8 @@ import { verify, type Verified, type VerifyRequest } from './operate/verify';
 import { retry } from './retry';
 import { resolveSettings, type ClientOptions } from './settings';
 import { submit, type RunRequest, type SubmitRequest } from './submit';
-import { logActivity } from './telemetry/log';
-import { Metrics } from './telemetry/metrics';
+import { logActivity } from '../telemetry/log';
+import { Metrics } from '../telemetry/metrics';
 import { Tokens } from './tokens';
 
 const waitSchema = inspect.refSchema.extend({ wait: waitField });

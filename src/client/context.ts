@@ -1,7 +1,7 @@
 import type { Client as TemporalClient } from '@temporalio/client';
 import type { Logger } from 'pino';
 import { OncewardError } from '../domain/errors';
-import { isAtRest, type Outcome } from '../domain/outcome';
+import { isAtRest, type Outcome } from '../domain/operation/outcome';
 import { Ledger } from '../ledger/ledger';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import type { Settings } from './settings';

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { decide } from '../domain/decide';
-import { diagnose, type Evidence, type Finding } from '../domain/diagnosis';
+import { decide } from '../domain/operation/decide';
+import { diagnose, type Evidence, type Finding } from '../domain/operation/diagnosis';
 import { parse } from '../domain/errors';
-import { DECISIONS, type Decision, type Event } from '../domain/events';
-import { fold } from '../domain/evolve';
+import { DECISIONS, type Decision, type Event } from '../domain/operation/events';
+import { fold } from '../domain/operation/evolve';
 import { operationId, typedName } from '../domain/fields';
-import { keyWindow } from '../domain/keys';
-import { STATUSES, toOutcome, type Outcome } from '../domain/outcome';
+import { keyWindow } from '../domain/operation/keys';
+import { STATUSES, toOutcome, type Outcome } from '../domain/operation/outcome';
 import { readClock, readHistory } from '../ledger/history';
 import { CURSOR, list as listRows, type Filter } from '../ledger/list';
 import { outcomeOf } from '../ledger/read';

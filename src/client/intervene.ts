@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import type { Command } from '../domain/commands';
+import type { Command } from '../domain/operation/commands';
 import { duration, type Duration } from '../domain/duration';
 import { OncewardError, parse } from '../domain/errors';
-import type { Decision } from '../domain/events';
+import type { Decision } from '../domain/operation/events';
 import { decisionFields, objectId, reason, toReconcile, typedName } from '../domain/fields';
-import { isClosed, type Outcome } from '../domain/outcome';
-import { toSuccess } from '../domain/receipt';
+import { isClosed, type Outcome } from '../domain/operation/outcome';
+import { toSuccess } from '../domain/action/receipt';
 import { write } from '../ledger/write';
 import { awaitRest, find, type Context, type OperationRef } from './context';
 import { refSchema } from './inspect';

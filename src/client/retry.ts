@@ -1,6 +1,6 @@
 import { OncewardError, parse } from '../domain/errors';
-import type { Claimed } from '../domain/events';
-import type { Outcome } from '../domain/outcome';
+import type { Claimed } from '../domain/operation/events';
+import type { Outcome } from '../domain/operation/outcome';
 import { claim } from '../ledger/claim';
 import { readHistory } from '../ledger/history';
 import { outcomeOf } from '../ledger/read';

@@ -1,13 +1,13 @@
 import type { ClientBase } from 'pg';
 import { z } from 'zod';
-import type { Action } from '../domain/action';
+import type { Action } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
 import { OncewardError, parse } from '../domain/errors';
 import { name, operationId } from '../domain/fields';
-import type { Outcome } from '../domain/outcome';
-import { toIdentifier } from '../domain/receipt';
+import type { Outcome } from '../domain/operation/outcome';
+import { toIdentifier } from '../domain/action/receipt';
 import { queryable } from '../ledger/database';
-import { attributes, inSpan } from '../ledger/span';
+import { attributes, inSpan } from '../telemetry/span';
 import { claimKey, meetKey, note } from './accept';
 import { freeze, originFields, waitField, type Origin } from './call';
 import { awaitRest, type Context } from './context';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { CommandOf } from './commands';
-import { DECISIONS } from './events';
-import { toSuccess } from './receipt';
+import type { CommandOf } from './operation/commands';
+import { DECISIONS } from './operation/events';
+import { toSuccess } from './action/receipt';
 
 /** What a missing value looks like inside a template string. As a key it would merge unrelated intents. */
 const ACCIDENTS = new Set(['undefined', 'null', 'NaN', '[object Object]']);

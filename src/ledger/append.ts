@@ -1,6 +1,6 @@
-import type { Event } from '../domain/events';
-import { isClosed, needsPerson, noticesFor, type Summary } from '../domain/outcome';
-import type { State } from '../domain/state';
+import type { Event } from '../domain/operation/events';
+import { isClosed, needsPerson, noticesFor, type Summary } from '../domain/operation/outcome';
+import type { State } from '../domain/operation/state';
 import type { Queryable } from './database';
 
 interface Appendix {

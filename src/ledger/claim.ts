@@ -1,7 +1,7 @@
-import type { Claimed, Event } from '../domain/events';
-import { fold } from '../domain/evolve';
-import type { Fingerprint } from '../domain/identity';
-import { needsPerson, noticesFor, summarize } from '../domain/outcome';
+import type { Claimed, Event } from '../domain/operation/events';
+import { fold } from '../domain/operation/evolve';
+import type { Fingerprint } from '../domain/admission/identity';
+import { needsPerson, noticesFor, summarize } from '../domain/operation/outcome';
 import type { Queryable } from './database';
 import { GRACE } from './due';
 import type { Ledger } from './ledger';

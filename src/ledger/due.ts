@@ -1,4 +1,4 @@
-import type { Step } from '../domain/next-step';
+import type { Step } from '../domain/operation/next-step';
 import type { Queryable } from './database';
 
 /** How late a workflow may be before the sweeper looks at it. */

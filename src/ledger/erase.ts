@@ -1,4 +1,4 @@
-import type { Summary } from '../domain/outcome';
+import type { Summary } from '../domain/operation/outcome';
 import type { Database, Queryable } from './database';
 
 export const ERASE_BATCH = 500;

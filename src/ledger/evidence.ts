@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { Evidence } from '../domain/diagnosis';
+import type { Evidence } from '../domain/operation/diagnosis';
 import { messageOf } from '../domain/errors';
 import type { Queryable } from './database';
 

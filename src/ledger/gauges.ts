@@ -1,4 +1,4 @@
-import type { Cause, Notice, Status } from '../domain/outcome';
+import type { Cause, Notice, Status } from '../domain/operation/outcome';
 import type { Queryable } from './database';
 
 /** Rows that are alike, and the age in seconds of the oldest. */

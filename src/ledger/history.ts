@@ -1,4 +1,4 @@
-import type { Details, Event, Fact } from '../domain/events';
+import type { Details, Event, Fact } from '../domain/operation/events';
 import type { Queryable } from './database';
 
 export type StoredEvent = [seq: number, at: number, fact: Fact];

@@ -1,10 +1,10 @@
 import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
-import type { Evidence } from '../domain/diagnosis';
-import type { Event } from '../domain/events';
-import { Identity } from '../domain/identity';
-import type { Summary } from '../domain/outcome';
-import type { State } from '../domain/state';
+import type { Evidence } from '../domain/operation/diagnosis';
+import type { Event } from '../domain/operation/events';
+import { Identity } from '../domain/admission/identity';
+import type { Summary } from '../domain/operation/outcome';
+import type { State } from '../domain/operation/state';
 import { Database } from './database';
 import { EvidenceLog } from './evidence';
 import { migrate, requireCurrentSchema } from './migrate';

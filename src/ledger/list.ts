@@ -1,4 +1,4 @@
-import type { Status, Summary } from '../domain/outcome';
+import type { Status, Summary } from '../domain/operation/outcome';
 import type { Queryable } from './database';
 
 export interface Filter {

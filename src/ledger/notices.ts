@@ -1,4 +1,4 @@
-import type { Notice } from '../domain/outcome';
+import type { Notice } from '../domain/operation/outcome';
 import type { Database, Queryable } from './database';
 
 export interface Subscription {

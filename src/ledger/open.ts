@@ -1,4 +1,4 @@
-import type { Summary } from '../domain/outcome';
+import type { Summary } from '../domain/operation/outcome';
 import type { Queryable } from './database';
 import { conditions, type Filter } from './list';
 

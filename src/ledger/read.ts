@@ -1,7 +1,7 @@
 import DataLoader from 'dataloader';
-import type { Details } from '../domain/events';
-import type { Fingerprint } from '../domain/identity';
-import { toOutcome, type Outcome, type Summary } from '../domain/outcome';
+import type { Details } from '../domain/operation/events';
+import type { Fingerprint } from '../domain/admission/identity';
+import { toOutcome, type Outcome, type Summary } from '../domain/operation/outcome';
 import type { Queryable } from './database';
 
 /** Enough of an operation to answer a caller. */

@@ -1,4 +1,4 @@
-import type { Actor } from '../domain/action';
+import type { Actor } from '../domain/action/definition';
 import type { Queryable } from './database';
 import { ROW, type OperationRow } from './read';
 

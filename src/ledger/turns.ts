@@ -1,5 +1,5 @@
-import { UNREPORTED_WINDOW, type Situation } from '../domain/admission';
-import type { Status } from '../domain/outcome';
+import { UNREPORTED_WINDOW, type Situation } from '../domain/admission/admit';
+import type { Status } from '../domain/operation/outcome';
 import type { Queryable } from './database';
 import { CURRENT_FIRST, ROW, type OperationRow } from './read';
 

@@ -1,4 +1,4 @@
-import { isAtRest, type Summary } from '../domain/outcome';
+import { isAtRest, type Summary } from '../domain/operation/outcome';
 import type { Queryable } from './database';
 
 const FASTEST_POLL = 15;

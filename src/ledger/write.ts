@@ -1,10 +1,10 @@
-import type { Command, Gates } from '../domain/commands';
-import { decide, type Transition } from '../domain/decide';
-import type { Event } from '../domain/events';
-import { fold } from '../domain/evolve';
-import { nextStep } from '../domain/next-step';
-import { summarize } from '../domain/outcome';
-import type { State } from '../domain/state';
+import type { Command, Gates } from '../domain/operation/commands';
+import { decide, type Transition } from '../domain/operation/decide';
+import type { Event } from '../domain/operation/events';
+import { fold } from '../domain/operation/evolve';
+import { nextStep } from '../domain/operation/next-step';
+import { summarize } from '../domain/operation/outcome';
+import type { State } from '../domain/operation/state';
 import { append } from './append';
 import { dueAt } from './due';
 import { EVENTS, toEvents, type StoredEvent } from './history';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { LookupAnswer } from '../domain/action';
+import type { LookupAnswer } from '../domain/action/definition';
 import { line, optional } from './fields';
 import { httpAction, type HttpAction, type HttpActionDefinition, type HttpLookupContext } from './http/action';
 import { textAt, timeUntil } from './http/reply';

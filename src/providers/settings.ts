@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ActionDefinition } from '../domain/action';
+import type { ActionDefinition } from '../domain/action/definition';
 import { invalid, parse } from '../domain/errors';
 
 /** A value, or a function that finds it for a tenant before each attempt and lookup. */

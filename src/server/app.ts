@@ -7,7 +7,7 @@ import { operationRoutes } from './api/operations';
 import { handle } from './api/route';
 import { turnRoutes } from './api/turns';
 import { createConsole } from './console/app';
-import { createMcpServer } from './mcp';
+import { createMcpServer } from '../agents/mcp';
 import { Problem, toProblem } from './problem';
 import { readJson } from './request';
 import type { Env, Exchange, Service } from './service';

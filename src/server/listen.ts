@@ -4,7 +4,7 @@ import { isIPv6, type AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import type { Logger } from 'pino';
 import type { Client } from '../client/client';
-import { byName, type Action } from '../domain/action';
+import { byName, type Action } from '../domain/action/definition';
 import { createApp } from './app';
 
 export interface ListenOptions {

@@ -3,7 +3,7 @@ import type { Context } from 'hono';
 import type { Logger } from 'pino';
 import type { Client } from '../client/client';
 import type { Token } from '../client/tokens';
-import type { Action } from '../domain/action';
+import type { Action } from '../domain/action/definition';
 
 /** What every request shares. */
 export interface Service {

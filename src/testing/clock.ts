@@ -1,6 +1,6 @@
 import type { Context } from '../client/context';
-import { decide, type Transition } from '../domain/decide';
-import { fold } from '../domain/evolve';
+import { decide, type Transition } from '../domain/operation/decide';
+import { fold } from '../domain/operation/evolve';
 import { EVENTS, toEvents, type StoredEvent } from '../ledger/history';
 import { write } from '../ledger/write';
 import { until } from './until';

@@ -1,7 +1,7 @@
 import type { TestWorkflowEnvironment } from '@temporalio/testing';
 import type { Client } from '../client/client';
 import type { ClientOptions } from '../client/settings';
-import { byName } from '../domain/action';
+import { byName } from '../domain/action/definition';
 import { duration, type Duration } from '../domain/duration';
 import { parse } from '../domain/errors';
 import type { Worker, WorkerOptions } from '../workers/worker';

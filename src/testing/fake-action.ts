@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { defineAction, type Action, type ActionDefinition, type Receipt } from '../domain/action';
+import { defineAction, type Action, type ActionDefinition, type Receipt } from '../domain/action/definition';
 import { NoEffectError, UncertainError } from '../domain/errors';
 import { fakeInput, type ProviderObject } from './fake-store';
 

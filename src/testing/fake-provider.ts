@@ -13,7 +13,7 @@ import {
   type ProviderRequest,
 } from './fake-store';
 import type { Fault } from './faults';
-import { LOOPBACK } from './servers/ports';
+import { LOOPBACK } from '../local/ports';
 
 export interface FakeProvider {
   /** `POST /objects` (headers `Idempotency-Key`, `Operation-Id`) writes; `GET /objects?operationId=` looks up. */

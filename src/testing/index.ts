@@ -2,11 +2,11 @@ export { fakeAction, type FakeAction, type FakeActionOptions } from './fake-acti
 export { startFakeProvider, type FakeProvider } from './fake-provider';
 export type { FakeProviderOptions, ProviderObject, ProviderRequest } from './fake-store';
 export { faults, type Fault, type Hold } from './faults';
-export { createDatabase, type Database } from './servers/database';
-export { startPostgres, type PostgresServer } from './servers/postgres';
-export type { ServerOptions } from './servers/process';
-export { postgresBin, temporalCli } from './servers/programs';
-export { startTemporal, type TemporalServer } from './servers/temporal';
+export { createDatabase, type Database } from '../local/database';
+export { startPostgres, type PostgresServer } from '../local/postgres';
+export type { ServerOptions } from '../local/process';
+export { postgresBin, temporalCli } from '../local/programs';
+export { startTemporal, type TemporalServer } from '../local/temporal';
 export { checkAction } from './check/check-action';
 export type { CheckOptions } from './check/options';
 export { CheckFailedError, type CheckName, type CheckReport, type TrialResult } from './check/report';

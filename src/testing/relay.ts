@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { AddressInfo, Server, Socket } from 'node:net';
 import { urlToHttpOptions } from 'node:url';
 import type { Fault } from './faults';
-import { LOOPBACK } from './servers/ports';
+import { LOOPBACK } from '../local/ports';
 
 /** Asked once the sandbox has replied and before the caller hears of it. It says what to send instead, if anything. */
 export type Interceptor = () => Promise<Fault['reply']>;

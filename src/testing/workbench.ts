@@ -6,9 +6,9 @@ import { resolveSettings, type Settings, type TemporalOptions } from '../client/
 import { messageOf, OncewardError } from '../domain/errors';
 import type { Worker, WorkerOptions } from '../workers/worker';
 import { Clock, type AdvanceSandbox } from './clock';
-import { createDatabase } from './servers/database';
-import { startPostgres } from './servers/postgres';
-import { startTemporal } from './servers/temporal';
+import { createDatabase } from '../local/database';
+import { startPostgres } from '../local/postgres';
+import { startTemporal } from '../local/temporal';
 
 /** Servers to use instead of throwaway ones. `DATABASE_URL` and `TEMPORAL_ADDRESS` are never used unasked. */
 export interface Servers {

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { TIMED_OUT, within } from '../activities/deadline';
+import { TIMED_OUT, within } from '../attempts/deadline';
 import type { Context } from '../client/context';
 import { toOperation, type Operation } from '../client/inspect';
 import { messageOf, parse } from '../domain/errors';
-import { isClosed, needsPerson, type Notice } from '../domain/outcome';
+import { isClosed, needsPerson, type Notice } from '../domain/operation/outcome';
 import { leaseNotices, postponeNotice, removeNotice, subscribe, type Leased } from '../ledger/notices';
 import { readFull } from '../ledger/requests';
 import { repeat } from './repeat';

@@ -4,7 +4,7 @@ import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/wo
 import type { Logger } from 'pino';
 import { WORKFLOW_TASK_SLOTS } from '../activities';
 import type { Settings } from '../client/settings';
-import { MAX_TIMEOUT } from '../domain/action';
+import { MAX_TIMEOUT } from '../domain/action/definition';
 import { messageOf, OncewardError } from '../domain/errors';
 import type { Activities } from '../workflows/protocol';
 

@@ -4,7 +4,7 @@ import { createActivities } from '../activities';
 import { Client } from '../client/client';
 import { openContext } from '../client/context';
 import { resolveSettings, type ClientOptions } from '../client/settings';
-import { byName, type Action } from '../domain/action';
+import { byName, type Action } from '../domain/action/definition';
 import { subscribeHooks, type Hooks } from './hooks';
 import { repeat } from './repeat';
 import { sweep } from './sweeper';

@@ -6,7 +6,7 @@ import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client as PgClient } from 'pg';
 import { createClient, OncewardError, type Action, type Client, type Outcome } from 'onceward';
-import { isAtRest } from '../../src/domain/outcome';
+import { isAtRest } from '../../src/domain/operation/outcome';
 import { actionFor, AMOUNT, CONTRACTS, NEEDS_APPROVAL, type ContractName } from './contracts';
 import type { Intent } from './plan';
 import type { Answer } from './records';

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { launch } from '../../src/testing/servers/process';
+import { launch } from '../../src/local/process';
 import { ROOT } from '../support/command';
 import type { ChildSettings } from './child';
 

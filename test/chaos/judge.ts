@@ -1,7 +1,7 @@
 import type { Outcome } from 'onceward';
 import type { ProviderObject } from 'onceward/testing';
-import type { Event } from '../../src/domain/events';
-import { isClosed } from '../../src/domain/outcome';
+import type { Event } from '../../src/domain/operation/events';
+import { isClosed } from '../../src/domain/operation/outcome';
 import { AMOUNT, CONTRACTS, DECLARED, RETRY, TIMEOUT } from './contracts';
 import type { Answer, Entry, Records, Truth } from './records';
 

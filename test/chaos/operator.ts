@@ -1,5 +1,5 @@
 import type { Client, OncewardError } from 'onceward';
-import { isClosed } from '../../src/domain/outcome';
+import { isClosed } from '../../src/domain/operation/outcome';
 import type { ContractName } from './contracts';
 import { missedMeans, objectsOf } from './judge';
 import type { Entry, Truth } from './records';

@@ -1,6 +1,6 @@
 import type { Outcome } from 'onceward';
 import type { ProviderObject, ProviderRequest } from 'onceward/testing';
-import type { Event } from '../../src/domain/events';
+import type { Event } from '../../src/domain/operation/events';
 import type { ContractName } from './contracts';
 
 /** What one call returned or threw. All times are on this machine's clock, which is also the ledger's. */

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { readFile } from 'node:fs/promises';
-import { isAtRest } from '../../src/domain/outcome';
+import { isAtRest } from '../../src/domain/operation/outcome';
 import { DISRUPTION_NAMES, DISRUPTIONS, killWorker, strike, type DisruptionName } from './disruptions';
 import { judge, RECOVERY_BOUND } from './judge';
 import { decideWhatIsLeft, listAll, toEntry } from './operator';

@@ -21,7 +21,7 @@ const knockOut = (
   scenario: ScenarioName,
   breaks: Property,
   bounds?: Partial<Bounds>,
-): KnockOut => ({ rule, edit: { file, from, to }, scenario, breaks, bounds });
+): KnockOut => ({ rule, edit: { file: `operation/${file}`, from, to }, scenario, breaks, bounds });
 
 // prettier-ignore
 export const knockOuts = [

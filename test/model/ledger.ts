@@ -1,9 +1,9 @@
 import canonicalize from 'canonicalize';
-import type { Command } from '../../src/domain/commands';
-import type { Step } from '../../src/domain/next-step';
-import type { Outcome } from '../../src/domain/outcome';
-import type { Policy } from '../../src/domain/policy';
-import type { State } from '../../src/domain/state';
+import type { Command } from '../../src/domain/operation/commands';
+import type { Step } from '../../src/domain/operation/next-step';
+import type { Outcome } from '../../src/domain/operation/outcome';
+import type { Policy } from '../../src/domain/action/policy';
+import type { State } from '../../src/domain/operation/state';
 import type { Rules } from './rules';
 
 /** A state of the operation. States that differ only in their events' numbers share one. */

@@ -1,5 +1,5 @@
-import type { AttemptAnswer, Command, LookupFinding } from '../../src/domain/commands';
-import { DECISIONS } from '../../src/domain/events';
+import type { AttemptAnswer, Command, LookupFinding } from '../../src/domain/operation/commands';
+import { DECISIONS } from '../../src/domain/operation/events';
 import { Ledger } from './ledger';
 import type { Rules } from './rules';
 import { policyOf, type Bounds, type Scenario } from './scenarios';

@@ -1,4 +1,4 @@
-import type { Command } from '../../src/domain/commands';
+import type { Command } from '../../src/domain/operation/commands';
 import type { Entry } from './ledger';
 import type { Model } from './model';
 import type { Property, World } from './world';

@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { transformSync } from '@swc/core';
 
 const DOMAIN = join(__dirname, '../../src/domain');
 
-export type Rules = typeof import('../../src/domain/decide') &
-  typeof import('../../src/domain/evolve') &
-  typeof import('../../src/domain/outcome');
+export type Rules = typeof import('../../src/domain/operation/decide') &
+  typeof import('../../src/domain/operation/evolve') &
+  typeof import('../../src/domain/operation/outcome');
 
 /** One expression of a file in src/domain, and what stands in for it. */
 export interface Edit {
@@ -22,10 +22,9 @@ export function loadRules(edit?: Edit): Rules {
   let edited = false;
 
   function load(name: string): unknown {
-    if (!name.startsWith('./')) return createRequire(__filename)(name);
     if (modules.has(name)) return modules.get(name);
     let source = readFileSync(join(DOMAIN, `${name}.ts`), 'utf8');
-    if (name === `./${edit?.file}`) {
+    if (name === edit?.file) {
       const parts = source.split(edit!.from);
       edited = parts.length === 2;
       source = parts.join(edit!.to);
@@ -35,12 +34,12 @@ export function loadRules(edit?: Edit): Rules {
     modules.set(name, exports);
     new Function('exports', 'require', transformSync(source, { jsc, module: { type: 'commonjs' } }).code)(
       exports,
-      load,
+      (path: string) => (path.startsWith('.') ? load(join(dirname(name), path)) : createRequire(__filename)(path)),
     );
     return exports;
   }
 
-  const rules = Object.assign({}, ...['./decide', './evolve', './outcome'].map(load));
+  const rules = Object.assign({}, ...['operation/decide', 'operation/evolve', 'operation/outcome'].map(load));
   if (edit && !edited) throw new Error(`src/domain/${edit.file}.ts no longer holds exactly one \`${edit.from}\``);
   return rules;
 }

@@ -1,4 +1,4 @@
-import type { Contract, Policy } from '../../src/domain/policy';
+import type { Contract, Policy } from '../../src/domain/action/policy';
 
 /** Time is in ticks. An attempt has one, and its request may land in the tick of its deadline, after it has expired. */
 export interface Bounds {

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseEnv } from 'node:util';
 import { createClient } from 'onceward';
 import { fakeAction, faults, startFakeProvider, startPostgres } from 'onceward/testing';
-import { isFree } from '../../src/testing/servers/ports';
+import { isFree } from '../../src/local/ports';
 import { startCli, type RunningCommand } from '../support/command';
 import { useServers } from '../support/servers';
 import { caller } from '../support/service';

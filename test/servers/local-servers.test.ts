@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startPostgres } from 'onceward/testing';
 import { Client } from 'pg';
-import { provide } from '../../src/testing/servers/install';
+import { provide } from '../../src/local/install';
 import { useServers } from '../support/servers';
 
 const servers = useServers();

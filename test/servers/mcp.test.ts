@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Client as Host, InMemoryTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { fakeAction, faults } from 'onceward/testing';
-import { createMcpServer } from '../../src/server/mcp';
+import { createMcpServer } from '../../src/agents/mcp';
 import { useStage } from '../support/agents/stage';
 import { ROOT, startCli } from '../support/command';
 import { ref, tenant, useFixtures } from '../support/core';

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { z } from 'zod';
 import { createClient, defineAction, type TurnResult } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
-import { toTools } from '../../src/client/agent/tools';
+import { toTools } from '../../src/agents/tools';
 import { WORKFLOW_TYPE } from '../../src/workflows/protocol';
 import { useStage } from '../support/agents/stage';
 import { ref, silent, sql, tenant, until } from '../support/core';

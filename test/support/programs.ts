@@ -1,4 +1,4 @@
-import { apt, homebrew, installCommand, provide, which } from '../../src/testing/servers/install';
+import { apt, homebrew, installCommand, provide, which } from '../../src/local/install';
 
 /** A Chromium for browser tests: CHROMIUM_PATH, one that is installed, or Debian's. */
 export const chromiumPath = () =>

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { defineAction } from 'onceward';
-import { readArguments } from '../../src/client/agent/arguments';
-import { toTools } from '../../src/client/agent/tools';
+import { readArguments } from '../../src/agents/arguments';
+import { toTools } from '../../src/agents/tools';
 
 const count = z.coerce.number().optional();
 const item = z.object({ count, label: z.string().nullable().optional() });

@@ -4,12 +4,12 @@ import fc from 'fast-check';
 import { z } from 'zod';
 import { defineAction } from 'onceward';
 import { resolveSettings } from '../../src/client/settings';
-import { byName } from '../../src/domain/action';
-import { fold } from '../../src/domain/evolve';
-import { Identity } from '../../src/domain/identity';
+import { byName } from '../../src/domain/action/definition';
+import { fold } from '../../src/domain/operation/evolve';
+import { Identity } from '../../src/domain/admission/identity';
 import { toJsonText } from '../../src/domain/json';
-import { toSuccess } from '../../src/domain/receipt';
-import { backOff } from '../../src/domain/timing';
+import { toSuccess } from '../../src/domain/action/receipt';
+import { backOff } from '../../src/domain/operation/timing';
 
 const valid = {
   name: 'refund',

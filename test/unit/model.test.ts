@@ -23,5 +23,5 @@ test.each(knockOuts)('the search notices the loss of a rule: $rule', (knockOut) 
 });
 
 test('a knock-out whose text has left the source is an error', () => {
-  expect(() => loadRules({ file: 'keys', from: 'no such text', to: '' })).toThrow('no longer holds');
+  expect(() => loadRules({ file: 'operation/keys', from: 'no such text', to: '' })).toThrow('no longer holds');
 });

@@ -1,9 +1,9 @@
-import type { AttemptAnswer, Command, Gates } from '../../src/domain/commands';
-import { decide, type Transition } from '../../src/domain/decide';
-import type { Claimed, Decision } from '../../src/domain/events';
-import { fold } from '../../src/domain/evolve';
-import { noticesFor, summarize } from '../../src/domain/outcome';
-import type { Contract, Policy } from '../../src/domain/policy';
+import type { AttemptAnswer, Command, Gates } from '../../src/domain/operation/commands';
+import { decide, type Transition } from '../../src/domain/operation/decide';
+import type { Claimed, Decision } from '../../src/domain/operation/events';
+import { fold } from '../../src/domain/operation/evolve';
+import { noticesFor, summarize } from '../../src/domain/operation/outcome';
+import type { Contract, Policy } from '../../src/domain/action/policy';
 
 const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
 const TIMEOUT = 30 * SECOND;

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { Client as McpClient, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import * as ai from '../../../dist/client/agent/ai.js';
-import { messagesTools } from '../../../dist/client/agent/anthropic.js';
-import * as langchain from '../../../dist/client/agent/langchain.js';
-import * as agents from '../../../dist/client/agent/openai-agents.js';
-import { chatTools, responsesTools } from '../../../dist/client/agent/openai.js';
+import * as ai from '../../../dist/agents/ai.js';
+import { messagesTools } from '../../../dist/agents/anthropic.js';
+import * as langchain from '../../../dist/agents/langchain.js';
+import * as agents from '../../../dist/agents/openai-agents.js';
+import { chatTools, responsesTools } from '../../../dist/agents/openai.js';
 
 const STATUS_TOOL = 'action_status';
 

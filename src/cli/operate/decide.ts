@@ -1,8 +1,8 @@
 import { Option, type Command } from 'commander';
 import type { Client } from '../../client/client';
 import type { ReconcileRequest } from '../../client/intervene';
-import type { Decision } from '../../domain/events';
-import type { Outcome, Status } from '../../domain/outcome';
+import type { Decision } from '../../domain/operation/events';
+import type { Outcome, Status } from '../../domain/operation/outcome';
 import { operatorCommand, withClient, type Report } from './command';
 import { describeOutcome } from './describe';
 import { author, byOption, json, locate, tenantOption, wholeNumber, word } from './options';

@@ -1,8 +1,8 @@
 import type { Explanation, Operation } from '../../client/inspect';
 import type { Pause } from '../../client/operate/pause';
-import type { Evidence } from '../../domain/diagnosis';
-import { DECISIONS, type Decision, type Event } from '../../domain/events';
-import type { Effect, Outcome } from '../../domain/outcome';
+import type { Evidence } from '../../domain/operation/diagnosis';
+import { DECISIONS, type Decision, type Event } from '../../domain/operation/events';
+import type { Effect, Outcome } from '../../domain/operation/outcome';
 import { count, fields, table, time } from './terminal';
 
 const EFFECTS: Record<Effect, string> = {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Client } from '../../client/client';
 import type { Erased, PruneRequest } from '../../client/operate/erase';
-import type { Notice } from '../../domain/outcome';
+import type { Notice } from '../../domain/operation/outcome';
 import { operatorCommand, refuse, withClient, type Report } from './command';
 import { locate, word } from './options';
 import { count, note, table } from './terminal';

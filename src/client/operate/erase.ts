@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { duration, type Duration } from '../../domain/duration';
 import { OncewardError, parse } from '../../domain/errors';
 import { operationId, typedName } from '../../domain/fields';
-import { isClosed, type Status } from '../../domain/outcome';
+import { isClosed, type Status } from '../../domain/operation/outcome';
 import { closedBy, ERASE_BATCH, eraseBatch, generationsOf, operationsOf, type Candidate } from '../../ledger/erase';
 import { readClock } from '../../ledger/history';
 import { openOperations } from '../../ledger/open';

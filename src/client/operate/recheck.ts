@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { OncewardError, parse } from '../../domain/errors';
 import { operationId, typedName } from '../../domain/fields';
-import { isClosed } from '../../domain/outcome';
+import { isClosed } from '../../domain/operation/outcome';
 import { openOperations, wake, type OpenRow } from '../../ledger/open';
 import { write } from '../../ledger/write';
 import { find, type Context } from '../context';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { OncewardError, parse } from '../../domain/errors';
-import type { Notice } from '../../domain/outcome';
+import type { Notice } from '../../domain/operation/outcome';
 import { readSubscriptions, unsubscribe as endSubscription } from '../../ledger/notices';
 import type { Context } from '../context';
 

@@ -1,7 +1,7 @@
 import { domainToASCII } from 'node:url';
 import MailComposer from 'nodemailer/lib/mail-composer';
 import { z } from 'zod';
-import { defineAction, type Action } from '../../domain/action';
+import { defineAction, type Action } from '../../domain/action/definition';
 import { redact } from '../redact';
 import { perTenant, type Overrides, type PerTenant } from '../settings';
 import { mailbox, type Mailbox } from './mailbox';

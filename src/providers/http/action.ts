@@ -6,7 +6,7 @@ import {
   type ExecuteContext,
   type LookupAnswer,
   type Receipt,
-} from '../../domain/action';
+} from '../../domain/action/definition';
 import { messageOf, NoEffectError, OncewardError, UncertainError, type UncertainOptions } from '../../domain/errors';
 import { redact } from '../redact';
 import { headerValue, perTenant, type PerTenant } from '../settings';

@@ -1,4 +1,4 @@
-import type { ContractDefinition } from '../../domain/action';
+import type { ContractDefinition } from '../../domain/action/definition';
 import { NoEffectError, UncertainError } from '../../domain/errors';
 import { redact } from '../redact';
 import type { HttpReply } from './transport';

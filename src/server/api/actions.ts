@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { InputSchema } from '../../client/agent/schema';
-import type { Action } from '../../domain/action';
+import { InputSchema } from '../../agents/schema';
+import type { Action } from '../../domain/action/definition';
 import * as answers from './answers';
 import { route, type Route } from './route';
 

@@ -1,8 +1,8 @@
 // The shapes of answers, for the OpenAPI document. `satisfies` keeps them in step with the client's types.
 import { z } from 'zod';
 import type { Explanation, Listed, Operation, Page } from '../../client/inspect';
-import { DECISIONS } from '../../domain/events';
-import { STATUSES, type Cause, type Outcome } from '../../domain/outcome';
+import { DECISIONS } from '../../domain/operation/events';
+import { STATUSES, type Cause, type Outcome } from '../../domain/operation/outcome';
 import { PROBLEM_CODES } from '../problem';
 
 const time = z.number().describe("Milliseconds since 1970, on the ledger's clock");

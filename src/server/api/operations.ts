@@ -4,7 +4,7 @@ import type { OperationRef } from '../../client/context';
 import { filterFields } from '../../client/inspect';
 import { OncewardError } from '../../domain/errors';
 import { decisionFields, objectId, reason, typedName } from '../../domain/fields';
-import { isClosed, type Outcome } from '../../domain/outcome';
+import { isClosed, type Outcome } from '../../domain/operation/outcome';
 import { scopeOf, tenantOf } from '../access';
 import { Problem } from '../problem';
 import { readKey } from '../request';

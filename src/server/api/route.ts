@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Token } from '../../client/tokens';
-import type { Action } from '../../domain/action';
+import type { Action } from '../../domain/action/definition';
 import { parse } from '../../domain/errors';
 import { authenticate, requireOperator, requireOwnTenant } from '../access';
 import { Problem } from '../problem';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { Turn, TurnOptions } from '../../client/agent/turn';
+import type { Turn, TurnOptions } from '../../agents/turn';
 import { name } from '../../domain/fields';
-import { STATUSES } from '../../domain/outcome';
+import { STATUSES } from '../../domain/operation/outcome';
 import { tenantOf } from '../access';
 import * as answers from './answers';
 import { callFields, metadata, subjects } from './operations';

@@ -2,7 +2,7 @@ import { Hono } from 'hono';
 import { csrf } from 'hono/csrf';
 import { secureHeaders } from 'hono/secure-headers';
 import type { OperationRef } from '../../client/context';
-import type { Status } from '../../domain/outcome';
+import type { Status } from '../../domain/operation/outcome';
 import { scopeOf } from '../access';
 import { Problem, toProblem } from '../problem';
 import type { Env, Exchange, Service } from '../service';

@@ -1,6 +1,6 @@
 import type { Client } from '../../client/client';
 import type { ReviewRequest } from '../../client/intervene';
-import type { Decision } from '../../domain/events';
+import type { Decision } from '../../domain/operation/events';
 import type { Typed } from './forms';
 
 interface Command {

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { Status } from '../../domain/outcome';
+import type { Status } from '../../domain/operation/outcome';
 
 export type Markup = ReturnType<typeof html>;
 

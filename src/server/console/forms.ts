@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import type { Explanation, Operation } from '../../client/inspect';
-import type { Decision, Event } from '../../domain/events';
-import { isClosed } from '../../domain/outcome';
+import type { Decision, Event } from '../../domain/operation/events';
+import { isClosed } from '../../domain/operation/outcome';
 import { pathOf, type Content, type Markup } from './format';
 import { CHOICES } from './words';
 

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { Event } from '../../domain/events';
+import type { Event } from '../../domain/operation/events';
 import { clipped, id, instant, span, visible, type Markup } from './format';
 import { CHOICES, FLAGS } from './words';
 

@@ -1,7 +1,7 @@
 import { html } from 'hono/html';
 import type { Listed, Page } from '../../client/inspect';
 import type { Token } from '../../client/tokens';
-import { STATUSES } from '../../domain/outcome';
+import { STATUSES } from '../../domain/operation/outcome';
 import { ago, badge, instant, pathOf, plural, span, type Content, type Markup } from './format';
 import { page } from './layout';
 import { why } from './words';

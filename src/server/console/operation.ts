@@ -1,8 +1,8 @@
 import { html } from 'hono/html';
 import type { Explanation, Listed, Operation } from '../../client/inspect';
 import type { Token } from '../../client/tokens';
-import type { Event } from '../../domain/events';
-import { isClosed, needsPerson, type Status } from '../../domain/outcome';
+import type { Event } from '../../domain/operation/events';
+import { isClosed, needsPerson, type Status } from '../../domain/operation/outcome';
 import { ago, badge, clipped, data, facts, id, instant, pathOf, toText, type Content, type Markup } from './format';
 import { forms, type Typed } from './forms';
 import { history } from './history';

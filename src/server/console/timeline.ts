@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
 import type { Explanation } from '../../client/inspect';
-import type { Event } from '../../domain/events';
+import type { Event } from '../../domain/operation/events';
 import { ago, instant, span, type Content, type Markup } from './format';
 import { sentence } from './history';
 

@@ -1,5 +1,5 @@
-import type { Decision, Flag } from '../../domain/events';
-import type { Outcome, Status } from '../../domain/outcome';
+import type { Decision, Flag } from '../../domain/operation/events';
+import type { Outcome, Status } from '../../domain/operation/outcome';
 
 export const HEADLINES: Record<Status, string> = {
   awaiting_approval: 'This has not happened, and waits for approval',

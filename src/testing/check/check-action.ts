@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { byName, type Action } from '../../domain/action';
+import { byName, type Action } from '../../domain/action/definition';
 import { messageOf } from '../../domain/errors';
 import { openWorkbench } from '../workbench';
 import { diagnose } from './diagnose';

@@ -1,5 +1,5 @@
 import { messageOf } from '../../domain/errors';
-import type { Outcome } from '../../domain/outcome';
+import type { Outcome } from '../../domain/operation/outcome';
 import type { Sent } from './probe';
 
 /** What one trial saw. */

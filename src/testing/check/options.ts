@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Actor } from '../../domain/action';
+import type { Actor } from '../../domain/action/definition';
 import { parse } from '../../domain/errors';
 import type { FaultProxy } from '../fault-proxy';
 import type { SocketProxy } from '../socket-proxy';

@@ -1,4 +1,4 @@
-import type { Action, ExecuteContext, Receipt } from '../../domain/action';
+import type { Action, ExecuteContext, Receipt } from '../../domain/action/definition';
 import type { FaultProxy, ProxiedRequest } from '../fault-proxy';
 import type { Relay } from '../relay';
 

@@ -1,4 +1,4 @@
-import type { Status } from '../../domain/outcome';
+import type { Status } from '../../domain/operation/outcome';
 
 export type CheckName =
   | 'two workers'

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Client } from '../../client/client';
-import type { Action, LookupAnswer } from '../../domain/action';
-import { TIMED_OUT, within } from '../../activities/deadline';
+import type { Action, LookupAnswer } from '../../domain/action/definition';
+import { TIMED_OUT, within } from '../../attempts/deadline';
 import { messageOf } from '../../domain/errors';
-import { isAtRest, summarize, type Outcome } from '../../domain/outcome';
-import { openAttempt } from '../../domain/state';
+import { isAtRest, summarize, type Outcome } from '../../domain/operation/outcome';
+import { openAttempt } from '../../domain/operation/state';
 import type { Worker } from '../../workers/worker';
 import { until } from '../until';
 import type { Workbench } from '../workbench';

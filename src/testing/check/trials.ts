@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { keyWindow } from '../../domain/keys';
+import { keyWindow } from '../../domain/operation/keys';
 import { WORKFLOW_TYPE } from '../../workflows/protocol';
 import { loseReply, provesAbsence, watchLookup, type Loss } from './lose-reply';
 import type { Sent } from './probe';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Action } from '../../domain/action';
+import type { Action } from '../../domain/action/definition';
 
 /** Copies of `value`, each with one number, text or flag changed. */
 function* variants(value: unknown): Generator<unknown> {

@@ -1,0 +1,30 @@
+import type Anthropic from '@anthropic-ai/sdk';
+import type { Action } from '../domain/action/definition';
+import { loopTools, type LoopTools, type ReadOnlyTool } from './loop';
+import type { Turn } from './turn';
+
+export { readOnlyTool, type LoopTools, type ReadOnlyTool } from './loop';
+
+/** Spread into a request to ask for one call per response. It replaces nothing: the model can still ask again. */
+export const oneCallAtATime = { tool_choice: { type: 'auto', disable_parallel_tool_use: true } } as const;
+
+const CUT_SHORT = new Set<string | null>(['max_tokens', 'model_context_window_exceeded', 'refusal']);
+
+/** The actions, the status tool and your read-only tools, for a loop on the Messages API. All answers share one message. */
+export function messagesTools(
+  turn: Turn,
+  actions: readonly Action[],
+  readOnly: readonly ReadOnlyTool[] = [],
+): LoopTools<Anthropic.Tool, Pick<Anthropic.Message, 'content' | 'stop_reason'>, Anthropic.MessageParam> {
+  return loopTools(turn, actions, readOnly, {
+    define: ({ name, description, parameters }) => ({ name, description, input_schema: parameters }),
+    calls: ({ content, stop_reason }) =>
+      content
+        .filter((block) => block.type === 'tool_use')
+        .map((block) => ({ ...block, incomplete: CUT_SHORT.has(stop_reason) && block === content.at(-1) })),
+    reply(answers) {
+      const content = answers.map(({ id, text }) => ({ type: 'tool_result', tool_use_id: id, content: text }) as const);
+      return content.length > 0 ? [{ role: 'user', content }] : [];
+    },
+  });
+}

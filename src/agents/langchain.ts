@@ -1,0 +1,34 @@
+import { tool, type StructuredToolInterface, type ToolRuntime } from '@langchain/core/tools';
+import type { StructuredToolInterface as EsmTool } from '@langchain/core/tools' with { 'resolution-mode': 'import' };
+import type { Action } from '../domain/action/definition';
+import { toTools } from './tools';
+import { thrownBehind, type Turn } from './turn';
+
+/** LangChain declares its types once for each module format. At run time either copy accepts the other's tools. */
+export type LangChainTool = StructuredToolInterface & EsmTool;
+
+/**
+ * The actions and the status tool, for `createAgent`, `bindTools` or a `ToolNode`.
+ * For a graph that outlives one request, pass a function that takes the turn from the run's context.
+ */
+export function oncewardTools<Context = unknown>(
+  turn: Turn | ((runtime: ToolRuntime<unknown, Context>) => Turn),
+  actions: readonly Action[],
+): LangChainTool[] {
+  return toTools(actions).map(({ name, description, parameters, run }) => {
+    async function answer(input: unknown, config: unknown): Promise<string> {
+      const runtime = config as ToolRuntime<unknown, Context>;
+      const toolCallId = runtime.toolCall?.id;
+      const result = await run(typeof turn === 'function' ? turn(runtime) : turn, input, { toolCallId });
+      // LangGraph's `interrupt()`, called from the action's own code, pauses the graph by throwing.
+      const thrown = thrownBehind.get(result) as { is_bubble_up?: boolean } | undefined;
+      if (thrown?.is_bubble_up) throw thrown;
+      return JSON.stringify(result);
+    }
+
+    // LangChain checks arguments against the schema that it shows the model, so calls go to a twin that has none.
+    const make = (schema: object): StructuredToolInterface => tool(answer, { name, description, schema });
+    const twin = make({});
+    return Object.assign(make(parameters), { call: twin.call.bind(twin) }) as LangChainTool;
+  });
+}

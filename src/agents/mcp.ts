@@ -1,0 +1,111 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { McpServer, type CallToolResult, type ToolAnnotations } from '@modelcontextprotocol/server';
+import { z } from 'zod';
+import { misnamed, unanswered } from './results';
+import { toTools, unchecked, type Tool, type ToolResult } from './tools';
+import type { Client } from '../client/client';
+import type { Action, Actor } from '../domain/action/definition';
+import { duration, type Duration } from '../domain/duration';
+import { invalid, parse } from '../domain/errors';
+import { name } from '../domain/fields';
+import { STATUSES } from '../domain/operation/outcome';
+
+export interface McpOptions {
+  client: Client;
+  actions: readonly Action[];
+  tenant: string;
+  actor?: Actor;
+  /** A stable name for the caller, not its secret. Calls under one name are one conversation, across restarts. */
+  credential: string;
+  /** How long a call waits before it answers `pending`. 20 seconds: MCP clients give up at 60. */
+  wait?: Duration;
+}
+
+/** How much longer than `wait` a slow ledger may keep a call. */
+const LEDGER_PATIENCE = 10_000;
+
+const { version } = require('../../package.json') as { version: string }; // eslint-disable-line @typescript-eslint/no-require-imports
+
+const optionsSchema = z.object({ tenant: name, credential: z.string().min(1), wait: duration.prefault('20s') });
+
+const hostId = z.preprocess((value) => (Number.isSafeInteger(value) ? String(value) : value), name.nullish());
+const metaSchema = z.object({
+  'onceward/requestId': hostId.optional(),
+  'onceward/conversationId': hostId.optional(),
+  'onceward/toolCallId': z.unknown().optional(),
+});
+
+// Loose, and silent about `result`: a client that rejected the answer would report a success as an error.
+const writeOutput = z.looseObject({
+  status: z.enum([...STATUSES, 'refused']),
+  effect: z.enum(['happened', 'none', 'possible']),
+  message: z.string(),
+  operationId: z.string().optional(),
+  repeat: z.boolean().optional(),
+  objectId: z.string().optional(),
+  reason: z.string().optional(),
+});
+const statusOutput = z.looseObject({ message: z.string(), operations: z.array(writeOutput).optional() });
+
+/** The actions and the status tool as an MCP server, yet to be connected to a transport. */
+export function createMcpServer(options: McpOptions): McpServer {
+  const { client, actions, actor } = options;
+  const { tenant, credential, wait } = parse(optionsSchema, options, 'MCP settings');
+
+  async function call(tool: Tool, input: unknown, sentMeta: unknown): Promise<ToolResult> {
+    const meta = metaSchema.safeParse(sentMeta ?? {});
+    if (!meta.success) return misnamed(invalid('_meta', meta.error).message);
+    const conversationId = scoped(credential, meta.data['onceward/conversationId']);
+    // Every turn leaves a row in the ledger, so all reads share one.
+    const request = tool.action ? (meta.data['onceward/requestId'] ?? randomUUID()) : null;
+    // The server never learns that a reply reached the user, so no turn is finished, and a second write is asked about.
+    const turn = client.turn({
+      tenant,
+      actor,
+      conversationId,
+      requestId: scoped(conversationId, request),
+      onExtra: 'ask',
+    });
+    const running = tool.run(turn, input, { wait, toolCallId: meta.data['onceward/toolCallId'] as string });
+    return new Promise((resolve) => {
+      const timer = setTimeout(() => resolve(unanswered()), wait + LEDGER_PATIENCE);
+      void running.then(resolve).finally(() => clearTimeout(timer));
+    });
+  }
+
+  const server = new McpServer({ name: 'onceward', version }, { capabilities: { tools: { listChanged: false } } });
+  for (const tool of toTools(actions)) {
+    server.registerTool(
+      tool.name,
+      {
+        description: tool.description,
+        inputSchema: unchecked(tool.parameters),
+        outputSchema: tool.action ? writeOutput : statusOutput,
+        annotations: annotate(tool),
+      },
+      async (input, { mcpReq }) => toContent(await call(tool, input, mcpReq._meta)),
+    );
+  }
+  return server;
+}
+
+/** Hosts number their requests independently, so one host's IDs must not meet another's. */
+function scoped(scope: string, id: string | null = null): string {
+  return `mcp:${createHash('sha256')
+    .update(JSON.stringify([scope, id]))
+    .digest('hex')}`;
+}
+
+function annotate({ action }: Tool): ToolAnnotations {
+  if (!action) return { readOnlyHint: true, openWorldHint: false };
+  // Without a key, the same arguments can make a second operation: once approved, or a day later.
+  return { readOnlyHint: false, destructiveHint: true, idempotentHint: action.key !== undefined, openWorldHint: true };
+}
+
+function toContent(result: ToolResult): CallToolResult {
+  // Hosts answer an error with "try again", so nothing that may have happened, or that met such a call, is one.
+  const isError =
+    'status' in result && (result.status === 'failed' || (result.status === 'refused' && !result.earlier));
+  const text = JSON.stringify(result);
+  return { content: [{ type: 'text', text }], structuredContent: JSON.parse(text), isError };
+}

@@ -1,0 +1,26 @@
+import type { FunctionTool, RunContext } from '@openai/agents';
+import type { Action } from '../domain/action/definition';
+import { toTools } from './tools';
+import type { Turn } from './turn';
+
+/**
+ * The actions and the status tool, for an agent's `tools`.
+ * For an agent that outlives one request, pass a function that takes the turn from the run's context.
+ */
+export function oncewardTools<Context = unknown>(
+  turn: Turn | ((run: RunContext<Context>) => Turn),
+  actions: readonly Action[],
+): FunctionTool<Context>[] {
+  return toTools(actions).map(({ name, description, parameters, run }) => ({
+    type: 'function',
+    name,
+    description,
+    parameters: parameters as FunctionTool['parameters'],
+    // Strict mode would reject a schema with an optional field.
+    strict: false,
+    needsApproval: async () => false,
+    isEnabled: async () => true,
+    invoke: (context, input, details) =>
+      run(typeof turn === 'function' ? turn(context) : turn, input, { toolCallId: details?.toolCall?.callId }),
+  }));
+}

@@ -1,0 +1,57 @@
+import type OpenAI from 'openai';
+import type { Action } from '../domain/action/definition';
+import { loopTools, type LoopTools, type ReadOnlyTool } from './loop';
+import type { Turn } from './turn';
+
+export { readOnlyTool, type LoopTools, type ReadOnlyTool } from './loop';
+
+/** Spread into a request to ask for one call per response. It replaces nothing: the model can still ask again. */
+export const oneCallAtATime = { parallel_tool_calls: false } as const;
+
+/** The actions, the status tool and your read-only tools, for a loop on the Responses API. */
+export function responsesTools(
+  turn: Turn,
+  actions: readonly Action[],
+  readOnly: readonly ReadOnlyTool[] = [],
+): LoopTools<
+  OpenAI.Responses.FunctionTool,
+  Pick<OpenAI.Responses.Response, 'output'>,
+  OpenAI.Responses.ResponseInputItem.FunctionCallOutput
+> {
+  return loopTools(turn, actions, readOnly, {
+    // Strict mode would reject a schema with an optional field.
+    define: ({ name, description, parameters }) => ({ type: 'function', name, description, parameters, strict: false }),
+    calls: ({ output }) =>
+      output
+        .filter((item) => item.type === 'function_call')
+        .map(({ call_id, name, arguments: input, status }) => ({
+          id: call_id,
+          name,
+          input,
+          incomplete: status === 'incomplete',
+        })),
+    reply: (answers) => answers.map(({ id, text }) => ({ type: 'function_call_output', call_id: id, output: text })),
+  });
+}
+
+/** The same for Chat Completions. It answers the first choice. */
+export function chatTools(
+  turn: Turn,
+  actions: readonly Action[],
+  readOnly: readonly ReadOnlyTool[] = [],
+): LoopTools<
+  OpenAI.ChatCompletionFunctionTool,
+  Pick<OpenAI.ChatCompletion, 'choices'>,
+  OpenAI.ChatCompletionToolMessageParam
+> {
+  return loopTools(turn, actions, readOnly, {
+    define: ({ name, description, parameters }) => ({ type: 'function', function: { name, description, parameters } }),
+    calls: ({ choices: [choice] }) =>
+      (choice?.message.tool_calls ?? []).map((call, index, all) => {
+        const { name, arguments: input } =
+          call.type === 'custom' ? { ...call.custom, arguments: call.custom.input } : call.function;
+        return { id: call.id, name, input, incomplete: choice?.finish_reason === 'length' && index === all.length - 1 };
+      }),
+    reply: (answers) => answers.map(({ id, text }) => ({ role: 'tool', tool_call_id: id, content: text })),
+  });
+}

@@ -1,0 +1,122 @@
+import type { Effect, Outcome, Status } from '../domain/operation/outcome';
+
+export type RefusalReason = 'invalid_input' | 'not_authorized' | 'conflict' | 'held' | 'skipped';
+
+/** The operation that stands in a call's way. Of another conversation's, only the state is shown. */
+export interface Earlier {
+  operationId: string;
+  status: Status;
+  effect: Effect;
+  objectId?: string;
+  result?: unknown;
+  /** What it sent, or will send. */
+  sent?: unknown;
+}
+
+/** This call did nothing. */
+export interface Refusal {
+  status: 'refused';
+  reason: RefusalReason;
+  effect: 'none';
+  message: string;
+  earlier?: Earlier;
+}
+
+/** The ledger did not answer, so the call may have been accepted. */
+export interface Unanswered {
+  status: 'unknown';
+  effect: 'possible';
+  message: string;
+  operationId?: undefined;
+  earlier?: undefined;
+}
+
+export type Told<Result = unknown> = Outcome<Result> & {
+  message: string;
+  /** With `onExtra: 'ask'`: the operation because of which a person is asked about this one. */
+  earlier?: Earlier;
+};
+
+/** What the status tool answers. `operations` is missing if the ledger did not answer. */
+export interface StatusReport {
+  operations?: (Told & { action: string })[];
+  message: string;
+}
+
+/** What a model is given for a call. `message` says what is true and what to do. */
+export type TurnResult<Result = unknown> = Told<Result> | Refusal | Unanswered;
+
+const LEAVE_IT = 'Do not repeat it or work around it.';
+
+const STATES: Record<Status, string> = {
+  succeeded: 'was already done',
+  failed: 'failed and did not happen',
+  cancelled: 'was cancelled and did not happen',
+  awaiting_approval: 'is waiting for a person to approve it',
+  pending: 'is in progress and may have happened',
+  unknown: 'may have happened',
+  abandoned: 'may have happened, and nobody could find out',
+};
+
+const stateOf = (which: string, { operationId, status }: Earlier): string =>
+  `${which} (${operationId}) ${STATES[status]}.`;
+
+function sentenceFor({ status, repeat }: Outcome): string {
+  if (status === 'succeeded') return repeat ? 'This was already done, and was not done again.' : 'Done.';
+  const state = `This ${STATES[status]}.`;
+  if (status === 'failed') return `${state} Tell the user why.`;
+  if (status === 'cancelled') return `${state} ${LEAVE_IT}`;
+  if (status === 'awaiting_approval') return `${state} It has not happened, and will run if approved. ${LEAVE_IT}`;
+  return `${state} ${LEAVE_IT} Tell the user that it is not confirmed.`;
+}
+
+export const tell = (outcome: Outcome): Told => ({ ...outcome, message: sentenceFor(outcome) });
+
+export function asked(outcome: Outcome, earlier: Earlier): Told {
+  return {
+    ...outcome,
+    message: `${stateOf('An earlier action on the same target', earlier)} ${sentenceFor(outcome)}`,
+    earlier,
+  };
+}
+
+export function statusReport(operations: (Told & { action: string })[]): StatusReport {
+  const none = 'Nothing was found in this conversation. That says nothing of what was done outside it.';
+  return { operations, message: operations.length > 0 ? 'Newest first. Nothing was changed.' : none };
+}
+
+export const statusUnread = (): StatusReport => ({
+  message: 'The record cannot be reached, so any action called earlier may have happened. Do not repeat one.',
+});
+
+export const unanswered = (): Unanswered => ({
+  status: 'unknown',
+  effect: 'possible',
+  message: `This may have happened: its record cannot be reached. ${LEAVE_IT} Tell the user that it is not confirmed.`,
+});
+
+const refusal = (reason: RefusalReason, why: string): Refusal => ({
+  status: 'refused',
+  reason,
+  effect: 'none',
+  message: `This call did nothing. ${why}`,
+});
+
+export const unreadable = (problem: string): Refusal => refusal('invalid_input', `${problem}. Correct the arguments.`);
+
+export const forbidden = (): Refusal => refusal('not_authorized', `It is not authorized. ${LEAVE_IT}`);
+
+export const skipped = (): Refusal =>
+  refusal('skipped', 'An action called before it has not succeeded. Read that result before you go on.');
+
+export const cutOff = (): Refusal => unreadable('The response was cut off before its arguments were complete');
+
+export const noSuchTool = (): Refusal => refusal('invalid_input', 'There is no tool of this name.');
+
+export function blocked(reason: 'conflict' | 'held', earlier: Earlier): Refusal {
+  const which = reason === 'conflict' ? 'The same action with other arguments' : 'An earlier action on the same target';
+  return { ...refusal(reason, `${stateOf(which, earlier)} ${LEAVE_IT} Tell the user.`), earlier };
+}
+
+/** The fault is the host's, so other arguments would not help. */
+export const misnamed = (problem: string): Refusal => refusal('invalid_input', `${problem}. Tell the user.`);

@@ -1,0 +1,186 @@
+import { setImmediate } from 'node:timers/promises';
+import { z } from 'zod';
+import type { Action } from '../domain/action/definition';
+import type { Duration } from '../domain/duration';
+import { messageOf, parse, type OncewardError } from '../domain/errors';
+import { name } from '../domain/fields';
+import { isClosed, toOutcome, type Outcome, type Status } from '../domain/operation/outcome';
+import { toIdentifier } from '../domain/action/receipt';
+import { list } from '../ledger/list';
+import { outcomeOf, type OperationRow } from '../ledger/read';
+import { readFull } from '../ledger/requests';
+import { report, seeRequest } from '../ledger/turns';
+import { note } from '../client/accept';
+import { freeze, originFields, waitField, type Origin } from '../client/call';
+import { awaitRest, type Context } from '../client/context';
+import { startWorkflow } from '../client/submit';
+import { admitCall, type Position } from './admit';
+import { readArguments } from './arguments';
+import { asked, blocked, forbidden, skipped, tell, unanswered, unreadable } from './results';
+import type { Earlier, Told, TurnResult } from './results';
+
+export interface TurnOptions extends Origin {
+  conversationId: string;
+  /** The durable ID of what caused this run, such as the user's message. It must survive resume and regeneration. */
+  requestId: string;
+  /** With `'ask'`, a write refused because of a closed operation awaits a person's approval instead. */
+  onExtra?: 'refuse' | 'ask';
+}
+
+export interface CallOptions {
+  /** Evidence only. */
+  toolCallId?: string;
+  /** 30 seconds. */
+  wait?: Duration;
+}
+
+const optionsSchema = z.strictObject({
+  ...originFields,
+  conversationId: name,
+  requestId: name,
+  onExtra: z.enum(['refuse', 'ask']).optional(),
+});
+
+const RECENT = 20;
+
+/** What was thrown behind an answer, for a framework that steers its runs by throwing. */
+export const thrownBehind = new WeakMap<object, unknown>();
+
+/** One run of a model, caused by one request. */
+export class Turn {
+  readonly #context: Context;
+  readonly #origin: Origin;
+  readonly #position: Omit<Position, 'queuedBehindFailure'>;
+  /** The closed outcomes that this turn has returned. */
+  readonly #returned = new Map<string, Status>();
+  #seen: Promise<void>;
+  /** While writes are queued: whether all of them succeeded. */
+  #queue?: Promise<boolean>;
+
+  constructor(context: Context, options: TurnOptions) {
+    const { conversationId, requestId, onExtra, ...origin } = parse(optionsSchema, options, 'turn');
+    const { identity } = context.ledger;
+    this.#context = context;
+    this.#origin = origin;
+    this.#position = {
+      conversation: identity.name('conversation', origin.tenant, conversationId),
+      request: identity.name('request', origin.tenant, requestId),
+      ask: onExtra === 'ask',
+      began: performance.now(),
+    };
+    // Now and not at the first call: the user may have typed this before an earlier reply reached them.
+    this.#seen = this.#see();
+    this.#seen.catch(() => {});
+  }
+
+  /** Resolves once the ledger has noted when the request arrived. Only a turn made for that alone need await it. */
+  seen(): Promise<void> {
+    return (this.#seen = this.#seen.catch(() => this.#see()));
+  }
+
+  /** Runs a write, after those called before it. It never throws: frameworks turn a throw into "please try again". */
+  call<Result>(
+    action: Action<z.ZodType, Result>,
+    input: unknown,
+    options: CallOptions = {},
+  ): Promise<TurnResult<Result>> {
+    const ahead = this.#queue ?? Promise.resolve(true);
+    const result = this.#write(action, input, options, ahead)
+      .catch((error: unknown) => this.#excuse(error))
+      .then(async (answer) => {
+        await ahead;
+        // A refusal can be ready before the framework has dispatched the rest of the response.
+        if (answer.status === 'refused') await setImmediate();
+        if (this.#queue === queue) this.#queue = undefined;
+        return answer;
+      });
+    const queue: Promise<boolean> = result.then(async ({ status }) => status === 'succeeded' && ahead);
+    this.#queue = queue;
+    return result as Promise<TurnResult<Result>>;
+  }
+
+  /** One operation of this conversation, or its most recent ones. It changes nothing. */
+  async status(operationId?: string): Promise<(Told & { action: string })[]> {
+    const { ledger } = this.#context;
+    const filter = { conversation: this.#position.conversation, identifier: toIdentifier(operationId?.trim()) };
+    const listed = await list(ledger.database, filter, RECENT);
+    const rows = await Promise.all(listed.map(({ id }) => ledger.read.byId(id)));
+    return rows.flatMap((row) => (row ? { action: row.action, ...tell(this.#give(outcomeOf(row))) } : []));
+  }
+
+  /**
+   * Says that the reply has reached the user, so a later request for the same thing is a second wish.
+   * Never call it in `finally`. `elsewhere` adds outcomes that another process returned for this request.
+   */
+  async finish(elsewhere: { operationId: string; status: Status }[] = []): Promise<void> {
+    const { ledger, logger } = this.#context;
+    for (const outcome of elsewhere) this.#give(outcome);
+    if (this.#returned.size === 0) return;
+    await report(ledger.database, this.#position.conversation, this.#returned).catch((error: unknown) => {
+      logger.warn({ error: messageOf(error) }, 'A turn was not finished, so its next request may be held');
+    });
+  }
+
+  #see(): Promise<void> {
+    const { request, began } = this.#position;
+    return seeRequest(this.#context.ledger.database, request, performance.now() - began);
+  }
+
+  async #write(action: Action, input: unknown, options: CallOptions, ahead: Promise<boolean>): Promise<TurnResult> {
+    const context = this.#context;
+    const wait = parse(waitField, options.wait, 'wait');
+    // Before the queue, where the caller could still change them. `freeze` names what is not an action.
+    const meant = action?.policy ? readArguments(action.input, input) : input;
+    const call = freeze(context, action, meant, this.#origin, toIdentifier(options.toolCallId));
+    const queuedBehindFailure = !(await ahead);
+    await this.seen();
+
+    const accepted = await admitCall(context, call, { ...this.#position, queuedBehindFailure });
+    if (!accepted) return skipped();
+    const { kind, operation, follows } = accepted;
+    note(context, accepted, call.toolCallId);
+    if (kind === 'conflict' || kind === 'held') return blocked(kind, this.#give(await this.#describe(operation)));
+
+    if (kind === 'new') await startWorkflow(context, operation.id, wait);
+    const outcome = await awaitRest(context, operation, wait, kind === 'repeat');
+    if (follows) {
+      note(context, { kind: 'held', operation: follows }, call.toolCallId);
+      return asked(outcome, this.#give(await this.#describe(follows)));
+    }
+    const foreign = operation.conversation !== null && operation.conversation !== this.#position.conversation;
+    return tell(this.#give(foreign ? stateOnly(outcome) : outcome));
+  }
+
+  async #describe(row: OperationRow): Promise<Earlier> {
+    const { operationId, status, effect, objectId, result } = outcomeOf(row);
+    if (row.conversation !== this.#position.conversation) return { operationId, status, effect };
+    const payload = (await readFull(this.#context.ledger.database, row.id))?.payload;
+    return { operationId, status, effect, objectId, result, sent: payload ? JSON.parse(payload) : undefined };
+  }
+
+  #give<T extends { operationId: string; status: Status }>(outcome: T): T {
+    if (isClosed(outcome)) this.#returned.set(outcome.operationId, outcome.status);
+    return outcome;
+  }
+
+  #excuse(error: unknown): TurnResult {
+    const { code, message, cause = error } = Object(error) as OncewardError;
+    if (code === 'not_authorized') return forbidden();
+    const answer = code === 'invalid_input' ? unreadable(message) : unanswered();
+    thrownBehind.set(answer, cause);
+    if (answer.status === 'unknown') {
+      // Not the message: the action's own code may have quoted the arguments.
+      const { name, code } = Object(cause) as NodeJS.ErrnoException;
+      this.#context.logger.warn(
+        { error: code ?? name },
+        'The ledger, authorize or needsApproval did not answer a call',
+      );
+    }
+    return answer;
+  }
+}
+
+/** A model is shown another conversation's state, never its content. */
+function stateOnly({ operationId, status, attempts, needsOperator, repeat, error }: Outcome): Outcome {
+  return toOutcome(operationId, { status, attempts, needsOperator, cause: error?.code }, {}, repeat);
+}

@@ -1,0 +1,32 @@
+import type { Action, ExecuteContext } from '../domain/action/definition';
+import type { AttemptAnswer } from '../domain/operation/commands';
+import { duration } from '../domain/duration';
+import { messageOf, type NoEffectError } from '../domain/errors';
+import type { Details } from '../domain/operation/events';
+import { toIdentifier, toSuccess } from '../domain/action/receipt';
+
+export const describe = (error: unknown): Details => ({ message: messageOf(error).slice(0, 2000) });
+
+/** Calls the action's `execute` once, and says what that proves. It never throws. */
+export async function send(action: Action, payload: string, context: ExecuteContext): Promise<AttemptAnswer> {
+  try {
+    const receipt = await action.execute(JSON.parse(payload), context);
+    return { kind: 'success', ...(await toSuccess(receipt, action.output)) };
+  } catch (error) {
+    // By name, because the action may have been built on another copy of this package.
+    const { name, retryable, keySpent, requestId, retryAfter } = Object(error) as Partial<Omit<NoEffectError, 'name'>> &
+      Partial<Error>;
+    const details = describe(error);
+    if (name !== 'NoEffectError' && name !== 'UncertainError') return { kind: 'uncertain', details };
+
+    const setback = {
+      keySpent: keySpent || undefined,
+      requestId: toIdentifier(requestId),
+      retryAfter: duration.safeParse(retryAfter).data,
+      details,
+    };
+    return name === 'NoEffectError'
+      ? { kind: 'no_effect', retryable: retryable === true, ...setback }
+      : { kind: 'uncertain', ...setback };
+  }
+}

@@ -1,0 +1,172 @@
+import { z } from 'zod';
+import { duration, type Duration } from '../duration';
+import { parse } from '../errors';
+import type { Policy } from './policy';
+
+type Awaitable<T> = T | Promise<T>;
+
+/** Who asked: an ID, or any plain JSON that `authorize` understands. */
+export type Actor = string | Record<string, unknown>;
+
+/** What the provider promises. Declare nothing that its documentation does not. */
+export interface ContractDefinition {
+  /** How long the provider remembers an idempotency key, or `'none'`. */
+  keyRetention: Duration;
+  /** A lookup begun this long after an attempt's deadline that finds nothing is proof. */
+  absenceProvenAfter?: Duration;
+  /** How long after a deadline an operator must wait before saying "it did not happen". One minute. */
+  settleTime?: Duration;
+}
+
+interface CallContext<Prepared> {
+  operationId: string;
+  tenant: string;
+  /** Aborts when the action's `timeout` runs out. */
+  signal: AbortSignal;
+  /** What `prepare` returned. */
+  prepared: Prepared;
+}
+
+export interface ExecuteContext<Prepared = unknown> extends CallContext<Prepared> {
+  idempotencyKey: string;
+  attempt: number;
+}
+
+export interface LookupContext<Prepared = unknown> extends CallContext<Prepared> {
+  /** No object of this operation is older, by the ledger's clock. */
+  firstSentAt: Date;
+}
+
+export interface Receipt<Result = unknown> {
+  objectId?: string;
+  requestId?: string;
+  result?: Result;
+}
+
+export type LookupAnswer<Result = unknown> = ({ found: true } & Receipt<Result>) | { found: false };
+
+export interface Caller<Input> {
+  tenant: string;
+  actor: Actor | undefined;
+  input: Input;
+}
+
+export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result = unknown, Prepared = unknown> {
+  /** Letters, digits, `_` and `-`: it is also the tool's name. */
+  name: string;
+  description?: string;
+  input: Schema;
+  output?: z.ZodType<Result>;
+  /** What is affected: no prose, no amount. */
+  target(input: z.output<Schema>): string;
+  /** Many conversations write to one target (a channel, a repository), so they do not hold each other. */
+  sharedTarget?: boolean;
+  /** The intent's own name (an invoice, a return), for calls made through a turn. */
+  key?(input: z.output<Schema>): string;
+  /** `'none'` is short for `{ keyRetention: 'none' }`. */
+  contract: ContractDefinition | 'none';
+  /** For one attempt or lookup. 30 seconds; an hour at most. */
+  timeout?: Duration;
+  /** 30 attempts, from one second to five minutes apart. */
+  retry?: { maxAttempts?: number; initialDelay?: Duration; maxDelay?: Duration };
+  /** An operation not sent this long after it was cleared to run fails as expired. 24 hours. */
+  startWithin?: Duration;
+  /** An operation not approved in this time fails as expired. 7 days. */
+  approveWithin?: Duration;
+  /** Fetches what `execute` and `lookup` need before the fence, so that its failures leave no doubt. */
+  prepare?(context: { tenant: string }): Awaitable<Prepared>;
+  /** Sends the request once. `NoEffectError` is the only way to say that it did nothing. */
+  execute(input: z.output<Schema>, context: ExecuteContext<Prepared>): Promise<Receipt<Result>>;
+  /** Searches for this operation's object. A throw means "don't know". */
+  lookup?(input: z.output<Schema>, context: LookupContext<Prepared>): Promise<LookupAnswer<Result>>;
+  /** Runs for every call, repeats too, and again before every attempt. */
+  authorize?(caller: Caller<z.output<Schema>>): Awaitable<boolean>;
+  /** `unresolved` counts this action's `unknown` operations on the same target. */
+  needsApproval?(caller: Caller<z.output<Schema>> & { unresolved: number }): Awaitable<boolean>;
+}
+
+export interface Action<Schema extends z.ZodType = z.ZodType, Result = unknown, Prepared = unknown> extends Readonly<
+  ActionDefinition<Schema, Result, Prepared>
+> {
+  readonly policy: Policy;
+}
+
+export const MAX_TIMEOUT = 3_600_000;
+
+const callback = z.custom((value) => typeof value === 'function', 'expected a function');
+const zodSchema = z.custom((value) => '_zod' in Object(value), 'expected a zod 4 schema');
+const positive = duration.pipe(z.number().positive('must be longer than zero'));
+
+const contract = z.preprocess(
+  (value) => (value === 'none' ? { keyRetention: value } : value),
+  z.strictObject(
+    {
+      keyRetention: z.preprocess((value) => (value === 'none' ? 0 : value), duration),
+      absenceProvenAfter: duration.optional(),
+      settleTime: duration.prefault('1m'),
+    },
+    { error: ({ code }) => (code === 'invalid_type' ? "expected { keyRetention: '24h' } or 'none'" : undefined) },
+  ),
+);
+
+// Strict, because a misspelt `authorize` would otherwise let everyone in.
+const definitionSchema = z
+  .strictObject({
+    name: z.string().regex(/^[\w-]{1,64}$/, 'expected 1 to 64 letters, digits, _ or -'),
+    description: z.string().optional(),
+    input: zodSchema,
+    output: zodSchema.optional(),
+    target: callback,
+    sharedTarget: z.boolean().optional(),
+    key: callback.optional(),
+    contract,
+    timeout: positive.pipe(z.number().max(MAX_TIMEOUT, 'must be an hour or less')).prefault('30s'),
+    retry: z
+      .strictObject({
+        maxAttempts: z.int().min(1).max(1000).default(30),
+        initialDelay: positive.prefault('1s'),
+        maxDelay: positive.prefault('5m'),
+      })
+      .prefault({}),
+    startWithin: positive.prefault('24h'),
+    approveWithin: positive.prefault('7d'),
+    prepare: callback.optional(),
+    execute: callback,
+    lookup: callback.optional(),
+    authorize: callback.optional(),
+    needsApproval: callback.optional(),
+    // Present when an action is spread into a new definition; always worked out afresh.
+    policy: z.unknown().optional(),
+  })
+  .refine(({ contract, timeout }) => !(contract.keyRetention > 0 && timeout > contract.keyRetention), {
+    path: ['timeout'],
+    error: "is longer than the key's window, contract.keyRetention",
+  })
+  .refine(({ contract, lookup }) => contract.absenceProvenAfter === undefined || lookup !== undefined, {
+    path: ['contract', 'absenceProvenAfter'],
+    error: 'needs a lookup',
+  });
+
+/** Checks an action's definition and throws `invalid_input`, naming the field, if it is wrong. */
+export function defineAction<Schema extends z.ZodType, Result = unknown, Prepared = undefined>(
+  definition: ActionDefinition<Schema, Result, Prepared>,
+): Action<Schema, Result, Prepared> {
+  const { contract, lookup, timeout, retry, startWithin, approveWithin } = parse(
+    definitionSchema,
+    definition,
+    `action ${definition?.name ?? 'definition'}`,
+  );
+  const policy: Policy = { contract, hasLookup: lookup !== undefined, timeout, retry, startWithin, approveWithin };
+  return Object.freeze({ ...definition, policy });
+}
+
+const defined = z.custom<Action>((value) => 'policy' in Object(value), 'expected the result of defineAction');
+
+/** Indexes actions by name, and refuses a list in which a name is taken twice. */
+export function byName(actions: readonly Action[]): Map<string, Action> {
+  const list = z.array(defined).superRefine((all, context) => {
+    const twice = all.find((action, index) => all.findIndex(({ name }) => name === action.name) < index);
+    if (twice) context.addIssue(`two are named ${twice.name}`);
+  });
+  return new Map(parse(list, actions, 'actions').map((action) => [action.name, action]));
+}

@@ -1,0 +1,29 @@
+import type { z } from 'zod';
+import type { Success } from '../operation/events';
+import { MAX_BYTES } from '../json';
+
+/** A provider's ID as text that PostgreSQL can store and index. */
+export function toIdentifier(value: unknown): string | undefined {
+  if (!['string', 'number', 'bigint'].includes(typeof value) || value === '') return undefined;
+  return String(value)
+    .slice(0, 512)
+    .replace(/[\0\p{Surrogate}]/gu, '\uFFFD');
+}
+
+/** Turns whatever reported a success into one that can be recorded. It never throws: the effect is already real. */
+export async function toSuccess(receipt: unknown, output?: z.ZodType): Promise<Success> {
+  const { objectId, requestId, result } = Object(receipt) as Record<string, unknown>;
+  const ids = { objectId: toIdentifier(objectId), requestId: toIdentifier(requestId) };
+  if (result === undefined) return ids;
+
+  const parsed = output ? await output.safeParseAsync(result).catch(() => undefined) : { success: true, data: result };
+  try {
+    const text = JSON.stringify(parsed?.success ? parsed.data : result);
+    if (Buffer.byteLength(text) > MAX_BYTES) return { ...ids, resultProblem: 'too_large' };
+    const stored: unknown = JSON.parse(text);
+    if (!parsed?.success) return { ...ids, resultProblem: 'invalid', details: { invalidResult: stored } };
+    return { ...ids, hasResult: true, details: { result: stored } };
+  } catch {
+    return { ...ids, resultProblem: 'unstorable' };
+  }
+}

@@ -1,0 +1,39 @@
+import type { Decision, Details, Fact, Setback, Stall, Success } from './events';
+import type { Policy } from '../action/policy';
+
+/** What the ledger holds outside the operation's own events, read under its lock. */
+export interface Gates {
+  paused: boolean;
+  /** A time means that the last of them succeeded then. */
+  prerequisites: 'open' | 'failed' | number;
+  /** An earlier generation, thought to have failed, has succeeded after all. */
+  superseded: boolean;
+}
+
+export type AttemptAnswer =
+  | ({ kind: 'success' } & Success)
+  | ({ kind: 'no_effect'; retryable: boolean } & Setback)
+  | ({ kind: 'uncertain' } & Setback);
+
+export type LookupFinding =
+  ({ kind: 'found' } & Success) | { kind: 'absent' | 'failed'; retryAfter?: number; details?: Details };
+
+export type Command =
+  | { type: 'advance' }
+  | { type: 'adopt_policy'; policy: Policy }
+  | { type: 'detect_restore'; claimedAt?: number }
+  | { type: 'stall'; why: Stall; details?: Details }
+  | { type: 'start_attempt'; token: string; worker: string; authorized: boolean; gates: Gates }
+  | { type: 'record_answer'; attempt: number; token: string; writes: number; answer: AttemptAnswer }
+  | { type: 'record_lookup'; startedAt: number; basis: number; finding: LookupFinding }
+  | { type: 'confirm'; source: string; success: Success }
+  | { type: 'approve' | 'deny'; by: string; reason?: string }
+  | { type: 'cancel'; by?: string; reason?: string }
+  | { type: 'recheck'; by: string }
+  | { type: 'reconcile'; attempt: number; decision: Decision; by: string; reason: string; success?: Success }
+  | { type: 'refuse_decision'; message: string };
+
+export type CommandOf<Type extends Command['type']> = Command & { type: Type };
+
+/** What a command adds to the ledger, or the sentence that says why it may not. */
+export type Ruling = Fact[] | { refusal: string };

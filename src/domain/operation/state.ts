@@ -1,0 +1,68 @@
+import type { Bar, Decision, Failure, Flag, Obstacle, ResultProblem, Stall } from './events';
+import type { Policy } from '../action/policy';
+
+export interface Attempt {
+  number: number;
+  key: string;
+  token: string;
+  startedAt: number;
+  deadline: number;
+  /** `ruled_out`: a lookup's proof or an operator said that it did nothing. */
+  status: 'open' | 'doubtful' | 'rejected' | 'ruled_out' | 'succeeded';
+  /** Whether its sender has reported back. An expired attempt still may. */
+  answered: boolean;
+  endedAt?: number;
+  /** Rejected, and not retryable. */
+  final?: boolean;
+  retryAfter?: number;
+}
+
+/** Everything that the rules know about an operation: the fold of its events. */
+export interface State {
+  operationId: string;
+  version: number;
+  policy: Policy;
+  awaitsApproval: boolean;
+  awaitsPrerequisites: boolean;
+  /** When the wait for approval, or else the wait to be sent, began. */
+  clearedAt: number;
+  attempts: Attempt[];
+  /** Set by an operator, in place of the policy's `maxAttempts`. */
+  attemptLimit?: number;
+  /** An operator asked for the next attempt, so it skips the back-off. */
+  hurried?: boolean;
+  spentKeys: string[];
+  barred?: Bar;
+  stalled?: { why: Stall; since: number };
+  /** The ledger lost events, so a request that it knows nothing of may be out until `deadline`. */
+  restored?: { deadline: number };
+  /** After a restore: when it was first claimed. Requests that the ledger has lost may be as old as this. */
+  firstClaimedAt?: number;
+  /** After a restore: a lost attempt may have opened any key's window as early as this. */
+  lostSince?: number;
+  /** Only lookups begun at version `since` or later count. `lastAt` includes any wait that the provider asked for. */
+  lookups: { since: number; count: number; lastAt: number };
+  operatorNeeded?: { why: Obstacle; lookupsBefore: number };
+  decision?: { attempt: number; decision: Decision; by: string; applied: boolean };
+  closed?: { status: 'succeeded' } | { status: 'failed' | 'cancelled' | 'abandoned'; why: Failure };
+  objectIds: string[];
+  hasResult?: boolean;
+  resultProblem?: ResultProblem;
+  flag?: Flag;
+  /** The event whose details hold the result, or the latest explanation. */
+  detailSeq?: number;
+}
+
+export const openAttempt = (state: State): Attempt | undefined =>
+  state.attempts.find(({ status }) => status === 'open');
+
+export const doubtfulAttempts = (state: State): Attempt[] =>
+  state.attempts.filter(({ status }) => status === 'doubtful');
+
+export const hasDoubt = (state: State): boolean => state.restored !== undefined || doubtfulAttempts(state).length > 0;
+
+/** The latest time at which a request in doubt was allowed to be out. */
+export const doubtDeadline = (state: State): number =>
+  Math.max(state.restored?.deadline ?? 0, ...doubtfulAttempts(state).map(({ deadline }) => deadline));
+
+export const attemptLimit = (state: State): number => state.attemptLimit ?? state.policy.retry.maxAttempts;

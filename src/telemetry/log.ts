@@ -1,0 +1,30 @@
+import { trace } from '@opentelemetry/api';
+import type { Logger } from 'pino';
+import type { Ledger } from '../ledger/ledger';
+import { attributes, type Identifiers } from './span';
+
+/** Events which mean that a promise may have been broken. */
+const WARNINGS = new Set(['flagged', 'restore_detected']);
+/** Any other stall lasts until someone mends the worker, which they must first hear of. */
+const ROUTINE_STALLS = new Set<unknown>(['paused', 'prerequisites']);
+
+/** Tells the log and the active span of each event and sighting. Fields are picked by name, so no payload can slip in. */
+export function logActivity(ledger: Ledger, logger: Logger): void {
+  const tell = (what: string, fields: Identifiers & { why?: string; decision?: string; by?: string }): void => {
+    const warns = WARNINGS.has(what) || (what === 'stalled' && !ROUTINE_STALLS.has(fields.why));
+    logger[warns ? 'warn' : 'info'](fields, what);
+    trace.getActiveSpan()?.addEvent(`onceward.${what}`, attributes(fields));
+  };
+
+  ledger.on('change', ({ tenant, action, events, state: { operationId }, summary: { status } }) => {
+    for (const event of events) {
+      const { toolCallId, attempt, requestId, objectId, why, decision, by } = event as Parameters<typeof tell>[1];
+      const ids = { operationId, tenant, action, toolCallId, attempt, requestId, objectId };
+      tell(event.type, { ...ids, status, why, decision, by });
+    }
+  });
+  ledger.on('sighting', ({ operationId, action, kind, ref }) => {
+    const source = kind === 'fence_lost' ? { attempt: Number(ref) } : { toolCallId: ref || undefined };
+    tell(kind, { operationId, action, ...source });
+  });
+}
