@@ -73,7 +73,7 @@ describe('identity', () => {
     await expect(client.get(ref(outcomes[2]!))).rejects.toMatchObject({ code: 'not_found' });
   });
 
-  test('incidents 4 and 6: a slow call that arrives at two instances makes one object, and both get its ID', async () => {
+  test('a slow call that arrives at two instances makes one object, and both get its ID', async () => {
     const { provider, action, client } = await setUp(keyless);
     const other = await start.client();
     const slow = faults.holdBeforeCommit();
@@ -92,7 +92,7 @@ describe('identity', () => {
     expect(provider.requests).toHaveLength(1);
   });
 
-  test('incident 15: a repeat after Temporal has forgotten the workflow starts none', async () => {
+  test('a repeat after Temporal has forgotten the workflow starts none', async () => {
     const { provider, action, client } = await setUp(keyless);
     const call = request();
     const { operationId } = await client.run(action, call);
@@ -180,7 +180,7 @@ describe('recovery', () => {
     expect(provider.requests).toHaveLength(1);
   });
 
-  test('incident 1: no answer is unknown, and a refused connection is retried', async () => {
+  test('no answer is unknown, and a refused connection is retried', async () => {
     const { provider, action, client } = await setUp({ ...keyless, timeout: '2s' });
     provider.refuseConnections();
     const refused = await client.submit(action, request('refused'));
@@ -195,7 +195,24 @@ describe('recovery', () => {
     expect(provider.requests).toHaveLength(2);
   });
 
-  test('a lagging lookup settles the doubt with no person and no resend', async () => {
+  test('a lookup that lags settles the doubt once it has caught up, with no decision and no resend', async () => {
+    const provider = await start.provider({ keyRetention: 'none', lookupLag: '1h' });
+    const action = fakeAction({ url: provider.url, ...keyless, lookup: true });
+    const { client } = await start.worker([action]);
+    provider.script(faults.dropReply());
+
+    const outcome = await client.run(action, request());
+    expect(outcome).toMatchObject({ status: 'unknown', needsOperator: true });
+    expect(await client.events(ref(outcome))).toContainEqual(
+      expect.objectContaining({ type: 'lookup_missed', failed: false, clears: [] }),
+    );
+
+    provider.advance('1h');
+    await until(async () => (await client.get(ref(outcome))).status === 'succeeded');
+    expect(provider.requests).toHaveLength(1);
+  });
+
+  test('a lookup that fails at first settles the doubt with no decision and no resend', async () => {
     const { provider, action, client } = await setUp({ ...keyless, lookup: true });
     provider.script(faults.dropReply());
     provider.scriptLookups(faults.status(500), faults.status(500));
@@ -205,7 +222,7 @@ describe('recovery', () => {
     expect(provider.requests).toHaveLength(1);
   });
 
-  test('incident 7: a success is saved although saving fails three times', async () => {
+  test('a success is saved although saving fails three times', async () => {
     const { provider, action, client } = await setUp(keyless);
     const { databaseUrl } = servers.settings;
     await sql(
@@ -223,7 +240,7 @@ describe('recovery', () => {
     expect(provider.requests).toHaveLength(1);
   });
 
-  test('incident 13: a refusal stored under the key is retried once, under a new key', async () => {
+  test('a refusal stored under the key is retried once, under a new key', async () => {
     const { provider, action, client } = await setUp(keyed);
     provider.script(faults.status(402, { stored: true }));
     const call = request();

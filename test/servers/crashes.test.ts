@@ -61,11 +61,11 @@ test('SIGKILL before saving leads to a lookup, a keyed resend or a person, never
   const [found, unknown, resent] = await Promise.all(actions.map((action) => client.run(action, call)));
 
   expect(await eventTypes(client, found!)).toEqual(['claimed', 'attempt_started', 'attempt_expired', 'lookup_found']);
-  // Incident 14: the call comes again, and there is still no way to know.
+  // The call comes again, and there is still no way to know.
   expect(unknown).toMatchObject({ status: 'unknown', needsOperator: true, repeat: true, error: { code: 'no_keys' } });
   expect(plain.requests).toHaveLength(2);
   expect(plain.count()).toBe(2);
-  // Incident 2: the worker's request, its SDK's resend and the next worker's resend.
+  // The worker's request, its SDK's resend and the next worker's resend.
   expect(resent).toMatchObject({ status: 'succeeded', attempts: 2 });
   expect(keyed.requests.map(({ key }) => key)).toEqual(Array(3).fill(resent!.operationId));
   expect(keyed.count()).toBe(1);

@@ -69,7 +69,7 @@ test('every event is committed durably where the default is synchronous_commit =
   expect(provider.count()).toBe(1);
 });
 
-test('bad requests are invalid_input, name the cause, and store nothing (incident 12 among them)', async () => {
+test('bad requests are invalid_input, name the cause, and store nothing', async () => {
   const databaseUrl = await emptyDatabase();
   const provider = await start.provider();
   const ticket = fakeAction({ url: provider.url, contract: 'none' });

@@ -69,8 +69,9 @@ test("an operator's resend looks up once more, then makes one attempt", async ()
   expect(await client.reconcile(decision)).toMatchObject({ status: 'succeeded', attempts: 3 });
 
   const types = (await client.events(unknown)).map(({ type }) => type);
-  expect(types.slice(types.indexOf('decision_recorded'))).toEqual(
-    expect.arrayContaining(['lookup_missed', 'decision_applied', 'attempt_started']),
+  // A lookup that was already under way may be recorded after the decision too.
+  expect(types.slice(types.indexOf('decision_recorded')).join(' ')).toMatch(
+    /^decision_recorded (lookup_missed )+decision_applied attempt_started attempt_succeeded$/,
   );
   expect(provider.count()).toBe(1);
   await finish(unknown.operationId, 'resent');
