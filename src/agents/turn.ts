@@ -123,7 +123,7 @@ export class Turn {
 
   #see(): Promise<void> {
     const { request, began } = this.#position;
-    return seeRequest(this.#context.ledger.database, request, performance.now() - began);
+    return seeRequest(this.#context.ledger.database, this.#origin.tenant, request, performance.now() - began);
   }
 
   async #write(action: Action, input: unknown, options: CallOptions, ahead: Promise<boolean>): Promise<TurnResult> {

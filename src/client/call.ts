@@ -62,6 +62,7 @@ export async function consult<T>(code: ErrorCode, what: string, run: () => T | P
   }
 }
 
+const declaredSubjects = z.array(name).max(1000);
 const targetField = z.string().min(1, 'must not be empty');
 
 /** The one parse whose result is kept: what it gives is what every attempt sends. */
@@ -75,7 +76,9 @@ export async function parseCall({ ledger: { identity } }: Context, call: Call): 
   const payloadHash = payloadText === argumentsText ? call.argumentsHash : identity.content(payload);
   const target = parse(targetField, await consult('invalid_input', 'target', () => action.target(payload)), 'target');
   const targetHash = identity.target(tenant, action.name, target);
-  return { ...call, payload, payloadText, payloadHash, target, targetHash };
+  const declared = await consult('invalid_input', 'subjects', () => action.subjects?.(payload) ?? []);
+  const subjects = [...new Set([...(call.subjects ?? []), ...parse(declaredSubjects, declared, 'subjects')])];
+  return { ...call, payload, payloadText, payloadHash, target, targetHash, subjects };
 }
 
 export async function authorize({ action, tenant, actor }: Call, input: unknown): Promise<void> {

@@ -16,8 +16,9 @@ export interface Context {
 }
 
 export async function openContext(settings: Settings, workersClient?: TemporalClient): Promise<Context> {
-  const { taskQueue, logger } = settings;
-  return { ledger: await Ledger.open(settings), workflows: new Workflows(settings, workersClient), taskQueue, logger };
+  const ledger = await Ledger.open(settings);
+  const { taskQueue = ledger.defaultQueue, logger } = settings;
+  return { ledger, workflows: new Workflows(settings, workersClient), taskQueue, logger };
 }
 
 /** Another tenant's operation is as absent as one that never was. */

@@ -19,7 +19,7 @@ export interface ClientOptions {
   /** `DATABASE_URL`. */
   databaseUrl?: string;
   temporal?: TemporalOptions;
-  /** `ONCEWARD_TASK_QUEUE`, else `onceward`. */
+  /** `ONCEWARD_TASK_QUEUE`, else the ledger's own default queue. */
   taskQueue?: string;
   /** `false` leaves the schema to `onceward migrate`. */
   migrate?: boolean;
@@ -27,7 +27,8 @@ export interface ClientOptions {
   logger?: Logger;
 }
 
-export interface Settings extends Required<Omit<ClientOptions, 'temporal'>> {
+export interface Settings extends Required<Omit<ClientOptions, 'temporal' | 'taskQueue'>> {
+  taskQueue?: string;
   temporal: TemporalOptions & { address: string; namespace: string };
 }
 
@@ -52,7 +53,7 @@ export function resolveSettings(options: ClientOptions): Settings {
       apiKey,
       tls: options.temporal?.tls ?? tlsFromEnv(apiKey !== undefined),
     },
-    taskQueue: options.taskQueue ?? env('ONCEWARD_TASK_QUEUE') ?? 'onceward',
+    taskQueue: options.taskQueue ?? env('ONCEWARD_TASK_QUEUE'),
     migrate: options.migrate ?? true,
     logger: options.logger ?? pino({ name: 'onceward', level: 'warn' }, process.stderr),
   };

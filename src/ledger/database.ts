@@ -20,6 +20,13 @@ function unavailable(cause: unknown): never {
   throw new OncewardError('unavailable', message, { cause });
 }
 
+/** The SQLSTATE behind an error from the ledger, if PostgreSQL gave one. */
+export function sqlState(error: unknown): string | undefined {
+  return (Object(error) as { cause?: { code?: string } }).cause?.code;
+}
+
+export const LOCK_NOT_AVAILABLE = '55P03';
+
 export function queryable(client: Pool | ClientBase): Queryable {
   return {
     async query<Row>(text: string, values?: unknown[], timeout = QUERY_TIMEOUT): Promise<Row[]> {
@@ -42,10 +49,11 @@ export class Database implements Queryable {
   readonly #pool: Pool;
   readonly query: Queryable['query'];
 
-  constructor(url: string) {
+  constructor(url: string, poolSize?: number) {
     this.#pool = new Pool({
       Client: Connection,
       connectionString: url,
+      max: poolSize,
       connectionTimeoutMillis: QUEUE_TIMEOUT,
       fallback_application_name: 'onceward',
       keepAlive: true,

@@ -25,6 +25,13 @@ export interface Sighting extends Pick<Evidence, 'kind' | 'ref'> {
   action: string;
 }
 
+interface LedgerSettings {
+  databaseUrl: string;
+  poolSize?: number;
+  migrate: boolean;
+  logger: Logger;
+}
+
 /** One process's connection to the ledger. The verbs that use it each have a file. */
 export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting] }> {
   readonly read: Reader;
@@ -36,6 +43,8 @@ export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting
     readonly database: Database,
     readonly id: string,
     readonly identity: Identity,
+    /** The task queue of those who name none. */
+    readonly defaultQueue: string,
     logger: Logger,
   ) {
     super();
@@ -46,13 +55,13 @@ export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting
     this.on('sighting', (sighting) => this.evidence.add(sighting));
   }
 
-  static async open(settings: { databaseUrl: string; migrate: boolean; logger: Logger }): Promise<Ledger> {
-    const database = new Database(settings.databaseUrl);
+  static async open(settings: LedgerSettings): Promise<Ledger> {
+    const database = new Database(settings.databaseUrl, settings.poolSize);
     try {
       await (settings.migrate ? migrate(database) : requireCurrentSchema(database));
-      const rows = await database.query('select id, secret from onceward.ledger');
-      const { id, secret } = rows[0] as { id: string; secret: string };
-      return new Ledger(database, id, new Identity(secret), settings.logger);
+      const rows = await database.query('select id, secret, default_queue as queue from onceward.ledger');
+      const { id, secret, queue } = rows[0] as { id: string; secret: string; queue: string };
+      return new Ledger(database, id, new Identity(secret), queue, settings.logger);
     } catch (error) {
       await database.close();
       throw error;

@@ -1,5 +1,5 @@
 import type { Notice } from '../domain/operation/outcome';
-import type { Database, Queryable } from './database';
+import { LOCK_NOT_AVAILABLE, sqlState, type Database, type Queryable } from './database';
 
 export interface Subscription {
   taskQueue: string;
@@ -13,8 +13,6 @@ export interface Leased {
   /** Counting this one. */
   tries: number;
 }
-
-const LOCK_NOT_AVAILABLE = '55P03';
 
 // Waits out writes that have not seen the subscription. Only briefly, because new writes queue behind it.
 const LOCK = `set local lock_timeout = '500ms'; lock table onceward.notices in share row exclusive mode`;
@@ -39,7 +37,7 @@ export async function subscribe(database: Database, { taskQueue, kind }: Subscri
     });
     return true;
   } catch (error) {
-    if ((error as { cause?: { code?: string } }).cause?.code === LOCK_NOT_AVAILABLE) return false;
+    if (sqlState(error) === LOCK_NOT_AVAILABLE) return false;
     throw error;
   }
 }

@@ -11,10 +11,10 @@ export interface Place {
 }
 
 /** Notes when a request was first seen. `ago` allows for a note that could not be written at the time. */
-export async function seeRequest(db: Queryable, request: string, ago: number): Promise<void> {
+export async function seeRequest(db: Queryable, tenant: string, request: string, ago: number): Promise<void> {
   await db.query(
-    `insert into onceward.turns values ($1, onceward.now() - $2 * interval '1 ms') on conflict do nothing`,
-    [request, Math.floor(ago)],
+    `insert into onceward.turns values ($1, onceward.now() - $2 * interval '1 ms', $3) on conflict do nothing`,
+    [request, Math.floor(ago), tenant],
   );
 }
 

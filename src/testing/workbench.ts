@@ -28,7 +28,7 @@ export interface WorkbenchOptions extends Servers {
 /** A ledger with a movable clock, and a Temporal to drive it. */
 export interface Workbench {
   servers: Required<Servers>;
-  settings: Settings;
+  settings: Settings & { taskQueue: string };
   temporal: TestWorkflowEnvironment;
   clock: Clock;
   /** Starts a running worker, which `stop` shuts down. */
@@ -61,10 +61,10 @@ async function assemble(options: WorkbenchOptions, defer: (stop: Stop) => void):
 
   const servers = await provideServers(options, defer);
   const logger = options.logger ?? pino({ name: 'onceward', level: 'error' }, process.stderr);
-  const named = resolveSettings({ ...servers, logger, taskQueue: `onceward-test-${randomUUID()}` });
+  const named = resolveSettings({ ...servers, logger });
   const database = await createDatabase(named.databaseUrl).catch(unusable('PostgreSQL could not make a database'));
   defer(database.drop);
-  const settings = { ...named, databaseUrl: database.url };
+  const settings = { ...named, databaseUrl: database.url, taskQueue: `onceward-test-${randomUUID()}` };
 
   installRuntime(logger);
   const { address, namespace, ...credentials } = settings.temporal;

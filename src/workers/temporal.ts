@@ -47,7 +47,7 @@ export async function connect(settings: Settings): Promise<{ connection: NativeC
 export const workflowBundle = { codePath: join(__dirname, '../../dist/workflow-bundle.js') };
 
 export async function createTemporalWorker(
-  settings: Settings,
+  settings: Settings & { taskQueue: string },
   connection: NativeConnection,
   activities: Activities,
 ): Promise<Worker> {

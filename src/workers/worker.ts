@@ -45,7 +45,11 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
   };
   const name = `${process.pid}@${hostname()}/${randomBytes(3).toString('hex')}`;
   const activities = createActivities({ ledger, actions, logger, worker: name, outlive });
-  const worker = await createTemporalWorker(settings, connection, activities).catch(undo(() => ledger.close()));
+  const worker = await createTemporalWorker(
+    { ...settings, taskQueue: context.taskQueue },
+    connection,
+    activities,
+  ).catch(undo(() => ledger.close()));
 
   async function work(): Promise<void> {
     const stopping = new AbortController();

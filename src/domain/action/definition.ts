@@ -63,6 +63,8 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
   sharedTarget?: boolean;
   /** The intent's own name (an invoice, a return), for calls made through a turn. */
   key?(input: z.output<Schema>): string;
+  /** The people whose data an input holds, for `erase`. They are added to those that the request or turn names. */
+  subjects?(input: z.output<Schema>): string[];
   /** `'none'` is short for `{ keyRetention: 'none' }`. */
   contract: ContractDefinition | 'none';
   /** For one attempt or lookup. 30 seconds; an hour at most. */
@@ -119,6 +121,7 @@ const definitionSchema = z
     target: callback,
     sharedTarget: z.boolean().optional(),
     key: callback.optional(),
+    subjects: callback.optional(),
     contract,
     timeout: positive.pipe(z.number().max(MAX_TIMEOUT, 'must be an hour or less')).prefault('30s'),
     retry: z
