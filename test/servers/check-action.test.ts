@@ -17,6 +17,8 @@ import {
 import { useServers } from '../support/servers';
 import { standIns } from '../support/stand-ins';
 
+type TrialName = NonNullable<CheckOptions['trials']>[number];
+
 const servers = useServers();
 const TIMEOUT = 300_000;
 const keys = { keyRetention: '24h' };
@@ -58,7 +60,7 @@ async function checkFake({ provider: behaviour, spoil, options, ...definition }:
   }
 }
 
-function expectCaught({ trials, text }: CheckReport, trial: string, objects: number, diagnosis: RegExp) {
+function expectCaught({ trials, text }: CheckReport, trial: TrialName, objects: number, diagnosis: RegExp) {
   const expected = { passed: false, objects, problems: expect.arrayContaining([expect.stringMatching(diagnosis)]) };
   expect({ text, ...trials.find((it) => it.trial === trial) }).toMatchObject(expected);
 }
@@ -67,7 +69,7 @@ const withKey = (sound: FakeAction, key: () => string): Partial<FakeActionOption
   execute: (input, context) => sound.execute(input, { ...context, idempotencyKey: key() }),
 });
 
-const faulty: [name: string, Case, ...caught: [trial: string, objects: number, diagnosis: RegExp][]][] = [
+const faulty: [name: string, Case, ...caught: [trial: TrialName, objects: number, diagnosis: RegExp][]][] = [
   [
     'declares keys but never sends one, behind a lookup that would hide it',
     {
@@ -148,7 +150,8 @@ const faulty: [name: string, Case, ...caught: [trial: string, objects: number, d
 test.concurrent.each(faulty.map(([name, action, ...caught]) => ({ name, action, caught })))(
   'it catches an action that $name',
   async ({ action, caught }) => {
-    const report = await failure(checkFake(action));
+    const trials = caught.map(([trial]) => trial);
+    const report = await failure(checkFake({ ...action, options: { trials } }));
     for (const each of caught) expectCaught(report, ...each);
   },
   TIMEOUT,
@@ -160,7 +163,39 @@ test.concurrent(
     const prepare = () => Promise.reject(new Error('No such secret'));
     const report = await failure(checkFake({ contract: keys, prepare }));
     expect(report.trials).toHaveLength(1);
+    expect(report.skipped).toHaveLength(8);
     expectCaught(report, 'both reach the fence', 0, /prepare threw: No such secret/);
+  },
+  TIMEOUT,
+);
+
+test.concurrent(
+  'a pass of chosen trials says that it is partial, and names the rest',
+  async () => {
+    const { trials, skipped, text } = await checkFake({
+      contract: 'none',
+      options: { trials: ['one key, other arguments'] },
+    });
+    expect(trials).toMatchObject([{ trial: 'one key, other arguments', passed: true }]);
+    expect(skipped).toHaveLength(7);
+    expect(text).toMatch(/^create_object was only partly checked: 1 of 8 trials ran/);
+    expect(text).toContain('skip  dropped reply: the connection closes');
+    expect(text).not.toContain('passed');
+  },
+  TIMEOUT,
+);
+
+test.concurrent(
+  'a chosen trial that makes no object does not stop the next',
+  async () => {
+    const trials = ['two keys, the same arguments', 'one key, other arguments'] as const;
+    // It allows no other arguments, so the check cannot vary them.
+    const authorize: Case['authorize'] = ({ input }) => input.target === 'order-1' && input.amount === 100;
+    const report = await failure(checkFake({ contract: keys, authorize, options: { trials } }));
+    expect(report.trials).toMatchObject([
+      { trial: 'one key, other arguments', passed: false, objects: 0 },
+      { trial: 'two keys, the same arguments', passed: true, objects: 2 },
+    ]);
   },
   TIMEOUT,
 );
@@ -177,6 +212,8 @@ test.concurrent(
       options: { tenant: 'acme', actor: 'ada', advanceSandbox: undefined, input: () => ({ target: randomUUID() }) },
     });
     expect(report.trials.map(({ status }) => status)).toEqual(Array(8).fill('succeeded'));
+    expect(report.skipped).toEqual([]);
+    expect(report.text).toMatch(/^create_object passed its checks/);
     expect(report.text).toContain('`keyRetention` is taken on trust');
   },
   TIMEOUT,
@@ -206,4 +243,14 @@ test('a misspelt option is refused before anything starts', async () => {
   const action = fakeAction({ url: 'http://127.0.0.1', contract: keys });
   const options = { input: { target: 'a' }, countObjects: () => 0, advanceSandBox() {} };
   await expect(checkAction(action, options as never)).rejects.toThrow(/proxy: expected.*advanceSandBox/);
+});
+
+test.each([
+  [[], /trials: name at least one trial/],
+  [['the connection close'], /"the connection close" is not a trial.*"the connection closes"/],
+  ['the connection closes', /trials: .*expected array/],
+  [["a resend late in the key's window"], /needs a contract with keys, and `advanceSandbox`/],
+])('the choice of trials %j is refused', async (trials, message) => {
+  const checks = checkFake({ contract: 'none', options: { trials: trials as never } });
+  await expect(checks).rejects.toMatchObject({ code: 'invalid_input', message: expect.stringMatching(message) });
 });

@@ -6,7 +6,7 @@ import { diagnose } from './diagnose';
 import { checkOptions, type CheckOptions } from './options';
 import { CheckFailedError, toReport, type CheckReport, type TrialResult } from './report';
 import { Rig } from './rig';
-import { TRIALS, type Trial } from './trials';
+import { applicableTrials, FIRST_TRIAL, type Trial } from './trials';
 
 /**
  * Runs an action against a sandbox through six kinds of trouble, and counts the objects that it makes there. It throws
@@ -18,21 +18,25 @@ export async function checkAction<Schema extends z.ZodType>(
 ): Promise<CheckReport> {
   byName([action]);
   checkOptions(options);
+  const applicable = applicableTrials(action, options);
+  const chosen = applicable.filter(({ trial }) => options.trials?.includes(trial) ?? true);
   const bench = await openWorkbench(options);
   const results: TrialResult[] = [];
   try {
     const rig = new Rig(action, options, bench);
     rig.worker = await rig.startWorker('first');
-    for (const trial of TRIALS) {
-      if (trial.applies?.(rig) === false) continue;
-      results.push(await runTrial(rig, trial));
-      // An action that cannot make an object at all would fail every trial for that one reason.
-      if (results[0]?.objects === 0) break;
+    for (const trial of chosen) {
+      const result = await runTrial(rig, trial);
+      results.push(result);
+      // An action that cannot make an object at all would fail every trial for that one reason. Other trials can
+      // make none for reasons of their own.
+      if (trial === FIRST_TRIAL && result.objects === 0) break;
     }
   } finally {
     await bench.stop();
   }
-  const report = toReport(action.name, results);
+  const notRun = applicable.filter(({ trial }) => !results.some((result) => result.trial === trial));
+  const report = toReport(action.name, results, notRun);
   if (!report.passed) throw new CheckFailedError(report);
   return report;
 }

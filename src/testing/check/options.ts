@@ -4,6 +4,7 @@ import { parse } from '../../domain/errors';
 import type { FaultProxy } from '../fault-proxy';
 import type { SocketProxy } from '../socket-proxy';
 import type { WorkbenchOptions } from '../workbench';
+import { TRIAL_NAMES, type TrialName } from './report';
 
 export interface CheckOptions<Input = unknown> extends WorkbenchOptions {
   /** The proxy whose `url` the action was given in place of the sandbox's. */
@@ -18,10 +19,16 @@ export interface CheckOptions<Input = unknown> extends WorkbenchOptions {
   tenant?: string;
   /** One that the action's `authorize` allows. Approvals are given by the checks themselves. */
   actor?: Actor;
+  /** Runs only these trials, in their usual order, and reports the others as skipped. By default, all that apply run. */
+  trials?: readonly TrialName[];
 }
 
 const callback = z.custom((value) => typeof value === 'function', 'expected a function');
 const anything = z.unknown().optional();
+
+const trialName = z.enum(TRIAL_NAMES, {
+  error: ({ input }) => `${JSON.stringify(input)} is not a trial. The trials are "${TRIAL_NAMES.join('", "')}"`,
+});
 
 // Strict, because a misspelt `advanceSandbox` would quietly weaken the checks.
 const schema = z.strictObject({
@@ -32,6 +39,7 @@ const schema = z.strictObject({
   input: z.custom((value) => value !== undefined, 'is missing'),
   countObjects: callback,
   advanceSandbox: callback.optional(),
+  trials: z.array(trialName).min(1, 'name at least one trial, or leave the option out to run all').optional(),
   ...{ changedInput: anything, tenant: anything, actor: anything },
   ...{ databaseUrl: anything, temporal: anything, logger: anything },
 });

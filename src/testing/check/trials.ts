@@ -1,24 +1,28 @@
 import { randomBytes, randomUUID } from 'node:crypto';
+import type { Action } from '../../domain/action/definition';
+import { OncewardError } from '../../domain/errors';
 import { keyWindow } from '../../domain/operation/keys';
 import { WORKFLOW_TYPE } from '../../workflows/protocol';
 import { loseReply, provesAbsence, watchLookup, type Loss } from './lose-reply';
+import type { CheckOptions } from './options';
 import type { Sent } from './probe';
-import type { CheckName } from './report';
+import type { CheckName, TrialName } from './report';
 import type { Rig } from './rig';
 import { vary } from './vary';
 
 export interface Trial {
   check: CheckName;
-  trial: string;
+  trial: TrialName;
   /** Objects that it must make. One by default. */
   expected?: number;
-  applies?(rig: Rig): boolean;
+  /** What it cannot run without, in words and as a test. */
+  needs?: { what: string; isMet(action: Action, options: CheckOptions): boolean };
   run(rig: Rig): Promise<unknown>;
 }
 
 const HOUR = 3_600_000;
 
-const hasKeys = ({ action }: Rig): boolean => action.policy.contract.keyRetention > 0;
+const hasKeys = (action: Action): boolean => action.policy.contract.keyRetention > 0;
 
 async function succeed(rig: Rig, operationId: string): Promise<string | undefined> {
   const { status, error, objectId } = await rig.settle(operationId);
@@ -139,23 +143,26 @@ async function pastRetention(rig: Rig): Promise<void> {
   const meanwhile = (): Promise<void> => rig.bench.clock.move((keyRetention || 24 * HOUR) + HOUR);
   await loseReply(rig, 'drop', { key, failLookup: true, meanwhile });
   await rig.settle(await rig.submit(key));
-  if (hasKeys(rig) && !rig.options.advanceSandbox) {
+  if (hasKeys(rig.action) && !rig.options.advanceSandbox) {
     rig.notes.push('Without `advanceSandbox`, `keyRetention` is taken on trust: no key was seen to last that long.');
   }
 }
 
-export const TRIALS: Trial[] = [
-  { check: 'two workers', trial: 'both reach the fence', run: twoWorkers },
+/** It injects no fault, so it shows whether the action works at all. */
+export const FIRST_TRIAL: Trial = { check: 'two workers', trial: 'both reach the fence', run: twoWorkers };
+
+const TRIALS: Trial[] = [
+  FIRST_TRIAL,
   {
     check: 'dropped reply',
     trial: 'the connection closes',
-    run: (rig) => (hasKeys(rig) ? resend(rig) : loseReply(rig, 'drop')),
+    run: (rig) => (hasKeys(rig.action) ? resend(rig) : loseReply(rig, 'drop')),
   },
   { check: 'dropped reply', trial: 'the request times out', run: (rig) => loseReply(rig, 'never') },
   {
     check: 'dropped reply',
     trial: 'a gateway answers 504',
-    applies: ({ options }) => 'requests' in options.proxy,
+    needs: { what: 'a proxy from startFaultProxy', isMet: (_action, { proxy }) => 'requests' in proxy },
     run: (rig) => loseReply(rig, 504),
   },
   { check: 'restart before saving', trial: 'the answer is never recorded', run: restartBeforeSaving },
@@ -164,8 +171,25 @@ export const TRIALS: Trial[] = [
   {
     check: 'past retention',
     trial: "a resend late in the key's window",
-    applies: (rig) => hasKeys(rig) && rig.options.advanceSandbox !== undefined,
+    needs: {
+      what: 'a contract with keys, and `advanceSandbox`',
+      isMet: (action, { advanceSandbox }) => hasKeys(action) && advanceSandbox !== undefined,
+    },
     run: lateInTheWindow,
   },
   { check: 'past retention', trial: 'recovery after the window', run: pastRetention },
 ];
+
+/** The trials that can run. Choosing one that cannot is an error, or a check could pass with nothing tried. */
+export function applicableTrials(action: Action, options: CheckOptions): Trial[] {
+  const applicable: Trial[] = [];
+  for (const each of TRIALS) {
+    const { trial, needs } = each;
+    if (!needs || needs.isMet(action, options)) {
+      applicable.push(each);
+    } else if (options.trials?.includes(trial)) {
+      throw new OncewardError('invalid_input', `The trial "${trial}" needs ${needs.what}. Remove it from \`trials\`.`);
+    }
+  }
+  return applicable;
+}
