@@ -39,15 +39,17 @@ const SUITE = `
     expect(provider.count()).toBe(1);
   }, 60_000);
 
-  test('the action passes its checks', async () => {
+  test('the action passes a trial', async () => {
     const report = await checkAction(action, {
       ...env.servers,
       proxy,
       input: { target: 'b' },
       countObjects: () => provider.count(),
       advanceSandbox: provider.advance,
+      trials: ['the answer is never recorded'],
     });
-    expect(report.trials).toHaveLength(9);
+    expect(report.trials).toHaveLength(1);
+    expect(report.skipped).toHaveLength(8);
   }, 180_000);`;
 
 // The runners are this repository's. The suites see only the installed package.
