@@ -9,6 +9,7 @@ import { duration, type Duration } from '../domain/duration';
 import { invalid, parse } from '../domain/errors';
 import { name } from '../domain/fields';
 import { STATUSES } from '../domain/operation/outcome';
+import { canonicalSubject } from '../domain/subject';
 
 export interface McpOptions {
   client: Client;
@@ -28,11 +29,18 @@ const { version } = require('../../package.json') as { version: string }; // esl
 
 const optionsSchema = z.object({ tenant: name, credential: z.string().min(1), wait: duration.prefault('20s') });
 
-const hostId = z.preprocess((value) => (Number.isSafeInteger(value) ? String(value) : value), name.nullish());
+/** Hosts often number their requests and their users. */
+const numberAsText = (value: unknown): unknown => (Number.isSafeInteger(value) ? String(value) : value);
+const hostId = z.preprocess(numberAsText, name.nullish());
+const subject = z.preprocess(numberAsText, z.string().trim().overwrite(canonicalSubject).pipe(name));
+const subjectOrList = z.preprocess((value) => [value ?? []].flat(), z.array(subject).max(100));
+
+/** What a host, and never its model, may say about a call. */
 const metaSchema = z.object({
   'onceward/requestId': hostId.optional(),
   'onceward/conversationId': hostId.optional(),
   'onceward/toolCallId': z.unknown().optional(),
+  'onceward/subjects': subjectOrList.optional(),
 });
 
 // Loose, and silent about `result`: a client that rejected the answer would report a success as an error.
@@ -64,13 +72,11 @@ export function createMcpServer(options: McpOptions): McpServer {
       actor,
       conversationId,
       requestId: scoped(conversationId, request),
+      subjects: meta.data['onceward/subjects'],
       onExtra: 'ask',
     });
     const running = tool.run(turn, input, { wait, toolCallId: meta.data['onceward/toolCallId'] as string });
-    return new Promise((resolve) => {
-      const timer = setTimeout(() => resolve(unanswered()), wait + LEDGER_PATIENCE);
-      void running.then(resolve).finally(() => clearTimeout(timer));
-    });
+    return answerWithin(wait + LEDGER_PATIENCE, running);
   }
 
   const server = new McpServer({ name: 'onceward', version }, { capabilities: { tools: { listChanged: false } } });
@@ -87,6 +93,14 @@ export function createMcpServer(options: McpOptions): McpServer {
     );
   }
   return server;
+}
+
+/** A host that times out tells its model to try again, so a call that hangs is answered "may have happened" first. */
+function answerWithin(milliseconds: number, running: Promise<ToolResult>): Promise<ToolResult> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(() => resolve(unanswered()), milliseconds);
+    void running.then(resolve).finally(() => clearTimeout(timer));
+  });
 }
 
 /** Hosts number their requests independently, so one host's IDs must not meet another's. */

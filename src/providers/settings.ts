@@ -14,6 +14,7 @@ export type Overrides<Schema extends z.ZodType> = Partial<
     | 'target'
     | 'sharedTarget'
     | 'key'
+    | 'subjects'
     | 'authorize'
     | 'needsApproval'
     | 'timeout'

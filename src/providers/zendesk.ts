@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { mailbox, recipientsTarget } from './email/mailbox';
+import { mailbox, recipientsTarget, subjectsOf } from './email/mailbox';
 import { line, optional } from './fields';
 import { httpAction, type HttpAction } from './http/action';
 import { textAt } from './http/reply';
@@ -34,7 +34,7 @@ export interface ZendeskTicketOptions extends Overrides<typeof input> {
 }
 
 /** Zendesk fills in `{{placeholders}}` and runs `{% tags %}`, which could show the customer an agent's notes. */
-function inert(text: string): string {
+function escapePlaceholders(text: string): string {
   return text.replace(/\{(?=[{%])/g, '{ ');
 }
 
@@ -49,6 +49,7 @@ export function zendeskTicket(options: ZendeskTicketOptions): HttpAction<typeof 
     input,
     output,
     target: ({ requester }) => recipientsTarget([requester]),
+    subjects: ({ requester }) => subjectsOf([requester]),
     contract: { keyRetention: '2h' },
     keyHeader: 'Idempotency-Key',
     requestIdHeader: 'X-Zendesk-Request-Id',
@@ -67,8 +68,8 @@ export function zendeskTicket(options: ZendeskTicketOptions): HttpAction<typeof 
           external_id: operationId,
           // A requester who is new to Zendesk must have a name.
           requester: { email: requester.address, name: requester.name || requester.address },
-          subject: inert(subject),
-          comment: { body: inert(body) },
+          subject: escapePlaceholders(subject),
+          comment: { body: escapePlaceholders(body) },
           priority: priority ?? undefined,
           tags: tags ?? undefined,
         },

@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { Client as Host, InMemoryTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import type { Action } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
 import { createMcpServer } from '../../src/agents/mcp';
 import { useStage } from '../support/agents/stage';
 import { ROOT, startCli } from '../support/command';
 import { ref, tenant, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
+import { startSmtp } from '../support/stand-ins/smtp';
 
 const servers = useServers();
 const start = useFixtures(servers);
@@ -31,9 +33,9 @@ async function connect(transport: Parameters<Host['connect']>[0]) {
   return { host, tools, call, errors };
 }
 
-async function inMemory(credential: string = randomUUID()) {
+async function inMemory(client = stage.client, actions: Action[] = Object.values(stage.named)) {
   const [near, far] = InMemoryTransport.createLinkedPair();
-  await createMcpServer({ client: stage.client, actions: Object.values(stage.named), tenant, credential }).connect(far);
+  await createMcpServer({ client, actions, tenant, credential: randomUUID() }).connect(far);
   return connect(near);
 }
 
@@ -115,4 +117,40 @@ test("a host's request ID is the identity, within its credential and conversatio
     repeat: false,
   });
   expect(made()).toBe(3);
+});
+
+test('a person who was emailed through MCP is erased by their address, however it is typed', async () => {
+  const smtp = await startSmtp();
+  start.defer(() => smtp.close());
+  const email = smtp.action(smtp.url);
+  const { client } = await start.worker([email]);
+  const { call } = await inMemory(client, [email]);
+  const words = { subject: 'Your order', text: 'It has shipped.' };
+  const direct = await call(email.name, { ...words, to: 'Ada <Ada@Example.com>' });
+  await call(email.name, { ...words, to: 'bob@example.com', bcc: 'ada@example.com' });
+  const other = await call(email.name, { ...words, to: 'grace@example.com' });
+
+  expect(await client.erase({ tenant, subject: ' ADA@example.COM\n' })).toEqual({ erased: 2, left: [] });
+  expect(await client.get(ref(direct))).toMatchObject({ status: 'succeeded', erased: true });
+  expect(await client.get(ref(other))).toMatchObject({ status: 'succeeded', erased: false });
+});
+
+test('a host names the subjects of a call in _meta', async () => {
+  const { call } = await inMemory();
+  const naming = (subjects: unknown) =>
+    call('create_object', { target: randomUUID() }, { 'onceward/subjects': subjects });
+  for (const subjects of [[17, ' Lin@Example.com '], 'Customer-A', null, []]) {
+    expect(await naming(subjects)).toMatchObject({ status: 'succeeded' });
+  }
+  await naming(['17']);
+
+  const erased = async (subject: string) => (await stage.client.erase({ tenant, subject })).erased;
+  expect(await erased('Lin <lin@example.com>')).toBe(1);
+  expect(await erased('17')).toBe(1);
+  expect(await erased('customer-a')).toBe(0);
+  expect(await erased('Customer-A')).toBe(1);
+  expect(await naming([{ id: 17 }])).toMatchObject({
+    reason: 'invalid_input',
+    message: expect.stringContaining('onceward/subjects'),
+  });
 });

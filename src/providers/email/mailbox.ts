@@ -1,6 +1,8 @@
 // The parser stands alone: it does not load the rest of nodemailer.
 import addressparser from 'nodemailer/lib/addressparser';
 import { z } from 'zod';
+import { name as subjectField } from '../../domain/fields';
+import { canonicalSubject } from '../../domain/subject';
 
 export interface Mailbox {
   /** The display name, or `''`. */
@@ -12,7 +14,7 @@ const MAX_MAILBOXES = 50;
 const ADDRESS = /^[^\s@<>()",;:\\]{1,64}@[\p{L}\p{N}\p{M}-]+(\.[\p{L}\p{N}\p{M}-]+)*$/u;
 const MAX_LENGTH = 10_000;
 
-function read(given: string | string[], context: z.RefinementCtx): Mailbox[] {
+function parseMailboxes(given: string | string[], context: z.RefinementCtx): Mailbox[] {
   const fields = [given].flat().map((field) => field.trim());
   if (fields.join().length > MAX_LENGTH) {
     context.addIssue(`expected ${MAX_LENGTH} characters at most`);
@@ -24,9 +26,9 @@ function read(given: string | string[], context: z.RefinementCtx): Mailbox[] {
   }
   const all = fields.flatMap((field) => addressparser(field, { flatten: true }));
   // With no comma between two addresses, the parser takes the second for a name, and it would get no mail.
-  const hidden = ({ name, address }: Mailbox): boolean =>
+  const swallowedAnother = ({ name, address }: Mailbox): boolean =>
     name.includes('@') && !fields.some((field) => field.includes(`<${address}>`));
-  if (all.some((each) => !ADDRESS.test(each.address) || hidden(each))) {
+  if (all.some((each) => !ADDRESS.test(each.address) || swallowedAnother(each))) {
     context.addIssue('expected addresses such as ada@example.com or Ada <ada@example.com>, with commas between them');
   }
   if (all.length > MAX_MAILBOXES) context.addIssue(`expected ${MAX_MAILBOXES} addresses at most`);
@@ -36,10 +38,10 @@ function read(given: string | string[], context: z.RefinementCtx): Mailbox[] {
 /** A list of addresses, or one string with commas. */
 export const mailboxes = z
   .union([z.string(), z.array(z.string()).max(MAX_MAILBOXES)], 'expected an address or a list of addresses')
-  .transform(read);
+  .transform(parseMailboxes);
 
 export const mailbox = z.string().transform((given, context): Mailbox => {
-  const [first, ...others] = read(given, context);
+  const [first, ...others] = parseMailboxes(given, context);
   if (first && others.length === 0) return first;
   context.addIssue('expected one address');
   return z.NEVER;
@@ -48,6 +50,13 @@ export const mailbox = z.string().transform((given, context): Mailbox => {
 /** The same people give the same target, whatever their order, display names and letter case. */
 export function recipientsTarget(recipients: Mailbox[]): string {
   return [...new Set(recipients.map(({ address }) => address.toLowerCase()))].sort().join(',');
+}
+
+/** The people behind these mailboxes, for `erase`. */
+export function subjectsOf(people: Mailbox[]): string[] {
+  const addresses = new Set(people.map(({ address }) => canonicalSubject(address)));
+  // An address that is too long or malformed to be a subject is nobody's, and must not get the whole email refused.
+  return [...addresses].filter((address) => subjectField.safeParse(address).success);
 }
 
 export function formatMailbox({ name, address }: Mailbox): string {

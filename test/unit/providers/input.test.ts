@@ -33,7 +33,13 @@ describe.each(standIns)('$name', ({ start }) => {
 
   test('takes overrides, and refuses a misspelt one', async () => {
     const provider = await started(start());
-    const overrides = { name: 'mine', target: () => 't', key: () => 'k', authorize: () => false };
+    const overrides = {
+      name: 'mine',
+      target: () => 't',
+      key: () => 'k',
+      subjects: () => ['s'],
+      authorize: () => false,
+    };
     const action = provider.action(provider.url, { ...overrides, timeout: '5s' });
     expect(action).toMatchObject({ ...overrides, policy: { timeout: 5000 } });
     expect(() => provider.action(provider.url, { authorise: () => false } as object)).toThrow(/authorise/);
@@ -56,6 +62,19 @@ test.each<[Action, object, string]>([
   [ticket, { requester: 'Ada <ADA@example.com>', subject: 'Hi', body: 'Hi' }, 'ada@example.com'],
 ])('target %#', (action, input, target) => {
   expect(action.target(action.input.parse(input))).toBe(target);
+});
+
+const subjectsOf = (action: Action, input: object) => action.subjects?.(action.input.parse(input));
+
+test('everyone whom an email or a ticket names is a subject, in lower case', () => {
+  const people = { to: 'Ada <ADA@example.com>', cc: 'b@x.org, ada@example.com', bcc: ['C@x.org'], replyTo: 'd@x.org' };
+  expect(subjectsOf(email, { ...words, ...people })).toEqual(['ada@example.com', 'b@x.org', 'c@x.org', 'd@x.org']);
+  expect(subjectsOf(ticket, { requester: people.to, subject: 'Hi', body: 'Hi' })).toEqual(['ada@example.com']);
+});
+
+test('an address that cannot be a subject is left out, so that the email is not refused', () => {
+  const cc = [`a@${'x'.repeat(300)}.org`, '\ud800@x.org'];
+  expect(subjectsOf(email, { ...words, to: 'ada@example.com', cc })).toEqual(['ada@example.com']);
 });
 
 test.each<[string, Action, object]>([
