@@ -1,4 +1,4 @@
-import type { Summary } from '../domain/operation/outcome';
+import type { Status, Summary } from '../domain/operation/outcome';
 import type { Database, Queryable } from './database';
 
 export const ERASE_BATCH = 500;
@@ -23,36 +23,59 @@ with request as (delete from onceward.requests where operation_id = any($1)),
 detail as (delete from onceward.details where operation_id = any($1))
 update onceward.operations set erased_at = onceward.now(), subjects = null where id = any($1)`;
 
-/** Locks the operations, erases those that `mayErase` accepts, and returns all that had data to erase. */
+const REMEMBER = `update onceward.operations set erase_requested_at = onceward.now()
+  where id = any($1) and erase_requested_at is null`;
+
+const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
+
+/**
+ * Locks the operations and erases them, but for those that `mustKeep`, whose erasure is noted for later.
+ * It returns all that had data to erase.
+ */
 export function eraseBatch(
   database: Database,
   ids: string[],
-  mayErase: (candidate: Candidate) => boolean,
+  mustKeep: (candidate: Candidate) => boolean,
 ): Promise<Candidate[]> {
   return database.transaction(async (tx) => {
     await tx.query(LOCK, [ids]);
     // A new statement, so that it sees what the locks' last holders wrote.
     const candidates = await tx.query<Candidate>(CANDIDATES, [ids]);
-    await tx.query(ERASE, [candidates.filter(mayErase).map(({ id }) => id)]);
+    const free = candidates.filter((candidate) => !mustKeep(candidate));
+    const kept = candidates.filter(mustKeep);
+    if (free.length > 0) await tx.query(ERASE, [idsOf(free)]);
+    if (kept.length > 0) await tx.query(REMEMBER, [idsOf(kept)]);
     return candidates;
   });
 }
-
-const idsOf = (rows: { id: string }[]): string[] => rows.map(({ id }) => id);
 
 export async function generationsOf(db: Queryable, intent: string): Promise<string[]> {
   return idsOf(await db.query('select id from onceward.operations where intent = $1', [intent]));
 }
 
-export async function operationsOf(db: Queryable, subject: string): Promise<string[]> {
-  const sql = 'select id from onceward.operations where subjects is not null and subjects @> array[$1::text]';
-  return idsOf(await db.query(sql, [subject]));
+/** The operations that name any of these subjects, given as keyed hashes. */
+export async function operationsOf(db: Queryable, subjects: string[]): Promise<string[]> {
+  const sql = 'select id from onceward.operations where subjects is not null and subjects && $1::text[]';
+  return idsOf(await db.query(sql, [subjects]));
+}
+
+/**
+ * A batch of the operations whose erasure was put off and that have since come to rest.
+ * The rest are passed over here, so that however many wait, they are not locked and do not fill the batch.
+ */
+export async function awaitingErasure(db: Queryable): Promise<string[]> {
+  const sql = `select id from onceward.operations o
+    where erase_requested_at is not null and erased_at is null and closed_at is not null and person_since is null
+      and not exists (select from onceward.notices where operation_id = o.id)
+    order by erase_requested_at limit ${ERASE_BATCH}`;
+  return idsOf(await db.query(sql));
 }
 
 /** The operations that closed by `cutoff` and still have their data, a batch at a time. */
 export async function* closedBy(db: Queryable, cutoff: number, tenant?: string): AsyncGenerator<string[]> {
   type Row = { id: string; closedAt: string };
-  for (let last: Row | undefined = { id: '', closedAt: '-infinity' }; last;) {
+  let last: Row | undefined = { id: '', closedAt: '-infinity' };
+  while (last) {
     const rows: Row[] = await db.query(
       `select id, closed_at::text as "closedAt" from onceward.operations
        where erased_at is null and closed_at <= onceward.at($1) and closed_at >= $2 and (closed_at, id) > ($2, $3)
@@ -63,4 +86,20 @@ export async function* closedBy(db: Queryable, cutoff: number, tenant?: string):
     if (rows.length > 0) yield idsOf(rows);
     last = rows[ERASE_BATCH - 1];
   }
+}
+
+export interface StillOpen {
+  id: string;
+  tenant: string;
+  status: Status;
+  eraseRequested: boolean;
+}
+
+/** The operations that were claimed by `cutoff` and are still open, oldest first. */
+export function openSince(db: Queryable, cutoff: number, tenant?: string): Promise<StillOpen[]> {
+  return db.query(
+    `select id, tenant, status, erase_requested_at is not null as "eraseRequested" from onceward.operations
+     where closed_at is null and created_at <= onceward.at($1) and ($2::text is null or tenant = $2) order by seq`,
+    [cutoff, tenant],
+  );
 }

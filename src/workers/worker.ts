@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { createActivities } from '../activities';
 import { Client } from '../client/client';
 import { openContext } from '../client/context';
+import { eraseRequested } from '../client/operate/erase';
 import { resolveSettings, type ClientOptions } from '../client/settings';
 import { byName, type Action } from '../domain/action/definition';
 import { subscribeHooks, type Hooks } from './hooks';
@@ -53,7 +54,11 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
 
   async function work(): Promise<void> {
     const stopping = new AbortController();
-    const chores = Promise.all([repeat(() => sweep(context), stopping.signal, logger), deliver(stopping.signal)]);
+    const chores = Promise.all([
+      repeat(() => sweep(context), stopping.signal, logger),
+      repeat(() => eraseRequested(context), stopping.signal, logger),
+      deliver(stopping.signal),
+    ]);
     try {
       await worker.run();
     } finally {

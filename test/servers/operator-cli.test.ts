@@ -61,7 +61,6 @@ test('an operator finds an unknown operation, reads it and settles it', async ()
   expect((await onceward('explain', ` ${id} `)).stdout).toMatch(/agent_loop: 2 tool calls[^]*resend +Not now/);
   expect(await json('recheck', id)).toMatchObject({ matched: 1, needDecision: 1 });
   expect(await onceward('cancel', id)).toMatchObject({ code: 5, stdout: expect.stringContaining('not cancelled') });
-  expect(await onceward('erase', id)).toMatchObject({ code: 5, stdout: expect.stringMatching(/unknown +open/) });
 
   const decide = (target: string, attempt: string, decision: string, ...more: string[]) =>
     onceward('reconcile', target, '--attempt', attempt, '--decision', decision, '--reason', 'seen', ...more);
@@ -111,6 +110,17 @@ test('approve, deny, retry, pause, resume, prune and verify', async () => {
   expect(await onceward('verify')).toMatchObject({ code: 0, stderr: expect.stringMatching(/^Checked \d+ of \d+/) });
   await sql(servers.settings.databaseUrl, `update onceward.operations set version = 0 where id = $1`, [no.operationId]);
   expect(await onceward('verify')).toMatchObject({ code: 5, stdout: expect.stringContaining('version: found 0') });
+});
+
+test('erase says when what it left will go, and it goes with nobody asking again', async () => {
+  const { action, client } = await setUp({ name: 'erasable' });
+  const waiting = ref(await client.run(action, { ...request('ask'), subjects: ['ada@example.com'] }));
+
+  const { code, stdout } = await onceward('erase', '--tenant', tenant, '--subject', ' Ada@Example.com ');
+  expect(stdout).toMatch(/awaiting_approval +open +when it closes\nA worker will erase 1 operation\./);
+  expect(code).toBe(5);
+  await onceward('deny', waiting.operationId);
+  await until(async () => (await client.get(waiting)).erased);
 });
 
 test("a provider's or a model's text reaches the terminal only as text", async () => {

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { Client as PgClient } from 'pg';
 import { NoEffectError, type Client, type Outcome } from 'onceward';
@@ -27,6 +28,18 @@ async function historyText(operationId: string) {
   };
   return strings(await servers.temporal.client.workflow.getHandle(operationId).fetchHistory()).join('\n');
 }
+
+const setClockAhead = (interval: string) =>
+  sql(
+    databaseUrl,
+    `create or replace function onceward.now() returns timestamptz language sql
+     as $$select clock_timestamp() + interval '${interval}'$$`,
+  );
+
+const countRows = async (table: string) => (await sql(databaseUrl, `select from onceward.${table}`)).length;
+
+const untilErased = (client: Client, outcome: { operationId: string }) =>
+  until(async () => (await client.get(ref(outcome))).erased, 20_000);
 
 const planted = (name: string) => ({
   tenant,
@@ -61,11 +74,12 @@ test('erasing a subject leaves nothing in a dump or in Temporal, and repeats are
   const full = await dump();
   for (const part of ['key', 'target', 'note', 'actor', 'metadata', 'error']) expect(full).toContain(`PLANTED-${part}`);
   expect(await client.erase({ ...subject, tenant: 'other' })).toEqual({ erased: 0, left: [] });
-  expect(await client.erase(subject)).toEqual({ erased: 4, left: [{ ...ref(open), status: 'unknown', why: 'open' }] });
+  const left = [{ ...ref(open), status: 'unknown', why: 'open', scheduled: true }];
+  expect(await client.erase(subject)).toEqual({ erased: 4, left });
   expect(await client.get(ref(open))).toMatchObject({ erased: false, target: 'PLANTED-target-open' });
 
   await client.reconcile({ ...ref(open), attempt: 1, decision: 'abandon', by, reason: 'PLANTED-reason' });
-  expect(await client.erase(subject)).toEqual({ erased: 1, left: [] });
+  await untilErased(client, open);
   await client.confirm({ ...ref(open), objectId: 'late', result: 'PLANTED-late', source: 'webhook' });
 
   const repeat = await client.run(action, planted('sent'));
@@ -103,8 +117,8 @@ test('erasing an operation covers every generation, and spares a flag and what a
   expect(await client.erase(second)).toEqual({
     erased: 0,
     left: [
-      { ...first, status: 'failed', why: 'undelivered_hook' },
-      { ...second, status: 'succeeded', why: 'flagged' },
+      { ...first, status: 'failed', why: 'undelivered_hook', scheduled: true },
+      { ...second, status: 'succeeded', why: 'flagged', scheduled: true },
     ],
   });
   listening = true;
@@ -112,7 +126,8 @@ test('erasing an operation covers every generation, and spares a flag and what a
   await until(async () => (await sql(databaseUrl, 'select from onceward.notices')).length === 0);
   expect(told).toEqual([{ chat: 'PLANTED-metadata' }, { chat: 'PLANTED-metadata' }]);
   await expect(client.erase({ ...first, tenant: 'other' })).rejects.toMatchObject({ code: 'not_found' });
-  expect(await client.erase(first)).toEqual({ erased: 2, left: [] });
+  await untilErased(client, first);
+  await untilErased(client, second);
   expect(await dump()).not.toContain('PLANTED');
 });
 
@@ -122,7 +137,7 @@ async function fill(client: Client, count: number, { close = true, owner = tenan
   const tx = new PgClient(databaseUrl);
   await tx.connect();
   await tx.query('begin');
-  const claimed = await client.submit(action, { ...request(), tenant: owner, tx });
+  const claimed = await client.submit(action, { ...request(), tenant: owner, subjects: ['filler'], tx });
   await tx.query('commit');
   await tx.end();
   const model = { tenant: owner, operationId: claimed.operationId };
@@ -146,22 +161,133 @@ test('prune goes through batches, by age and tenant, and reports old operations 
   await fill(client, 1100);
   const foreign = await fill(client, 1, { owner: 'other' });
   const open = await fill(client, 1, { close: false });
-  await sql(
-    databaseUrl,
-    `create or replace function onceward.now() returns timestamptz language sql
-     as $$select clock_timestamp() + interval '91 days'$$`,
-  );
+  await setClockAhead('91 days');
   const recent = await fill(client, 1);
   await fill(client, 1, { close: false });
 
   await expect(client.prune({ olderThan: '6m' })).rejects.toThrow('minutes or months');
   await expect(client.prune({ olderThan: '90' })).rejects.toMatchObject({ code: 'invalid_input' });
-  const left = [{ ...open, status: 'pending', why: 'open' }];
+  const left = [{ ...open, status: 'pending', why: 'open', scheduled: false }];
   expect(await client.prune({ olderThan: '90d', tenant })).toEqual({ erased: 1100, left });
   expect(await client.get(foreign)).toMatchObject({ erased: false });
   expect(await client.prune({ olderThan: '90d' })).toEqual({ erased: 1, left });
   expect(await client.get(recent)).toMatchObject({ erased: false });
   expect(await sql(databaseUrl, 'select from onceward.requests')).toHaveLength(3);
+});
+
+test('a worker erases an operation that was open when asked, however many others still wait', async () => {
+  const client = await start.client({ databaseUrl });
+  await fill(client, 600, { close: false });
+  await client.erase({ tenant, subject: 'filler' });
+  const last = await fill(client, 1, { close: false });
+  expect(await client.erase(last)).toMatchObject({ erased: 0, left: [{ ...last, why: 'open' }] });
+  await client.cancel(last);
+
+  await start.worker([], { databaseUrl, taskQueue: randomUUID() });
+  await untilErased(client, last);
+  expect(await countRows('requests')).toBe(600);
+});
+
+test('a worker finishes a prune that a hook held up, and an open operation keeps its data when it closes', async () => {
+  const provider = await start.provider();
+  const action = fakeAction({ url: provider.url, contract: 'none' });
+  let down = true;
+  const { client } = await start.worker([action], {
+    databaseUrl,
+    onSettled: ({ target }) => (down && target === 'unheard' ? Promise.reject(new Error('down')) : undefined),
+  });
+  const unheard = await client.run(action, request('unheard'));
+  provider.script(faults.dropReply());
+  const open = await client.run(action, request());
+  const { left } = await client.prune({ olderThan: 0 });
+
+  await client.reconcile({ ...ref(open), attempt: 1, decision: 'executed', by, reason: 'seen' });
+  await until(async () => (await countRows('notices')) === 1);
+  down = false;
+  await untilErased(client, unheard);
+  expect(await client.get(ref(open))).toMatchObject({ status: 'succeeded', erased: false });
+  expect(left).toEqual([
+    { ...ref(unheard), status: 'succeeded', why: 'undelivered_hook', scheduled: true },
+    { ...ref(open), status: 'unknown', why: 'open', scheduled: false },
+  ]);
+});
+
+/** A conversation about one target, whose first write's reply is dropped and waits for an operator. */
+async function chatInDoubt() {
+  const provider = await start.provider();
+  const action = fakeAction({ url: provider.url, contract: 'none' });
+  const { client } = await start.worker([action], { databaseUrl });
+  const turn = (requestId: string) => client.turn({ tenant, conversationId: 'chat', requestId });
+  const ask = (requestId: string) => turn(requestId).call(action, { target: 'order', note: requestId });
+  provider.script(faults.dropReply());
+  const doubtful = ref((await ask('first')) as Outcome);
+
+  async function settleAndTell() {
+    await client.reconcile({ ...doubtful, attempt: 1, decision: 'executed', by, reason: 'seen' });
+    await turn('first').finish([{ operationId: doubtful.operationId, status: 'succeeded' }]);
+  }
+  return { provider, client, turn, ask, settleAndTell };
+}
+
+test('prune deletes turns and holds, but not while their operation is open or closed within a day', async () => {
+  const { provider, client, ask, settleAndTell } = await chatInDoubt();
+  expect(await ask('second')).toMatchObject({ reason: 'held' });
+  async function rowsAfterPrune(olderThan: string | number = 0) {
+    await client.prune({ olderThan });
+    return { turns: await countRows('turns'), holds: await countRows('holds') };
+  }
+
+  await setClockAhead('10 days');
+  expect(await rowsAfterPrune()).toEqual({ turns: 2, holds: 1 });
+  await settleAndTell();
+  await setClockAhead('10 days 23 hours');
+  expect(await rowsAfterPrune()).toEqual({ turns: 2, holds: 1 });
+  expect(await ask('second')).toMatchObject({ reason: 'held' });
+  expect(provider.count()).toBe(1);
+
+  await setClockAhead('12 days');
+  expect(await rowsAfterPrune('5d')).toEqual({ turns: 1, holds: 1 });
+  expect(await rowsAfterPrune()).toEqual({ turns: 0, holds: 0 });
+});
+
+test('a request that arrived during a write and has made no call yet is still held after a prune', async () => {
+  const { provider, client, turn, ask, settleAndTell } = await chatInDoubt();
+  await turn('impatient').seen();
+  await setClockAhead('10 days');
+  await client.prune({ olderThan: 0 });
+  await settleAndTell();
+  await client.prune({ olderThan: 0 });
+
+  expect(await ask('impatient')).toMatchObject({ reason: 'held' });
+  expect(provider.count()).toBe(1);
+});
+
+test("prune goes through turns and reports in batches and by tenant, and keeps the last day's", async () => {
+  const client = await start.client({ databaseUrl });
+  const [closed, open] = [await fill(client, 1), await fill(client, 1, { close: false })];
+  const foreign = await fill(client, 1, { owner: 'other' });
+  await setClockAhead('2 days');
+  await sql(
+    databaseUrl,
+    `insert into onceward.turns select 'old ' || n, now(), '${tenant}' from generate_series(1, 4500) as n;
+     insert into onceward.turns values
+       ('foreign', now(), 'other'), ('of 0.1', now(), null), ('young', onceward.now() - interval '23h', '${tenant}');
+     insert into onceward.reports values
+       ('${closed.operationId}', 'old', 'cancelled', now()),
+       ('${closed.operationId}', 'young', 'cancelled', onceward.now() - interval '23h'),
+       ('${open.operationId}', 'open', 'pending', now()),
+       ('${foreign.operationId}', 'foreign', 'cancelled', now())`,
+  );
+  const names = async (query: string) => (await sql(databaseUrl, query)).map(({ name }) => name).sort();
+  const remaining = async () => ({
+    turns: await names('select request as name from onceward.turns'),
+    reports: await names('select conversation as name from onceward.reports'),
+  });
+
+  await client.prune({ olderThan: 0, tenant });
+  expect(await remaining()).toEqual({ turns: ['foreign', 'of 0.1', 'young'], reports: ['foreign', 'open', 'young'] });
+  await client.prune({ olderThan: 0 });
+  expect(await remaining()).toEqual({ turns: ['young'], reports: ['open', 'young'] });
 });
 
 test('recheck pages through every open operation', async () => {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Client } from '../../client/client';
-import type { Erased, PruneRequest } from '../../client/operate/erase';
+import type { Erased, EraseRequest, Left, PruneRequest } from '../../client/operate/erase';
 import type { Notice } from '../../domain/operation/outcome';
 import { operatorCommand, refuse, withClient, type Report } from './command';
 import { locate, word } from './options';
@@ -25,37 +25,56 @@ export function addUpkeep(program: Command): void {
   );
 }
 
+const ERASED_WHEN: Record<Left['why'], string> = {
+  open: 'when it closes',
+  flagged: 'when its flag is cleared',
+  undelivered_hook: 'when its hook has been called',
+};
+
 function describeErased({ erased, left }: Erased): string[] {
   const done = `Erased ${count(erased, 'operation')}.`;
   if (left.length === 0) return [done];
-  const rows = left.map(({ operationId, tenant, status, why }) => [operationId, tenant, status, why]);
-  const kept = `Left ${count(left.length, 'operation')}. Run this again once they are dealt with:`;
-  return [done, kept, ...table([['OPERATION', 'TENANT', 'STATUS', 'WHY'], ...rows])];
+
+  const rows = left.map(({ operationId, tenant, status, why, scheduled }) => {
+    const when = scheduled ? ERASED_WHEN[why] : 'by a later prune, once it has been closed long enough';
+    return [operationId, tenant, status, why, when];
+  });
+  const lines = [
+    done,
+    `Left ${count(left.length, 'operation')} whose data is still needed:`,
+    ...table([['OPERATION', 'TENANT', 'STATUS', 'WHY', 'WILL BE ERASED'], ...rows]),
+  ];
+  const scheduled = left.filter((operation) => operation.scheduled).length;
+  if (scheduled > 0) lines.push(`A worker will erase ${count(scheduled, 'operation')}. You need not ask again.`);
+  return lines;
 }
 
-async function erase(
-  client: Client,
-  { tenant, subject }: { tenant?: string; subject?: string },
-  id?: string,
-): Promise<Report> {
-  const bySubject = id === undefined && tenant !== undefined && subject !== undefined;
-  if (!bySubject && (id === undefined || subject !== undefined)) {
-    refuse('invalid_input', 'Name either an operation, or a --subject and its --tenant.');
-  }
-  const report = await client.erase(bySubject ? { tenant, subject } : await locate(client, id as string, { tenant }));
+interface EraseOptions {
+  tenant?: string;
+  subject?: string;
+}
+
+async function toEraseRequest(client: Client, { tenant, subject }: EraseOptions, id?: string): Promise<EraseRequest> {
+  if (id !== undefined && subject === undefined) return locate(client, id, { tenant });
+  if (id === undefined && subject !== undefined && tenant !== undefined) return { tenant, subject };
+  return refuse('invalid_input', 'Name either an operation, or a --subject and its --tenant.');
+}
+
+async function erase(client: Client, options: EraseOptions, id?: string): Promise<Report> {
+  const report = await client.erase(await toEraseRequest(client, options, id));
   const lines = describeErased(report);
-  if (report.erased + report.left.length === 0) {
-    lines.push(
-      bySubject ? 'No operation with data names this subject. Spelling and case count.' : 'It was erased before.',
-    );
+  if (report.erased === 0 && report.left.length === 0) {
+    const noSubject = 'No operation with data names this subject. Letter case counts, except in an email address.';
+    lines.push(id === undefined ? noSubject : 'It was erased before.');
   }
   return { json: report, lines, attention: report.left.length > 0 };
 }
 
 /** Leaving some operations is a scheduled prune's normal course, so it asks for no attention. */
 async function prune(client: Client, request: PruneRequest): Promise<Report> {
-  if (/^\s*[\d.]+\s*$/.test(String(request.olderThan)))
+  if (/^\s*[\d.]+\s*$/.test(String(request.olderThan))) {
     refuse('invalid_input', '--older-than needs a unit, as in 90d.');
+  }
   const report = await client.prune(request);
   return { json: report, lines: describeErased(report) };
 }
