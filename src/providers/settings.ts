@@ -5,24 +5,11 @@ import { invalid, parse } from '../domain/errors';
 /** A value, or a function that finds it for a tenant before each attempt and lookup. */
 export type PerTenant<Value = string> = Value | ((tenant: string) => Value | Promise<Value>);
 
-/** The fields of a ready-made action that you may replace. */
-export type Overrides<Schema extends z.ZodType> = Partial<
-  Pick<
-    ActionDefinition<Schema>,
-    | 'name'
-    | 'description'
-    | 'target'
-    | 'sharedTarget'
-    | 'key'
-    | 'subjects'
-    | 'authorize'
-    | 'needsApproval'
-    | 'timeout'
-    | 'retry'
-    | 'startWithin'
-    | 'approveWithin'
-  >
->;
+/** What a ready-made action knows about its provider. Replacing one of these would void its contract. */
+type ProviderFields = 'input' | 'output' | 'contract' | 'prepare' | 'execute' | 'lookup';
+
+/** The fields of a ready-made action that you may replace: all that do not describe the provider. */
+export type Overrides<Schema extends z.ZodType> = Partial<Omit<ActionDefinition<Schema>, ProviderFields>>;
 
 // The ledger keeps only the name of an error thrown by `prepare`, so the name has to say what is wrong.
 class InvalidTenantSettingError extends Error {
