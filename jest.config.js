@@ -14,8 +14,8 @@ const shared = {
 
 module.exports = {
   testTimeout: 90_000,
-  // Most tests wait on servers and timers, so files overlap well even on two cores.
-  maxWorkers: 2,
+  // Tests spend much of their time waiting on servers and timers, so it takes four files to keep two cores busy.
+  maxWorkers: 4,
   projects: [
     { ...shared, displayName: 'unit', testMatch: ['<rootDir>/test/unit/**/*.test.ts'] },
     {

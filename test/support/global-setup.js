@@ -1,11 +1,12 @@
-// Jest runs this only when a test of the `servers` project is selected.
+// Jest runs this only when a test of the `servers` or `release` project is selected.
 require('tsx/cjs');
 const { mkdtempSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { execFileSync } = require('node:child_process');
-const { startPostgres, startTemporal } = require('../../src/testing');
+const { startPostgres } = require('../../src/testing');
 const { chromiumPath, pgbouncerPath } = require('./programs');
+const { startSharedTemporal } = require('./shared-temporal');
 
 module.exports = async () => {
   execFileSync(process.execPath, [require.resolve('../../scripts/bundle-workflow.js')], { stdio: 'inherit' });
@@ -18,7 +19,7 @@ module.exports = async () => {
   const keep = (server) => (started.push(server), server);
   try {
     env.ONCEWARD_TEST_DATABASE_URL ||= keep(await startPostgres()).url;
-    env.ONCEWARD_TEST_TEMPORAL_ADDRESS ||= keep(await startTemporal()).address;
+    env.ONCEWARD_TEST_TEMPORAL_ADDRESS ||= keep(await startSharedTemporal()).address;
   } catch (error) {
     await Promise.all(started.map((server) => server.stop()));
     console.error(error.message);
