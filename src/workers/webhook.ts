@@ -1,11 +1,12 @@
-import { createHmac } from 'node:crypto';
+import { Webhook } from 'standardwebhooks';
 import { z } from 'zod';
 import { parse } from '../domain/errors';
 import type { Hook } from './hooks';
 
 export interface WebhookOptions {
+  /** Where each message is posted. It may be read straight from `process.env`. */
   url: string | undefined;
-  /** `whsec_` and at least 24 random bytes in base64. It may be read straight from `process.env`. */
+  /** The signing secret: `whsec_` and at least 24 random bytes in base64. It may be read straight from `process.env`. */
   secret: string | undefined;
 }
 
@@ -24,7 +25,8 @@ const optionsSchema = z.strictObject({
 /** A hook that posts a Standard Webhooks message. It carries IDs and state: the receiver reads the rest with `get`. */
 export function signedWebhook(options: WebhookOptions): Hook {
   const { url, secret } = parse(optionsSchema, options, 'webhook');
-  const key = Buffer.from(secret, 'base64');
+  // Decoded here, because the package refuses base64 whose spare bits are set, as in a secret typed by hand.
+  const signer = new Webhook(Buffer.from(secret, 'base64'), { format: 'raw' });
 
   return async (operation, { id, kind, queuedAt, signal }) => {
     const { operationId, tenant, action, status, effect, attempts, needsOperator, toolCallId, objectId } = operation;
@@ -34,13 +36,12 @@ export function signedWebhook(options: WebhookOptions): Hook {
       timestamp: new Date(queuedAt).toISOString(),
       data: { operationId, tenant, action, toolCallId, objectId, ...state },
     });
-    const timestamp = String(Math.floor(Date.now() / 1000));
-    const signature = createHmac('sha256', key).update(`${id}.${timestamp}.${body}`).digest('base64');
+    const now = new Date();
     const headers = {
       'content-type': 'application/json',
       'webhook-id': id,
-      'webhook-timestamp': timestamp,
-      'webhook-signature': `v1,${signature}`,
+      'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
+      'webhook-signature': signer.sign(id, now, body),
     };
     // A redirect to a sign-in page would otherwise pass for a delivery.
     const response = await fetch(url, { method: 'POST', headers, body, signal, redirect: 'manual' });
