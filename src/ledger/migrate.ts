@@ -2,9 +2,10 @@ import { OncewardError } from '../domain/errors';
 import type { Database, Queryable } from './database';
 import { ledger } from './migrations/001-ledger';
 import { admission } from './migrations/002-admission';
+import { noticeTenants } from './migrations/003-notice-tenants';
 
 /** A migration's number is its place here. Once released, one is never edited. */
-const MIGRATIONS = [ledger, admission];
+const MIGRATIONS = [ledger, admission, noticeTenants];
 
 const MIGRATION_TIMEOUT = 3_600_000;
 

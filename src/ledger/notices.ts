@@ -1,26 +1,27 @@
 import type { Notice } from '../domain/operation/outcome';
 import { LOCK_NOT_AVAILABLE, sqlState, type Database, type Queryable } from './database';
+import { statement } from './parameters';
 
 export interface Subscription {
   taskQueue: string;
   kind: Notice;
 }
 
-export interface Leased {
+/** A notice that one worker has taken, for a time. */
+export interface LeasedNotice {
   id: string;
   operationId: string;
+  tenant: string;
   queuedAt: number;
-  /** Counting this one. */
+  /** How often it has been leased, counting this time. */
   tries: number;
 }
 
-// Waits out writes that have not seen the subscription. Only briefly, because new writes queue behind it.
-const LOCK = `set local lock_timeout = '500ms'; lock table onceward.notices in share row exclusive mode`;
-
-const SUBSCRIBE = `
-with first as (insert into onceward.subscriptions values ($1, $2) on conflict do nothing returning kind)
-insert into onceward.notices select id, version, kind, task_queue, 0, onceward.now() from onceward.operations, first
-where kind = 'needs_person' and task_queue = $1 and person_since is not null on conflict do nothing`;
+/** The most notices to take from one tenant. */
+export interface Quota {
+  tenant: string;
+  count: number;
+}
 
 export function readSubscriptions(db: Queryable): Promise<Subscription[]> {
   return db.query('select task_queue as "taskQueue", kind from onceward.subscriptions order by 1, 2');
@@ -30,10 +31,22 @@ export function readSubscriptions(db: Queryable): Promise<Subscription[]> {
 export async function subscribe(database: Database, { taskQueue, kind }: Subscription): Promise<boolean> {
   const existing = await readSubscriptions(database);
   if (existing.some((other) => other.taskQueue === taskQueue && other.kind === kind)) return true;
+  const insert = statement(
+    (bind) => `
+    with added as (
+      insert into onceward.subscriptions (task_queue, kind) values (${bind(taskQueue)}, ${bind(kind)})
+      on conflict do nothing returning kind
+    )
+    insert into onceward.notices (operation_id, version, kind, task_queue, due_at)
+    select id, version, kind, task_queue, onceward.now() from onceward.operations, added
+    where kind = 'needs_person' and task_queue = ${bind(taskQueue)} and person_since is not null
+    on conflict do nothing`,
+  );
   try {
     await database.transaction(async (tx) => {
-      await tx.query(LOCK);
-      await tx.query(SUBSCRIBE, [taskQueue, kind]);
+      // Waits out writes that have not seen the subscription. Only briefly, because new writes queue behind it.
+      await tx.query(`set local lock_timeout = '500ms'; lock table onceward.notices in share row exclusive mode`);
+      await tx.query(...insert);
     });
     return true;
   } catch (error) {
@@ -44,35 +57,79 @@ export async function subscribe(database: Database, { taskQueue, kind }: Subscri
 
 /** Returns how many notices were dropped, or nothing if there was neither a subscription nor a notice. */
 export async function unsubscribe(db: Queryable, { taskQueue, kind }: Subscription): Promise<number | undefined> {
-  const [row] = await db.query<{ dropped: number }>(
-    `with ended as (delete from onceward.subscriptions where task_queue = $1 and kind = $2 returning kind),
-     dropped as (delete from onceward.notices where task_queue = $1 and kind = $2 returning kind)
-     select count(*)::int as dropped from dropped having count(*) > 0 or exists (select from ended)`,
-    [taskQueue, kind],
-  );
+  const remove = statement((bind) => {
+    const matches = `task_queue = ${bind(taskQueue)} and kind = ${bind(kind)}`;
+    return `
+      with ended as (delete from onceward.subscriptions where ${matches} returning kind),
+      dropped as (delete from onceward.notices where ${matches} returning kind)
+      select count(*)::int as dropped from dropped having count(*) > 0 or exists (select from ended)`;
+  });
+  const [row] = await db.query<{ dropped: number }>(...remove);
   return row?.dropped;
 }
 
-/** Takes notices that are due, and keeps other workers off them for `lease` milliseconds. */
-export function leaseNotices(db: Queryable, from: Subscription, limit: number, lease: number): Promise<Leased[]> {
-  return db.query(
-    `update onceward.notices set tries = tries + 1, due_at = onceward.now() + $4 * interval '1 ms'
-     where id = any(array(
-       select id from onceward.notices where task_queue = $1 and kind = $2 and due_at <= (select onceward.now())
-       order by due_at limit $3 for update skip locked))
-     returning id, operation_id as "operationId", onceward.ms(queued_at) as "queuedAt", tries`,
-    [from.taskQueue, from.kind, limit, lease],
-  );
+/**
+ * Up to `limit` tenants that have a notice due, in order, from the one that follows `after`. `select distinct` would
+ * read every notice. This jumps through the index from each tenant to the next, however long their backlogs are.
+ */
+export async function tenantsWithDueNotices(
+  db: Queryable,
+  { taskQueue, kind }: Subscription,
+  after: string | undefined,
+  limit: number,
+): Promise<string[]> {
+  const select = statement((bind) => {
+    const firstDue = (condition: string): string => `
+      select tenant from onceward.notices
+      where task_queue = ${bind(taskQueue)} and kind = ${bind(kind)} and due_at <= (select onceward.now()) and ${condition}
+      order by tenant limit 1`;
+    return `
+      with recursive found as (
+        (${firstDue(after === undefined ? 'true' : `tenant > ${bind(after)}`)})
+        union all
+        select next.tenant from found, lateral (${firstDue('tenant > found.tenant')}) as next
+      )
+      select tenant from found limit ${bind(limit)}`;
+  });
+  const rows = await db.query<{ tenant: string }>(...select);
+  return rows.map(({ tenant }) => tenant);
 }
 
-export async function removeNotice(db: Queryable, { id }: Leased): Promise<void> {
+/** Takes each tenant's longest-due notices, and keeps other workers off them for `lease` milliseconds. */
+export async function leaseNotices(
+  db: Queryable,
+  { taskQueue, kind }: Subscription,
+  quotas: Quota[],
+  lease: number,
+): Promise<LeasedNotice[]> {
+  if (quotas.every(({ count }) => count === 0)) return [];
+  const tenants = quotas.map(({ tenant }) => tenant);
+  const counts = quotas.map(({ count }) => count);
+  const update = statement(
+    (bind) => `
+    update onceward.notices set tries = tries + 1, due_at = onceward.now() + ${bind(lease)} * interval '1 ms'
+    where id = any(array(
+      select due.id from unnest(${bind(tenants)}::text[], ${bind(counts)}::int[]) as quota (tenant, count), lateral (
+        select id from onceward.notices
+        where task_queue = ${bind(taskQueue)} and kind = ${bind(kind)} and tenant = quota.tenant
+          and due_at <= (select onceward.now())
+        order by due_at limit quota.count for update skip locked
+      ) as due))
+    returning id, operation_id as "operationId", tenant, onceward.ms(queued_at) as "queuedAt", tries`,
+  );
+  return db.query(...update);
+}
+
+export async function removeNotice(db: Queryable, { id }: LeasedNotice): Promise<void> {
   await db.query('delete from onceward.notices where id = $1', [id]);
 }
 
 /** It changes nothing if another worker has taken the notice since. */
-export async function postponeNotice(db: Queryable, { id, tries }: Leased, delay: number): Promise<void> {
-  await db.query(
-    `update onceward.notices set due_at = onceward.now() + $3 * interval '1 ms' where id = $1 and tries = $2`,
-    [id, tries, delay],
+export async function postponeNotice(db: Queryable, { id, tries }: LeasedNotice, delay: number): Promise<void> {
+  const update = statement(
+    (bind) => `
+    update onceward.notices set due_at = onceward.now() + ${bind(delay)} * interval '1 ms'
+    where id = ${bind(id)} and tries = ${bind(tries)}`,
   );
+  await db.query(...update);
 }

@@ -5,18 +5,27 @@ import type { Context } from '../client/context';
 import { toOperation, type Operation } from '../client/inspect';
 import { messageOf, parse } from '../domain/errors';
 import { isClosed, needsPerson, type Notice } from '../domain/operation/outcome';
-import { leaseNotices, postponeNotice, removeNotice, subscribe, type Leased } from '../ledger/notices';
+import {
+  leaseNotices,
+  postponeNotice,
+  removeNotice,
+  subscribe,
+  tenantsWithDueNotices,
+  type LeasedNotice,
+} from '../ledger/notices';
 import { readFull } from '../ledger/requests';
+import { HookSlots } from './hook-slots';
 import { repeat } from './repeat';
 
 /** One notice on its way to a hook. */
 export interface Delivery {
-  /** The same on every try, so that a receiver can drop what it has seen. */
+  /** The notice's ID. It is the same on every try, so that a receiver can drop what it has seen. */
   id: string;
+  /** Which hook the notice is for. */
   kind: Notice;
-  /** Milliseconds since 1970, on the ledger's clock. */
+  /** When the notice was queued, in milliseconds since 1970 on the ledger's clock. */
   queuedAt: number;
-  /** Counts from 1. */
+  /** Which try this is, counting from 1. */
   tries: number;
   /** Aborts after 15 seconds, when the try counts as failed. */
   signal: AbortSignal;
@@ -26,17 +35,15 @@ export interface Delivery {
 export type Hook = (operation: Operation, delivery: Delivery) => unknown;
 
 export interface Hooks {
-  /** An operation closed, or a late success overrode how it had closed. */
+  /** Called when an operation closes, and again if a late success overrides how it closed. */
   onSettled?: Hook;
-  /** An operation awaits approval, needs a decision or was flagged. */
+  /** Called when an operation awaits approval, needs a decision or is flagged. */
   onNeedsPerson?: Hook;
 }
 
 const TIMEOUT = 15_000;
 const LEASE = 2 * TIMEOUT;
 const LONGEST_DELAY = 600_000;
-/** Calls of one hook that a worker has under way. */
-const SLOTS = 50;
 
 const STILL_TRUE = { settled: isClosed, needs_person: needsPerson };
 
@@ -60,49 +67,72 @@ export async function subscribeHooks(context: Context, hooks: Hooks): Promise<(s
   return (stop) => Promise.all([...wanted].map(([kind, hook]) => deliverAll(context, kind, hook, stop)));
 }
 
-/** Each hook has its own slots, and a slot is refilled as soon as it is free, so a slow call holds up only itself. */
+/** Gives each tenant that has notices due a turn, round after round, so that one's backlog holds up no other. */
 async function deliverAll(context: Context, kind: Notice, hook: Hook, stop: AbortSignal): Promise<void> {
   const { ledger, taskQueue, logger } = context;
-  const underWay = new Set<Promise<unknown>>();
-  let onFreed = (): void => {};
+  const subscription = { taskQueue, kind };
+  const slots = new HookSlots();
 
-  async function fillSlots(): Promise<boolean> {
-    const free = SLOTS - underWay.size;
-    if (free === 0) return new Promise((resolve) => (onFreed = () => resolve(true)));
-    const notices = await leaseNotices(ledger.database, { taskQueue, kind }, free, LEASE);
+  /** Starts these tenants' share of calls. Returns those that used all of theirs, and so may have more notices due. */
+  async function startCalls(tenants: string[]): Promise<string[]> {
+    const quotas = slots.share(tenants);
+    const notices = await leaseNotices(ledger.database, subscription, quotas, LEASE);
     for (const notice of notices) {
-      const delivery = deliver(context, kind, hook, notice)
-        .catch((error: unknown) => logger.warn({ error: messageOf(error) }, 'A notice waits for its lease to end'))
-        .finally(() => {
-          underWay.delete(delivery);
-          onFreed();
-        });
-      underWay.add(delivery);
+      const call = deliver(context, kind, hook, notice).catch((error: unknown) => {
+        logger.warn({ error: messageOf(error) }, 'A notice waits for its lease to end');
+      });
+      slots.add(notice.tenant, call);
     }
-    return notices.length === free;
+    const taken = (tenant: string): number => notices.filter((notice) => notice.tenant === tenant).length;
+    return quotas.filter(({ tenant, count }) => taken(tenant) === count).map(({ tenant }) => tenant);
   }
-  await repeat(fillSlots, stop, logger);
-  await Promise.all(underWay);
+
+  /** Returns whether the next round should follow at once. */
+  async function round(): Promise<boolean> {
+    const withMore: string[] = [];
+    let lastTenant: string | undefined;
+    while (!stop.aborted) {
+      const { free } = slots;
+      if (free === 0) {
+        await slots.nextFreed();
+        continue;
+      }
+      const tenants = await tenantsWithDueNotices(ledger.database, subscription, lastTenant, free);
+      withMore.push(...(await startCalls(tenants)));
+      if (tenants.length < free) break;
+      lastTenant = tenants.at(-1);
+    }
+    if (withMore.length === 0) return false;
+    if (withMore.every((tenant) => slots.freeFor(tenant) === 0)) await slots.nextFreed();
+    return true;
+  }
+
+  await repeat(round, stop, logger);
+  await slots.allEnded();
 }
 
 async function deliver(
   { ledger: { database }, logger }: Context,
   kind: Notice,
   hook: Hook,
-  notice: Leased,
+  notice: LeasedNotice,
 ): Promise<void> {
-  const { operationId, ...delivery } = notice;
+  const { id, operationId, queuedAt, tries } = notice;
   const row = await readFull(database, operationId);
   // Nobody should be called to what is already dealt with. If it becomes true again, that is a new notice.
   if (!row || !STILL_TRUE[kind](row.summary)) return removeNotice(database, notice);
 
-  const failure = await within(TIMEOUT, (signal) => hook(toOperation(row), { ...delivery, kind, signal })).then(
-    (result) => (result === TIMED_OUT ? 'TimeoutError' : undefined),
-    nameOf,
-  );
+  let failure: string | undefined;
+  try {
+    const result = await within(TIMEOUT, (signal) => hook(toOperation(row), { id, kind, queuedAt, tries, signal }));
+    if (result === TIMED_OUT) failure = 'TimeoutError';
+  } catch (error) {
+    failure = nameOf(error);
+  }
   if (failure === undefined) return removeNotice(database, notice);
-  logger.warn({ operationId, kind, tries: notice.tries, error: failure }, 'A hook failed; trying again');
-  const delay = Math.min(1000 * 2 ** (notice.tries - 1), LONGEST_DELAY);
+  logger.warn({ operationId, kind, tries, error: failure }, 'A hook failed; trying again');
+  const delay = Math.min(1000 * 2 ** (tries - 1), LONGEST_DELAY);
+  // Jitter keeps notices that failed together from coming back together.
   await postponeNotice(database, notice, Math.ceil(delay * (1 - Math.random() / 4)));
 }
 

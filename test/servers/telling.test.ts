@@ -10,9 +10,11 @@ import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@
 import { Client as PgClient } from 'pg';
 import pino from 'pino';
 import { Webhook } from 'standardwebhooks';
-import type { Operation } from 'onceward';
+import type { Action, Operation } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
 import { signedWebhook, type Delivery } from 'onceward/worker';
+import { Database } from '../../src/ledger/database';
+import { leaseNotices, tenantsWithDueNotices } from '../../src/ledger/notices';
 import { ROOT } from '../support/command';
 import { quickRetry, ref, request, sql, tenant, until, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
@@ -75,6 +77,70 @@ describe('hooks', () => {
     expect([calls.length, provider.requests.length]).toEqual([3, 2]);
     expect(lines).toContainEqual(expect.objectContaining({ operationId: failing.operationId, error: 'TypeError' }));
     expect(JSON.stringify(lines)).not.toContain('PLANTED');
+  });
+
+  /** Queues `count` notices for each tenant while no worker runs. Copies are inserted by position, as 0.1 does. */
+  async function queueBacklog(action: Action, tenants: string[], count: number) {
+    await (await start.worker([action], { onNeedsPerson() {} })).shutdown();
+    const client = await start.client();
+    for (const tenant of tenants) await client.submit(action, { ...asking(), tenant });
+    await sql(
+      servers.settings.databaseUrl,
+      `insert into onceward.notices select operation_id, copy, kind, task_queue, 0, due_at
+       from onceward.notices, generate_series(2, $2) as copy where task_queue = $1`,
+      [start.settings().taskQueue, count],
+    );
+    start.defer(() => client.unsubscribe({ kind: 'needs_person' }));
+    return client;
+  }
+
+  test("tenants whose hook hangs on 250 notices get 50 calls each, and do not hold up another's page", async () => {
+    const { action } = await setUp();
+    const hanging = ['a', 'b', 'z'];
+    const client = await queueBacklog(action, hanging, 250);
+    const hung: { tenant: string; signal: AbortSignal }[] = [];
+    let paged = false;
+    let release = () => {};
+    const released = new Promise<void>((resolve) => (release = resolve));
+    await start.worker([action], {
+      async onNeedsPerson(operation, { signal }) {
+        if (operation.tenant === tenant) return (paged = true);
+        hung.push({ tenant: operation.tenant, signal });
+        await released;
+      },
+    });
+    start.defer(release);
+    const timedOut = () => hung.some(({ signal }) => signal.aborted);
+
+    await until(() => hung.length >= 150 || timedOut());
+    await client.submit(action, asking());
+    await until(() => paged || timedOut());
+    expect({ paged, timedOut: timedOut() }).toEqual({ paged: true, timedOut: false });
+    expect(hanging.map((name) => hung.filter((call) => call.tenant === name).length)).toEqual([50, 50, 50]);
+
+    release();
+    await delivered();
+    expect(hung).toHaveLength(750);
+  });
+
+  test("finding a tenant's notice reads none of another tenant's backlog", async () => {
+    const { action } = await setUp();
+    const client = await queueBacklog(action, ['a'], 10_000);
+    await sql(servers.settings.databaseUrl, 'analyze onceward.notices');
+    await client.submit(action, asking());
+    const database = new Database(servers.settings.databaseUrl);
+    start.defer(() => database.close());
+    const subscription = { taskQueue: start.settings().taskQueue, kind: 'needs_person' } as const;
+
+    await database.transaction(async (tx) => {
+      expect(await tenantsWithDueNotices(tx, subscription, undefined, 50)).toEqual(['a', tenant]);
+      expect(await tenantsWithDueNotices(tx, subscription, 'a', 50)).toEqual([tenant]);
+      expect(await leaseNotices(tx, subscription, [{ tenant, count: 50 }], 1000)).toMatchObject([{ tenant }]);
+      const [reads] = await tx.query<{ rows: number }>(
+        `select (seq_tup_read + idx_tup_fetch)::int as rows from pg_stat_xact_user_tables where relname = 'notices'`,
+      );
+      expect(reads!.rows).toBeLessThan(100);
+    });
   });
 
   test('a new hook hears of those who already wait, even from a transaction that was open', async () => {
