@@ -16,10 +16,7 @@ export async function migrate(database: Database): Promise<void> {
     // A transaction's lock, not a session's, so that it passes PgBouncer.
     await tx.query(`select pg_advisory_xact_lock(hashtextextended('onceward.migrations', 0))`, [], MIGRATION_TIMEOUT);
     const applied = await schemaVersion(tx);
-    if (applied === 0) {
-      await tx.query(`create schema if not exists onceward;
-        create table onceward.migrations (version int primary key, applied_at timestamptz not null default now())`);
-    }
+    if (applied === 0) await createSchema(tx);
     for (const [index, sql] of MIGRATIONS.entries()) {
       if (index < applied) continue;
       await tx.query(`${sql}; insert into onceward.migrations values (${index + 1})`, [], MIGRATION_TIMEOUT);
@@ -27,6 +24,15 @@ export async function migrate(database: Database): Promise<void> {
     // Operation IDs rest on the secret that the first migration makes.
     await tx.query('select onceward.durable()');
   });
+}
+
+async function createSchema(tx: Queryable): Promise<void> {
+  // `create schema if not exists` needs CREATE on the database even when the schema is there.
+  const existing = await tx.query(`select from pg_namespace where nspname = 'onceward'`);
+  if (existing.length === 0) await tx.query('create schema onceward');
+  await tx.query(
+    'create table onceward.migrations (version int primary key, applied_at timestamptz not null default now())',
+  );
 }
 
 export async function requireCurrentSchema(database: Database): Promise<void> {
