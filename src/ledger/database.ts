@@ -1,5 +1,6 @@
 import { Client, Pool, type ClientBase, type ClientConfig, type QueryConfig, type QueryResult } from 'pg';
-import { messageOf, OncewardError } from '../domain/errors';
+import { OncewardError } from '../domain/errors';
+import { explainFailure } from './failure';
 
 const CONNECT_TIMEOUT = 5000;
 const QUERY_TIMEOUT = 20_000;
@@ -15,9 +16,13 @@ export interface Queryable {
   query<Row>(text: string, values?: unknown[], timeout?: number): Promise<Row[]>;
 }
 
-function unavailable(cause: unknown): never {
-  const message = `The ledger did not answer (${messageOf(cause)}): check DATABASE_URL and that PostgreSQL is running.`;
-  throw new OncewardError('unavailable', message, { cause });
+/** `pg` can also throw before it returns a promise: it reads the URL and its certificate files for each connection. */
+async function orUnavailable<T>(call: () => Promise<T>): Promise<T> {
+  try {
+    return await call();
+  } catch (cause) {
+    throw new OncewardError('unavailable', explainFailure(cause), { cause });
+  }
 }
 
 /** The SQLSTATE behind an error from the ledger, if PostgreSQL gave one. */
@@ -31,7 +36,7 @@ export function queryable(client: Pool | ClientBase): Queryable {
   return {
     async query<Row>(text: string, values?: unknown[], timeout = QUERY_TIMEOUT): Promise<Row[]> {
       const config: QueryConfig & { query_timeout: number } = { text, values, query_timeout: timeout };
-      const results: QueryResult | QueryResult[] = await client.query(config).catch(unavailable);
+      const results: QueryResult | QueryResult[] = await orUnavailable(() => client.query(config));
       return [results].flat().at(-1)?.rows as Row[];
     },
   };
@@ -66,7 +71,7 @@ export class Database implements Queryable {
 
   /** Resolves only once the commit is acknowledged. */
   async transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T> {
-    const client = await this.#pool.connect().catch(unavailable);
+    const client = await orUnavailable(() => this.#pool.connect());
     const tx = queryable(client);
     try {
       await tx.query(BEGIN);
