@@ -42,5 +42,8 @@ export async function loadConfig(file = findConfig()): Promise<Config> {
   const exported = Object(loaded.default);
   const config = exported.__esModule ? exported.default : exported;
   if (!Array.isArray(config?.actions)) throw new Error(`${file} exports no actions. End it with \`${SHAPE}\`.`);
+  // Here as well as in `createWorker`, because `dev` replaces some options and would hide a mistake in them.
+  const { checkOptions } = await import('../client/settings');
+  checkOptions(config, `options in ${file}`);
   return config;
 }

@@ -5,6 +5,7 @@ import { isFree } from '../local/ports';
 import { startPostgres } from '../local/postgres';
 import type { Server } from '../local/process';
 import { startTemporal } from '../local/temporal';
+import { forgetOtherTemporal } from './other-temporal';
 
 export const DATA = '.onceward';
 
@@ -15,9 +16,7 @@ export interface LocalSettings {
 
 /** Runs `use` while PostgreSQL and Temporal are up, with their data in `.onceward/`. */
 export async function withLocalServers(use: (settings: LocalSettings) => Promise<void>): Promise<void> {
-  // Settings for another Temporal, such as Temporal Cloud's API key, must not be applied to this one.
-  for (const name of Object.keys(process.env)) if (name.startsWith('TEMPORAL_')) delete process.env[name];
-
+  forgetOtherTemporal();
   await mkdir(DATA, { recursive: true });
   await writeFile(join(DATA, '.gitignore'), '*\n');
   console.log(`Starting PostgreSQL and Temporal, with their data in ${DATA}/`);
@@ -35,16 +34,16 @@ async function withServer<Started extends Server>(
 ): Promise<void> {
   const portFile = join(DATA, `${name}.port`);
   const server = await start({ dir: DATA, port: await lastPort(portFile) });
-  let wanted = true;
+  let stopping = false;
   void server.exited.then(() => {
     const log = join(DATA, name, `${name}.log`);
-    if (wanted) console.error(`onceward: ${name} has stopped (see ${log}). Press Ctrl-C and start again.`);
+    if (!stopping) console.error(`onceward: ${name} has stopped (see ${log}). Press Ctrl-C and start again.`);
   });
   try {
     await writeFile(portFile, String(server.port));
     await use(server);
   } finally {
-    wanted = false;
+    stopping = true;
     await server.stop();
   }
 }

@@ -36,7 +36,7 @@ export function addMcp(program: Command): void {
 async function serve({ config: file, tenant, actor, wait, worker }: Options): Promise<void> {
   const protocol = takeStdout();
   const config = await loadConfig(file);
-  requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
+  await requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
   const { serveStdio, StdioServerTransport } = await import('@modelcontextprotocol/server/stdio');
   const { createMcpServer } = await import('../agents/mcp');
   const { client, running, stop } = await (worker ? withWorker(config) : withoutWorker(config));
@@ -56,12 +56,14 @@ async function serve({ config: file, tenant, actor, wait, worker }: Options): Pr
 }
 
 async function withWorker(config: Config): Promise<Backend> {
-  const worker = await (await import('../workers')).createWorker(config);
+  const { createWorker } = await import('../workers');
+  const worker = await createWorker(config);
   return { client: worker.client, running: worker.run(), stop: () => worker.shutdown() };
 }
 
 async function withoutWorker(config: Config): Promise<Backend> {
-  const client = await (await import('../client/client')).createClient(config);
+  const { createClient } = await import('../client/client');
+  const client = await createClient(config);
   return { client, running: new Promise(() => {}), stop: () => client.close() };
 }
 

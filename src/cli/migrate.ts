@@ -6,7 +6,7 @@ export function addMigrate(program: Command): void {
     .command('migrate')
     .description("create or upgrade the ledger's schema; needs DATABASE_URL")
     .action(async () => {
-      requireSettings(['DATABASE_URL']);
+      await requireSettings(['DATABASE_URL']);
       const { resolveSettings } = await import('../client/settings');
       const { Database } = await import('../ledger/database');
       const { migrate } = await import('../ledger/migrate');

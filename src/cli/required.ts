@@ -1,16 +1,23 @@
-import type { Config } from './config';
+import type { ClientOptions } from '../client/settings';
 
-const SETTINGS = {
-  DATABASE_URL: { example: 'postgres://user:password@host:5432/database', in: (config: Given) => config.databaseUrl },
-  TEMPORAL_ADDRESS: { example: 'host:7233', in: (config: Given) => config.temporal?.address },
+const EXAMPLES = {
+  DATABASE_URL: 'postgres://user:password@host:5432/database',
+  TEMPORAL_ADDRESS: 'host:7233',
 };
 
-type Given = Partial<Config>;
+type Name = keyof typeof EXAMPLES;
 
-/** Production commands guess no server: each setting must be in the environment or the config. */
-export function requireSettings(names: (keyof typeof SETTINGS)[], config: Given = {}): void {
-  const missing = names.filter((name) => !SETTINGS[name].in(config) && !process.env[name]?.trim());
-  if (missing.length === 0) return;
-  const settings = missing.map((name) => `${name} (${SETTINGS[name].example})`).join(' and ');
-  throw new Error(`Set ${settings}, or run \`onceward dev\` for local servers.`);
+/** Production commands guess no server: each setting must be in the config, the environment or Temporal's profile. */
+export async function requireSettings(names: Name[], config: ClientOptions = {}): Promise<void> {
+  const missing: string[] = [];
+  for (const name of names) {
+    if (!(await valueOf(name, config))) missing.push(`${name} (${EXAMPLES[name]})`);
+  }
+  if (missing.length > 0) throw new Error(`Set ${missing.join(' and ')}, or run \`onceward dev\` for local servers.`);
+}
+
+async function valueOf(name: Name, config: ClientOptions): Promise<string | undefined> {
+  if (name === 'DATABASE_URL') return config.databaseUrl || process.env.DATABASE_URL?.trim();
+  const { readProfile } = await import('../client/temporal-settings');
+  return config.temporal?.address || readProfile().address;
 }

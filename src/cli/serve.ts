@@ -35,7 +35,7 @@ export function addServe(program: Command): void {
 
 async function serve({ config: file, port, host }: { config?: string; port: number; host?: string }): Promise<void> {
   const config = await loadConfig(file);
-  requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
+  await requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
   const { createClient } = await import('../client/client');
   const { listen } = await import('../server/listen');
 

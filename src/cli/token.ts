@@ -31,7 +31,8 @@ async function setUpLedger({ config }: { config?: string }): Promise<void> {
   const options: ClientOptions = config === undefined ? {} : await loadConfig(config);
   if (!options.databaseUrl && !process.env.DATABASE_URL?.trim()) return;
   const { createClient } = await import('../client/client');
-  await (await createClient(options)).close();
+  const client = await createClient(options);
+  await client.close();
 }
 
 async function create(client: Client, { name, role, tenant, allTenants }: CreateOptions): Promise<Report> {

@@ -16,7 +16,7 @@ export function addWorker(program: Command): void {
     .option('--metrics-host <host>', 'the address to serve them on', host, '127.0.0.1')
     .action(async (options: { config?: string; metricsPort?: number; metricsHost: string }) => {
       const config = await loadConfig(options.config);
-      requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
+      await requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
       const { createWorker } = await import('../workers');
       const logger = await serviceLogger(config);
       const worker = await createWorker({ ...config, logger });

@@ -1,83 +1,104 @@
-import { readFileSync } from 'node:fs';
-import type { TLSConfig } from '@temporalio/client';
 import pino, { type Logger } from 'pino';
-import { messageOf, OncewardError } from '../domain/errors';
+import { z } from 'zod';
+import { OncewardError, parse } from '../domain/errors';
+import { resolveTemporal, type TemporalOptions, type TemporalSettings } from './temporal-settings';
 
-export interface TemporalOptions {
-  /** `TEMPORAL_ADDRESS`, else `localhost:7233`. */
-  address?: string;
-  /** `TEMPORAL_NAMESPACE`, else `default`. */
-  namespace?: string;
-  /** `TEMPORAL_API_KEY`. It turns TLS on. */
-  apiKey?: string;
-  /** `TEMPORAL_TLS` and the `TEMPORAL_TLS_*` certificates. */
-  tls?: TLSConfig | boolean;
-}
+export type { TemporalOptions };
 
-/** Each option overrides the environment variable that it names. */
+/** Each option overrides the environment variable that it names. One that is not listed here is refused. */
 export interface ClientOptions {
-  /** `DATABASE_URL`. */
+  /** The URL of the PostgreSQL database that holds the ledger. The default is `DATABASE_URL`. */
   databaseUrl?: string;
+  /** The most connections to open to PostgreSQL. The default is `ONCEWARD_POOL_SIZE`, or else 10. */
+  poolSize?: number;
+  /** How to reach Temporal. The default comes from Temporal's own `TEMPORAL_*` variables and profiles. */
   temporal?: TemporalOptions;
-  /** `ONCEWARD_TASK_QUEUE`, else the ledger's own default queue. */
+  /** The Temporal task queue to use. The default is `ONCEWARD_TASK_QUEUE`, or else the ledger's own queue. */
   taskQueue?: string;
-  /** `false` leaves the schema to `onceward migrate`. */
+  /** Whether to create or upgrade the schema at start. The default is `true`; `false` leaves it to `onceward migrate`. */
   migrate?: boolean;
-  /** By default, warnings and errors go to standard error. */
+  /** A pino logger. By default, warnings and errors go to standard error. */
   logger?: Logger;
 }
 
-export interface Settings extends Required<Omit<ClientOptions, 'temporal' | 'taskQueue'>> {
+/** The options, with the environment and the defaults filled in. They can be passed as options again. */
+export interface Settings {
+  databaseUrl: string;
+  poolSize: number;
+  temporal: TemporalSettings;
+  /** Left out, it is the ledger's own, which is not known until the ledger is open. */
   taskQueue?: string;
-  temporal: TemporalOptions & { address: string; namespace: string };
+  migrate: boolean;
+  logger: Logger;
 }
 
-const env = (name: string): string | undefined => process.env[name]?.trim() || undefined;
+const DEFAULT_POOL_SIZE = 10;
 
-function refuse(message: string): never {
-  throw new OncewardError('invalid_input', message);
+const WHOLE_NUMBER = 'expected a whole number, 1 or more';
+const poolSizeSchema = z.int(WHOLE_NUMBER).min(1, WHOLE_NUMBER);
+const checkedElsewhere = z.unknown().optional();
+
+const tlsSchema = z.strictObject({
+  serverNameOverride: checkedElsewhere,
+  serverRootCACertificate: checkedElsewhere,
+  verificationServerNames: checkedElsewhere,
+  clientCertPair: checkedElsewhere,
+});
+
+// Strict, because an option that is ignored looks as if it worked: with `dataConverter`, as if data were encrypted.
+const optionsSchema = z.strictObject({
+  databaseUrl: z.string().nullish(),
+  poolSize: poolSizeSchema.nullish(),
+  temporal: z
+    .strictObject({
+      address: z.string().nullish(),
+      namespace: z.string().nullish(),
+      apiKey: z.string().nullish(),
+      tls: z.union([z.boolean(), tlsSchema], 'expected true, false or a TLS config').nullish(),
+      metadata: z.record(z.string(), z.string()).nullish(),
+    })
+    .nullish(),
+  taskQueue: z.string().nullish(),
+  migrate: z.boolean().nullish(),
+  logger: checkedElsewhere,
+  // A worker's options. A client accepts them too, so that one config serves both.
+  actions: checkedElsewhere,
+  onSettled: checkedElsewhere,
+  onNeedsPerson: checkedElsewhere,
+});
+
+/** Throws `invalid_input`, naming the option, if one is unknown or has the wrong type. */
+export function checkOptions(options: unknown, subject = 'options'): void {
+  parse(optionsSchema, options, subject);
 }
 
 export function resolveSettings(options: ClientOptions): Settings {
-  const databaseUrl = options.databaseUrl ?? env('DATABASE_URL');
-  if (!databaseUrl) refuse('DATABASE_URL is not set: set it to a PostgreSQL URL, or run `onceward dev` to get one.');
-  if (!/^(postgres(ql)?:\/\/|socket:|\/)/.test(databaseUrl)) {
-    refuse('DATABASE_URL is not a PostgreSQL URL: write it as postgres://user:password@host:5432/database.');
-  }
-  const apiKey = options.temporal?.apiKey ?? env('TEMPORAL_API_KEY');
+  checkOptions(options);
   return {
-    databaseUrl,
-    temporal: {
-      address: options.temporal?.address ?? env('TEMPORAL_ADDRESS') ?? 'localhost:7233',
-      namespace: options.temporal?.namespace ?? env('TEMPORAL_NAMESPACE') ?? 'default',
-      apiKey,
-      tls: options.temporal?.tls ?? tlsFromEnv(apiKey !== undefined),
-    },
-    taskQueue: options.taskQueue ?? env('ONCEWARD_TASK_QUEUE'),
+    databaseUrl: checkDatabaseUrl(options.databaseUrl ?? variable('DATABASE_URL')),
+    poolSize: options.poolSize ?? poolSizeFromEnvironment(),
+    temporal: resolveTemporal(options.temporal ?? {}),
+    taskQueue: options.taskQueue ?? variable('ONCEWARD_TASK_QUEUE'),
     migrate: options.migrate ?? true,
     logger: options.logger ?? pino({ name: 'onceward', level: 'warn' }, process.stderr),
   };
 }
 
-// Read here because @temporalio/envconfig pins an older @temporalio/common, and two copies break `instanceof`.
-function tlsFromEnv(hasApiKey: boolean): TLSConfig | boolean {
-  const setting = env('TEMPORAL_TLS')?.toLowerCase();
-  if (setting === 'false' || setting === '0') return false;
-  if (setting !== undefined && setting !== 'true' && setting !== '1') refuse('TEMPORAL_TLS must be true or false.');
-
-  const [crt, key, serverRootCACertificate] = ['CLIENT_CERT', 'CLIENT_KEY', 'SERVER_CA_CERT'].map(pem);
-  if (!crt !== !key) refuse('Set both TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH, or neither.');
-  const serverNameOverride = env('TEMPORAL_TLS_SERVER_NAME');
-  if (!crt && !serverRootCACertificate && !serverNameOverride) return hasApiKey || setting !== undefined;
-  return { clientCertPair: crt && key && { crt, key }, serverRootCACertificate, serverNameOverride };
+/** A blank variable counts as unset. */
+function variable(name: string): string | undefined {
+  return process.env[name]?.trim() || undefined;
 }
 
-function pem(name: string): Buffer | undefined {
-  const [data, path] = [env(`TEMPORAL_TLS_${name}_DATA`), env(`TEMPORAL_TLS_${name}_PATH`)];
-  if (data) return Buffer.from(data);
-  try {
-    return path ? readFileSync(path) : undefined;
-  } catch (error) {
-    refuse(`TEMPORAL_TLS_${name}_PATH cannot be read: ${messageOf(error)}`);
-  }
+function poolSizeFromEnvironment(): number {
+  return parse(poolSizeSchema, Number(variable('ONCEWARD_POOL_SIZE') ?? DEFAULT_POOL_SIZE), 'ONCEWARD_POOL_SIZE');
+}
+
+function checkDatabaseUrl(url: string | undefined): string {
+  if (url && /^(postgres(ql)?:\/\/|socket:|\/)/.test(url)) return url;
+  throw new OncewardError(
+    'invalid_input',
+    url
+      ? 'DATABASE_URL is not a PostgreSQL URL: write it as postgres://user:password@host:5432/database.'
+      : 'DATABASE_URL is not set: set it to a PostgreSQL URL, or run `onceward dev` to get one.',
+  );
 }

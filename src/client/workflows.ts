@@ -2,16 +2,17 @@ import type { Client as TemporalClient } from '@temporalio/client';
 import { messageOf } from '../domain/errors';
 import { RECONCILE_SIGNAL, WORKFLOW_TYPE, type Visit } from '../workflows/protocol';
 import type { Settings } from './settings';
+import { connectionOptions } from './temporal-settings';
 
 const CALL_DEADLINE = 10_000;
 /** How long a caller waits for Temporal. The operation is in the ledger already, so the sweeper covers a failure. */
-const CALLER_PATIENCE = 1000;
+const CALLER_WAIT = 1000;
 const WARN_EVERY = 30_000;
 
 type ReusePolicy = 'REJECT_DUPLICATE' | 'ALLOW_DUPLICATE_FAILED_ONLY' | 'ALLOW_DUPLICATE';
 
 /** Answers that mean the work was done by someone else, or is left to the sweeper. */
-const EXPECTED = new Set(['WorkflowExecutionAlreadyStartedError', 'WorkflowNotFoundError']);
+const HARMLESS_ERRORS = new Set(['WorkflowExecutionAlreadyStartedError', 'WorkflowNotFoundError']);
 
 /** How a history that does not exist yet is reported. */
 const GRPC_NOT_FOUND = 5;
@@ -19,24 +20,24 @@ const GRPC_NOT_FOUND = 5;
 /** Starts and wakes operations' workflows. */
 export class Workflows {
   readonly #settings: Settings;
-  readonly #workers?: TemporalClient;
-  readonly #calls = new Set<Promise<unknown>>();
-  #own?: Promise<TemporalClient>;
+  readonly #workersClient?: TemporalClient;
+  readonly #backgroundCalls = new Set<Promise<unknown>>();
+  #ownClient?: Promise<TemporalClient>;
   #warnedAt = -Infinity;
 
   constructor(settings: Settings, workersClient?: TemporalClient) {
     this.#settings = settings;
-    this.#workers = workersClient;
+    this.#workersClient = workersClient;
   }
 
   /** Only a client on a worker's own connection can start eagerly. */
   get sharedWithWorker(): boolean {
-    return this.#workers !== undefined;
+    return this.#workersClient !== undefined;
   }
 
   /** Makes one call with a deadline. A process that only answers repeats never loads Temporal's client. */
   async call<T>(request: (temporal: TemporalClient) => Promise<T>): Promise<T> {
-    const temporal = this.#workers ?? (await (this.#own ??= this.#connect()));
+    const temporal = await this.#client();
     return temporal.withDeadline(Date.now() + CALL_DEADLINE, () => request(temporal));
   }
 
@@ -71,23 +72,23 @@ export class Workflows {
   }
 
   /** Lets a call that the caller can do without run on by itself. Resolves with its result, or soon with nothing. */
-  bestEffort<T>(call: Promise<T>, patience = CALLER_PATIENCE): Promise<T | void> {
+  bestEffort<T>(call: Promise<T>, wait = CALLER_WAIT): Promise<T | void> {
     return new Promise((resolve) => {
-      const timer = setTimeout(resolve, patience);
+      const timer = setTimeout(resolve, wait);
       const tracked = call
         .catch((error: unknown) => this.warn(error))
         .then((result) => {
-          this.#calls.delete(tracked);
+          this.#backgroundCalls.delete(tracked);
           clearTimeout(timer);
           resolve(result);
         });
-      this.#calls.add(tracked);
+      this.#backgroundCalls.add(tracked);
     });
   }
 
   warn(error: unknown): void {
     const { name, code, cause } = error as Error & { code?: unknown };
-    if (EXPECTED.has(name) || code === GRPC_NOT_FOUND || performance.now() - this.#warnedAt < WARN_EVERY) return;
+    if (HARMLESS_ERRORS.has(name) || code === GRPC_NOT_FOUND || performance.now() - this.#warnedAt < WARN_EVERY) return;
     this.#warnedAt = performance.now();
     this.#settings.logger.warn(
       { error: messageOf(cause ?? error) },
@@ -96,14 +97,19 @@ export class Workflows {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#calls);
-    await this.#own?.then(({ connection }) => connection.close());
+    await Promise.all(this.#backgroundCalls);
+    await this.#ownClient?.then(({ connection }) => connection.close());
+  }
+
+  async #client(): Promise<TemporalClient> {
+    if (this.#workersClient) return this.#workersClient;
+    this.#ownClient ??= this.#connect();
+    return this.#ownClient;
   }
 
   async #connect(): Promise<TemporalClient> {
     const { Client, Connection } = await import('@temporalio/client');
-    const { namespace, ...options } = this.#settings.temporal;
-    const metadata = { 'temporal-namespace': namespace };
-    return new Client({ connection: Connection.lazy({ ...options, metadata }), namespace });
+    const { temporal } = this.#settings;
+    return new Client({ connection: Connection.lazy(connectionOptions(temporal)), namespace: temporal.namespace });
   }
 }

@@ -1,6 +1,6 @@
 import type { TestWorkflowEnvironment } from '@temporalio/testing';
 import type { Client } from '../client/client';
-import type { ClientOptions } from '../client/settings';
+import { checkOptions, type ClientOptions } from '../client/settings';
 import { byName } from '../domain/action/definition';
 import { duration, type Duration } from '../domain/duration';
 import { parse } from '../domain/errors';
@@ -10,13 +10,15 @@ import { openWorkbench, type Servers, type WorkbenchOptions } from './workbench'
 export interface TestEnvironmentOptions extends WorkbenchOptions, Omit<WorkerOptions, keyof ClientOptions> {}
 
 export interface TestEnvironment {
+  /** The worker's own client. */
   client: Client;
-  /** Already running. */
+  /** A worker that is already running. */
   worker: Worker;
+  /** Temporal's test environment, connected to the same server. */
   temporal: TestWorkflowEnvironment;
-  /** For `createClient` and `createWorker`, to join this ledger and task queue. */
+  /** Pass these to `createClient` or `createWorker` to join this ledger and task queue. */
   settings: ClientOptions;
-  /** For `checkAction` or another environment, to share these servers and nothing else. */
+  /** Pass these to `checkAction` or another environment to share these servers and nothing else. */
   servers: Required<Servers>;
   /**
    * Moves the ledger's clock and wakes what falls due. When it resolves, expiries are recorded, lookups that fell due
@@ -29,9 +31,10 @@ export interface TestEnvironment {
 
 /** Gives a test a client and a running worker, on a ledger of its own whose clock it can move. */
 export async function createTestEnvironment(options: TestEnvironmentOptions): Promise<TestEnvironment> {
-  // Before any server is started for nothing.
+  // Both checks come before any server is started for nothing.
   byName(options?.actions);
   const { databaseUrl, temporal, advanceSandbox, logger, ...workerOptions } = options;
+  checkOptions(workerOptions);
   const bench = await openWorkbench({ databaseUrl, temporal, advanceSandbox, logger });
   const worker = await bench.startWorker(workerOptions).catch(async (error: unknown) => {
     await bench.stop();

@@ -2,8 +2,10 @@ import { randomUUID } from 'node:crypto';
 import type { TestWorkflowEnvironment } from '@temporalio/testing';
 import pino, { type Logger } from 'pino';
 import { openContext } from '../client/context';
-import { resolveSettings, type Settings, type TemporalOptions } from '../client/settings';
+import { checkOptions, resolveSettings, type Settings, type TemporalOptions } from '../client/settings';
+import { connectionOptions } from '../client/temporal-settings';
 import { messageOf, OncewardError } from '../domain/errors';
+import { explainFailure, INSUFFICIENT_PRIVILEGE } from '../ledger/failure';
 import type { Worker, WorkerOptions } from '../workers/worker';
 import { Clock, type AdvanceSandbox } from './clock';
 import { createDatabase } from '../local/database';
@@ -14,7 +16,7 @@ import { startTemporal } from '../local/temporal';
 export interface Servers {
   /** A PostgreSQL server on which the kit may create a database, and drop it again. The one named is left alone. */
   databaseUrl?: string;
-  /** The kit uses task queues of its own. Fields left out come from the `TEMPORAL_*` variables. */
+  /** A Temporal server on which the kit uses task queues of its own. Fields left out come from `TEMPORAL_*`. */
   temporal?: TemporalOptions;
 }
 
@@ -39,6 +41,8 @@ export interface Workbench {
 type Stop = () => Promise<unknown>;
 
 export async function openWorkbench(options: WorkbenchOptions): Promise<Workbench> {
+  // Before any server is started for nothing.
+  checkOptions({ databaseUrl: options.databaseUrl, temporal: options.temporal });
   const stops: Stop[] = [];
   const stop = async (): Promise<void> => {
     const failures: unknown[] = [];
@@ -61,19 +65,26 @@ async function assemble(options: WorkbenchOptions, defer: (stop: Stop) => void):
 
   const servers = await provideServers(options, defer);
   const logger = options.logger ?? pino({ name: 'onceward', level: 'error' }, process.stderr);
-  const named = resolveSettings({ ...servers, logger });
-  const database = await createDatabase(named.databaseUrl).catch(unusable('PostgreSQL could not make a database'));
+  const given = resolveSettings({ ...servers, logger });
+  const database = await createDatabase(given.databaseUrl).catch((cause: unknown) => {
+    // The ledger's advice on privileges is about its schema, which is not what is missing here.
+    const denied = (Object(cause) as { code?: string }).code === INSUFFICIENT_PRIVILEGE;
+    const reason = denied ? `The role needs CREATEDB (${messageOf(cause)}).` : explainFailure(cause);
+    throw new OncewardError('unavailable', `PostgreSQL could not make a database for the test. ${reason}`, { cause });
+  });
   defer(database.drop);
-  const settings = { ...named, databaseUrl: database.url, taskQueue: `onceward-test-${randomUUID()}` };
+  const settings = { ...given, databaseUrl: database.url, taskQueue: `onceward-test-${randomUUID()}` };
 
   installRuntime(logger);
-  const { address, namespace, ...credentials } = settings.temporal;
-  const connectionOptions = { ...credentials, metadata: { 'temporal-namespace': namespace } };
+  const { address, namespace } = settings.temporal;
   const temporal = await TestWorkflowEnvironment.createFromExistingServer({
     address,
     namespace,
-    connectionOptions,
-  }).catch(unusable(`Temporal at ${address} did not answer`));
+    connectionOptions: connectionOptions(settings.temporal),
+  }).catch((cause: unknown) => {
+    const message = `Temporal at ${address} did not answer for the test (${messageOf(cause)}).`;
+    throw new OncewardError('unavailable', message, { cause });
+  });
   defer(() => temporal.teardown());
 
   const context = await openContext(settings);
@@ -113,14 +124,8 @@ async function provideServers(
   if (temporal === undefined) {
     const server = await startTemporal();
     defer(() => server.stop());
-    // Credentials in the environment are for some other Temporal.
-    temporal = { address: server.address, namespace: server.namespace, apiKey: '', tls: false };
+    // With every field given, none comes from the environment or a profile, which are for some other Temporal.
+    temporal = { address: server.address, namespace: server.namespace, apiKey: '', tls: false, metadata: {} };
   }
   return { databaseUrl, temporal };
-}
-
-function unusable(what: string): (cause: unknown) => never {
-  return (cause) => {
-    throw new OncewardError('unavailable', `${what} for the test (${messageOf(cause)}).`, { cause });
-  };
 }

@@ -4,6 +4,7 @@ import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/wo
 import type { Logger } from 'pino';
 import { WORKFLOW_TASK_SLOTS } from '../activities';
 import type { Settings } from '../client/settings';
+import { connectionOptions } from '../client/temporal-settings';
 import { MAX_TIMEOUT } from '../domain/action/definition';
 import { messageOf, OncewardError } from '../domain/errors';
 import type { Activities } from '../workflows/protocol';
@@ -32,9 +33,8 @@ function unreachable({ temporal: { address, namespace } }: Settings): (cause: un
 
 export async function connect(settings: Settings): Promise<{ connection: NativeConnection; client: TemporalClient }> {
   installRuntime(settings.logger);
-  const { namespace, ...options } = settings.temporal;
-  const metadata = { 'temporal-namespace': namespace };
-  const connection = await NativeConnection.connect({ ...options, metadata }).catch(unreachable(settings));
+  const { namespace } = settings.temporal;
+  const connection = await NativeConnection.connect(connectionOptions(settings.temporal)).catch(unreachable(settings));
   // Worker.create checks this too, but when it fails it leaves a thread behind and the process never exits.
   await connection.workflowService.describeNamespace({ namespace }).catch(async (error: unknown) => {
     await connection.close();

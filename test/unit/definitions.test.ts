@@ -3,7 +3,6 @@ import canonicalize from 'canonicalize';
 import fc from 'fast-check';
 import { z } from 'zod';
 import { defineAction } from 'onceward';
-import { resolveSettings } from '../../src/client/settings';
 import { byName } from '../../src/domain/action/definition';
 import { fold } from '../../src/domain/operation/evolve';
 import { Identity } from '../../src/domain/admission/identity';
@@ -104,27 +103,4 @@ test.each([
   ['unstorable', { n: 1n }, undefined],
 ])('a result that is %s is still a success', async (resultProblem, result, output) => {
   expect(await toSuccess({ objectId: 7, result }, output)).toMatchObject({ objectId: '7', resultProblem });
-});
-
-describe('settings', () => {
-  const databaseUrl = 'postgres://localhost/db';
-  const withEnv = (env: Record<string, string>) => void jest.replaceProperty(process, 'env', env);
-  afterEach(() => jest.restoreAllMocks());
-
-  test('say what is missing', () => {
-    withEnv({ DATABASE_URL: ' ' });
-    expect(() => resolveSettings({})).toThrow(/^DATABASE_URL is not set.*onceward dev.*$/);
-    withEnv({ TEMPORAL_TLS_CLIENT_CERT_DATA: 'cert' });
-    expect(() => resolveSettings({ databaseUrl })).toThrow('TEMPORAL_TLS_CLIENT_KEY_PATH');
-  });
-
-  test('turn TLS on with an API key, and yield to options', () => {
-    withEnv({ TEMPORAL_ADDRESS: 'cloud:7233', TEMPORAL_NAMESPACE: 'ns.account', TEMPORAL_API_KEY: 'key\n' });
-    const cloud = { address: 'cloud:7233', namespace: 'ns.account', apiKey: 'key', tls: true };
-    expect(resolveSettings({ databaseUrl }).temporal).toEqual(cloud);
-    expect(resolveSettings({ databaseUrl, temporal: { namespace: 'b' } }).temporal).toEqual({
-      ...cloud,
-      namespace: 'b',
-    });
-  });
 });

@@ -3,6 +3,7 @@ import { parseEnv } from 'node:util';
 import type { Client } from '../../client/client';
 import type { ClientOptions } from '../../client/settings';
 import { loadConfig } from '../config';
+import { forgetOtherTemporal } from '../other-temporal';
 import { requireSettings } from '../required';
 import { note } from './terminal';
 
@@ -18,7 +19,7 @@ const DEV_SETTINGS = '.onceward/env';
 export async function connect({ config, needsTemporal }: Connection): Promise<Client> {
   const given: ClientOptions = config === undefined ? {} : await loadConfig(config);
   const options = given.databaseUrl || process.env.DATABASE_URL?.trim() ? given : { ...given, ...devSettings() };
-  requireSettings(needsTemporal ? ['DATABASE_URL', 'TEMPORAL_ADDRESS'] : ['DATABASE_URL'], options);
+  await requireSettings(needsTemporal ? ['DATABASE_URL', 'TEMPORAL_ADDRESS'] : ['DATABASE_URL'], options);
   const { createClient } = await import('../../client/client');
   // The config's logger may write to standard output, where it would mix with the answer.
   return createClient({ ...options, logger: undefined, migrate: false }).catch((error: Error) => {
@@ -31,8 +32,7 @@ function devSettings(): ClientOptions {
   if (!existsSync(DEV_SETTINGS)) return {};
   note(`Using the servers of \`onceward dev\`, from ${DEV_SETTINGS}.`);
   const saved = parseEnv(readFileSync(DEV_SETTINGS, 'utf8')) as NodeJS.Dict<string>;
-  // Settings for another Temporal, such as Temporal Cloud's API key, must not be applied to this one.
-  for (const name of Object.keys(process.env)) if (name.startsWith('TEMPORAL_')) delete process.env[name];
+  forgetOtherTemporal();
   return {
     databaseUrl: saved.DATABASE_URL,
     temporal: { address: saved.TEMPORAL_ADDRESS, namespace: saved.TEMPORAL_NAMESPACE },
