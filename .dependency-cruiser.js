@@ -5,7 +5,7 @@ const LAYERS = {
   providers: ['domain'],
   ledger: ['domain'],
   telemetry: ['domain', 'ledger'],
-  attempts: ['domain', 'ledger', 'telemetry', 'workflows'],
+  attempts: ['domain', 'ledger', 'telemetry'],
   activities: ['domain', 'ledger', 'attempts', 'workflows'],
   client: ['domain', 'ledger', 'telemetry', 'attempts', 'workflows', 'agents'],
   agents: ['domain', 'ledger', 'client'],
@@ -41,6 +41,7 @@ module.exports = {
       { path: '^src/client/', pathNot: '^src/client/client.ts$' },
       { path: '^src/agents/' },
     ),
+    rule('attempts-know-no-temporal', { path: '^src/attempts/' }, { path: 'node_modules/@temporalio/' }),
     rule(
       'domain-does-no-io',
       { path: '^src/domain/' },

@@ -1,18 +1,21 @@
+import type { Bookmark, Dependencies } from '../attempts/context';
+import { record, type Recorded } from '../attempts/record';
 import { invalid } from '../domain/errors';
 import { decisionFields, toReconcile } from '../domain/fields';
-import { write } from '../ledger/write';
-import type { Progress, Visit } from '../workflows/protocol';
-import { drive, type Dependencies } from '../attempts/context';
 
-/** Puts signalled decisions through the ledger's rules, then returns the next step. */
-export async function advance(deps: Dependencies, visit: Visit, decisions: unknown[]): Promise<Progress> {
+/** Puts signalled decisions through the ledger's rules, then records what the passing of time has made true. */
+export async function advance(deps: Dependencies, bookmark: Bookmark, decisions: unknown[]): Promise<Recorded> {
   for (const decision of decisions) {
-    const fields = decisionFields.safeParse(decision);
-    const message = fields.success
-      ? (await write(deps.ledger, visit.operationId, [await toReconcile(fields.data)], visit.seen))?.refusal
-      : invalid('decision', fields.error).message;
+    const message = await recordDecision(deps, bookmark, decision);
     // A signal has no reply, so the timeline is where its sender learns why.
-    if (message) await drive(deps, visit, [{ type: 'refuse_decision', message }]);
+    if (message) await record(deps, bookmark, [{ type: 'refuse_decision', message }]);
   }
-  return drive(deps, visit, []);
+  return record(deps, bookmark);
+}
+
+/** Returns why the decision was refused, if it was. */
+async function recordDecision(deps: Dependencies, bookmark: Bookmark, decision: unknown): Promise<string | undefined> {
+  const fields = decisionFields.safeParse(decision);
+  if (!fields.success) return invalid('decision', fields.error).message;
+  return (await record(deps, bookmark, [await toReconcile(fields.data)]))?.refusal;
 }

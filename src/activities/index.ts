@@ -1,38 +1,45 @@
 import { Context } from '@temporalio/activity';
+import type { Bookmark, Dependencies } from '../attempts/context';
+import { execute } from '../attempts/execute';
+import { lookup } from '../attempts/lookup';
+import { readFull } from '../ledger/requests';
 import type { Activities, Progress } from '../workflows/protocol';
 import { advance } from './advance';
-import type { Dependencies } from '../attempts/context';
-import { execute, type Admit } from '../attempts/execute';
-import { lookup } from '../attempts/lookup';
+import { toProgress } from './progress';
+import { Slots } from './slots';
 
-export const WORKFLOW_TASK_SLOTS = 200;
+export { WORKFLOW_TASK_SLOTS } from './slots';
 
 const HEARTBEAT_EVERY = 5000;
 
+/** Temporal's side of `attempts/`: each activity takes one step, and tells the workflow the next. */
 export function createActivities(deps: Dependencies): Activities {
-  const admitLocally = shareSlots();
-  return {
-    execute(visit, attempt) {
-      if (Context.current().info.isLocal) return execute(deps, visit, attempt, admitLocally);
-      return heartbeating(execute(deps, visit, attempt, (_, run) => run()));
-    },
-    lookup: (visit) => heartbeating(lookup(deps, visit)),
-    advance: (visit, decisions) => advance(deps, visit, decisions),
-  };
-}
+  const slots = new Slots();
 
-/** A local attempt holds a workflow-task slot. All actions may hold half of them, and one slow provider a quarter. */
-function shareSlots(): Admit {
-  const held = new Map<string, number>();
-  let total = 0;
-  const take = (action: string, slots: number): void => {
-    held.set(action, (held.get(action) ?? 0) + slots);
-    total += slots;
-  };
-  return (action, attempt) => {
-    if (total >= WORKFLOW_TASK_SLOTS / 2 || (held.get(action) ?? 0) >= WORKFLOW_TASK_SLOTS / 4) return undefined;
-    take(action, 1);
-    return attempt().finally(() => take(action, -1));
+  async function executeLocally(bookmark: Bookmark, attempt: number): Promise<Progress> {
+    const row = await readFull(deps.ledger.database, bookmark.operationId);
+    // With no room, the workflow is told to take the same step as a regular activity.
+    if (row && !slots.hasRoomFor(row.action)) return { step: { kind: 'execute', attempt }, seen: bookmark.seen };
+    return toProgress(deps, bookmark, row && (await slots.hold(row.action, execute(deps, bookmark, row, attempt))));
+  }
+
+  async function executeRegularly(bookmark: Bookmark, attempt: number): Promise<Progress> {
+    const row = await readFull(deps.ledger.database, bookmark.operationId);
+    return toProgress(deps, bookmark, row && (await execute(deps, bookmark, row, attempt)));
+  }
+
+  async function lookUp(bookmark: Bookmark): Promise<Progress> {
+    const row = await readFull(deps.ledger.database, bookmark.operationId);
+    return toProgress(deps, bookmark, row && (await lookup(deps, bookmark, row)));
+  }
+
+  return {
+    execute(bookmark, attempt) {
+      if (Context.current().info.isLocal) return executeLocally(bookmark, attempt);
+      return heartbeating(executeRegularly(bookmark, attempt));
+    },
+    lookup: (bookmark) => heartbeating(lookUp(bookmark)),
+    advance: async (bookmark, decisions) => toProgress(deps, bookmark, await advance(deps, bookmark, decisions)),
   };
 }
 

@@ -2,14 +2,15 @@ import { randomUUID } from 'node:crypto';
 import type { Action } from '../domain/action/definition';
 import type { AttemptAnswer, Command } from '../domain/operation/commands';
 import { isAtRest } from '../domain/operation/outcome';
-import { isIntact, readFull, type FrozenText, type FullRow } from '../ledger/requests';
-import { write } from '../ledger/write';
-import type { Progress, Visit } from '../workflows/protocol';
-import { drive, insist, toProgress, type Dependencies } from './context';
+import type { Attempt } from '../domain/operation/state';
+import { isIntact, type FullRow, type IntactRow } from '../ledger/requests';
+import type { Written } from '../ledger/write';
+import type { Bookmark, Dependencies } from './context';
 import { TIMED_OUT, within } from './deadline';
 import { observe } from './observe';
 import { countWrites } from './outgoing';
-import { getReady, stall } from './readiness';
+import { getReady, stall, type Ready } from './readiness';
+import { record, recordUntilStored, type Recorded } from './record';
 import { send } from './send';
 
 const NOT_SENT: AttemptAnswer = {
@@ -18,75 +19,82 @@ const NOT_SENT: AttemptAnswer = {
   details: { message: 'Not sent: the ledger did not confirm the attempt in time' },
 };
 
-/** Runs `attempt` now, or returns nothing to have it run later as a regular activity. */
-export type Admit = (action: string, attempt: () => Promise<Progress>) => Promise<Progress> | undefined;
-
-/** Makes the next attempt, if the ledger allows one. `expected` is its number when the step was planned. */
-export async function execute(deps: Dependencies, visit: Visit, expected: number, admit: Admit): Promise<Progress> {
-  const row = await readFull(deps.ledger.database, visit.operationId);
-  const sighted = (action: string): void => {
-    deps.ledger.emit('sighting', { operationId: visit.operationId, action, kind: 'fence_lost', ref: String(expected) });
-  };
-  if (row && row.summary.attempts >= expected) sighted(row.action);
-  if (!row || isAtRest(row.summary)) return drive(deps, visit, []);
-  if (!isIntact(row)) return drive(deps, visit, [stall('erased')]);
-
-  const action = deps.actions.get(row.action);
-  if (!action) return drive(deps, visit, [stall('unknown_action')]);
-  const lost = (): void => void (row.summary.attempts < expected && sighted(row.action));
-  const attempt = admit(action.name, () => fenceAndSend(deps, visit, action, row, lost));
-  return attempt ?? { step: { kind: 'execute', attempt: expected }, seen: visit.seen };
+/** An attempt that this process has won at the fence, and so may send. */
+interface Won {
+  action: Action;
+  row: IntactRow;
+  ready: Ready;
+  attempt: Attempt;
+  fence: Written;
 }
 
-async function fenceAndSend(
+/** Makes the next attempt, if the ledger allows one. `expected` is its number when the step was planned. */
+export async function execute(
   deps: Dependencies,
-  visit: Visit,
-  action: Action,
-  row: FullRow & FrozenText,
-  onOvertaken: () => void,
-): Promise<Progress> {
-  const { operationId } = visit;
+  bookmark: Bookmark,
+  row: FullRow,
+  expected: number,
+): Promise<Recorded> {
+  const alreadyMade = row.summary.attempts >= expected;
+  if (alreadyMade) noteLostFence(deps, row, expected);
+  if (isAtRest(row.summary)) return record(deps, bookmark);
+  if (!isIntact(row)) return record(deps, bookmark, [stall('erased')]);
+
+  const action = deps.actions.get(row.action);
+  if (!action) return record(deps, bookmark, [stall('unknown_action')]);
+
   const adopt: Command = { type: 'adopt_policy', policy: action.policy };
   const ready = await getReady(action, row);
-  if ('why' in ready) return drive(deps, visit, [adopt, ready]);
+  if ('why' in ready) return record(deps, bookmark, [adopt, ready]);
 
   const token = randomUUID();
-  const fence = await write(
-    deps.ledger,
-    operationId,
-    (gates) => [adopt, { type: 'start_attempt', token, worker: deps.worker, authorized: ready.authorized, gates }],
-    visit.seen,
-  ).catch((error: unknown) => {
+  let fence: Recorded;
+  try {
+    fence = await record(deps, bookmark, (gates) => [
+      adopt,
+      { type: 'start_attempt', token, worker: deps.worker, authorized: ready.authorized, gates },
+    ]);
+  } catch (error) {
     // The commit may have landed unacknowledged. Nothing was sent, and saying so spares an operator the doubt.
     const attempt = row.summary.attempts + 1;
-    deps.outlive(insist(deps, visit, { type: 'record_answer', attempt, token, writes: 0, answer: NOT_SENT }));
+    const unsent: Command = { type: 'record_answer', attempt, token, writes: 0, answer: NOT_SENT };
+    deps.keepOpenUntil(recordUntilStored(deps, bookmark, unsent));
     throw error;
-  });
-
-  const won = fence?.state.attempts.find((attempt) => attempt.token === token);
-  if (!fence || !won) {
-    if (fence && fence.state.attempts.length > row.summary.attempts) onOvertaken();
-    return toProgress(deps, visit, fence);
   }
+  if (!fence) return undefined;
 
-  const fenced: Visit = { operationId, seen: fence.seen };
-  const record = (answer: AttemptAnswer, writes: number): Promise<Progress> =>
-    insist(deps, fenced, { type: 'record_answer', attempt: won.number, token, writes, answer });
+  const attempt = fence.state.attempts.find((candidate) => candidate.token === token);
+  if (attempt) return sendAndRecord(deps, { action, row, ready, attempt, fence });
+  if (!alreadyMade && fence.state.attempts.length > row.summary.attempts) noteLostFence(deps, row, expected);
+  return fence;
+}
 
-  const timeLeft = won.deadline - won.startedAt - (performance.now() - fence.began);
-  if (timeLeft <= 0) return record(NOT_SENT, 0);
+async function sendAndRecord(deps: Dependencies, { action, row, ready, attempt, fence }: Won): Promise<Recorded> {
+  const { id: operationId, tenant } = row;
+  const { number, token } = attempt;
+  const bookmark: Bookmark = { operationId, seen: fence.seen };
+  const recordAnswer = (answer: AttemptAnswer, writes: number): Promise<Recorded> =>
+    recordUntilStored(deps, bookmark, { type: 'record_answer', attempt: number, token, writes, answer });
 
-  const { tenant, payload } = row;
-  const context = { idempotencyKey: won.key, operationId, tenant, attempt: won.number, prepared: ready.prepared };
-  let recorded!: Promise<Progress>;
+  // Counted from before the ledger read its clock, so the request cannot leave after the deadline that it recorded.
+  const timeLeft = attempt.deadline - attempt.startedAt - (performance.now() - fence.began);
+  if (timeLeft <= 0) return recordAnswer(NOT_SENT, 0);
+
+  const context = { idempotencyKey: attempt.key, operationId, tenant, attempt: number, prepared: ready.prepared };
+  let recorded!: Promise<Recorded>;
   const answered = await within(timeLeft, (signal) => {
     const answer = countWrites(() =>
-      observe(deps, { row, attempt: won.number }, () => send(action, payload, { ...context, signal })),
+      observe(deps, { row, attempt: number }, () => send(action, row.payload, { ...context, signal })),
     );
     // However late the answer comes, it is recorded.
-    recorded = answer.then((reply) => record(...reply));
-    deps.outlive(recorded);
+    recorded = answer.then((reply) => recordAnswer(...reply));
+    deps.keepOpenUntil(recorded);
     return answer;
   });
-  return answered === TIMED_OUT ? drive(deps, fenced, []) : recorded;
+  return answered === TIMED_OUT ? record(deps, bookmark) : recorded;
+}
+
+/** Evidence for `explain`: two executions went for one attempt. */
+function noteLostFence({ ledger }: Dependencies, { id, action }: FullRow, attempt: number): void {
+  ledger.emit('sighting', { operationId: id, action, kind: 'fence_lost', ref: String(attempt) });
 }

@@ -3,34 +3,32 @@ import type { LookupFinding } from '../domain/operation/commands';
 import { duration } from '../domain/duration';
 import type { UncertainError } from '../domain/errors';
 import { toSuccess } from '../domain/action/receipt';
-import { isIntact, readFull } from '../ledger/requests';
-import { write } from '../ledger/write';
-import type { Progress, Visit } from '../workflows/protocol';
-import { drive, insist, toProgress, type Dependencies } from './context';
+import { isIntact, type FullRow } from '../ledger/requests';
+import type { Bookmark, Dependencies } from './context';
 import { TIMED_OUT, within } from './deadline';
 import { observe } from './observe';
 import { prepare, stall } from './readiness';
+import { record, recordUntilStored, type Recorded } from './record';
 import { describe } from './send';
 
 /** Asks the provider what happened, if the ledger still wants to know. */
-export async function lookup(deps: Dependencies, visit: Visit): Promise<Progress> {
-  const { operationId } = visit;
-  const row = await readFull(deps.ledger.database, operationId);
-  if (!row) return drive(deps, visit, []);
+export async function lookup(deps: Dependencies, bookmark: Bookmark, row: FullRow): Promise<Recorded> {
+  const { operationId } = bookmark;
   const action = deps.actions.get(row.action);
-  if (!action) return drive(deps, visit, [stall('unknown_action')]);
+  if (!action) return record(deps, bookmark, [stall('unknown_action')]);
 
   // The clock is read before the provider is asked: only a lookup begun late enough proves absence.
-  const begun = await write(deps.ledger, operationId, [{ type: 'adopt_policy', policy: action.policy }], visit.seen);
-  if (begun?.step.kind !== 'lookup') return toProgress(deps, visit, begun);
+  const begun = await record(deps, bookmark, [{ type: 'adopt_policy', policy: action.policy }]);
+  if (begun?.step.kind !== 'lookup') return begun;
   const { state, now: startedAt, seen } = begun;
-  const record = (finding: LookupFinding): Promise<Progress> =>
-    insist(deps, { operationId, seen }, { type: 'record_lookup', startedAt, basis: state.version, finding });
+  const recordFinding = (finding: LookupFinding): Promise<Recorded> =>
+    recordUntilStored(deps, { operationId, seen }, { type: 'record_lookup', startedAt, basis: state.version, finding });
 
   // Only a restore reopens an erased operation.
-  if (!isIntact(row)) return record({ kind: 'failed' });
+  if (!isIntact(row)) return recordFinding({ kind: 'failed' });
   const prepared = await prepare(action, row);
-  if ('why' in prepared) return record({ kind: 'failed', details: { message: "The action's prepare step failed" } });
+  if ('why' in prepared)
+    return recordFinding({ kind: 'failed', details: { message: "The action's prepare step failed" } });
 
   const firstSentAt = new Date(state.firstClaimedAt ?? state.attempts[0]?.startedAt ?? row.createdAt);
   const context = { operationId, tenant: row.tenant, firstSentAt, prepared: prepared.value };
@@ -39,10 +37,10 @@ export async function lookup(deps: Dependencies, visit: Visit): Promise<Progress
     asked = observe(deps, { row }, () => ask(action, row.payload, { ...context, signal }));
     return asked;
   });
-  if (finding !== TIMED_OUT) return record(finding);
+  if (finding !== TIMED_OUT) return recordFinding(finding);
 
-  deps.outlive(asked.then((late) => (late.kind === 'found' ? record(late) : undefined)));
-  return record({ kind: 'failed', details: { message: 'The lookup timed out' } });
+  deps.keepOpenUntil(asked.then((late) => (late.kind === 'found' ? recordFinding(late) : undefined)));
+  return recordFinding({ kind: 'failed', details: { message: 'The lookup timed out' } });
 }
 
 async function ask(action: Action, payload: string, context: LookupContext): Promise<LookupFinding> {

@@ -1,5 +1,5 @@
 import type { AttemptAnswer, LookupFinding } from '../domain/operation/commands';
-import type { Envelope, FrozenText, FullRow } from '../ledger/requests';
+import type { Envelope, IntactRow } from '../ledger/requests';
 import { attributes, failSpan, inSpan, type Identifiers } from '../telemetry/span';
 import type { Dependencies } from './context';
 
@@ -8,7 +8,7 @@ const FAILURES = new Set(['no_effect', 'uncertain', 'failed']);
 /** Gives one call to a provider a span and a log line, each with all three identifiers. Without `attempt`, a lookup. */
 export function observe<Answer extends AttemptAnswer | LookupFinding>(
   { logger }: Dependencies,
-  { row, attempt }: { row: FullRow & FrozenText; attempt?: number },
+  { row, attempt }: { row: IntactRow; attempt?: number },
   call: () => Promise<Answer>,
 ): Promise<Answer> {
   const what = attempt === undefined ? 'lookup' : 'attempt';

@@ -1,11 +1,15 @@
 import type { Action } from '../domain/action/definition';
 import type { CommandOf } from '../domain/operation/commands';
 import type { Stall } from '../domain/operation/events';
-import type { Envelope, FrozenText, FullRow } from '../ledger/requests';
+import type { Envelope, IntactRow } from '../ledger/requests';
 import { TIMED_OUT, within } from './deadline';
 
-type Frozen = FullRow & FrozenText;
 type Stalled = CommandOf<'stall'>;
+
+export interface Ready {
+  authorized: boolean;
+  prepared?: unknown;
+}
 
 export const stall = (why: Stall, message?: string): Stalled => ({ type: 'stall', why, details: { message } });
 
@@ -20,15 +24,12 @@ async function beforeFence<T>(action: Action, why: Stall, step: () => T | Promis
   }
 }
 
-export function prepare(action: Action, { tenant }: Frozen): Promise<{ value: unknown } | Stalled> {
+export function prepare(action: Action, { tenant }: IntactRow): Promise<{ value: unknown } | Stalled> {
   return beforeFence(action, 'prepare_failed', () => action.prepare?.({ tenant }));
 }
 
 /** Everything that must hold before an attempt, apart from the ledger's own rules. */
-export async function getReady(
-  action: Action,
-  row: Frozen,
-): Promise<{ authorized: boolean; prepared?: unknown } | Stalled> {
+export async function getReady(action: Action, row: IntactRow): Promise<Ready | Stalled> {
   // The outcome of this parse is thrown away: the payload was parsed once, at the claim.
   const accepted = await beforeFence(action, 'schema_mismatch', () =>
     action.input.parseAsync(JSON.parse(row.arguments ?? row.payload)),

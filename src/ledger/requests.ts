@@ -47,7 +47,10 @@ export async function readFull(db: Queryable, id: string): Promise<FullRow | und
   return row;
 }
 
-export const isIntact = (row: FullRow): row is FullRow & FrozenText => row.payload !== null;
+/** An operation that has not been erased. */
+export type IntactRow = FullRow & FrozenText;
+
+export const isIntact = (row: FullRow): row is IntactRow => row.payload !== null;
 
 /** Whether the operation still has its request. If so, it cannot be erased until this transaction ends. */
 export async function holdIntact(tx: Queryable, id: string): Promise<boolean> {

@@ -1,7 +1,7 @@
 import type { Context } from '../client/context';
-import { decide, type Transition } from '../domain/operation/decide';
-import { fold } from '../domain/operation/evolve';
-import { EVENTS, toEvents, type StoredEvent } from '../ledger/history';
+import { applyCommands } from '../domain/operation/apply';
+import type { Transition } from '../domain/operation/decide';
+import { readStored } from '../ledger/stored';
 import { write } from '../ledger/write';
 import { until } from './until';
 
@@ -12,8 +12,6 @@ const MOVABLE_CLOCK = `
   create table onceward.test_clock as select 0::float8 as ahead;
   create or replace function onceward.now() returns timestamptz language sql
     as $$select clock_timestamp() + ahead * interval '1 ms' from onceward.test_clock$$`;
-
-const READ = `select onceward.ms(onceward.now()) as now, ${EVENTS} as events from onceward.operations o where id = $1`;
 
 /** How long `advance` waits for a woken operation to take its step. */
 const STEP_PATIENCE = 10_000;
@@ -39,9 +37,9 @@ export class Clock {
   /** Records what the time has made true of an operation, and returns it with its next step. */
   async read(operationId: string): Promise<Transition & { now: number }> {
     const { ledger } = this.context;
-    const [row] = await ledger.database.query<{ now: number; events: StoredEvent[] }>(READ, [operationId]);
-    const { now, events } = row!;
-    const transition = decide(fold(operationId, toEvents(events)), { type: 'advance' }, now);
+    const stored = await readStored(ledger.database, operationId);
+    const { now } = stored;
+    const transition = applyCommands(stored, []);
     // Every write puts the sweeper off, so a poll must not make one for nothing.
     return transition.events.length === 0 ? { ...transition, now } : (await write(ledger, operationId, []))!;
   }

@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import type { Context } from '../client/context';
+import { detectLostClose } from '../domain/operation/restore';
 import { leaseDue, type Due } from '../ledger/due';
 import { write } from '../ledger/write';
 
@@ -31,15 +32,8 @@ async function revive({ ledger, workflows, taskQueue, logger }: Context, { id, c
 
   // A new run would know nothing of what the last one saw, so the ledger is checked against that first.
   const seen = await workflows.lastSeen(id, workflow.runId);
-  // A workflow completes only after the ledger has closed its operation. If the ledger has it open, it has lost that.
   const completed = workflow.status.name === 'COMPLETED';
-  const unexplained = completed && !seen;
-  const written = await write(
-    ledger,
-    id,
-    (_, { closed }) => (unexplained && !closed ? [{ type: 'detect_restore' }] : []),
-    seen,
-  );
+  const written = await write(ledger, id, (_gates, state) => detectLostClose(state, { completed, seen }), seen);
   if (!written || written.state.closed) return;
   if (written.events.some(({ type }) => type === 'restore_detected')) {
     logger.error({ operationId: id }, 'The ledger has lost events of this operation. Was it restored from a backup?');

@@ -40,12 +40,12 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
   const deliver = await subscribeHooks(context, options).catch(undo(() => ledger.close()));
 
   const stragglers = new Set<Promise<unknown>>();
-  const outlive = (work: Promise<unknown>): void => {
+  const keepOpenUntil = (work: Promise<unknown>): void => {
     stragglers.add(work);
     void work.finally(() => stragglers.delete(work));
   };
   const name = `${process.pid}@${hostname()}/${randomBytes(3).toString('hex')}`;
-  const activities = createActivities({ ledger, actions, logger, worker: name, outlive });
+  const activities = createActivities({ ledger, actions, logger, worker: name, keepOpenUntil });
   const worker = await createTemporalWorker(
     { ...settings, taskQueue: context.taskQueue },
     connection,

@@ -7,7 +7,7 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { RECONCILE_SIGNAL, type Activities, type Progress, type Visit } from './protocol';
+import { RECONCILE_SIGNAL, type Activities, type Progress, type Bookmark } from './protocol';
 
 // An activity throws only when the ledger does not answer, and the fence makes running it again safe.
 // Actions keep their own deadlines, so this timeout only has to outlast the longest that they may set.
@@ -18,30 +18,30 @@ const local = proxyLocalActivities<Activities>({ ...options, localRetryThreshold
 const reconcile = defineSignal<[unknown?]>(RECONCILE_SIGNAL);
 
 /** Takes the step that the last activity returned, until the operation is closed. It holds no rules. */
-export async function operation({ operationId, seen }: Visit): Promise<void> {
+export async function operation({ operationId, seen }: Bookmark): Promise<void> {
   const decisions: unknown[] = [];
   let woken = false;
   setHandler(reconcile, (decision) => {
     if (decision !== undefined && decision !== null) decisions.push(decision);
     woken = true;
   });
-  const advance = (visit: Visit): Promise<Progress> => {
+  const advance = (bookmark: Bookmark): Promise<Progress> => {
     woken = false;
-    return local.advance(visit, decisions.splice(0));
+    return local.advance(bookmark, decisions.splice(0));
   };
 
   let progress = seen ? await advance({ operationId, seen }) : await local.execute({ operationId }, 1);
   for (;;) {
     const { step } = progress;
-    const visit: Visit = { operationId, seen: progress.seen };
-    if (decisions.length > 0) progress = await advance(visit);
+    const bookmark: Bookmark = { operationId, seen: progress.seen };
+    if (decisions.length > 0) progress = await advance(bookmark);
     else if (step.kind === 'finish') return;
-    else if (workflowInfo().continueAsNewSuggested) return continueAsNew<typeof operation>(visit);
-    else if (step.kind === 'execute') progress = await regular.execute(visit, step.attempt);
-    else if (step.kind === 'lookup') progress = await regular.lookup(visit);
+    else if (workflowInfo().continueAsNewSuggested) return continueAsNew<typeof operation>(bookmark);
+    else if (step.kind === 'execute') progress = await regular.execute(bookmark, step.attempt);
+    else if (step.kind === 'lookup') progress = await regular.lookup(bookmark);
     else {
       await (step.kind === 'sleep' ? condition(() => woken, step.ms) : condition(() => woken));
-      progress = await advance(visit);
+      progress = await advance(bookmark);
     }
   }
 }

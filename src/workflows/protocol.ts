@@ -1,15 +1,16 @@
 // All that Temporal ever holds of an operation: IDs, counts and steps.
+import type { Bookmark } from '../attempts/context';
+import type { Mark } from '../domain/operation/restore';
+
+export type { Bookmark };
+
+// Imported under this name by client/workflows.ts.
+export type Visit = Bookmark;
 
 export const WORKFLOW_TYPE = 'operation';
 
 /** Wakes the workflow. It may carry an operator's decision. */
 export const RECONCILE_SIGNAL = 'reconcile';
-
-export interface Visit {
-  operationId: string;
-  /** The last event seen. A ledger that lacks it was restored from a backup. */
-  seen?: { seq: number; at: number; claimedAt: number };
-}
 
 export type Instruction =
   | { kind: 'execute'; attempt: number }
@@ -20,13 +21,13 @@ export type Instruction =
 
 export interface Progress {
   step: Instruction;
-  seen?: Visit['seen'];
+  seen?: Mark;
 }
 
 /** Each is safe to run any number of times, and returns the next step. */
 export interface Activities {
-  execute(visit: Visit, attempt: number): Promise<Progress>;
-  lookup(visit: Visit): Promise<Progress>;
+  execute(bookmark: Bookmark, attempt: number): Promise<Progress>;
+  lookup(bookmark: Bookmark): Promise<Progress>;
   /** Records signalled decisions, and whatever the passing of time has made true. */
-  advance(visit: Visit, decisions: unknown[]): Promise<Progress>;
+  advance(bookmark: Bookmark, decisions: unknown[]): Promise<Progress>;
 }

@@ -1,4 +1,5 @@
-import type { AttemptAnswer, Command, Gates } from '../../src/domain/operation/commands';
+import type { AttemptAnswer, Command } from '../../src/domain/operation/commands';
+import type { Gates } from '../../src/domain/operation/gates';
 import { decide, type Transition } from '../../src/domain/operation/decide';
 import type { Claimed, Decision } from '../../src/domain/operation/events';
 import { fold } from '../../src/domain/operation/evolve';

@@ -1,14 +1,6 @@
 import type { Decision, Details, Fact, Setback, Stall, Success } from './events';
+import type { Gates } from './gates';
 import type { Policy } from '../action/policy';
-
-/** What the ledger holds outside the operation's own events, read under its lock. */
-export interface Gates {
-  paused: boolean;
-  /** A time means that the last of them succeeded then. */
-  prerequisites: 'open' | 'failed' | number;
-  /** An earlier generation, thought to have failed, has succeeded after all. */
-  superseded: boolean;
-}
 
 export type AttemptAnswer =
   | ({ kind: 'success' } & Success)

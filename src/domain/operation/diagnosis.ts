@@ -32,8 +32,9 @@ const NEXT: Record<Layer, string> = {
 /** Which layers tried to do the operation twice. */
 export function diagnose(events: readonly Event[], evidence: readonly Evidence[]): Finding[] {
   const findings: Finding[] = [];
-  const add = (layer: Layer, summary: string, more: Partial<Finding>): void =>
-    void findings.push({ layer, summary, next: NEXT[layer], ...more });
+  const add = (layer: Layer, summary: string, more: Partial<Finding>): void => {
+    findings.push({ layer, summary, next: NEXT[layer], ...more });
+  };
   const of = (...kinds: Evidence['kind'][]): Evidence[] => evidence.filter(({ kind }) => kinds.includes(kind));
 
   for (const event of events) {

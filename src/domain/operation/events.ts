@@ -37,6 +37,7 @@ export interface Success {
   details?: Details;
 }
 
+/** What comes with an answer that is not a success. */
 export interface Setback {
   requestId?: string;
   keySpent?: boolean;
@@ -50,6 +51,7 @@ interface Answered {
   writes: number;
 }
 
+/** The operation was admitted, and its request frozen. Always the first event. */
 export interface Claimed {
   type: 'claimed';
   policy: Policy;
@@ -58,32 +60,169 @@ export interface Claimed {
   toolCallId?: string;
 }
 
+/** A deploy changed the action's limits, or made its contract stricter. */
+export interface PolicyChanged {
+  type: 'policy_changed';
+  policy: Policy;
+}
+
+/** A person allowed it to run. */
+export interface Approved {
+  type: 'approved';
+  by: string;
+}
+
+/** Everything in its `after` has succeeded, the last of them at `metAt`. */
+export interface PrerequisitesMet {
+  type: 'prerequisites_met';
+  metAt: number;
+}
+
+/** Nothing more may be sent. This does not close an operation that is in flight or in doubt. */
+export interface Barred {
+  type: 'barred';
+  why: Bar;
+  by?: string;
+}
+
+/** A step is due and cannot be taken yet. */
+export interface Stalled {
+  type: 'stalled';
+  why: Stall;
+}
+
+/** The fence was won: the holder of `token` may send one request, before `deadline`. */
+export interface AttemptStarted {
+  type: 'attempt_started';
+  attempt: number;
+  key: string;
+  deadline: number;
+  token: string;
+  worker: string;
+}
+
+export interface AttemptSucceeded extends Answered, Success {
+  type: 'attempt_succeeded';
+}
+
+/** The request certainly did nothing. */
+export interface AttemptRejected extends Answered, Setback {
+  type: 'attempt_rejected';
+  retryable: boolean;
+}
+
+/** The request may have taken effect, which leaves doubt. */
+export interface AttemptUncertain extends Answered, Setback {
+  type: 'attempt_uncertain';
+}
+
+/** The deadline passed with no answer, which leaves doubt. An answer may still come. */
+export interface AttemptExpired {
+  type: 'attempt_expired';
+  attempt: number;
+}
+
+export interface LookupFound extends Success {
+  type: 'lookup_found';
+  startedAt: number;
+}
+
+/** A lookup found nothing, or failed. */
+export interface LookupMissed {
+  type: 'lookup_missed';
+  startedAt: number;
+  /** The number of events when the lookup began. */
+  basis: number;
+  failed: boolean;
+  /** The attempts that it proves did nothing. */
+  clears: number[];
+  retryAfter?: number;
+}
+
+/** Word of success from outside an attempt, such as a provider's webhook. */
+export interface Confirmed extends Success {
+  type: 'confirmed';
+  source: string;
+}
+
+/** There is doubt, and no safe move is left. */
+export interface OperatorNeeded {
+  type: 'operator_needed';
+  why: Obstacle;
+}
+
+export interface RecheckRequested {
+  type: 'recheck_requested';
+  by: string;
+}
+
+/** An operator decided on `attempt` and all before it. */
+export interface DecisionRecorded extends Success {
+  type: 'decision_recorded';
+  attempt: number;
+  decision: Decision;
+  by: string;
+}
+
+/** The decision took effect, after one more lookup if the action has one. */
+export interface DecisionApplied {
+  type: 'decision_applied';
+}
+
+/** A decision that came as a Temporal signal was refused. The details say why. */
+export interface DecisionRefused {
+  type: 'decision_refused';
+}
+
+/** The ledger has lost events of this operation, which leaves doubt. */
+export interface RestoreDetected {
+  type: 'restore_detected';
+  /** The time of the first claim, which may be among what was lost. */
+  claimedAt?: number;
+}
+
+/** A success that an operator must look at. */
+export interface Flagged {
+  type: 'flagged';
+  why: Flag;
+}
+
+export interface FlagCleared {
+  type: 'flag_cleared';
+  by: string;
+}
+
+/** It ended without success. A late success still overrides this. */
+export interface Closed {
+  type: 'closed';
+  status: 'failed' | 'cancelled' | 'abandoned';
+  why: Failure;
+}
+
 export type Fact = { details?: Details } & (
   | Claimed
-  | { type: 'policy_changed'; policy: Policy }
-  | { type: 'approved'; by: string }
-  | { type: 'prerequisites_met'; metAt: number }
-  | { type: 'barred'; why: Bar; by?: string }
-  | { type: 'stalled'; why: Stall }
-  | { type: 'attempt_started'; attempt: number; key: string; deadline: number; token: string; worker: string }
-  | ({ type: 'attempt_succeeded' } & Answered & Success)
-  | ({ type: 'attempt_rejected'; retryable: boolean } & Answered & Setback)
-  | ({ type: 'attempt_uncertain' } & Answered & Setback)
-  | { type: 'attempt_expired'; attempt: number }
-  | ({ type: 'lookup_found'; startedAt: number } & Success)
-  // `basis` is the number of events when the lookup began; `clears` are the attempts that it proves did nothing.
-  | { type: 'lookup_missed'; startedAt: number; basis: number; failed: boolean; clears: number[]; retryAfter?: number }
-  | ({ type: 'confirmed'; source: string } & Success)
-  | { type: 'operator_needed'; why: Obstacle }
-  | { type: 'recheck_requested'; by: string }
-  | ({ type: 'decision_recorded'; attempt: number; decision: Decision; by: string } & Success)
-  | { type: 'decision_applied' }
-  | { type: 'decision_refused' }
-  // `claimedAt` is the time of the first claim, which may be among what was lost.
-  | { type: 'restore_detected'; claimedAt?: number }
-  | { type: 'flagged'; why: Flag }
-  | { type: 'flag_cleared'; by: string }
-  | { type: 'closed'; status: 'failed' | 'cancelled' | 'abandoned'; why: Failure }
+  | PolicyChanged
+  | Approved
+  | PrerequisitesMet
+  | Barred
+  | Stalled
+  | AttemptStarted
+  | AttemptSucceeded
+  | AttemptRejected
+  | AttemptUncertain
+  | AttemptExpired
+  | LookupFound
+  | LookupMissed
+  | Confirmed
+  | OperatorNeeded
+  | RecheckRequested
+  | DecisionRecorded
+  | DecisionApplied
+  | DecisionRefused
+  | RestoreDetected
+  | Flagged
+  | FlagCleared
+  | Closed
 );
 
 /** A fact as the ledger holds it. `seq` counts from 1; times are milliseconds on the ledger's clock. */

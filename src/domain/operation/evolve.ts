@@ -46,7 +46,7 @@ function changes(state: State, event: Event): Partial<State> {
     case 'attempt_started': {
       const { attempt: number, key, token, deadline, at: startedAt } = event;
       const attempt: Attempt = { number, key, token, startedAt, deadline, status: 'open', answered: false };
-      return { attempts: [...state.attempts, attempt], stalled: undefined, hurried: undefined };
+      return { attempts: [...state.attempts, attempt], stalled: undefined, skipBackoff: undefined };
     }
     case 'attempt_succeeded':
       return { ...ended(state, event, { status: 'succeeded', answered: true }), ...succeeded(state, event) };
@@ -73,7 +73,7 @@ function changes(state: State, event: Event): Partial<State> {
       return {
         ...lookAgain(event),
         attemptLimit: Math.max(attemptLimit(state), state.attempts.length + 1),
-        hurried: true,
+        skipBackoff: true,
         barred: permissionAskedAgain(state),
       };
     case 'decision_recorded': {
@@ -158,7 +158,7 @@ function applied(state: State, event: Event): Partial<State> {
   return {
     ...cleared,
     attemptLimit: state.attempts.length + 1,
-    hurried: true,
+    skipBackoff: true,
     clearedAt: event.at,
     barred: permissionAskedAgain(state),
   };

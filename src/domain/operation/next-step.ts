@@ -48,7 +48,7 @@ function proceed(state: State, now: number): Move {
   if (state.awaitsApproval) return notBefore(state.clearedAt + approveWithin, now, close('expired'));
   // The fence is where prerequisites are read.
   if (state.awaitsPrerequisites) return execute(state);
-  if (state.attempts.at(-1)?.final && !state.hurried) return close('rejected');
+  if (state.attempts.at(-1)?.final && !state.skipBackoff) return close('rejected');
   if (state.attempts.length >= attemptLimit(state)) return close('attempts_exhausted');
 
   const at = Math.max(now, nextAttemptAt(state));

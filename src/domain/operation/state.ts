@@ -30,7 +30,7 @@ export interface State {
   /** Set by an operator, in place of the policy's `maxAttempts`. */
   attemptLimit?: number;
   /** An operator asked for the next attempt, so it skips the back-off. */
-  hurried?: boolean;
+  skipBackoff?: boolean;
   spentKeys: string[];
   barred?: Bar;
   stalled?: { why: Stall; since: number };

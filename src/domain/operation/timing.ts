@@ -30,5 +30,5 @@ export function stallDelay(stalledFor: number): number {
 export function nextAttemptAt(state: State): number {
   const last = state.attempts.at(-1);
   if (last?.endedAt === undefined) return 0;
-  return last.endedAt + Math.max(last.retryAfter ?? 0, state.hurried ? 0 : backOff(state, last.number));
+  return last.endedAt + Math.max(last.retryAfter ?? 0, state.skipBackoff ? 0 : backOff(state, last.number));
 }

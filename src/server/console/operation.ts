@@ -62,7 +62,7 @@ function identifiers({ operation, events, explanation }: View): Markup {
     const shown = all.slice(-MAX_IDS).map((value) => html`${id(value)} `);
     return all.length > MAX_IDS ? [shown, `and ${all.length - MAX_IDS} earlier`] : shown;
   };
-  const named = (field: string): Content => list(events.map((event) => (event as Record<string, unknown>)[field]));
+  const named = (field: string): Content => list(events.map((event) => Reflect.get(event, field)));
   const repeats = explanation.evidence.filter(({ kind }) => kind === 'repeat').map(({ ref }) => ref);
   const { operationId, toolCallId, key, actor, metadata, after, createdAt } = operation;
   return facts([

@@ -1,0 +1,17 @@
+import type { Bookmark, Dependencies } from '../attempts/context';
+import type { Recorded } from '../attempts/record';
+import type { Progress } from '../workflows/protocol';
+
+/** What the workflow is told after a step. */
+export function toProgress({ logger }: Dependencies, { operationId, seen }: Bookmark, recorded: Recorded): Progress {
+  if (!recorded) {
+    // Stays open and keeps its mark: if the same key is claimed again, that is how the restore is noticed.
+    logger.error({ operationId }, 'The ledger does not have this operation. Was it restored?');
+    return { step: { kind: 'wait' }, seen };
+  }
+  const { step, now } = recorded;
+  return {
+    step: step.kind === 'sleep' ? { kind: 'sleep', ms: Math.ceil(step.until - now) } : step,
+    seen: recorded.seen,
+  };
+}
