@@ -4,18 +4,18 @@ import type { Action } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
 import { messageOf, parse, type OncewardError } from '../domain/errors';
 import { name } from '../domain/fields';
-import { isClosed, toOutcome, type Outcome, type Status } from '../domain/operation/outcome';
+import { isClosed, type Status } from '../domain/operation/outcome';
 import { toIdentifier } from '../domain/action/receipt';
 import { list } from '../ledger/list';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { readFull } from '../ledger/requests';
 import { report, seeRequest } from '../ledger/turns';
-import { note } from '../client/accept';
+import { accept } from '../client/accept';
 import { freeze, originFields, waitField, type Origin } from '../client/call';
 import { awaitRest, type Context } from '../client/context';
 import { startWorkflow } from '../client/submit';
-import { admitCall, type Position } from './admit';
 import { readArguments } from './arguments';
+import { disclose } from './disclose';
 import { asked, blocked, forbidden, skipped, tell, unanswered, unreadable } from './results';
 import type { Earlier, Told, TurnResult } from './results';
 
@@ -50,7 +50,8 @@ export const thrownBehind = new WeakMap<object, unknown>();
 export class Turn {
   readonly #context: Context;
   readonly #origin: Origin;
-  readonly #position: Omit<Position, 'queuedBehindFailure'>;
+  /** The names are keyed hashes, and `began` is on the monotonic clock. */
+  readonly #position: { conversation: string; request: string; ask: boolean; began: number };
   /** The closed outcomes that this turn has returned. */
   readonly #returned = new Map<string, Status>();
   #seen: Promise<void>;
@@ -86,7 +87,7 @@ export class Turn {
   ): Promise<TurnResult<Result>> {
     const ahead = this.#queue ?? Promise.resolve(true);
     const result = this.#write(action, input, options, ahead)
-      .catch((error: unknown) => this.#excuse(error))
+      .catch((error: unknown) => this.#answerForError(error))
       .then(async (answer) => {
         await ahead;
         // A refusal can be ready before the framework has dispatched the rest of the response.
@@ -105,7 +106,7 @@ export class Turn {
     const filter = { conversation: this.#position.conversation, identifier: toIdentifier(operationId?.trim()) };
     const listed = await list(ledger.database, filter, RECENT);
     const rows = await Promise.all(listed.map(({ id }) => ledger.read.byId(id)));
-    return rows.flatMap((row) => (row ? { action: row.action, ...tell(this.#give(outcomeOf(row))) } : []));
+    return rows.flatMap((row) => (row ? { action: row.action, ...tell(this.#noteReturned(outcomeOf(row))) } : []));
   }
 
   /**
@@ -114,7 +115,7 @@ export class Turn {
    */
   async finish(elsewhere: { operationId: string; status: Status }[] = []): Promise<void> {
     const { ledger, logger } = this.#context;
-    for (const outcome of elsewhere) this.#give(outcome);
+    for (const outcome of elsewhere) this.#noteReturned(outcome);
     if (this.#returned.size === 0) return;
     await report(ledger.database, this.#position.conversation, this.#returned).catch((error: unknown) => {
       logger.warn({ error: messageOf(error) }, 'A turn was not finished, so its next request may be held');
@@ -135,35 +136,34 @@ export class Turn {
     const queuedBehindFailure = !(await ahead);
     await this.seen();
 
-    const accepted = await admitCall(context, call, { ...this.#position, queuedBehindFailure });
-    if (!accepted) return skipped();
-    const { kind, operation, follows } = accepted;
-    note(context, accepted, call.toolCallId);
-    if (kind === 'conflict' || kind === 'held') return blocked(kind, this.#give(await this.#describe(operation)));
+    const turn = { ...this.#position, queuedBehindFailure, sharedTarget: action.sharedTarget ?? false };
+    const admitted = await accept(context, call, { turn });
+    if (admitted.kind === 'skipped') return skipped();
+    const { kind, operation } = admitted;
+    if (kind === 'conflict' || kind === 'held') return blocked(kind, await this.#describe(operation));
 
     if (kind === 'new') await startWorkflow(context, operation.id, wait);
-    const outcome = await awaitRest(context, operation, wait, kind === 'repeat');
-    if (follows) {
-      note(context, { kind: 'held', operation: follows }, call.toolCallId);
-      return asked(outcome, this.#give(await this.#describe(follows)));
-    }
-    const foreign = operation.conversation !== null && operation.conversation !== this.#position.conversation;
-    return tell(this.#give(foreign ? stateOnly(outcome) : outcome));
+    const latest = await awaitRest(context, operation, wait);
+    const outcome = this.#noteReturned(outcomeOf(disclose(latest, turn.conversation, true), kind === 'repeat'));
+    const follows = admitted.kind === 'new' && admitted.follows;
+    return follows ? asked(outcome, await this.#describe(follows)) : tell(outcome);
   }
 
+  /** An operation in a call's way, as the model is shown it. */
   async #describe(row: OperationRow): Promise<Earlier> {
-    const { operationId, status, effect, objectId, result } = outcomeOf(row);
-    if (row.conversation !== this.#position.conversation) return { operationId, status, effect };
-    const payload = (await readFull(this.#context.ledger.database, row.id))?.payload;
-    return { operationId, status, effect, objectId, result, sent: payload ? JSON.parse(payload) : undefined };
+    const shown = disclose(row, this.#position.conversation, false);
+    const { operationId, status, effect, objectId, result } = outcomeOf(shown);
+    const payload = shown === row && (await readFull(this.#context.ledger.database, row.id))?.payload;
+    const sent: unknown = payload ? JSON.parse(payload) : undefined;
+    return this.#noteReturned({ operationId, status, effect, objectId, result, sent });
   }
 
-  #give<T extends { operationId: string; status: Status }>(outcome: T): T {
+  #noteReturned<T extends { operationId: string; status: Status }>(outcome: T): T {
     if (isClosed(outcome)) this.#returned.set(outcome.operationId, outcome.status);
     return outcome;
   }
 
-  #excuse(error: unknown): TurnResult {
+  #answerForError(error: unknown): TurnResult {
     const { code, message, cause = error } = Object(error) as OncewardError;
     if (code === 'not_authorized') return forbidden();
     const answer = code === 'invalid_input' ? unreadable(message) : unanswered();
@@ -178,9 +178,4 @@ export class Turn {
     }
     return answer;
   }
-}
-
-/** A model is shown another conversation's state, never its content. */
-function stateOnly({ operationId, status, attempts, needsOperator, repeat, error }: Outcome): Outcome {
-  return toOutcome(operationId, { status, attempts, needsOperator, cause: error?.code }, {}, repeat);
 }

@@ -1,78 +1,99 @@
-import type { Admission } from '../domain/admission/admit';
-import { OncewardError } from '../domain/errors';
-import { sameContent } from '../domain/admission/identity';
-import { claim } from '../ledger/claim';
+import { recognize } from '../domain/admission/recognize';
+import type { Met } from '../domain/admission/situation';
+import { admit, type Admitted } from '../ledger/admit';
 import type { Queryable } from '../ledger/database';
-import { readIntents, type OperationRow } from '../ledger/read';
+import type { OperationRow } from '../ledger/read';
 import { readFull } from '../ledger/requests';
-import { authorize, parseCall, toClaim, type Call, type ParsedCall } from './call';
+import { readKeys, readMatches, type PlacedCall } from '../ledger/situation';
+import { authorize, parseCall, type FrozenCall, type ParsedCall } from './call';
 import { owned, type Context } from './context';
+import { toDraft } from './draft';
 
-/** What became of a call, and the operation that it made or met. */
-export interface Accepted {
-  kind: Exclude<Admission<OperationRow>['kind'], 'skipped'>;
-  operation: OperationRow;
-}
-
-interface Keyed {
-  key: string;
+/** How a call came in. */
+export interface Way {
+  /** The caller's key. */
+  key?: string;
   after?: string[];
   /** The caller's transaction. */
   tx?: Queryable;
-  conversation?: string;
+  turn?: PlacedCall['turn'];
 }
 
-/** What the ledger already holds under a key, compared with the call. Otherwise the call, parsed and authorized. */
-export async function meetKey(context: Context, call: Call | ParsedCall, keyed: Keyed): Promise<Accepted | ParsedCall> {
-  const known = await readKey(context, call, keyed);
-  if (known?.argumentsHash === call.argumentsHash) {
-    if (call.action.authorize) await authorize(call, await payloadOfRepeat(context, call, known));
-    return { kind: 'repeat', operation: known };
-  }
-  const parsed = 'payload' in call ? call : await parseCall(context, call);
-  await authorize(parsed, parsed.payload);
-  return known ? compare(known, parsed) : parsed;
+/** Takes a call, from `run` or from a turn, through the action's own checks and then through admission. */
+export async function accept(context: Context, frozen: FrozenCall, way: Way): Promise<Admitted> {
+  const admitted = await checkAndAdmit(context, frozen, way);
+  if (admitted.kind === 'skipped') return admitted;
+
+  // Evidence, for `explain`, of a call that an operation stopped or sent to a person.
+  const kind = admitted.kind === 'new' ? 'held' : admitted.kind;
+  const met = admitted.kind === 'new' ? way.turn && admitted.follows : admitted.operation;
+  if (met)
+    context.ledger.emit('sighting', { operationId: met.id, action: met.action, kind, ref: frozen.toolCallId ?? '' });
+  return admitted;
 }
 
-/** Claims a key that was free a moment ago. A caller who loses the race gets the winner's operation. */
-export async function claimKey(context: Context, call: ParsedCall, keyed: Keyed): Promise<Accepted> {
+// The action's own code all runs here, before any lock is taken.
+async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Promise<Admitted> {
   const { ledger } = context;
-  const { key, after = [], tx, conversation = null } = keyed;
-  const db = tx ?? ledger.database;
-  for (const operationId of after) owned(await readFull(db, operationId), { tenant: call.tenant, operationId });
+  const { tx, after = [] } = way;
 
-  const intent = ledger.identity.intent(call.tenant, call.action.name, key);
-  const wanted = { ...(await toClaim(context, db, call, keyed)), intent, conversation };
-  // Nobody may start the workflow before the caller's commit, so the sweeper does as soon as it sees the row.
-  const won = await claim(ledger, db, wanted, tx ? 0 : undefined);
-  if (won) return { kind: 'new', operation: won };
-
-  const winner = await readKey(context, call, keyed);
-  if (winner) return compare(winner, call);
-  throw new OncewardError('unavailable', 'This is not the ledger that the client opened: check `tx`, or reconnect.');
-}
-
-/** Keeps the evidence of a call that made nothing new. */
-export function note({ ledger }: Context, { kind, operation }: Accepted, toolCallId = ''): void {
-  if (kind === 'new' || kind === 'ask') return;
-  ledger.emit('sighting', { operationId: operation.id, action: operation.action, kind, ref: toolCallId });
-}
-
-function compare(operation: OperationRow, call: ParsedCall): Accepted {
-  return { kind: sameContent(operation, call) ? 'repeat' : 'conflict', operation };
-}
-
-async function readKey({ ledger }: Context, call: Call, { key, tx }: Keyed): Promise<OperationRow | undefined> {
-  const intent = ledger.identity.intent(call.tenant, call.action.name, key);
-  return tx ? (await readIntents(tx, [intent]))[0] : ledger.read.byIntent(intent);
-}
-
-/** A repeat stays one even if today's schema rejects it: `invalid_input` would claim that nothing was accepted. */
-async function payloadOfRepeat(context: Context, call: Call | ParsedCall, known: OperationRow): Promise<unknown> {
-  try {
-    return ('payload' in call ? call : await parseCall(context, call)).payload;
-  } catch {
-    const frozen = await readFull(context.ledger.database, known.id);
-    return JSON.parse(frozen?.payload ?? call.argumentsText);
+  // The commonest repeat needs one read, and not even a parse.
+  const unparsed = place(context, frozen, way);
+  const underKey = await readKeys(ledger, unparsed, tx);
+  if (!frozen.action.authorize) {
+    const known = recognize(underKey, unparsed);
+    if (known?.kind === 'repeat') return known;
   }
+
+  let parsed: ParsedCall;
+  try {
+    parsed = await parseCall(context, frozen, way.turn !== undefined);
+  } catch (error) {
+    const repeat = await findUnparsedRepeat(context, frozen, unparsed, tx);
+    if (repeat) return repeat;
+    throw error;
+  }
+  await authorize(parsed, parsed.payload);
+
+  const call = place(context, parsed, way);
+  const matches = call.actionKey || call.turn ? await readMatches(ledger, call, tx) : underKey;
+  const known = recognize(matches, call);
+  if (known) return known;
+
+  const db = tx ?? ledger.database;
+  for (const operationId of after) owned(await readFull(db, operationId), { tenant: frozen.tenant, operationId });
+  return admit(ledger, { call, draft: await toDraft(context, parsed, call, way), matches, tx });
+}
+
+/** Today's schema rejects the arguments, as it does a date that has passed. They may still have been accepted once. */
+async function findUnparsedRepeat(
+  { ledger }: Context,
+  frozen: FrozenCall,
+  call: PlacedCall,
+  tx?: Queryable,
+): Promise<Met<OperationRow> | undefined> {
+  const known = recognize(await readMatches(ledger, call, tx), call);
+  if (known?.kind !== 'repeat') return undefined;
+  const stored = await readFull(tx ?? ledger.database, known.operation.id);
+  await authorize(frozen, JSON.parse(stored?.payload ?? frozen.argumentsText));
+  return known;
+}
+
+/** The call in admission's terms. */
+function place({ ledger: { identity } }: Context, call: FrozenCall | ParsedCall, { key, turn }: Way): PlacedCall {
+  const { tenant, action, argumentsHash } = call;
+  const actions = [action.name];
+  const intentsOf = (text?: string): string[] =>
+    text === undefined ? [] : actions.map((name) => identity.intent(tenant, name, text));
+  const parsed = 'payload' in call ? call : undefined;
+  return {
+    tenant,
+    actions,
+    argumentsHash,
+    payloadHash: parsed?.payloadHash,
+    targets: parsed ? actions.map((name) => identity.target(tenant, name, parsed.target)) : [],
+    callerKey: key === undefined ? undefined : intentsOf(key),
+    actionKey: action.key && turn && intentsOf(parsed?.key),
+    turn,
+  };
 }

@@ -4,9 +4,6 @@ import { duration } from '../domain/duration';
 import { invalid, messageOf, OncewardError, parse, type ErrorCode } from '../domain/errors';
 import { name } from '../domain/fields';
 import { toJsonText } from '../domain/json';
-import { countUnresolved, type Claim } from '../ledger/claim';
-import type { Queryable } from '../ledger/database';
-import type { Envelope } from '../ledger/requests';
 import type { Context } from './context';
 
 /** Who is calling, and what the application attaches to the operation. */
@@ -29,22 +26,29 @@ export const originFields = {
 export const waitField = duration.prefault('30s');
 
 /** A call with its arguments frozen, so that the caller can no longer change them. */
-export interface Call extends Origin {
+export interface FrozenCall extends Origin {
   action: Action;
   toolCallId?: string;
   argumentsText: string;
   argumentsHash: string;
 }
 
-export interface ParsedCall extends Call {
+export interface ParsedCall extends FrozenCall {
   payload: unknown;
   payloadText: string;
   payloadHash: string;
   target: string;
-  targetHash: string;
+  /** What the action's own `key` makes of the payload. */
+  key?: string;
 }
 
-export function freeze({ ledger }: Context, action: Action, input: unknown, origin: Origin, toolCallId?: string): Call {
+export function freeze(
+  { ledger }: Context,
+  action: Action,
+  input: unknown,
+  origin: Origin,
+  toolCallId?: string,
+): FrozenCall {
   if (!action?.policy) throw new OncewardError('invalid_input', 'Invalid action: expected the result of defineAction');
   const { tenant, actor, metadata, subjects } = origin;
   const argumentsText = toJsonText(input, 'input');
@@ -66,8 +70,12 @@ const declaredSubjects = z.array(name).max(1000);
 const targetField = z.string().min(1, 'must not be empty');
 
 /** The one parse whose result is kept: what it gives is what every attempt sends. */
-export async function parseCall({ ledger: { identity } }: Context, call: Call): Promise<ParsedCall> {
-  const { action, tenant, argumentsText } = call;
+export async function parseCall(
+  { ledger: { identity } }: Context,
+  call: FrozenCall,
+  inTurn: boolean,
+): Promise<ParsedCall> {
+  const { action, argumentsText } = call;
   const parsed = await consult('invalid_input', 'schema', () => action.input.safeParseAsync(JSON.parse(argumentsText)));
   if (!parsed.success) throw invalid('input', parsed.error);
 
@@ -75,47 +83,18 @@ export async function parseCall({ ledger: { identity } }: Context, call: Call): 
   const payloadText = toJsonText(payload, 'input after parsing');
   const payloadHash = payloadText === argumentsText ? call.argumentsHash : identity.content(payload);
   const target = parse(targetField, await consult('invalid_input', 'target', () => action.target(payload)), 'target');
-  const targetHash = identity.target(tenant, action.name, target);
+  const key =
+    action.key && inTurn
+      ? parse(name, await consult('invalid_input', 'key', () => action.key?.(payload)), 'key')
+      : undefined;
   const declared = await consult('invalid_input', 'subjects', () => action.subjects?.(payload) ?? []);
   const subjects = [...new Set([...(call.subjects ?? []), ...parse(declaredSubjects, declared, 'subjects')])];
-  return { ...call, payload, payloadText, payloadHash, target, targetHash, subjects };
+  return { ...call, payload, payloadText, payloadHash, target, key, subjects };
 }
 
-export async function authorize({ action, tenant, actor }: Call, input: unknown): Promise<void> {
+export async function authorize({ action, tenant, actor }: FrozenCall, input: unknown): Promise<void> {
   if (!action.authorize) return;
   // A check that could not be made says nothing about an earlier call with this key, hence `unavailable`.
   if (await consult('unavailable', 'authorize', () => action.authorize?.({ tenant, actor, input }))) return;
   throw new OncewardError('not_authorized', `This caller is not authorized to run ${action.name}.`);
-}
-
-/** What the ledger stores for a call, but for its intent. */
-export async function toClaim(
-  { ledger: { identity }, taskQueue }: Context,
-  db: Queryable,
-  call: ParsedCall,
-  { key, after = [] }: { key?: string; after?: string[] } = {},
-): Promise<Omit<Claim, 'intent'>> {
-  const { action, tenant, actor, metadata, toolCallId, target, targetHash, payload: input, payloadText } = call;
-  let needsApproval = false;
-  if (action.needsApproval) {
-    const caller = { tenant, actor, input, unresolved: await countUnresolved(db, targetHash) };
-    needsApproval = Boolean(await consult('unavailable', 'needsApproval', () => action.needsApproval?.(caller)));
-  }
-  return {
-    tenant,
-    action: action.name,
-    taskQueue,
-    generation: 0,
-    argumentsHash: call.argumentsHash,
-    payloadHash: call.payloadHash,
-    targetHash,
-    subjects: call.subjects?.length ? call.subjects.map((subject) => identity.name('subject', tenant, subject)) : null,
-    conversation: null,
-    request: null,
-    follows: null,
-    envelope: JSON.stringify({ key, target, actor, toolCallId, metadata } satisfies Envelope),
-    payload: payloadText,
-    arguments: call.argumentsText === payloadText ? null : call.argumentsText,
-    fact: { type: 'claimed', policy: action.policy, needsApproval, after, toolCallId },
-  };
 }

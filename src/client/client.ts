@@ -4,6 +4,7 @@ import type { Duration } from '../domain/duration';
 import { parse } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
 import type { Outcome } from '../domain/operation/outcome';
+import { outcomeOf } from '../ledger/read';
 import { Turn, type TurnOptions } from '../agents/turn';
 import { waitField } from './call';
 import { awaitRest, find, openContext, type Context, type OperationRef } from './context';
@@ -62,7 +63,7 @@ export class Client {
   /** Waits until the operation is closed or needs a person, for 30 seconds by default. */
   async wait(request: OperationRef & { wait?: Duration }): Promise<Outcome> {
     const { wait, ...ref } = parse(waitSchema, request, 'request');
-    return awaitRest(this.#context, await find(this.#context, ref), wait);
+    return outcomeOf(await awaitRest(this.#context, await find(this.#context, ref), wait));
   }
 
   /** The outcome with its frozen request. */

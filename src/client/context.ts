@@ -1,9 +1,9 @@
 import type { Client as TemporalClient } from '@temporalio/client';
 import type { Logger } from 'pino';
 import { OncewardError } from '../domain/errors';
-import { isAtRest, type Outcome } from '../domain/operation/outcome';
+import { isAtRest } from '../domain/operation/outcome';
 import { Ledger } from '../ledger/ledger';
-import { outcomeOf, type OperationRow } from '../ledger/read';
+import type { OperationRow } from '../ledger/read';
 import type { Settings } from './settings';
 import { Workflows } from './workflows';
 
@@ -36,16 +36,10 @@ export async function find({ ledger }: Context, ref: OperationRef): Promise<Oper
   return owned(await ledger.read.byId(ref.operationId), ref);
 }
 
-/** The outcome once the operation is closed or needs a person, or as it stands when the wait runs out. */
-export async function awaitRest(
-  { ledger }: Context,
-  row: OperationRow,
-  wait: number,
-  repeat = false,
-): Promise<Outcome> {
-  if (wait === 0 || isAtRest(row.summary)) return outcomeOf(row, repeat);
+/** The operation once it is closed or needs a person, or as it stands when the wait runs out. */
+export async function awaitRest({ ledger }: Context, row: OperationRow, wait: number): Promise<OperationRow> {
+  if (wait === 0 || isAtRest(row.summary)) return row;
   await ledger.waiters.untilAtRest(row.id, wait);
   // The operation was accepted. If the ledger has gone away since, "it may have happened" is still true.
-  const latest = await ledger.read.byId(row.id).catch(() => undefined);
-  return outcomeOf(latest ?? row, repeat);
+  return (await ledger.read.byId(row.id).catch(() => undefined)) ?? row;
 }

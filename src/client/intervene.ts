@@ -6,6 +6,7 @@ import type { Decision } from '../domain/operation/events';
 import { decisionFields, objectId, reason, toReconcile, typedName } from '../domain/fields';
 import { isClosed, type Outcome } from '../domain/operation/outcome';
 import { toSuccess } from '../domain/action/receipt';
+import { outcomeOf } from '../ledger/read';
 import { write } from '../ledger/write';
 import { awaitRest, find, type Context, type OperationRef } from './context';
 import { refSchema } from './inspect';
@@ -51,7 +52,7 @@ export async function intervene(context: Context, ref: OperationRef, command: Co
   const written = await write(ledger, id, [command], seen || undefined);
   if (written?.events.length) await workflows.bestEffort(workflows.signal(id));
   if (written?.refusal) throw new OncewardError('conflict', written.refusal, { operationId: id });
-  return awaitRest(context, await find(context, ref), wait);
+  return outcomeOf(await awaitRest(context, await find(context, ref), wait));
 }
 
 const reviewSchema = refSchema.extend({ by: typedName, reason: reason.optional() });

@@ -1,10 +1,11 @@
-import { OncewardError, parse } from '../domain/errors';
+import { speakerOf } from '../domain/admission/generations';
+import { parse } from '../domain/errors';
 import type { Claimed } from '../domain/operation/events';
 import type { Outcome } from '../domain/operation/outcome';
-import { claim } from '../ledger/claim';
+import { admit, type Admitted, type Draft } from '../ledger/admit';
 import { readHistory } from '../ledger/history';
 import { outcomeOf } from '../ledger/read';
-import { holdIntact, isIntact, readFull } from '../ledger/requests';
+import { readFull, type FullRow, type IntactRow } from '../ledger/requests';
 import { find, owned, type Context, type OperationRef } from './context';
 import { refSchema } from './inspect';
 import { startWorkflow } from './submit';
@@ -14,33 +15,26 @@ export async function retry(context: Context, request: OperationRef): Promise<Ou
   const { ledger } = context;
   const ref = parse(refSchema, request, 'request');
   const failed = owned(await readFull(ledger.database, ref.operationId), ref);
-  const generation = failed.generation + 1;
-  const successorId = ledger.identity.operationId(failed.intent, generation);
-  const existing = await ledger.read.byId(successorId);
-  if (existing) return outcomeOf(existing, true);
+  const draft = await successorOf(context, failed);
 
-  const refuse = (why: string): OncewardError => new OncewardError('conflict', why, { operationId: failed.id });
-  const { status } = failed.summary;
-  if (status !== 'failed') throw refuse(`Only a failed operation can be retried, and this one is ${status}.`);
-  const erased = refuse('The request was erased, so there is nothing to send.');
-  if (!isIntact(failed)) throw erased;
+  const admitted = await admit(ledger, { call: { retryOf: failed.id, failed }, draft });
+  const { kind, operation } = admitted as Extract<Admitted, { operation: unknown }>;
+  if (kind === 'new') await startWorkflow(context, operation.id, 0, draft.taskQueue);
+  return outcomeOf(operation, kind === 'repeat');
+}
 
+async function successorOf(context: Context, failed: FullRow): Promise<Draft> {
+  const { ledger } = context;
   const [first] = await readHistory(ledger.database, failed.id);
   const { policy, needsApproval } = first as Claimed;
   // A prerequisite that failed may have been retried too.
   const after = await Promise.all(
     (failed.after ?? []).map(async (operationId) => {
-      const { intent } = await find(context, { tenant: ref.tenant, operationId });
-      return (await ledger.read.byIntent(intent))?.id ?? operationId;
+      const { intent } = await find(context, { tenant: failed.tenant, operationId });
+      return speakerOf(await ledger.read.byIntent(intent), intent)?.id ?? operationId;
     }),
   );
   const fact: Claimed = { type: 'claimed', policy, needsApproval, after };
-  const won = await ledger.database.transaction(async (tx) => {
-    if (!(await holdIntact(tx, failed.id))) throw erased;
-    return claim(ledger, tx, { ...failed, generation, fact });
-  });
-  if (!won) return outcomeOf(await find(context, { tenant: ref.tenant, operationId: successorId }), true);
-
-  await startWorkflow(context, won.id, 0, failed.taskQueue);
-  return outcomeOf(won);
+  // Admission refuses an operation that is not intact, so such a draft is never stored.
+  return { ...(failed as IntactRow), generation: failed.generation + 1, fact };
 }

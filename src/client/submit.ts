@@ -6,9 +6,11 @@ import { OncewardError, parse } from '../domain/errors';
 import { name, operationId } from '../domain/fields';
 import type { Outcome } from '../domain/operation/outcome';
 import { toIdentifier } from '../domain/action/receipt';
+import type { Admitted } from '../ledger/admit';
 import { queryable } from '../ledger/database';
+import { outcomeOf } from '../ledger/read';
 import { attributes, inSpan } from '../telemetry/span';
-import { claimKey, meetKey, note } from './accept';
+import { accept } from './accept';
 import { freeze, originFields, waitField, type Origin } from './call';
 import { awaitRest, type Context } from './context';
 
@@ -41,7 +43,7 @@ const requestSchema = z.strictObject({
 
 export function submit(context: Context, action: Action, request: RunRequest, waits: boolean): Promise<Outcome> {
   return inSpan(waits ? 'onceward.run' : 'onceward.submit', async (span) => {
-    const outcome = await accept(context, action, request, waits);
+    const outcome = await acceptAndWait(context, action, request, waits);
     if (!span.isRecording()) return outcome;
     const ids = {
       ...outcome,
@@ -54,15 +56,12 @@ export function submit(context: Context, action: Action, request: RunRequest, wa
   });
 }
 
-async function accept(context: Context, action: Action, request: RunRequest, waits: boolean): Promise<Outcome> {
+async function acceptAndWait(context: Context, action: Action, request: RunRequest, waits: boolean): Promise<Outcome> {
   const { key, input, toolCallId, tx, after, wait, ...origin } = parse(requestSchema, request, 'request');
   const call = freeze(context, action, input, origin, toIdentifier(toolCallId));
-  const keyed = { key, after, tx: tx && queryable(tx) };
-
-  const met = await meetKey(context, call, keyed);
-  const accepted = 'kind' in met ? met : await claimKey(context, met, keyed);
-  const { kind, operation } = accepted;
-  note(context, accepted, call.toolCallId);
+  const admitted = await accept(context, call, { key, after, tx: tx && queryable(tx) });
+  // Only a call in a turn can be held or skipped.
+  const { kind, operation } = admitted as Extract<Admitted, { operation: unknown }>;
 
   if (kind === 'conflict') {
     // With a transaction open, waiting for a second connection could hold the caller's locks for long.
@@ -72,7 +71,7 @@ async function accept(context: Context, action: Action, request: RunRequest, wai
   }
   const patience = waits && !tx ? wait : 0;
   if (kind === 'new' && !tx) await startWorkflow(context, operation.id, patience);
-  return awaitRest(context, operation, patience, kind === 'repeat');
+  return outcomeOf(await awaitRest(context, operation, patience), kind === 'repeat');
 }
 
 /** A caller who goes on to wait does not also wait for the start: the result may come before its reply. */

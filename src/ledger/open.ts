@@ -35,3 +35,12 @@ export async function wake(db: Queryable, ids: string[]): Promise<void> {
     [ids],
   );
 }
+
+/** How many of the operations on a target are `unknown`. */
+export async function countUnresolved(db: Queryable, targetHash: string): Promise<number> {
+  const [row] = await db.query<{ count: number }>(
+    `select count(*)::int from onceward.operations where target_hash = $1 and closed_at is null and status = 'unknown'`,
+    [targetHash],
+  );
+  return row?.count ?? 0;
+}

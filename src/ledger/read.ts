@@ -1,62 +1,64 @@
 import DataLoader from 'dataloader';
+import type { Known } from '../domain/admission/situation';
 import type { Details } from '../domain/operation/events';
-import type { Fingerprint } from '../domain/admission/identity';
-import { toOutcome, type Outcome, type Summary } from '../domain/operation/outcome';
+import { toOutcome, type Outcome } from '../domain/operation/outcome';
 import type { Queryable } from './database';
 
-/** Enough of an operation to answer a caller. */
-export interface OperationRow extends Fingerprint {
-  id: string;
+/** Enough of an operation to admit a call and to answer it. */
+export interface OperationRow extends Known {
   tenant: string;
   action: string;
-  intent: string;
-  conversation: string | null;
-  summary: Summary;
   details: string | null;
 }
 
-/** The columns of an {@link OperationRow}, from `onceward.operations o`. */
-export const ROW = `o.id, o.tenant, o.action, o.intent, o.conversation, o.summary,
-  o.arguments_hash as "argumentsHash", o.payload_hash as "payloadHash",
-  (select body from onceward.details where operation_id = o.id and seq = (o.summary->>'detailSeq')::int) as details`;
+/** Which key, if any, names `onceward.operations o`. Rows that 0.1 made show it by what they lack. */
+export const NAMED_BY = `coalesce(o.named_by,
+  case when o.request is not null then 'turn' when o.conversation is not null then 'action' else 'caller' end)`;
 
-/** Orders an intent's generations so that the one which speaks for it is first: a success, else the latest. */
-export const CURRENT_FIRST = `o.status = 'succeeded' desc, o.generation desc`;
+// What `onceward.ms` does. Planning a call of it would slow down every repeat.
+const milliseconds = (column: string): string => `floor(extract(epoch from ${column}) * 1000)::float8`;
+
+/** The columns of an {@link OperationRow}, from `onceward.operations o`. */
+export const ROW = `o.id, o.tenant, o.action, o.intent, o.generation, ${NAMED_BY} as "namedBy",
+  o.arguments_hash as "argumentsHash", o.payload_hash as "payloadHash", o.target_hash as "targetHash",
+  o.conversation, o.request, o.follows, o.summary, o.erased_at is not null as erased,
+  ${milliseconds('o.created_at')} as "createdAt", ${milliseconds('o.closed_at')} as "closedAt",
+  (select body from onceward.details where operation_id = o.id and seq = (o.summary->>'detailSeq')::int) as details`;
 
 export function outcomeOf(row: Pick<OperationRow, 'id' | 'summary' | 'details'>, repeat = false): Outcome {
   return toOutcome(row.id, row.summary, JSON.parse(row.details ?? '{}') as Details, repeat);
 }
 
+/** Every generation of these intents. */
 export function readIntents(db: Queryable, intents: readonly string[]): Promise<OperationRow[]> {
-  return db.query(
-    `select distinct on (o.intent) ${ROW} from onceward.operations o
-     where o.intent = any($1) order by o.intent, ${CURRENT_FIRST}`,
-    [intents],
-  );
+  return db.query(`select ${ROW} from onceward.operations o where o.intent = any($1)`, [intents]);
 }
 
 export interface Reader {
   byId(id: string): Promise<OperationRow | undefined>;
-  byIntent(intent: string): Promise<OperationRow | undefined>;
+  /** Every generation of the intent. */
+  byIntent(intent: string): Promise<OperationRow[]>;
 }
 
 /** Callers that ask in the same turn of the event loop share one query. Nothing is cached. */
 export function createReader(db: Queryable): Reader {
-  const batched = (
-    field: 'id' | 'intent',
-    read: (keys: readonly string[]) => Promise<OperationRow[]>,
-  ): Reader['byId'] => {
-    const loader = new DataLoader<string, OperationRow | undefined>(
-      async (keys) => {
-        const rows = new Map((await read(keys)).map((row) => [row[field], row]));
-        return keys.map((key) => rows.get(key));
-      },
-      { cache: false, maxBatchSize: 100, batchScheduleFn: (run) => setImmediate(run) },
-    );
-    return (key) => loader.load(key);
-  };
+  const byId = batched('id', (ids) => db.query(`select ${ROW} from onceward.operations o where o.id = any($1)`, [ids]));
   return {
-    byId: batched('id', (ids) => db.query(`select ${ROW} from onceward.operations o where o.id = any($1)`, [ids])),
+    byId: async (id) => (await byId(id))[0],
     byIntent: batched('intent', (intents) => readIntents(db, intents)),
   };
+}
+
+function batched(
+  field: 'id' | 'intent',
+  read: (keys: readonly string[]) => Promise<OperationRow[]>,
+): (key: string) => Promise<OperationRow[]> {
+  const loader = new DataLoader<string, OperationRow[]>(
+    async (keys) => {
+      const rows = await read(keys);
+      return keys.map((key) => rows.filter((row) => row[field] === key));
+    },
+    { cache: false, maxBatchSize: 100, batchScheduleFn: (run) => setImmediate(run) },
+  );
+  return (key) => loader.load(key);
 }

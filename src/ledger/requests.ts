@@ -20,14 +20,9 @@ export interface FrozenText {
 }
 
 export interface FullRow extends OperationRow {
-  generation: number;
   taskQueue: string;
-  targetHash: string;
   subjects: string[] | null;
-  request: string | null;
   after: string[] | null;
-  follows: string | null;
-  createdAt: number;
   updatedAt: number;
   /** Null once erased. */
   envelope: string | null;
@@ -38,8 +33,7 @@ export interface FullRow extends OperationRow {
 /** An operation with its frozen request. */
 export async function readFull(db: Queryable, id: string): Promise<FullRow | undefined> {
   const [row] = await db.query<FullRow>(
-    `select ${ROW}, o.generation, o.task_queue as "taskQueue", o.target_hash as "targetHash", o.subjects, o.request,
-       o.after, o.follows, onceward.ms(o.created_at) as "createdAt", onceward.ms(o.updated_at) as "updatedAt",
+    `select ${ROW}, o.task_queue as "taskQueue", o.subjects, o.after, onceward.ms(o.updated_at) as "updatedAt",
        r.envelope, r.payload, r.arguments
      from onceward.operations o left join onceward.requests r on r.operation_id = o.id where o.id = $1`,
     [id],
@@ -51,9 +45,3 @@ export async function readFull(db: Queryable, id: string): Promise<FullRow | und
 export type IntactRow = FullRow & FrozenText;
 
 export const isIntact = (row: FullRow): row is IntactRow => row.payload !== null;
-
-/** Whether the operation still has its request. If so, it cannot be erased until this transaction ends. */
-export async function holdIntact(tx: Queryable, id: string): Promise<boolean> {
-  const rows = await tx.query('select from onceward.operations where id = $1 and erased_at is null for share', [id]);
-  return rows.length > 0;
-}

@@ -1,46 +1,22 @@
-import { sameContent, type Fingerprint } from './identity';
-import { isClosed, type Summary } from '../operation/outcome';
+import { recognize } from './recognize';
+import { admitRetry } from './retry';
+import type { Admission, Call, Known, RequestFacts, Retry, Situation } from './situation';
+import { admitInTurn } from './turn';
 
-/** How long a success that the user has not been told of holds new writes in its conversation. */
-export const UNREPORTED_WINDOW = 24 * 3_600_000;
+export { UNREPORTED_WINDOW } from './turn';
 
-interface Known extends Fingerprint {
-  summary: Summary;
-}
-
-/** What the ledger holds about one request and one target, read under the target's lock. */
-export interface Situation<Operation extends Known> {
-  /** This request's operations on the target, oldest first. */
-  own: Operation[];
-  /** An open operation on the target that counts against this conversation. */
-  open?: Operation;
-  /** The operation named by a hold that this request has already met. */
-  heldBy?: Operation;
-  /** One that succeeded or was abandoned here lately, and had not been reported when this request was first seen. */
-  unreported?: Operation;
-  /** An extra write that awaits a person, from any conversation. */
-  waiting?: Operation;
-}
-
-export type Admission<Operation> =
-  { kind: 'repeat' | 'conflict' | 'held' | 'ask'; operation: Operation } | { kind: 'new' } | { kind: 'skipped' };
-
-/** Whether a tool call is a retry or a second wish. `ask` is a new operation that a person must approve. */
+/**
+ * Decides, for every way in, whether a call makes an operation. The fence keeps one operation from being sent twice;
+ * this keeps one wish from becoming two operations.
+ */
 export function admit<Operation extends Known>(
-  { own, open, heldBy, unreported, waiting }: Situation<Operation>,
-  call: Fingerprint & { ask: boolean; queuedBehindFailure: boolean },
+  { operations, request }: Situation<Operation>,
+  call: Call | Retry,
 ): Admission<Operation> {
-  const same = own.find((operation) => sameContent(operation, call));
-  if (same) return { kind: 'repeat', operation: same };
+  if ('retryOf' in call) return admitRetry(operations, call);
 
-  const standing = own.filter(({ summary }) => summary.status !== 'failed');
-  const conflicting = standing.find(({ summary }) => !isClosed(summary)) ?? standing.at(-1);
-  if (conflicting && !(call.ask && isClosed(conflicting.summary))) return { kind: 'conflict', operation: conflicting };
-  if (open) return { kind: 'held', operation: open };
-
-  const earlier = conflicting ?? unreported ?? heldBy;
-  if (earlier && !(call.ask && isClosed(earlier.summary))) return { kind: 'held', operation: earlier };
-  if (earlier && waiting) return { kind: 'held', operation: waiting };
-  if (call.queuedBehindFailure) return { kind: 'skipped' };
-  return earlier ? { kind: 'ask', operation: earlier } : { kind: 'new' };
+  const known = recognize(operations, call);
+  if (known) return known;
+  if (call.turn) return admitInTurn(operations, request as RequestFacts, call, call.turn);
+  return { kind: 'new' };
 }

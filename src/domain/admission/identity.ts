@@ -48,5 +48,6 @@ export class Identity {
   }
 }
 
-export const sameContent = (a: Fingerprint, b: Fingerprint): boolean =>
+/** Whether a call has an operation's arguments, or other arguments that parse to its payload. */
+export const sameContent = (a: Fingerprint, b: Partial<Fingerprint>): boolean =>
   a.argumentsHash === b.argumentsHash || a.payloadHash === b.payloadHash;

@@ -105,6 +105,10 @@ export function toOutcome(operationId: string, summary: Summary, details: Detail
 export const isClosed = ({ status }: { status: Status }): boolean =>
   status !== 'awaiting_approval' && status !== 'pending' && status !== 'unknown';
 
+/** Whether it closed with an object at the provider, or with no proof that there is none. */
+export const mayHaveHappened = ({ status }: { status: Status }): boolean =>
+  status === 'succeeded' || status === 'abandoned';
+
 export const needsPerson = ({ status, needsOperator }: { status: Status; needsOperator: boolean }): boolean =>
   needsOperator || status === 'awaiting_approval';
 

@@ -7,8 +7,8 @@ update onceward.ledger set default_queue = 'onceward-' || left(id::text, 8)
 where exists (select from onceward.migrations where version = 1 and applied_at = now());
 
 alter table onceward.operations
-  -- Whether a key names it. Where this is null, those with a key are those with no request.
-  add column keyed boolean,
+  -- What gave it its name: the caller's key, the action's key, or its place in a turn.
+  add column named_by text,
   -- The fingerprint of the input schema that made the payload.
   add column schema_hash text,
   -- The version at the last sweep, which shows the next one whether anything has moved.
@@ -23,7 +23,7 @@ alter table onceward.operations
 
 drop index onceward.operations_target_hash_idx;
 create index on onceward.operations (target_hash, closed_at);
-create index on onceward.operations (arguments_hash, action, tenant, seq);
+create index on onceward.operations (arguments_hash, tenant, closed_at);
 create index on onceward.operations (task_queue, action) where summary->>'cause' in ('unknown_action', 'schema_mismatch');
 create index on onceward.operations (erase_requested_at) where erase_requested_at is not null and erased_at is null;
 

@@ -1,0 +1,48 @@
+import type { Known } from '../domain/admission/situation';
+import type { Draft } from '../ledger/admit';
+import { countUnresolved } from '../ledger/open';
+import type { Envelope } from '../ledger/requests';
+import type { PlacedCall } from '../ledger/situation';
+import type { Way } from './accept';
+import { consult, type ParsedCall } from './call';
+import type { Context } from './context';
+
+/** What the ledger stores for a call, if it is new. */
+export async function toDraft(context: Context, call: ParsedCall, placed: PlacedCall, way: Way): Promise<Draft> {
+  const { identity, database } = context.ledger;
+  const { action, tenant, actor, metadata, toolCallId, target, subjects = [] } = call;
+  const { after = [], tx = database, turn } = way;
+  const targetHash = placed.targets[0] as string;
+
+  let needsApproval = false;
+  if (action.needsApproval) {
+    const caller = { tenant, actor, input: call.payload, unresolved: await countUnresolved(tx, targetHash) };
+    needsApproval = Boolean(await consult('unavailable', 'needsApproval', () => action.needsApproval?.(caller)));
+  }
+
+  const envelope: Envelope = { key: call.key ?? way.key, target, actor, toolCallId, metadata };
+  return {
+    tenant,
+    action: action.name,
+    taskQueue: context.taskQueue,
+    intent: (placed.actionKey ?? placed.callerKey)?.[0],
+    generation: 0,
+    namedBy: namedBy(placed),
+    argumentsHash: call.argumentsHash,
+    payloadHash: call.payloadHash,
+    targetHash,
+    subjects: subjects.length > 0 ? subjects.map((subject) => identity.name('subject', tenant, subject)) : null,
+    conversation: turn?.conversation ?? null,
+    request: turn && !action.key ? turn.request : null,
+    follows: null,
+    envelope: JSON.stringify(envelope),
+    payload: call.payloadText,
+    arguments: call.argumentsText === call.payloadText ? null : call.argumentsText,
+    fact: { type: 'claimed', policy: action.policy, needsApproval, after, toolCallId },
+  };
+}
+
+function namedBy({ actionKey, callerKey }: PlacedCall): Known['namedBy'] {
+  if (actionKey) return 'action';
+  return callerKey ? 'caller' : 'turn';
+}

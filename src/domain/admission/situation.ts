@@ -1,0 +1,102 @@
+// What admission is told: the call, and what the ledger holds around it. Names and contents are keyed hashes.
+import type { Status, Summary } from '../operation/outcome';
+import type { Fingerprint } from './identity';
+
+/** An operation of the same tenant and action as the call. */
+export interface Known extends Fingerprint {
+  id: string;
+  intent: string;
+  generation: number;
+  /** Whether the caller's key, the action's `key` or its place in a turn gave it its name. */
+  namedBy: 'caller' | 'action' | 'turn';
+  targetHash: string;
+  conversation: string | null;
+  request: string | null;
+  /** The operation beside which a person is asked about this one. */
+  follows: string | null;
+  summary: Summary;
+  createdAt: number;
+  closedAt: number | null;
+  erased: boolean;
+  /** Which conversations have been told how it ended. */
+  reports?: Report[];
+}
+
+export interface Report {
+  conversation: string;
+  status: Status;
+  at: number;
+}
+
+/** The ledger may leave out operations that no rule could pick, and may include any others. */
+export interface Situation<Operation extends Known> {
+  operations: Operation[];
+  /** For a call in a turn. */
+  request?: RequestFacts;
+}
+
+export interface RequestFacts {
+  /** The ledger's clock. */
+  now: number;
+  /** When the request first reached any process. */
+  firstSeenAt: number;
+  /** The intents that have held it, each on one target. */
+  holds: { targetHash: string; intent: string }[];
+}
+
+/** A write that an application or a model asks for. */
+export interface Call {
+  argumentsHash: string;
+  /** Missing if the arguments have not been parsed, or today's schema rejects them. */
+  payloadHash?: string;
+  /** Its target under each name that the action has had. New operations are stored under the first. */
+  targets: string[];
+  /** The intents that the caller's key names, in the same order. */
+  callerKey?: string[];
+  /** The same for the action's own `key`. Empty if it has one, and there is no payload to work it out from. */
+  actionKey?: string[];
+  turn?: TurnCall;
+}
+
+/** Where in a conversation a call is made. */
+export interface TurnCall {
+  conversation: string;
+  request: string;
+  /** Whether a write that a closed operation would stop goes to a person instead. */
+  ask: boolean;
+  /** A write that the same run called before it has not succeeded. */
+  queuedBehindFailure: boolean;
+  sharedTarget: boolean;
+}
+
+/** A request to send a failed operation again. */
+export interface Retry {
+  retryOf: string;
+}
+
+/** The call is answered with an operation that exists, and starts nothing. */
+export interface Met<Operation> {
+  kind: 'repeat' | 'conflict' | 'held';
+  operation: Operation;
+}
+
+export interface New<Operation> {
+  kind: 'new';
+  /** If present, the new operation awaits a person's approval, beside this one. */
+  follows?: Operation;
+  /** For a call that no key names: how many operations its request has made on the target before. */
+  ordinal?: number;
+}
+
+export interface Skipped {
+  kind: 'skipped';
+}
+
+/** The call can never be made as it stands. */
+export interface Refused {
+  kind: 'refused';
+  code: 'conflict' | 'invalid_input' | 'not_authorized';
+  message: string;
+}
+
+export type Admission<Operation> = Met<Operation> | New<Operation> | Skipped | Refused;
