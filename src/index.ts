@@ -18,6 +18,7 @@ export { createClient, type Client } from './client/client';
 export type { OperationRef } from './client/context';
 export type { Explanation, Listed, ListRequest, Operation, Page } from './client/inspect';
 export type { CancelRequest, ConfirmRequest, ReconcileRequest, ReviewRequest } from './client/intervene';
+export type { RetryRequest } from './client/retry';
 export type { ClientOptions, TemporalOptions } from './client/settings';
 export type { RunRequest, SubmitRequest } from './client/submit';
 export type { Role, Token, TokenRequest, Tokens } from './client/tokens';

@@ -6,7 +6,7 @@ import type { Turn } from './turn';
 export type AiTool = {
   description: string;
   inputSchema: Unchecked;
-  execute(input: unknown, options: { toolCallId: string }): Promise<ToolResult>;
+  execute(input: unknown, options: { toolCallId: string; messages?: unknown }): Promise<ToolResult>;
 };
 
 /** What `generateText` and `streamText` return, in versions 6 and 7. */
@@ -22,7 +22,7 @@ export function oncewardTools(turn: Turn, actions: readonly Action[]): Record<st
       {
         description,
         inputSchema: unchecked(parameters),
-        execute: (input, { toolCallId }) => run(turn, input, { toolCallId }),
+        execute: (input, { toolCallId, messages }) => run(turn, input, { toolCallId, history: messages }),
       },
     ]),
   );

@@ -19,7 +19,8 @@ export function oncewardTools<Context = unknown>(
     async function answer(input: unknown, config: unknown): Promise<string> {
       const runtime = config as ToolRuntime<unknown, Context>;
       const toolCallId = runtime.toolCall?.id;
-      const result = await run(typeof turn === 'function' ? turn(runtime) : turn, input, { toolCallId });
+      const history = (runtime.state as { messages?: unknown } | undefined)?.messages;
+      const result = await run(typeof turn === 'function' ? turn(runtime) : turn, input, { toolCallId, history });
       // LangGraph's `interrupt()`, called from the action's own code, pauses the graph by throwing.
       const thrown = thrownBehind.get(result) as { is_bubble_up?: boolean } | undefined;
       if (thrown?.is_bubble_up) throw thrown;

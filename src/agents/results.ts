@@ -20,6 +20,8 @@ export interface Refusal {
   effect: 'none';
   message: string;
   earlier?: Earlier;
+  /** With `held`: more operations on the target that the user has not been told of. */
+  alsoEarlier?: Earlier[];
 }
 
 /** The ledger did not answer, so the call may have been accepted. */
@@ -61,7 +63,9 @@ const STATES: Record<Status, string> = {
 const stateOf = (which: string, { operationId, status }: Earlier): string =>
   `${which} (${operationId}) ${STATES[status]}.`;
 
-function sentenceFor({ status, repeat }: Outcome): string {
+function sentenceFor({ status, repeat, retriedAs }: Outcome): string {
+  if (status === 'failed' && retriedAs)
+    return `This failed and was retried as ${retriedAs}. Check that one. ${LEAVE_IT}`;
   if (status === 'succeeded') return repeat ? 'This was already done, and was not done again.' : 'Done.';
   const state = `This ${STATES[status]}.`;
   if (status === 'failed') return `${state} Tell the user why.`;
@@ -113,9 +117,18 @@ export const cutOff = (): Refusal => unreadable('The response was cut off before
 
 export const noSuchTool = (): Refusal => refusal('invalid_input', 'There is no tool of this name.');
 
-export function blocked(reason: 'conflict' | 'held', earlier: Earlier): Refusal {
+export function blocked(reason: 'conflict' | 'held', earlier: Earlier, others: Earlier[] = []): Refusal {
   const which = reason === 'conflict' ? 'The same action with other arguments' : 'An earlier action on the same target';
-  return { ...refusal(reason, `${stateOf(which, earlier)} ${LEAVE_IT} Tell the user.`), earlier };
+  const more = others.length > 0 ? ` There are ${others.length} more, in alsoEarlier.` : '';
+  const refused = { ...refusal(reason, `${stateOf(which, earlier)}${more} ${LEAVE_IT} Tell the user.`), earlier };
+  return others.length > 0 ? { ...refused, alsoEarlier: others } : refused;
+}
+
+/** The action's checks refuse arguments that once made an operation, often because that operation has done its work. */
+export function refusedNow(reason: 'not_authorized' | 'invalid_input', earlier: Earlier): Refusal {
+  const why = reason === 'not_authorized' ? 'It is not authorized now.' : 'Its arguments are not accepted now.';
+  const state = stateOf('An earlier call with the same arguments', earlier);
+  return { ...refusal(reason, `${why} ${state} ${LEAVE_IT} Tell the user.`), earlier };
 }
 
 /** The fault is the host's, so other arguments would not help. */

@@ -1,10 +1,10 @@
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Action } from '../domain/action/definition';
-import type { Duration } from '../domain/duration';
+import { duration, type Duration } from '../domain/duration';
 import { messageOf, parse, type OncewardError } from '../domain/errors';
 import { name } from '../domain/fields';
-import { isClosed, type Status } from '../domain/operation/outcome';
+import { isClosed, type Outcome, type Status } from '../domain/operation/outcome';
 import { toIdentifier } from '../domain/action/receipt';
 import { list } from '../ledger/list';
 import { outcomeOf, type OperationRow } from '../ledger/read';
@@ -16,10 +16,12 @@ import { awaitRest, type Context } from '../client/context';
 import { startWorkflow } from '../client/submit';
 import { readArguments } from './arguments';
 import { disclose } from './disclose';
-import { asked, blocked, forbidden, skipped, tell, unanswered, unreadable } from './results';
+import { outcomesIn } from './history';
+import { asked, blocked, forbidden, refusedNow, skipped, tell, unanswered, unreadable } from './results';
 import type { Earlier, Told, TurnResult } from './results';
 
 export interface TurnOptions extends Origin {
+  /** The chat or thread that this run belongs to. */
   conversationId: string;
   /** The durable ID of what caused this run, such as the user's message. It must survive resume and regeneration. */
   requestId: string;
@@ -28,9 +30,9 @@ export interface TurnOptions extends Origin {
 }
 
 export interface CallOptions {
-  /** Evidence only. */
+  /** Kept as evidence. It has no part in identity. */
   toolCallId?: string;
-  /** 30 seconds. */
+  /** How long to wait for the outcome. The default is 30 seconds. */
   wait?: Duration;
 }
 
@@ -54,6 +56,10 @@ export class Turn {
   readonly #position: { conversation: string; request: string; ask: boolean; began: number };
   /** The closed outcomes that this turn has returned. */
   readonly #returned = new Map<string, Status>();
+  /** The operations that this run has made or got as exact repeats. */
+  readonly #own = new Set<string>();
+  /** How those ended, as far as this run has seen, and those whose calls and results are in the model's history. */
+  readonly #ends = new Map<string, Status>();
   #seen: Promise<void>;
   /** While writes are queued: whether all of them succeeded. */
   #queue?: Promise<boolean>;
@@ -100,13 +106,22 @@ export class Turn {
     return result as Promise<TurnResult<Result>>;
   }
 
+  /**
+   * For a resumed run: gives the turn the messages that the model has, in any framework's or vendor's shape. A request
+   * may make a further write to a target, up to `perRequest`, only if its run has seen how the earlier ones ended.
+   */
+  recall(history: unknown): void {
+    for (const { operationId, status } of outcomesIn(history)) this.#ends.set(operationId, status);
+  }
+
   /** One operation of this conversation, or its most recent ones. It changes nothing. */
   async status(operationId?: string): Promise<(Told & { action: string })[]> {
     const { ledger } = this.#context;
     const filter = { conversation: this.#position.conversation, identifier: toIdentifier(operationId?.trim()) };
     const listed = await list(ledger.database, filter, RECENT);
     const rows = await Promise.all(listed.map(({ id }) => ledger.read.byId(id)));
-    return rows.flatMap((row) => (row ? { action: row.action, ...tell(this.#noteReturned(outcomeOf(row))) } : []));
+    const found = rows.filter((row) => row !== undefined);
+    return found.map((row) => ({ action: row.action, ...tell(this.#noteOwn(outcomeOf(row))) }));
   }
 
   /**
@@ -132,19 +147,31 @@ export class Turn {
     const wait = parse(waitField, options.wait, 'wait');
     // Before the queue, where the caller could still change them. `freeze` names what is not an action.
     const meant = action?.policy ? readArguments(action.input, input) : input;
-    const call = freeze(context, action, meant, this.#origin, toIdentifier(options.toolCallId));
+    const call = freeze(context, action, meant, this.#origin, { toolCallId: options.toolCallId, wait });
     const queuedBehindFailure = !(await ahead);
     await this.seen();
 
-    const turn = { ...this.#position, queuedBehindFailure, sharedTarget: action.sharedTarget ?? false };
+    const { sharedTarget = false, perRequest = 1, cooldown = 0 } = action;
+    const turn = {
+      ...this.#position,
+      queuedBehindFailure,
+      seen: this.#ends,
+      sharedTarget,
+      perRequest,
+      cooldown: duration.parse(cooldown),
+    };
     const admitted = await accept(context, call, { turn });
     if (admitted.kind === 'skipped') return skipped();
     const { kind, operation } = admitted;
-    if (kind === 'conflict' || kind === 'held') return blocked(kind, await this.#describe(operation));
+    if (admitted.kind === 'conflict' || admitted.kind === 'held') {
+      const others = admitted.others?.map((other) => this.#noteReturned(stateOf(outcomeOf(other))));
+      return blocked(admitted.kind, await this.#describe(operation), others);
+    }
+    this.#own.add(operation.id);
 
     if (kind === 'new') await startWorkflow(context, operation.id, wait);
     const latest = await awaitRest(context, operation, wait);
-    const outcome = this.#noteReturned(outcomeOf(disclose(latest, turn.conversation, true), kind === 'repeat'));
+    const outcome = this.#noteOwn(outcomeOf(disclose(latest, turn.conversation, true), kind === 'repeat'));
     const follows = admitted.kind === 'new' && admitted.follows;
     return follows ? asked(outcome, await this.#describe(follows)) : tell(outcome);
   }
@@ -158,13 +185,20 @@ export class Turn {
     return this.#noteReturned({ operationId, status, effect, objectId, result, sent });
   }
 
+  /** Like `#noteReturned`, for an outcome that is not shown in a refusal. */
+  #noteOwn(outcome: Outcome): Outcome {
+    if (isClosed(outcome) && this.#own.has(outcome.operationId)) this.#ends.set(outcome.operationId, outcome.status);
+    return this.#noteReturned(outcome);
+  }
+
   #noteReturned<T extends { operationId: string; status: Status }>(outcome: T): T {
     if (isClosed(outcome)) this.#returned.set(outcome.operationId, outcome.status);
     return outcome;
   }
 
   #answerForError(error: unknown): TurnResult {
-    const { code, message, cause = error } = Object(error) as OncewardError;
+    const { code, message, earlier, cause = error } = Object(error) as OncewardError;
+    if (earlier) return refusedNow(code as 'not_authorized' | 'invalid_input', this.#noteReturned(earlier));
     if (code === 'not_authorized') return forbidden();
     const answer = code === 'invalid_input' ? unreadable(message) : unanswered();
     thrownBehind.set(answer, cause);
@@ -178,4 +212,8 @@ export class Turn {
     }
     return answer;
   }
+}
+
+function stateOf({ operationId, status, effect }: Outcome): Earlier {
+  return { operationId, status, effect };
 }

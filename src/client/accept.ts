@@ -1,10 +1,12 @@
-import { recognize } from '../domain/admission/recognize';
+import { namesOf } from '../domain/action/definition';
+import { madeBySameCaller, recognize } from '../domain/admission/recognize';
 import type { Met } from '../domain/admission/situation';
+import { OncewardError } from '../domain/errors';
 import { admit, type Admitted } from '../ledger/admit';
 import type { Queryable } from '../ledger/database';
-import type { OperationRow } from '../ledger/read';
+import { outcomeOf, type OperationRow } from '../ledger/read';
 import { readFull } from '../ledger/requests';
-import { readKeys, readMatches, type PlacedCall } from '../ledger/situation';
+import { readKeys, readMatches, readWithActors, type PlacedCall } from '../ledger/situation';
 import { authorize, parseCall, type FrozenCall, type ParsedCall } from './call';
 import { owned, type Context } from './context';
 import { toDraft } from './draft';
@@ -21,12 +23,17 @@ export interface Way {
 
 /** Takes a call, from `run` or from a turn, through the action's own checks and then through admission. */
 export async function accept(context: Context, frozen: FrozenCall, way: Way): Promise<Admitted> {
-  const admitted = await checkAndAdmit(context, frozen, way);
+  let admitted: Admitted;
+  try {
+    admitted = await checkAndAdmit(context, frozen, way);
+  } catch (error) {
+    throw await withEarlier(error, context, frozen, way);
+  }
   if (admitted.kind === 'skipped') return admitted;
 
   // Evidence, for `explain`, of a call that an operation stopped or sent to a person.
   const kind = admitted.kind === 'new' ? 'held' : admitted.kind;
-  const met = admitted.kind === 'new' ? way.turn && admitted.follows : admitted.operation;
+  const met = admitted.kind === 'new' ? admitted.follows : admitted.operation;
   if (met)
     context.ledger.emit('sighting', { operationId: met.id, action: met.action, kind, ref: frozen.toolCallId ?? '' });
   return admitted;
@@ -47,7 +54,7 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Pr
 
   let parsed: ParsedCall;
   try {
-    parsed = await parseCall(context, frozen, way.turn !== undefined);
+    parsed = await parseCall(context, frozen);
   } catch (error) {
     const repeat = await findUnparsedRepeat(context, frozen, unparsed, tx);
     if (repeat) return repeat;
@@ -62,7 +69,8 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Pr
 
   const db = tx ?? ledger.database;
   for (const operationId of after) owned(await readFull(db, operationId), { tenant: frozen.tenant, operationId });
-  return admit(ledger, { call, draft: await toDraft(context, parsed, call, way), matches, tx });
+  const draft = await toDraft(context, parsed, call, way);
+  return admit(ledger, { call, draft, matches, tx, patience: frozen.patience });
 }
 
 /** Today's schema rejects the arguments, as it does a date that has passed. They may still have been accepted once. */
@@ -79,10 +87,21 @@ async function findUnparsedRepeat(
   return known;
 }
 
+/** Adds to a refusal the state of the operation, if any, that the same caller made with the same arguments. */
+async function withEarlier(error: unknown, context: Context, frozen: FrozenCall, way: Way): Promise<unknown> {
+  if (!(error instanceof OncewardError)) return error;
+  if (error.code !== 'not_authorized' && error.code !== 'invalid_input') return error;
+
+  const call = place(context, frozen, way);
+  const candidates = await readWithActors(way.tx ?? context.ledger.database, call);
+  const found = madeBySameCaller(candidates, call, frozen.actor);
+  return found ? error.naming(outcomeOf(found)) : error;
+}
+
 /** The call in admission's terms. */
 function place({ ledger: { identity } }: Context, call: FrozenCall | ParsedCall, { key, turn }: Way): PlacedCall {
   const { tenant, action, argumentsHash } = call;
-  const actions = [action.name];
+  const actions = namesOf(action);
   const intentsOf = (text?: string): string[] =>
     text === undefined ? [] : actions.map((name) => identity.intent(tenant, name, text));
   const parsed = 'payload' in call ? call : undefined;
@@ -93,7 +112,7 @@ function place({ ledger: { identity } }: Context, call: FrozenCall | ParsedCall,
     payloadHash: parsed?.payloadHash,
     targets: parsed ? actions.map((name) => identity.target(tenant, name, parsed.target)) : [],
     callerKey: key === undefined ? undefined : intentsOf(key),
-    actionKey: action.key && turn && intentsOf(parsed?.key),
+    actionKey: action.key && intentsOf(parsed?.key),
     turn,
   };
 }

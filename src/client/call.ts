@@ -1,14 +1,18 @@
 import { z } from 'zod';
 import type { Action, Actor } from '../domain/action/definition';
+import { toIdentifier } from '../domain/action/receipt';
 import { duration } from '../domain/duration';
-import { invalid, messageOf, OncewardError, parse, type ErrorCode } from '../domain/errors';
+import { invalid, OncewardError, parse } from '../domain/errors';
 import { name } from '../domain/fields';
 import { toJsonText } from '../domain/json';
+import { consult, patienceFor } from './consult';
 import type { Context } from './context';
 
 /** Who is calling, and what the application attaches to the operation. */
 export interface Origin {
+  /** Whose operation it is. Keys and targets of different tenants never meet. */
   tenant: string;
+  /** Who asked, for the action's `authorize` and `needsApproval`. */
   actor?: Actor;
   /** Handed back by `get` and to hooks. No rule reads it. */
   metadata?: Record<string, unknown>;
@@ -31,6 +35,8 @@ export interface FrozenCall extends Origin {
   toolCallId?: string;
   argumentsText: string;
   argumentsHash: string;
+  /** How long each of the action's checks may take. */
+  patience: number;
 }
 
 export interface ParsedCall extends FrozenCall {
@@ -46,55 +52,51 @@ export function freeze(
   { ledger }: Context,
   action: Action,
   input: unknown,
-  origin: Origin,
-  toolCallId?: string,
+  { tenant, actor, metadata, subjects }: Origin,
+  { toolCallId, wait }: { toolCallId: unknown; wait: number },
 ): FrozenCall {
   if (!action?.policy) throw new OncewardError('invalid_input', 'Invalid action: expected the result of defineAction');
-  const { tenant, actor, metadata, subjects } = origin;
   const argumentsText = toJsonText(input, 'input');
-  const attached = JSON.parse(toJsonText({ actor, metadata }, 'request')) as Partial<Origin>;
-  const argumentsHash = ledger.identity.content(input);
-  return { action, tenant, ...attached, subjects, toolCallId, argumentsText, argumentsHash };
-}
-
-/** Runs one of the action's own functions. Whatever it throws becomes one of the client's error codes. */
-export async function consult<T>(code: ErrorCode, what: string, run: () => T | Promise<T>): Promise<T> {
-  try {
-    return await run();
-  } catch (cause) {
-    throw new OncewardError(code, `The action's ${what} threw: ${messageOf(cause)}`, { cause });
-  }
+  return {
+    action,
+    tenant,
+    ...(JSON.parse(toJsonText({ actor, metadata }, 'request')) as Partial<Origin>),
+    subjects,
+    toolCallId: toIdentifier(toolCallId),
+    argumentsText,
+    argumentsHash: ledger.identity.content(input),
+    patience: patienceFor(action, wait),
+  };
 }
 
 const declaredSubjects = z.array(name).max(1000);
 const targetField = z.string().min(1, 'must not be empty');
 
 /** The one parse whose result is kept: what it gives is what every attempt sends. */
-export async function parseCall(
-  { ledger: { identity } }: Context,
-  call: FrozenCall,
-  inTurn: boolean,
-): Promise<ParsedCall> {
+export async function parseCall({ ledger: { identity } }: Context, call: FrozenCall): Promise<ParsedCall> {
   const { action, argumentsText } = call;
-  const parsed = await consult('invalid_input', 'schema', () => action.input.safeParseAsync(JSON.parse(argumentsText)));
+  const parsed = await consult(call, 'schema', 'invalid_input', () =>
+    action.input.safeParseAsync(JSON.parse(argumentsText)),
+  );
   if (!parsed.success) throw invalid('input', parsed.error);
 
   const payload = parsed.data;
   const payloadText = toJsonText(payload, 'input after parsing');
   const payloadHash = payloadText === argumentsText ? call.argumentsHash : identity.content(payload);
-  const target = parse(targetField, await consult('invalid_input', 'target', () => action.target(payload)), 'target');
-  const key =
-    action.key && inTurn
-      ? parse(name, await consult('invalid_input', 'key', () => action.key?.(payload)), 'key')
-      : undefined;
-  const declared = await consult('invalid_input', 'subjects', () => action.subjects?.(payload) ?? []);
-  const subjects = [...new Set([...(call.subjects ?? []), ...parse(declaredSubjects, declared, 'subjects')])];
+  const derive = async <T>(what: 'target' | 'key' | 'subjects', schema: z.ZodType<T>): Promise<T> =>
+    parse(schema, await consult(call, what, 'invalid_input', () => action[what]?.(payload)), what);
+
+  const target = await derive('target', targetField);
+  const key = action.key && (await derive('key', name));
+  const declared = action.subjects ? await derive('subjects', declaredSubjects) : [];
+  const subjects = [...new Set([...(call.subjects ?? []), ...declared])];
   return { ...call, payload, payloadText, payloadHash, target, key, subjects };
 }
 
-export async function authorize({ action, tenant, actor }: FrozenCall, input: unknown): Promise<void> {
+export async function authorize(call: FrozenCall, input: unknown): Promise<void> {
+  const { action, tenant, actor } = call;
   if (!action.authorize) return;
   // A check that could not be made says nothing about an earlier call with this key, hence `unavailable`.
-  if (await consult('unavailable', 'authorize', () => action.authorize?.({ tenant, actor, input }))) return;
+  if (await consult(call, 'authorize', 'unavailable', () => action.authorize?.({ tenant, actor, input }))) return;
   throw new OncewardError('not_authorized', `This caller is not authorized to run ${action.name}.`);
 }

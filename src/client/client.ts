@@ -15,7 +15,7 @@ import { pause, pauses, resume, type Pause, type PauseRequest, type Resumed, typ
 import { recheck, type Rechecked, type RecheckRequest } from './operate/recheck';
 import { unsubscribe, type UnsubscribeRequest } from './operate/unsubscribe';
 import { verify, type Verified, type VerifyRequest } from './operate/verify';
-import { retry } from './retry';
+import { retry, type RetryRequest } from './retry';
 import { resolveSettings, type ClientOptions } from './settings';
 import { submit, type RunRequest, type SubmitRequest } from './submit';
 import { logActivity } from '../telemetry/log';
@@ -39,7 +39,13 @@ export class Client {
     this.tokens = new Tokens(context.ledger);
   }
 
-  /** Runs the action at most once for this key, and waits until it is closed or needs a person. */
+  /**
+   * Runs the action at most once for this key, and waits until it is closed or needs a person.
+   *
+   * @example
+   * const outcome = await client.run(refund, { tenant: 'acme', key: 'return-1042', input: { charge, cents: 500 } });
+   * if (outcome.effect === 'possible') console.log('Not confirmed yet');
+   */
   run<Schema extends z.ZodType, Result>(
     action: Action<Schema, Result>,
     request: RunRequest<z.input<Schema>>,
@@ -55,7 +61,15 @@ export class Client {
     return submit(this.#context, action, request, false) as Promise<Outcome<Result>>;
   }
 
-  /** Begins one run of a model. Call it as soon as the request arrives. */
+  /**
+   * Begins one run of a model. Call it as soon as the request arrives.
+   *
+   * @example
+   * const turn = client.turn({ tenant: 'acme', conversationId: message.chatId, requestId: message.id });
+   * const result = await turn.call(sendEmail, argumentsFromTheModel);
+   * await deliver(result.message);
+   * await turn.finish();
+   */
   turn(options: TurnOptions): Turn {
     return new Turn(this.#context, options);
   }
@@ -94,13 +108,16 @@ export class Client {
     return intervene.review(this.#context, 'deny', request);
   }
 
-  /** Stops further attempts. The status becomes `cancelled` only if nothing can have happened. */
+  /** Stops further attempts, a retry's too. The status becomes `cancelled` only if nothing can have happened. */
   cancel(request: intervene.CancelRequest): Promise<Outcome> {
     return intervene.cancel(this.#context, request);
   }
 
-  /** Makes a failed operation's one successor, however often it is called. */
-  retry(request: OperationRef): Promise<Outcome> {
+  /**
+   * Makes a failed operation's one successor, however often it is called. That awaits approval if another operation on
+   * its target is open, or may have taken effect since.
+   */
+  retry(request: RetryRequest): Promise<Outcome> {
     return retry(this.#context, request);
   }
 

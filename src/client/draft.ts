@@ -1,10 +1,12 @@
+import { fingerprintOf } from '../domain/action/fingerprint';
 import type { Known } from '../domain/admission/situation';
 import type { Draft } from '../ledger/admit';
 import { countUnresolved } from '../ledger/open';
 import type { Envelope } from '../ledger/requests';
 import type { PlacedCall } from '../ledger/situation';
 import type { Way } from './accept';
-import { consult, type ParsedCall } from './call';
+import type { ParsedCall } from './call';
+import { consult } from './consult';
 import type { Context } from './context';
 
 /** What the ledger stores for a call, if it is new. */
@@ -17,7 +19,7 @@ export async function toDraft(context: Context, call: ParsedCall, placed: Placed
   let needsApproval = false;
   if (action.needsApproval) {
     const caller = { tenant, actor, input: call.payload, unresolved: await countUnresolved(tx, targetHash) };
-    needsApproval = Boolean(await consult('unavailable', 'needsApproval', () => action.needsApproval?.(caller)));
+    needsApproval = Boolean(await consult(call, 'needsApproval', 'unavailable', () => action.needsApproval?.(caller)));
   }
 
   const envelope: Envelope = { key: call.key ?? way.key, target, actor, toolCallId, metadata };
@@ -33,12 +35,20 @@ export async function toDraft(context: Context, call: ParsedCall, placed: Placed
     targetHash,
     subjects: subjects.length > 0 ? subjects.map((subject) => identity.name('subject', tenant, subject)) : null,
     conversation: turn?.conversation ?? null,
-    request: turn && !action.key ? turn.request : null,
+    request: turn?.request ?? null,
     follows: null,
     envelope: JSON.stringify(envelope),
     payload: call.payloadText,
     arguments: call.argumentsText === call.payloadText ? null : call.argumentsText,
-    fact: { type: 'claimed', policy: action.policy, needsApproval, after, toolCallId },
+    fact: {
+      type: 'claimed',
+      policy: action.policy,
+      needsApproval,
+      hasApprovalRule: action.needsApproval !== undefined,
+      after,
+      toolCallId,
+      schema: fingerprintOf(action.input),
+    },
   };
 }
 

@@ -6,7 +6,7 @@ import { DECISIONS, type Decision, type Event } from '../domain/operation/events
 import { fold } from '../domain/operation/evolve';
 import { operationId, typedName } from '../domain/fields';
 import { keyWindow } from '../domain/operation/keys';
-import { STATUSES, toOutcome, type Outcome } from '../domain/operation/outcome';
+import { STATUSES, type Outcome } from '../domain/operation/outcome';
 import { readClock, readHistory } from '../ledger/history';
 import { CURSOR, list as listRows, type Filter } from '../ledger/list';
 import { outcomeOf } from '../ledger/read';
@@ -126,8 +126,8 @@ const listSchema = z.strictObject({
 export async function list({ ledger }: Context, request: ListRequest): Promise<Page> {
   const { limit, cursor, ...filter } = parse(listSchema, request, 'filter');
   const rows = await listRows(ledger.database, filter, limit + 1, cursor);
-  const operations = rows.slice(0, limit).map(({ id, summary, waitingSince, cursor: _, ...rest }) => ({
-    ...toOutcome(id, summary),
+  const operations = rows.slice(0, limit).map(({ id, summary, retriedAs, waitingSince, cursor: _, ...rest }) => ({
+    ...outcomeOf({ id, summary, retriedAs, details: null }),
     ...rest,
     ...(waitingSince !== null && { waitingSince }),
   }));

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { speakerOf } from '../domain/admission/generations';
 import type { Command } from '../domain/operation/commands';
 import { duration, type Duration } from '../domain/duration';
 import { OncewardError, parse } from '../domain/errors';
@@ -6,7 +7,7 @@ import type { Decision } from '../domain/operation/events';
 import { decisionFields, objectId, reason, toReconcile, typedName } from '../domain/fields';
 import { isClosed, type Outcome } from '../domain/operation/outcome';
 import { toSuccess } from '../domain/action/receipt';
-import { outcomeOf } from '../ledger/read';
+import { outcomeOf, type OperationRow } from '../ledger/read';
 import { write } from '../ledger/write';
 import { awaitRest, find, type Context, type OperationRef } from './context';
 import { refSchema } from './inspect';
@@ -29,7 +30,7 @@ export interface ReconcileRequest extends OperationRef {
   reason: string;
   objectId?: string;
   result?: unknown;
-  /** For the last lookup and the resend that a decision may lead to. 10 seconds. */
+  /** For the last lookup and the resend that a decision may lead to. The default is 10 seconds. */
   wait?: Duration;
 }
 
@@ -66,7 +67,15 @@ const cancelSchema = reviewSchema.partial({ by: true });
 
 export async function cancel(context: Context, request: CancelRequest): Promise<Outcome> {
   const { by, reason, ...ref } = parse(cancelSchema, request, 'request');
-  return intervene(context, ref, { type: 'cancel', by, reason });
+  const { intent } = await find(context, ref);
+  const generations = (): Promise<OperationRow[]> => context.ledger.read.byIntent(intent);
+
+  // Whoever holds the first ID wants nothing more sent, and only the latest retry can still send.
+  const latest = (await generations()).reduce((a, b) => (a.generation > b.generation ? a : b));
+  const outcome = await intervene(context, { ...ref, operationId: latest.id }, { type: 'cancel', by, reason });
+  if (latest.generation === 0) return outcome;
+  const speaker = speakerOf(await generations(), intent) as OperationRow;
+  return outcomeOf(await find(context, { ...ref, operationId: speaker.id }));
 }
 
 const waitingRefSchema = refSchema.extend({ wait: duration.prefault('10s') });

@@ -15,10 +15,13 @@ import { freeze, originFields, waitField, type Origin } from './call';
 import { awaitRest, type Context } from './context';
 
 export interface SubmitRequest<Input = unknown> extends Origin {
-  /** Names the intent: an approval, a return, a job. It comes from application code, never from a model. */
-  key: string;
+  /**
+   * Names the intent: an approval, a return, a job. It comes from application code, never from a model.
+   * Leave it out if the action has a `key` of its own.
+   */
+  key?: string;
   input: Input;
-  /** Evidence only. */
+  /** Kept as evidence. It has no part in identity. */
   toolCallId?: string;
   /** A client on the ledger's database. The claim commits or rolls back with its transaction, so nothing is awaited. */
   tx?: ClientBase;
@@ -27,16 +30,24 @@ export interface SubmitRequest<Input = unknown> extends Origin {
 }
 
 export interface RunRequest<Input = unknown> extends SubmitRequest<Input> {
-  /** 30 seconds. */
+  /** How long to wait for the outcome. The default is 30 seconds. */
   wait?: Duration;
+}
+
+const NOT_A_CONNECTION =
+  'expected the pg client that has the transaction open, such as `await pool.connect()`, and not a pool';
+
+/** A pool has `query` too, but runs each statement on any connection, so the claim would outlive a rollback. */
+function isOneConnection(value: unknown): boolean {
+  return 'query' in Object(value) && 'escapeIdentifier' in Object(value);
 }
 
 const requestSchema = z.strictObject({
   ...originFields,
-  key: name,
+  key: name.optional(),
   input: z.unknown().optional(),
   toolCallId: z.unknown().optional(),
-  tx: z.custom<ClientBase>((value) => 'query' in Object(value), 'expected a pg client').optional(),
+  tx: z.custom<ClientBase>(isOneConnection, NOT_A_CONNECTION).optional(),
   after: z.array(operationId).max(100).optional(),
   wait: waitField,
 });
@@ -58,7 +69,15 @@ export function submit(context: Context, action: Action, request: RunRequest, wa
 
 async function acceptAndWait(context: Context, action: Action, request: RunRequest, waits: boolean): Promise<Outcome> {
   const { key, input, toolCallId, tx, after, wait, ...origin } = parse(requestSchema, request, 'request');
-  const call = freeze(context, action, input, origin, toIdentifier(toolCallId));
+  const patience = waits && !tx ? wait : 0;
+  const call = freeze(context, action, input, origin, { toolCallId, wait: patience });
+  if (key === undefined && !action.key) {
+    throw new OncewardError(
+      'invalid_input',
+      `Invalid request: key: is needed, because ${action.name} has no key of its own`,
+    );
+  }
+
   const admitted = await accept(context, call, { key, after, tx: tx && queryable(tx) });
   // Only a call in a turn can be held or skipped.
   const { kind, operation } = admitted as Extract<Admitted, { operation: unknown }>;
@@ -69,7 +88,6 @@ async function acceptAndWait(context: Context, action: Action, request: RunReque
     const message = `This key already names ${operation.id}, with other arguments. Nothing was sent for this call.`;
     throw new OncewardError('conflict', message, { operationId: operation.id });
   }
-  const patience = waits && !tx ? wait : 0;
   if (kind === 'new' && !tx) await startWorkflow(context, operation.id, patience);
   return outcomeOf(await awaitRest(context, operation, patience), kind === 'repeat');
 }

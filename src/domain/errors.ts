@@ -1,8 +1,18 @@
 import type { z } from 'zod';
 import type { Duration } from './duration';
+import type { Outcome } from './operation/outcome';
 
 /** After `unavailable` the call may have been accepted: repeat it with the same key. After the others it was not. */
 export type ErrorCode = 'invalid_input' | 'not_authorized' | 'conflict' | 'not_found' | 'unavailable';
+
+interface OncewardErrorOptions extends ErrorOptions {
+  operationId?: string;
+  earlier?: EarlierState;
+  tooLarge?: boolean;
+}
+
+/** How an operation stands, with nothing of its content. */
+export type EarlierState = Pick<Outcome, 'operationId' | 'status' | 'effect'>;
 
 /** The only error that the client throws. */
 export class OncewardError extends Error {
@@ -10,11 +20,24 @@ export class OncewardError extends Error {
   readonly code: ErrorCode;
   /** With `conflict`: the operation that stands in the way. */
   readonly operationId?: string;
+  /** With `not_authorized` and `invalid_input`: the operation that this caller made before, with the same arguments. */
+  readonly earlier?: EarlierState;
+  /** With `invalid_input`: the fault is the value's size. */
+  readonly tooLarge?: boolean;
 
-  constructor(code: ErrorCode, message: string, options: ErrorOptions & { operationId?: string } = {}) {
+  constructor(code: ErrorCode, message: string, options: OncewardErrorOptions = {}) {
     super(message, options);
     this.code = code;
     this.operationId = options.operationId;
+    this.earlier = options.earlier;
+    this.tooLarge = options.tooLarge;
+  }
+
+  /** The same refusal, saying what became of the earlier call. */
+  naming({ operationId, status, effect }: EarlierState): OncewardError {
+    const refusal = this.message.replace(/\.$/, '');
+    const message = `${refusal}. An earlier call with these arguments made ${operationId}, whose status is ${status}.`;
+    return new OncewardError(this.code, message, { cause: this.cause, earlier: { operationId, status, effect } });
   }
 }
 

@@ -3,14 +3,16 @@ import { OncewardError } from './errors';
 export const MAX_BYTES = 1024 * 1024;
 export const MAX_DEPTH = 64;
 
-const TOO_LARGE = 'it is over 1 MiB';
+export function tooLarge(subject: string): OncewardError {
+  return new OncewardError('invalid_input', `Invalid ${subject}: it is over 1 MiB`, { tooLarge: true });
+}
 
 /** The JSON text of a value that passes {@link requirePlainJson}. */
 export function toJsonText(value: unknown, subject: string): string {
   requirePlainJson(value, subject);
   const text = JSON.stringify(value);
   if (Buffer.byteLength(text) <= MAX_BYTES) return text;
-  throw new OncewardError('invalid_input', `Invalid ${subject}: ${TOO_LARGE}`);
+  throw tooLarge(subject);
 }
 
 /**
@@ -27,7 +29,7 @@ export function requirePlainJson(value: unknown, subject: string): void {
 
   function visit(node: unknown): void {
     leastBytes += 1 + (typeof node === 'string' ? node.length : 0);
-    if (leastBytes > MAX_BYTES) refuse(TOO_LARGE);
+    if (leastBytes > MAX_BYTES) throw tooLarge(subject);
     if (node === null || typeof node === 'string' || typeof node === 'boolean' || Number.isFinite(node)) return;
 
     if (!Array.isArray(node) && !isPlainObject(node)) {

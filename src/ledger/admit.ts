@@ -1,35 +1,67 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { admit as decideAdmission } from '../domain/admission/admit';
 import type { Met, New, Retry, Situation, Skipped } from '../domain/admission/situation';
 import { OncewardError } from '../domain/errors';
-import { insertClaim, type Claim } from './claim';
-import type { Queryable } from './database';
-import { GRACE } from './due';
+import { insertClaim, type Claim, type Inserted } from './claim';
+import { LOCK_NOT_AVAILABLE, sqlState, type Queryable } from './database';
 import type { Ledger } from './ledger';
 import type { OperationRow } from './read';
-import { lockPlace, readMatches, readRetrySituation, readTurnSituation, type PlacedCall } from './situation';
+import { lockPlace, readMatches, readRetrySituation, readTurnSituation } from './situation';
+import type { Place, PlacedCall } from './situation';
 import { hold } from './turns';
 
 /** What is stored if the call turns out to be new. With no `intent`, its place in its turn names it. */
 export type Draft = Omit<Claim, 'intent'> & { intent?: string };
 
 export interface Entry {
-  call: PlacedCall | (Retry & { failed: OperationRow });
+  call: PlacedCall | (Retry & Place & { failed: OperationRow });
   draft: Draft;
   /** What `readMatches` gave a moment ago, which spares a call that needs no lock from reading it again. */
   matches?: OperationRow[];
   /** The caller's transaction, if the claim is to commit with it. */
   tx?: Queryable;
+  /** How long to wait for another caller's transaction that has claimed the same key. */
+  patience: number;
 }
 
-export interface Created extends New<OperationRow> {
-  operation: OperationRow;
-}
+type Created = New<OperationRow> & Inserted;
 
 /** What became of a call, and the operation that it made or met. */
 export type Admitted = Met<OperationRow> | Created | Skipped;
 
+const LONGEST_PAUSE = 500;
+
 /** The one way to create an operation: lock, read, ask the rules, and store what they allow. */
 export async function admit(ledger: Ledger, entry: Entry): Promise<Admitted> {
+  const admitted = await waitingOutOpenClaims(ledger, entry);
+  // A claim in a caller's transaction may yet be rolled back, so its first write announces it.
+  if (admitted.kind === 'new' && !entry.tx) ledger.emit('change', admitted.change);
+  return admitted;
+}
+
+/**
+ * A key that is claimed in an open transaction blocks every other insert of it, and enough of those would take the
+ * whole pool. So the insert gives up at once, and the call waits with no connection. All who wait share one to ask again.
+ */
+async function waitingOutOpenClaims(ledger: Ledger, entry: Entry): Promise<Admitted> {
+  const deadline = performance.now() + entry.patience;
+  let attempt = admitOrMeetWinner(ledger, entry);
+  for (let pause = 25; ; pause = Math.min(pause * 2, LONGEST_PAUSE)) {
+    try {
+      return await attempt;
+    } catch (cause) {
+      if (entry.tx || sqlState(cause) !== LOCK_NOT_AVAILABLE) throw cause;
+      if (performance.now() > deadline) {
+        const message = 'A transaction that is still open has claimed this key. Repeat the call once it has ended.';
+        throw new OncewardError('unavailable', message, { cause });
+      }
+    }
+    await sleep(pause);
+    attempt = ledger.oneAtATime(() => admitOrMeetWinner(ledger, { ...entry, matches: undefined }));
+  }
+}
+
+async function admitOrMeetWinner(ledger: Ledger, entry: Entry): Promise<Admitted> {
   // Losing the race for a name means that its operation is now there, so the second reading finds it.
   const admitted = (await admitOnce(ledger, entry)) ?? (await admitOnce(ledger, { ...entry, matches: undefined }));
   if (admitted) return admitted;
@@ -38,18 +70,15 @@ export async function admit(ledger: Ledger, entry: Entry): Promise<Admitted> {
 
 async function admitOnce(ledger: Ledger, entry: Entry): Promise<Admitted | undefined> {
   const { call, matches, tx } = entry;
-  if ('retryOf' in call) {
-    return ledger.database.transaction(async (own) =>
-      carryOut(ledger, own, entry, await readRetrySituation(own, call.failed)),
-    );
-  }
-  const { turn } = call;
-  if (turn) {
-    return ledger.database.transaction(async (own) => {
-      await lockPlace(own, call);
-      return carryOut(ledger, own, entry, await readTurnSituation(own, call, turn));
+  const underLock = (read: (db: Queryable) => Promise<Situation<OperationRow>>): Promise<Admitted | undefined> =>
+    ledger.database.transaction(async (db) => {
+      await lockPlace(db, call);
+      return carryOut(ledger, db, entry, await read(db));
     });
-  }
+
+  if ('retryOf' in call) return underLock((db) => readRetrySituation(db, call, call.failed));
+  const { turn } = call;
+  if (turn) return underLock((db) => readTurnSituation(db, call, turn));
   // A key needs no lock: the unique index on its intent settles a race.
   const operations = matches ?? (await readMatches(ledger, call, tx));
   return carryOut(ledger, tx ?? ledger.database, entry, { operations });
@@ -64,23 +93,24 @@ async function carryOut(
 ): Promise<Admitted | undefined> {
   const admission = decideAdmission(situation, call);
   if (admission.kind === 'refused') {
-    throw new OncewardError(admission.code, admission.message, {
-      operationId: 'retryOf' in call ? call.retryOf : undefined,
-    });
+    const operationId = 'retryOf' in call ? call.retryOf : undefined;
+    throw new OncewardError(admission.code, admission.message, { operationId });
   }
+  // Only a call in a turn is held, or has no intent of its own.
   const request = draft.request as string;
   if (admission.kind === 'held') await hold(db, request, draft.targetHash, admission.operation.id);
   if (admission.kind !== 'new') return admission;
 
   const { follows, ordinal = 0 } = admission;
-  const claim: Claim = {
+  const inserted = await insertClaim(ledger, db, {
     ...draft,
     intent: draft.intent ?? ledger.identity.turnIntent(request, draft.targetHash, ordinal),
     follows: follows?.id ?? draft.follows,
-    fact: { ...draft.fact, needsApproval: draft.fact.needsApproval || follows !== undefined },
-  };
-  // Nobody may start the workflow before the caller's commit, so the sweeper does as soon as it sees the row.
-  const inserted = await insertClaim(ledger, db, claim, tx ? 0 : GRACE);
-  if (inserted) ledger.emit('change', inserted.change);
-  return inserted && { ...admission, operation: inserted.operation };
+    fact: {
+      ...draft.fact,
+      needsApproval: draft.fact.needsApproval || follows !== undefined,
+      ...(tx && { inTransaction: true }),
+    },
+  });
+  return inserted && { ...admission, ...inserted };
 }

@@ -3,6 +3,7 @@ import type { Claimed, Event } from '../domain/operation/events';
 import { fold } from '../domain/operation/evolve';
 import { needsPerson, noticesFor, summarize } from '../domain/operation/outcome';
 import type { Queryable } from './database';
+import { GRACE } from './due';
 import type { Change, Ledger } from './ledger';
 import { statement } from './parameters';
 import type { OperationRow } from './read';
@@ -23,19 +24,16 @@ export interface Inserted {
   change: Change;
 }
 
-/**
- * Inserts the operation in one statement, or returns nothing if its intent and generation are taken. Only `admit` calls
- * this. `grace` is how long the sweeper leaves the caller to start the workflow.
- */
-export async function insertClaim(
-  ledger: Ledger,
-  db: Queryable,
-  claim: Claim,
-  grace: number,
-): Promise<Inserted | undefined> {
+/** An insert that meets an uncommitted claim of its key fails in place of waiting. A caller's own settings are left alone. */
+const GIVE_UP_SOON = `set_config('lock_timeout', '25ms', true)`;
+
+/** Inserts the operation in one statement, or returns nothing if its intent and generation are taken. Only `admit` calls this. */
+export async function insertClaim(ledger: Ledger, db: Queryable, claim: Claim): Promise<Inserted | undefined> {
   const { tenant, action, fact } = claim;
   const id = ledger.identity.operationId(claim.intent, claim.generation);
   const summary = summarize(fold(id, [{ ...fact, seq: 1, at: 0 }]));
+  // Nobody may start the workflow before the caller's commit, so the sweeper does as soon as it sees the row.
+  const grace = fact.inTransaction ? 0 : GRACE;
 
   const [won] = await db.query<{ at: number }>(
     ...statement((bind) => {
@@ -50,7 +48,12 @@ export async function insertClaim(
         arguments_hash: bind(claim.argumentsHash),
         payload_hash: bind(claim.payloadHash),
         target_hash: bind(claim.targetHash),
+        schema_hash: bind(fact.schema),
         subjects: bind(claim.subjects),
+        // A retry copies the request, and with it any wish to have that erased.
+        erase_requested_at: fact.retryOf
+          ? `(select erase_requested_at from onceward.operations where id = ${bind(fact.retryOf)})`
+          : 'null',
         after: bind(fact.after.length > 0 ? fact.after : null),
         conversation: bind(claim.conversation),
         request: bind(claim.request),
@@ -67,7 +70,8 @@ export async function insertClaim(
       // The ledger's ID is checked because a caller's transaction may be on another database.
       return `
         with clock as (
-          select onceward.now() as now, onceward.durable() from onceward.ledger where id = ${bind(ledger.id)}
+          select onceward.now() as now, onceward.durable(), ${fact.inTransaction ? 'null' : GIVE_UP_SOON}
+          from onceward.ledger where id = ${bind(ledger.id)}
         ),
         won as (
           insert into onceward.operations (${Object.keys(columns).join(', ')})
@@ -97,7 +101,16 @@ export async function insertClaim(
 
   const events: Event[] = [{ ...fact, seq: 1, at: won.at }];
   return {
-    operation: { ...claim, id, summary, createdAt: won.at, closedAt: null, erased: false, details: null },
+    operation: {
+      ...claim,
+      id,
+      summary,
+      createdAt: won.at,
+      closedAt: null,
+      erased: false,
+      details: null,
+      retriedAs: null,
+    },
     change: { tenant, action, events, state: fold(id, events), summary },
   };
 }

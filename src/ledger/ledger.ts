@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import pLimit from 'p-limit';
 import type { Logger } from 'pino';
 import type { Evidence } from '../domain/operation/diagnosis';
 import type { Event } from '../domain/operation/events';
@@ -37,6 +38,8 @@ export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting
   readonly read: Reader;
   readonly waiters: Waiters;
   readonly evidence: EvidenceLog;
+  /** For work that is likely to wait for a lock, and so must not have more than one connection. */
+  readonly oneAtATime = pLimit(1);
   #closed?: Promise<void>;
 
   private constructor(

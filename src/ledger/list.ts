@@ -1,5 +1,6 @@
 import type { Status, Summary } from '../domain/operation/outcome';
 import type { Queryable } from './database';
+import { RETRIED_AS } from './read';
 
 export interface Filter {
   tenant?: string;
@@ -18,6 +19,7 @@ export interface ListedRow {
   tenant: string;
   action: string;
   summary: Summary;
+  retriedAs: string | null;
   createdAt: number;
   updatedAt: number;
   waitingSince: number | null;
@@ -57,7 +59,7 @@ export function list(db: Queryable, filter: Filter, limit: number, cursor?: stri
       : ` and o.seq < $${values.push(seq)}`;
   }
   return db.query(
-    `select o.id, o.tenant, o.action, o.summary, onceward.ms(o.created_at) as "createdAt",
+    `select o.id, o.tenant, o.action, o.summary, ${RETRIED_AS}, onceward.ms(o.created_at) as "createdAt",
        onceward.ms(o.updated_at) as "updatedAt", onceward.ms(o.person_since) as "waitingSince",
        coalesce(onceward.ms(o.person_since), 0)::bigint || '-' || o.seq as cursor
      from onceward.operations o where ${where}

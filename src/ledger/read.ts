@@ -1,7 +1,7 @@
 import DataLoader from 'dataloader';
 import type { Known } from '../domain/admission/situation';
 import type { Details } from '../domain/operation/events';
-import { toOutcome, type Outcome } from '../domain/operation/outcome';
+import { toOutcome, withSuccessor, type Outcome } from '../domain/operation/outcome';
 import type { Queryable } from './database';
 
 /** Enough of an operation to admit a call and to answer it. */
@@ -9,6 +9,8 @@ export interface OperationRow extends Known {
   tenant: string;
   action: string;
   details: string | null;
+  /** Read only with an operation that was asked for by its ID. An intent speaks through its latest retry anyway. */
+  retriedAs?: string | null;
 }
 
 /** Which key, if any, names `onceward.operations o`. Rows that 0.1 made show it by what they lack. */
@@ -25,8 +27,15 @@ export const ROW = `o.id, o.tenant, o.action, o.intent, o.generation, ${NAMED_BY
   ${milliseconds('o.created_at')} as "createdAt", ${milliseconds('o.closed_at')} as "closedAt",
   (select body from onceward.details where operation_id = o.id and seq = (o.summary->>'detailSeq')::int) as details`;
 
-export function outcomeOf(row: Pick<OperationRow, 'id' | 'summary' | 'details'>, repeat = false): Outcome {
-  return toOutcome(row.id, row.summary, JSON.parse(row.details ?? '{}') as Details, repeat);
+export const RETRIED_AS = `(select id from onceward.operations where intent = o.intent and generation = o.generation + 1)
+  as "retriedAs"`;
+
+export function outcomeOf(
+  row: Pick<OperationRow, 'id' | 'summary' | 'details' | 'retriedAs'>,
+  repeat = false,
+): Outcome {
+  const details = JSON.parse(row.details ?? '{}') as Details;
+  return withSuccessor(toOutcome(row.id, row.summary, details, repeat), row.retriedAs);
 }
 
 /** Every generation of these intents. */
@@ -42,7 +51,9 @@ export interface Reader {
 
 /** Callers that ask in the same turn of the event loop share one query. Nothing is cached. */
 export function createReader(db: Queryable): Reader {
-  const byId = batched('id', (ids) => db.query(`select ${ROW} from onceward.operations o where o.id = any($1)`, [ids]));
+  const byId = batched('id', (ids) =>
+    db.query(`select ${ROW}, ${RETRIED_AS} from onceward.operations o where o.id = any($1)`, [ids]),
+  );
   return {
     byId: async (id) => (await byId(id))[0],
     byIntent: batched('intent', (intents) => readIntents(db, intents)),

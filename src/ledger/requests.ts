@@ -1,6 +1,6 @@
 import type { Actor } from '../domain/action/definition';
 import type { Queryable } from './database';
-import { ROW, type OperationRow } from './read';
+import { RETRIED_AS, ROW, type OperationRow } from './read';
 
 /** What came with the arguments. */
 export interface Envelope {
@@ -21,6 +21,8 @@ export interface FrozenText {
 
 export interface FullRow extends OperationRow {
   taskQueue: string;
+  /** The fingerprint of the schema that made the payload, if one was frozen. */
+  schemaHash: string | null;
   subjects: string[] | null;
   after: string[] | null;
   updatedAt: number;
@@ -33,7 +35,8 @@ export interface FullRow extends OperationRow {
 /** An operation with its frozen request. */
 export async function readFull(db: Queryable, id: string): Promise<FullRow | undefined> {
   const [row] = await db.query<FullRow>(
-    `select ${ROW}, o.task_queue as "taskQueue", o.subjects, o.after, onceward.ms(o.updated_at) as "updatedAt",
+    `select ${ROW}, ${RETRIED_AS}, o.schema_hash as "schemaHash",
+       o.task_queue as "taskQueue", o.subjects, o.after, onceward.ms(o.updated_at) as "updatedAt",
        r.envelope, r.payload, r.arguments
      from onceward.operations o left join onceward.requests r on r.operation_id = o.id where o.id = $1`,
     [id],

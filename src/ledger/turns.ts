@@ -22,10 +22,16 @@ export async function hold(tx: Queryable, request: string, targetHash: string, o
 /** Notes that the conversation's user has been told these outcomes, if they still stand. */
 export async function report(db: Queryable, conversation: string, told: Map<string, Status>): Promise<void> {
   await db.query(
-    `update onceward.operations o set reported_status = o.status, reported_at = onceward.now()
-     from unnest($2::text[], $3::text[]) as told(id, status)
-     where o.id = told.id and o.conversation = $1 and o.status = told.status
-       and o.reported_status is distinct from o.status`,
+    `with told as (select * from unnest($2::text[], $3::text[]) as told(id, status)),
+     own as (
+       update onceward.operations o set reported_status = o.status, reported_at = onceward.now() from told
+       where o.id = told.id and o.status = told.status and o.conversation = $1 and o.reported_status is distinct from o.status
+     )
+     insert into onceward.reports as r (operation_id, conversation, status, reported_at)
+     select o.id, $1, o.status, onceward.now() from onceward.operations o join told using (id, status)
+     where o.conversation <> $1 order by o.id
+     on conflict (operation_id, conversation) do update set status = excluded.status, reported_at = excluded.reported_at
+     where r.status <> excluded.status`,
     [conversation, [...told.keys()], [...told.values()]],
   );
 }

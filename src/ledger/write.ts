@@ -1,5 +1,6 @@
 import { applyCommands, needsSurroundings, type Commands } from '../domain/operation/apply';
 import type { Transition } from '../domain/operation/decide';
+import type { Event } from '../domain/operation/events';
 import { nextStep } from '../domain/operation/next-step';
 import { summarize } from '../domain/operation/outcome';
 import { markOf, type Mark } from '../domain/operation/restore';
@@ -45,10 +46,17 @@ export async function write(ledger: Ledger, id: string, commands: Commands, seen
     const due = dueAt(step, now, nextStep(before, now).kind === 'wait');
     await append(tx, { events, state, before: summarize(before), summary, due, now, erased: locked.erased });
 
-    const change = { tenant: locked.tenant, action: locked.action, events, state, summary };
+    const announced = events.length > 0 ? [...unannounced(history), ...events] : [];
+    const change = { tenant: locked.tenant, action: locked.action, events: announced, state, summary };
     return { change, written: { ...transition, now, began, seen: markOf([...history, ...events], state) } };
   });
 
   if (done && done.change.events.length > 0) ledger.emit('change', done.change);
   return done?.written;
+}
+
+/** Whoever claims in their own transaction cannot tell us that it committed, so the next event does. */
+function unannounced(history: Event[]): Event[] {
+  const last = history.at(-1);
+  return last?.type === 'claimed' && last.inTransaction ? [last] : [];
 }

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { HTTPException } from 'hono/http-exception';
 import type { Logger } from 'pino';
-import { OncewardError, type ErrorCode } from '../domain/errors';
+import { OncewardError, type EarlierState, type ErrorCode } from '../domain/errors';
 
 const CODES = {
   400: 'invalid_input',
@@ -41,13 +41,22 @@ export class Problem extends Error {
     readonly status: ProblemStatus,
     detail: string,
     readonly operationId?: string,
+    readonly earlier?: EarlierState,
   ) {
     super(detail);
   }
 
   toResponse(headers?: Record<string, string>): Response {
-    const { status, message: detail, operationId } = this;
-    const body = { type: 'about:blank', title: STATUS_CODES[status], status, detail, code: CODES[status], operationId };
+    const { status, message: detail, operationId, earlier } = this;
+    const body = {
+      type: 'about:blank',
+      title: STATUS_CODES[status],
+      status,
+      detail,
+      code: CODES[status],
+      operationId,
+      earlier,
+    };
     return new Response(JSON.stringify(body), {
       status,
       headers: { 'content-type': 'application/problem+json', ...HEADERS[status], ...headers },
@@ -72,6 +81,5 @@ export function toProblem(error: unknown, logger: Logger): Problem {
     logger.warn({ error: code ?? name }, "A request got no answer from the ledger, or from an action's own check");
     return new Problem(503, `The ledger, or a check that the action makes, did not answer. ${REPEAT}`);
   }
-  const oversized = error.code === 'invalid_input' && error.message.endsWith('over 1 MiB');
-  return new Problem(oversized ? 413 : STATUSES[error.code], error.message, error.operationId);
+  return new Problem(error.tooLarge ? 413 : STATUSES[error.code], error.message, error.operationId, error.earlier);
 }

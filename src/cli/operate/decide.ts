@@ -52,7 +52,9 @@ export function addDecisions(program: Command): void {
     about(verb, description).addOption(reason()).addOption(byOption()).action(withClient(review, WITH_TEMPORAL));
   }
 
-  about('retry', 'send a failed operation again, as a new one').action(withClient(retry, WITH_TEMPORAL));
+  about('retry', 'send a failed operation again, as a new one')
+    .addOption(byOption())
+    .action(withClient(retry, WITH_TEMPORAL));
 }
 
 async function reconcile(client: Client, options: DecisionOptions, id: string): Promise<Report> {
@@ -61,9 +63,12 @@ async function reconcile(client: Client, options: DecisionOptions, id: string): 
 }
 
 async function retry(client: Client, options: Options, id: string): Promise<Report> {
-  const outcome = await client.retry(await locate(client, id, options));
-  const said = outcome.repeat ? 'It was retried before, so nothing new was started:' : 'It runs again as:';
-  return { json: outcome, lines: [said, ...describeOutcome(outcome)] };
+  const outcome = await client.retry({ ...(await locate(client, id, options)), by: author(options) });
+  const waits = outcome.status === 'awaiting_approval';
+  const began = waits ? 'It runs again only if a person approves:' : 'It runs again as:';
+  const said = outcome.repeat ? 'It was retried before, so nothing new was started:' : began;
+  const next = waits ? ['', `Read it first, and what it follows: onceward show ${outcome.operationId}`] : [];
+  return { json: outcome, lines: [said, ...describeOutcome(outcome), ...next] };
 }
 
 /** `aim` is the status that the person was after. A late success, or doubt, can lead elsewhere. */

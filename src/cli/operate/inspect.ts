@@ -30,7 +30,7 @@ async function list(client: Client, request: ListRequest, identifier?: string): 
     operation.attempts,
     time(operation.createdAt),
     operation.waitingSince === undefined ? undefined : time(operation.waitingSince),
-    operation.flag ?? operation.error?.code,
+    operation.flag ?? (operation.retriedAs ? `retried as ${operation.retriedAs}` : operation.error?.code),
   ]);
   const head = ['OPERATION', 'TENANT', 'ACTION', 'STATUS', 'ATTEMPTS', 'CREATED', 'NEEDS PERSON SINCE', 'WHY'];
   const lines = rows.length > 0 ? table([head, ...rows]) : ['No operation matches.'];

@@ -14,7 +14,7 @@ export interface ContractDefinition {
   keyRetention: Duration;
   /** A lookup begun this long after an attempt's deadline that finds nothing is proof. */
   absenceProvenAfter?: Duration;
-  /** How long after a deadline an operator must wait before saying "it did not happen". One minute. */
+  /** How long after a deadline an operator must wait before saying "it did not happen". The default is one minute. */
   settleTime?: Duration;
 }
 
@@ -54,26 +54,35 @@ export interface Caller<Input> {
 export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result = unknown, Prepared = unknown> {
   /** Letters, digits, `_` and `-`: it is also the tool's name. */
   name: string;
+  /** The names that it has had before, oldest first. They keep their keys, holds and open operations. Never drop one. */
+  formerly?: readonly string[];
+  /** What a model is told that the tool does. */
   description?: string;
+  /** The arguments' schema. What it parses them to is frozen, and sent on every attempt. */
   input: Schema;
+  /** The schema of a success's `result`. A result that fails it is still a success, and is marked `invalid`. */
   output?: z.ZodType<Result>;
   /** What is affected: no prose, no amount. */
   target(input: z.output<Schema>): string;
   /** Many conversations write to one target (a channel, a repository), so they do not hold each other. */
   sharedTarget?: boolean;
-  /** The intent's own name (an invoice, a return), for calls made through a turn. */
+  /** How many writes one request may make to one target. The default is 1. */
+  perRequest?: number;
+  /** How long an identical payload is held in the same conversation, even after the user was told. The default is none. */
+  cooldown?: Duration;
+  /** The intent's own name, such as an invoice or a return. It holds for turns and for `client.run` alike. */
   key?(input: z.output<Schema>): string;
   /** The people whose data an input holds, for `erase`. They are added to those that the request or turn names. */
   subjects?(input: z.output<Schema>): string[];
   /** `'none'` is short for `{ keyRetention: 'none' }`. */
   contract: ContractDefinition | 'none';
-  /** For one attempt or lookup. 30 seconds; an hour at most. */
+  /** How long one attempt or lookup may take. The default is 30 seconds, and the most an hour. */
   timeout?: Duration;
-  /** 30 attempts, from one second to five minutes apart. */
+  /** How often to try. The default is 30 attempts, from one second to five minutes apart. */
   retry?: { maxAttempts?: number; initialDelay?: Duration; maxDelay?: Duration };
-  /** An operation not sent this long after it was cleared to run fails as expired. 24 hours. */
+  /** An operation not sent this long after it was cleared to run fails as expired. The default is 24 hours. */
   startWithin?: Duration;
-  /** An operation not approved in this time fails as expired. 7 days. */
+  /** An operation not approved in this time fails as expired. The default is 7 days. */
   approveWithin?: Duration;
   /** Fetches what `execute` and `lookup` need before the fence, so that its failures leave no doubt. */
   prepare?(context: { tenant: string }): Awaitable<Prepared>;
@@ -83,7 +92,10 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
   lookup?(input: z.output<Schema>, context: LookupContext<Prepared>): Promise<LookupAnswer<Result>>;
   /** Runs for every call, repeats too, and again before every attempt. */
   authorize?(caller: Caller<z.output<Schema>>): Awaitable<boolean>;
-  /** `unresolved` counts this action's `unknown` operations on the same target. */
+  /**
+   * Whether a person must approve it. It runs for a new call, and again on the worker before the first attempt.
+   * `unresolved` counts this action's `unknown` operations on the same target.
+   */
   needsApproval?(caller: Caller<z.output<Schema>> & { unresolved: number }): Awaitable<boolean>;
 }
 
@@ -97,6 +109,7 @@ export const MAX_TIMEOUT = 3_600_000;
 
 const callback = z.custom((value) => typeof value === 'function', 'expected a function');
 const zodSchema = z.custom((value) => '_zod' in Object(value), 'expected a zod 4 schema');
+const actionName = z.string().regex(/^[\w-]{1,64}$/, 'expected 1 to 64 letters, digits, _ or -');
 const positive = duration.pipe(z.number().positive('must be longer than zero'));
 
 const contract = z.preprocess(
@@ -114,12 +127,15 @@ const contract = z.preprocess(
 // Strict, because a misspelt `authorize` would otherwise let everyone in.
 const definitionSchema = z
   .strictObject({
-    name: z.string().regex(/^[\w-]{1,64}$/, 'expected 1 to 64 letters, digits, _ or -'),
+    name: actionName,
+    formerly: z.array(actionName).max(10).optional(),
     description: z.string().optional(),
     input: zodSchema,
     output: zodSchema.optional(),
     target: callback,
     sharedTarget: z.boolean().optional(),
+    perRequest: z.int().min(1).max(1000).optional(),
+    cooldown: duration.optional(),
     key: callback.optional(),
     subjects: callback.optional(),
     contract,
@@ -150,7 +166,20 @@ const definitionSchema = z
     error: 'needs a lookup',
   });
 
-/** Checks an action's definition and throws `invalid_input`, naming the field, if it is wrong. */
+/**
+ * Checks an action's definition and throws `invalid_input`, naming the field, if it is wrong.
+ *
+ * @example
+ * const refund = defineAction({
+ *   name: 'refund',
+ *   input: z.object({ charge: z.string(), cents: z.int().positive() }),
+ *   target: ({ charge }) => charge,
+ *   contract: { keyRetention: '24h' },
+ *   async execute(input, { idempotencyKey, signal }) {
+ *     return { objectId: (await payments.refund(input, { idempotencyKey, signal })).id };
+ *   },
+ * });
+ */
 export function defineAction<Schema extends z.ZodType, Result = unknown, Prepared = undefined>(
   definition: ActionDefinition<Schema, Result, Prepared>,
 ): Action<Schema, Result, Prepared> {
@@ -165,11 +194,24 @@ export function defineAction<Schema extends z.ZodType, Result = unknown, Prepare
 
 const defined = z.custom<Action>((value) => 'policy' in Object(value), 'expected the result of defineAction');
 
-/** Indexes actions by name, and refuses a list in which a name is taken twice. */
+/**
+ * Every name that an action has had, oldest first. Keys and targets are hashed under the first, so that callers from
+ * before a rename and after it meet each other's operations.
+ */
+export function namesOf({ formerly = [], name }: Action): string[] {
+  return [...new Set([...formerly, name])];
+}
+
+/** Indexes actions by name, and refuses a list in which a name, present or former, is taken twice. */
 export function byName(actions: readonly Action[]): Map<string, Action> {
   const list = z.array(defined).superRefine((all, context) => {
-    const twice = all.find((action, index) => all.findIndex(({ name }) => name === action.name) < index);
-    if (twice) context.addIssue(`two are named ${twice.name}`);
+    const twice = all.flatMap(namesOf).find((name, index, names) => names.indexOf(name) < index);
+    if (twice) context.addIssue(`two are named ${twice}`);
   });
   return new Map(parse(list, actions, 'actions').map((action) => [action.name, action]));
+}
+
+/** The same under their former names too, which stored operations and older callers still use. */
+export function byAnyName(actions: readonly Action[]): Map<string, Action> {
+  return new Map([...byName(actions).values()].flatMap((action) => namesOf(action).map((name) => [name, action])));
 }

@@ -1,4 +1,4 @@
-import { recognize } from './recognize';
+import { givesActionKey, recognize } from './recognize';
 import { admitRetry } from './retry';
 import type { Admission, Call, Known, RequestFacts, Retry, Situation } from './situation';
 import { admitInTurn } from './turn';
@@ -17,6 +17,12 @@ export function admit<Operation extends Known>(
 
   const known = recognize(operations, call);
   if (known) return known;
+
+  // A backend that named the refund of a return in its own way would never meet the agent's refund of that return.
+  if (call.callerKey && call.actionKey && !givesActionKey(call)) {
+    const message = 'Invalid request: key: this action has a `key` of its own, which gives another. Leave yours out.';
+    return { kind: 'refused', code: 'invalid_input', message };
+  }
   if (call.turn) return admitInTurn(operations, request as RequestFacts, call, call.turn);
   return { kind: 'new' };
 }

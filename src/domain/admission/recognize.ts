@@ -1,3 +1,5 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Actor } from '../action/definition';
 import { speakerOf, speakers } from './generations';
 import { sameContent } from './identity';
 import type { Call, Known, Met } from './situation';
@@ -11,28 +13,72 @@ export function recognize<Operation extends Known>(
   operations: readonly Operation[],
   call: Call,
 ): Met<Operation> | undefined {
-  const named = underKey(operations, call.callerKey) ?? underKey(operations, call.actionKey);
-  if (named) return { kind: sameContent(named, call) ? 'repeat' : 'conflict', operation: named };
-
-  const { turn } = call;
-  if (!turn || call.actionKey?.length) return undefined;
-  const same = speakers(operations).find((operation) => {
-    const inRequest = operation.request === turn.request;
-    if (call.payloadHash !== undefined) return inRequest && isOnTarget(operation, call) && sameContent(operation, call);
-    const keyedHere = operation.namedBy === 'action' && operation.conversation === turn.conversation;
-    return (inRequest || keyedHere) && sameContent(operation, call);
-  });
-  return same && { kind: 'repeat', operation: same };
+  const found =
+    underKey(operations, call.callerKey) ??
+    inRequest(operations, call) ??
+    underKey(operations, call.actionKey) ??
+    underAnotherName(operations, call);
+  return found && { kind: sameContent(found, call) ? 'repeat' : 'conflict', operation: found };
 }
 
+/** The same arguments affect the same thing, even if a deploy has changed how `target` spells it. */
 export function isOnTarget(operation: Known, call: Pick<Call, 'targets' | 'argumentsHash'>): boolean {
-  return call.targets.includes(operation.targetHash);
+  return call.targets.includes(operation.targetHash) || operation.argumentsHash === call.argumentsHash;
 }
 
 function underKey<Operation extends Known>(
   operations: readonly Operation[],
   intents: string[] = [],
 ): Operation | undefined {
-  const found = intents.flatMap((intent) => speakerOf(operations, intent) ?? []);
-  return found.find(({ summary }) => summary.status === 'succeeded') ?? found[0];
+  return successFirst(intents.flatMap((intent) => speakerOf(operations, intent) ?? []));
+}
+
+/** A resumed run makes its calls again, perhaps after a deploy that gave them another `target` or `key`. */
+function inRequest<Operation extends Known>(operations: readonly Operation[], call: Call): Operation | undefined {
+  const { turn } = call;
+  if (!turn) return undefined;
+  const own = speakers(operations.filter(({ request }) => request === turn.request));
+  return own.find((operation) => sameContent(operation, call));
+}
+
+/**
+ * An action's `key` is read from the payload, so an operation with this very payload is this intent, even if it was
+ * made before the action had a key. A caller who gives the action's key has said which intent they mean.
+ */
+function underAnotherName<Operation extends Known>(
+  operations: readonly Operation[],
+  call: Call,
+): Operation | undefined {
+  if (!call.actionKey || givesActionKey(call)) return undefined;
+  const identical = speakers(operations).filter(({ argumentsHash }) => argumentsHash === call.argumentsHash);
+  // With no payload there is no key to look under, and the arguments are all that is left to go by.
+  if (call.payloadHash === undefined) return successFirst(identical.filter(({ namedBy }) => namedBy === 'action'));
+
+  const standing = identical.filter(({ summary }) => summary.status !== 'failed' && summary.status !== 'cancelled');
+  return successFirst(standing.filter((one) => one.namedBy !== 'action' && one.payloadHash === call.payloadHash));
+}
+
+export function givesActionKey({ callerKey, actionKey }: Call): boolean {
+  return callerKey !== undefined && callerKey[0] === actionKey?.[0];
+}
+
+/**
+ * What a refusal must not hide. An `authorize` that reads "already refunded" says no to the resumed run that made the
+ * refund, and "nothing happened" alone would be false. Erasure removes the actor, and leaves only the names to go by.
+ */
+export function madeBySameCaller<Operation extends Known & { actor?: Actor }>(
+  operations: readonly Operation[],
+  call: Call,
+  actor: Actor | undefined,
+): Operation | undefined {
+  const intents = [...(call.callerKey ?? []), ...(call.actionKey ?? [])];
+  const isNamed = ({ intent, request }: Known): boolean => intents.includes(intent) || request === call.turn?.request;
+  const own = speakers(operations).filter(
+    (one) => sameContent(one, call) && (one.erased ? isNamed(one) : isDeepStrictEqual(one.actor, actor)),
+  );
+  return successFirst(own.filter(isNamed)) ?? successFirst(own);
+}
+
+function successFirst<Operation extends Known>(operations: Operation[]): Operation | undefined {
+  return operations.find(({ summary }) => summary.status === 'succeeded') ?? operations[0];
 }

@@ -1,24 +1,60 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isClosed, mayHaveHappened } from '../operation/outcome';
+import { isOnTarget } from './recognize';
 import type { Admission, Known, Refused, Retry } from './situation';
 
 /** Whether a failed operation may be sent again, as its intent's next generation. */
 export function admitRetry<Operation extends Known>(
   operations: readonly Operation[],
-  retry: Retry,
+  { retryOf, agent, owner }: Retry,
 ): Admission<Operation> {
-  const failed = operations.find(({ id }) => id === retry.retryOf) as Operation;
+  const failed = operations.find(({ id }) => id === retryOf) as Operation;
   const generations = operations.filter(({ intent }) => intent === failed.intent);
+  const { status, cause } = failed.summary;
 
+  // The successor runs with its owner's rights, which another agent must not borrow.
+  if (agent !== undefined && !failed.erased && !isDeepStrictEqual(agent, owner)) {
+    return refuse('not_authorized', 'An agent may retry only the operations that it made.');
+  }
   // Two operators who both press "retry" get one successor.
   const successor = generations.find(({ generation }) => generation === failed.generation + 1);
   if (successor) return { kind: 'repeat', operation: successor };
 
-  const { status } = failed.summary;
   if (status !== 'failed')
     return refuse('conflict', `Only a failed operation can be retried, and this one is ${status}.`);
   if (failed.erased) return refuse('conflict', 'The request was erased, so there is nothing to send.');
-  return { kind: 'new' };
+  // The operator could have chosen `resend`, and chose to leave it undone.
+  if (agent !== undefined && cause === 'not_executed') {
+    return refuse('not_authorized', 'A person closed this operation, so only an operator may retry it.');
+  }
+  return { kind: 'new', follows: findRival(operations, failed, generations) };
+}
+
+/**
+ * The user who was told of the failure may have asked again, and that may have worked or still be under way. Only a
+ * person can tell that from an unrelated write to the same target.
+ */
+function findRival<Operation extends Known>(
+  operations: readonly Operation[],
+  failed: Known,
+  generations: Known[],
+): Operation | undefined {
+  const place = { targets: [failed.targetHash], argumentsHash: failed.argumentsHash };
+  const onTarget = operations.filter((operation) => isOnTarget(operation, place));
+  const firstClaimedAt = Math.min(...generations.map(({ createdAt }) => createdAt));
+  const endedSince = ({ summary, closedAt }: Known): boolean =>
+    mayHaveHappened(summary) && (closedAt as number) >= firstClaimedAt;
+  return onTarget.find(endedSince) ?? onTarget.find(({ summary }) => !isClosed(summary));
 }
 
 function refuse(code: Refused['code'], message: string): Refused {
   return { kind: 'refused', code, message };
+}
+
+/**
+ * Where a retry goes: to the caller's queue, unless workers with the action are known to listen only elsewhere. An
+ * operator's command or a shared console may not know which queue the action's service uses today.
+ */
+export function chooseQueue(callers: string, previous: string, served: readonly string[]): string {
+  return [callers, previous].find((queue) => served.includes(queue)) ?? served[0] ?? callers;
 }

@@ -1,4 +1,5 @@
 // What admission is told: the call, and what the ledger holds around it. Names and contents are keyed hashes.
+import type { Actor } from '../action/definition';
 import type { Status, Summary } from '../operation/outcome';
 import type { Fingerprint } from './identity';
 
@@ -66,18 +67,29 @@ export interface TurnCall {
   ask: boolean;
   /** A write that the same run called before it has not succeeded. */
   queuedBehindFailure: boolean;
+  /** The request's operations whose end this run has seen for itself, and the status that it saw. */
+  seen: ReadonlyMap<string, Status>;
+  // The action's own settings.
   sharedTarget: boolean;
+  perRequest: number;
+  cooldown: number;
 }
 
 /** A request to send a failed operation again. */
 export interface Retry {
   retryOf: string;
+  /** Who asks, if it is an agent and not an operator. */
+  agent?: Actor;
+  /** The failed operation's actor. */
+  owner?: Actor;
 }
 
 /** The call is answered with an operation that exists, and starts nothing. */
 export interface Met<Operation> {
   kind: 'repeat' | 'conflict' | 'held';
   operation: Operation;
+  /** With `held`: other successes on the target that the user has not been told of. */
+  others?: Operation[];
 }
 
 export interface New<Operation> {

@@ -1,5 +1,6 @@
 import { isClosed, mayHaveHappened } from '../operation/outcome';
 import { speakerOf, speakers } from './generations';
+import { sameContent } from './identity';
 import { isOnTarget } from './recognize';
 import type { Admission, Call, Known, RequestFacts, TurnCall } from './situation';
 
@@ -16,48 +17,86 @@ export function admitInTurn<Operation extends Known>(
   call: Call,
   turn: TurnCall,
 ): Admission<Operation> {
-  const rivals = call.actionKey ? [] : operations;
+  const rivals = call.actionKey ? operations.filter((operation) => holdsKeyedCall(operation, call)) : operations;
   const onTarget = rivals.filter((operation) => isOnTarget(operation, call));
   const own = speakers(onTarget.filter((operation) => operation.request === turn.request));
   // A person can weigh a second write against one that has ended, but not against one that is still under way.
   const mayAskAbout = (operation: Known): boolean => turn.ask && isClosed(operation.summary);
 
-  const conflicting = findConflict(own);
+  const conflicting = findConflict(own, turn);
   if (conflicting && !mayAskAbout(conflicting)) return { kind: 'conflict', operation: conflicting };
 
-  // The user who got a timeout, and types "try again" while the first is still in flight or in doubt.
   const inScope = onTarget.filter((operation) => !turn.sharedTarget || operation.conversation === turn.conversation);
+  // What this request has done is judged above, by what its run has seen.
+  const ofOthers = inScope.filter((operation) => operation.request !== turn.request);
+  const unreported = ofOthers.filter((operation) => isUnreported(operation, request, turn)).sort(latestFirst);
+  // A refusal names them all, so that one reply can report them all.
+  const heldBy = (operation: Operation): Admission<Operation> => ({
+    kind: 'held',
+    operation,
+    others: unreported.filter((other) => other !== operation),
+  });
+
+  // The user who got a timeout, and types "try again" while the first is still in flight or in doubt.
   const open = inScope.filter(({ summary }) => !isClosed(summary));
   const underWay = open.find(({ conversation }) => conversation === turn.conversation) ?? open[0];
-  if (underWay) return { kind: 'held', operation: underWay };
+  if (underWay) return heldBy(underWay);
 
-  const unreported = inScope.filter((operation) => isUnreported(operation, request, turn)).sort(latestFirst);
-  const earlier = conflicting ?? unreported[0] ?? findHold(rivals, request, call);
-  if (earlier && !mayAskAbout(earlier)) return { kind: 'held', operation: earlier };
+  const cooling = onTarget.find((operation) => isCoolingDown(operation, request, call, turn));
+  const earlier = conflicting ?? unreported[0] ?? cooling ?? findHold(rivals, request, call);
+  if (earlier && !mayAskAbout(earlier)) return heldBy(earlier);
 
   // One question at a time for each target, so that a looping model cannot fill the inbox.
   const asked = onTarget.find(({ follows, summary }) => follows !== null && summary.status === 'awaiting_approval');
-  if (earlier && asked) return { kind: 'held', operation: asked };
+  if (earlier && asked) return heldBy(asked);
 
   // "You were refunded" must not go out behind a refund that failed.
   if (turn.queuedBehindFailure) return { kind: 'skipped' };
-  return { kind: 'new', follows: earlier, ordinal: own.length };
-}
-
-/** A model that rewords its call, or a run that is regenerated, must not write again. One that corrects a failure may. */
-function findConflict<Operation extends Known>(own: Operation[]): Operation | undefined {
-  const writes = own.filter(({ summary }) => summary.status !== 'failed');
-  return writes.find(({ summary }) => !isClosed(summary)) ?? writes.at(-1);
+  return {
+    kind: 'new',
+    follows: earlier,
+    ordinal: own.filter(({ targetHash }) => targetHash === call.targets[0]).length,
+  };
 }
 
 /**
- * It succeeded, but the reply was lost, so the user asks again. Only a reply that was delivered before this request
- * arrived counts: the user may have typed it while they were still waiting.
+ * Two keys on one target are two intents, and do not hold each other. But a key says nothing about what a turn did
+ * before the action had one, or about these very arguments before a deploy changed their key.
+ */
+function holdsKeyedCall(operation: Known, call: Call): boolean {
+  const identical = operation.argumentsHash === call.argumentsHash && operation.payloadHash === call.payloadHash;
+  return operation.namedBy === 'turn' || identical;
+}
+
+/**
+ * A model that rewords its call must not write again, and nor must a regenerated run. One that corrects a failure may.
+ * Up to `perRequest`, so may a run that knows how every earlier write ended: it can only mean a further one.
+ */
+function findConflict<Operation extends Known>(own: Operation[], turn: TurnCall): Operation | undefined {
+  const writes = own.filter(({ summary }) => summary.status !== 'failed');
+  // Nobody knows how an abandoned write ended, so the next call may well be a second try at it.
+  const knowsEnd = ({ id, summary: { status } }: Known): boolean =>
+    status !== 'abandoned' && turn.seen.get(id) === status;
+  const open = writes.find(({ summary }) => !isClosed(summary));
+  if (open) return open;
+  return writes.length >= turn.perRequest ? writes.at(-1) : writes.findLast((write) => !knowsEnd(write));
+}
+
+/**
+ * It succeeded, but the reply was lost, so the user asks again: in the same chat, or in a new one after a reload. Only
+ * a reply that was delivered before this request arrived counts, because the user may have typed it while they waited.
  */
 function isUnreported(operation: Known, { now, firstSeenAt }: RequestFacts, turn: TurnCall): boolean {
   const { conversation, summary, reports = [] } = operation;
-  if (conversation !== turn.conversation || !endedWithin(operation, UNREPORTED_WINDOW, now)) return false;
-  return !reports.some((report) => report.status === summary.status && report.at < firstSeenAt);
+  if (conversation === null || !endedWithin(operation, UNREPORTED_WINDOW, now)) return false;
+  const told = reports.filter((report) => report.status === summary.status && report.at < firstSeenAt);
+  return !told.some((report) => report.conversation === conversation || report.conversation === turn.conversation);
+}
+
+/** A model whose history was compacted has forgotten what it sent, though the user was told. */
+function isCoolingDown(operation: Known, { now }: RequestFacts, call: Call, turn: TurnCall): boolean {
+  const sentHere = operation.conversation === turn.conversation && sameContent(operation, call);
+  return sentHere && turn.cooldown > 0 && endedWithin(operation, turn.cooldown, now);
 }
 
 /** A request that was held stays held. Otherwise it would run when it is regenerated, after the other has ended. */
@@ -66,8 +105,11 @@ function findHold<Operation extends Known>(
   { holds }: RequestFacts,
   call: Call,
 ): Operation | undefined {
-  const hold = holds.find(({ targetHash }) => call.targets.includes(targetHash));
-  return hold && speakerOf(operations, hold.intent);
+  for (const { targetHash, intent } of holds) {
+    const holder = speakerOf(operations, intent);
+    if (holder && (call.targets.includes(targetHash) || isOnTarget(holder, call))) return holder;
+  }
+  return undefined;
 }
 
 /** Whether it succeeded, or was abandoned, no longer than `period` ago. */

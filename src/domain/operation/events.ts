@@ -56,8 +56,17 @@ export interface Claimed {
   type: 'claimed';
   policy: Policy;
   needsApproval: boolean;
+  /** Whether the caller's version of the action had a `needsApproval`. 0.1 does not say. */
+  hasApprovalRule?: boolean;
   after: string[];
   toolCallId?: string;
+  /** The fingerprint of the schema that made the payload. 0.1 has none. */
+  schema?: string;
+  /** The failed operation that this one retries, and who asked for that. */
+  retryOf?: string;
+  by?: string;
+  /** It was made in the caller's own transaction. */
+  inTransaction?: boolean;
 }
 
 /** A deploy changed the action's limits, or made its contract stricter. */

@@ -33,6 +33,8 @@ export interface Outcome<Result = unknown> {
   resultProblem?: ResultProblem;
   /** A success that an operator must look at. */
   flag?: Flag;
+  /** The operation that retries this one. Read it before you tell anyone that nothing happened. */
+  retriedAs?: string;
   error?: { code: Cause; message: string };
 }
 
@@ -100,6 +102,16 @@ export function toOutcome(operationId: string, summary: Summary, details: Detail
     outcome.error = { code: cause, message: SENTENCES[cause] + (said ?? '') };
   }
   return outcome;
+}
+
+/** "It failed" alone would be a false answer about a wish that a retry may have granted since. */
+export function withSuccessor(outcome: Outcome, retriedAs: string | null | undefined): Outcome {
+  if (!retriedAs) return outcome;
+  const error = outcome.error && {
+    ...outcome.error,
+    message: `It was retried as ${retriedAs}. ${outcome.error.message}`,
+  };
+  return { ...outcome, retriedAs, ...(error && { error }) };
 }
 
 export const isClosed = ({ status }: { status: Status }): boolean =>

@@ -19,6 +19,7 @@ export const outcome = z.object({
   result: z.unknown().optional(),
   resultProblem: z.enum(['invalid', 'too_large', 'unstorable']).optional(),
   flag: z.enum(['contradiction', 'second_object']).optional(),
+  retriedAs: z.string().optional().describe('The operation that retries this one'),
   error: z.object({ code: z.string() as z.ZodType<Cause>, message: z.string() }).optional(),
 }) satisfies z.ZodType<Outcome>;
 
@@ -77,6 +78,8 @@ export const explanation = z.object({
   refusedDecisions: z.partialRecord(z.enum(DECISIONS), z.string()),
 }) satisfies z.ZodType<Explanation>;
 
+const state = outcome.pick({ operationId: true, status: true, effect: true });
+
 export const turnResult = outcome.partial().extend({
   status: z.enum([...STATUSES, 'refused']),
   effect,
@@ -86,6 +89,7 @@ export const turnResult = outcome.partial().extend({
     .pick({ operationId: true, status: true, effect: true, objectId: true, result: true })
     .extend({ sent: z.unknown().optional() })
     .optional(),
+  alsoEarlier: z.array(state).optional(),
 });
 
 export const action = z.object({
@@ -102,4 +106,5 @@ export const problem = z.object({
   detail: z.string(),
   code: z.enum(PROBLEM_CODES),
   operationId: z.string().optional().describe('With `conflict`: the operation that stands in the way'),
+  earlier: state.optional().describe('With a refusal: what this caller made before, with the same arguments'),
 });

@@ -13,7 +13,12 @@ const NAMED = {
 
 const text = { type: 'string' };
 const ID = { name: 'id', in: 'path', required: true, schema: text };
-const KEY = { name: 'Idempotency-Key', in: 'header', required: true, schema: text, description: 'Names the intent' };
+const KEY = {
+  name: 'Idempotency-Key',
+  in: 'header',
+  schema: text,
+  description: 'Names the intent. It is required unless the action has a key of its own',
+};
 const PREFER = { name: 'Prefer', in: 'header', schema: text, description: '`wait=N` waits for up to N seconds' };
 
 function toSchema(schema: z.ZodType, io: 'input' | 'output' = 'input'): z.core.JSONSchema.BaseSchema {

@@ -35,14 +35,14 @@ const run = route({
   answer: answers.outcome,
   async answerTo(call) {
     const { client, c, token, wait = 0 } = call;
-    const { action, input, toolCallId, ...rest } = call.fields;
+    const { action: name, input, toolCallId, ...rest } = call.fields;
+    const action = actionNamed(call, name);
+    const key = action.key && c.req.header('idempotency-key') === undefined ? undefined : readKey(c);
     const caller = { tenant: tenantOf(token), actor: token.name, toolCallId: toolCallId ?? undefined };
-    const outcome = await client
-      .run(actionNamed(call, action), { ...rest, ...caller, key: readKey(c), input, wait })
-      .catch((error: unknown) => {
-        const changed = error instanceof OncewardError && error.code === 'conflict';
-        throw changed ? new Problem(422, error.message, error.operationId) : error;
-      });
+    const outcome = await client.run(action, { ...rest, ...caller, key, input, wait }).catch((error: unknown) => {
+      const changed = error instanceof OncewardError && error.code === 'conflict';
+      throw changed ? new Problem(422, error.message, error.operationId) : error;
+    });
     c.status(isClosed(outcome) ? 200 : 202);
     c.header('location', `/v1/operations/${outcome.operationId}`);
     return outcome;
@@ -152,8 +152,8 @@ const commands = [
   command('cancel', { summary: 'Stop further attempts', fields: withReason }, ({ client, fields }, request) =>
     client.cancel({ ...fields, ...request }),
   ),
-  command('retry', { summary: "Make a failed operation's one successor" }, ({ client }, { tenant, operationId }) =>
-    client.retry({ tenant, operationId }),
+  command('retry', { summary: "Make a failed operation's one successor" }, ({ client, token }, request) =>
+    client.retry({ ...request, actor: token.role === 'agent' ? token.name : undefined }),
   ),
 ];
 

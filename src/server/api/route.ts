@@ -58,7 +58,7 @@ async function readBody(c: Exchange, token: Token): Promise<unknown> {
 }
 
 export function actionNamed({ actions }: Service, name: string): Action {
-  const action = actions.get(name);
+  const action = actions.get(name) ?? [...actions.values()].find(({ formerly }) => formerly?.includes(name));
   if (action) return action;
   throw new Problem(400, `There is no action ${JSON.stringify(name.slice(0, 100))}. GET /v1/actions lists them.`);
 }

@@ -22,6 +22,7 @@ const returned = z.object({
   operationId: z.string().nullish(),
   status: answers.turnResult.shape.status,
   earlier: told.nullish(),
+  alsoEarlier: z.array(told).nullish(),
 });
 
 export const turnRoutes: Route[] = [
@@ -45,16 +46,18 @@ export const turnRoutes: Route[] = [
     waits: true,
     fields: position.extend({
       calls: z.array(z.strictObject(callFields)).max(MAX_CALLS),
+      history: z.array(z.unknown()).optional().describe('The results that this run has had so far, for `perRequest`'),
       onExtra: z.enum(['refuse', 'ask']).optional(),
       metadata,
       subjects,
     }),
     answer: z.object({ results: z.array(answers.turnResult) }),
     async answerTo(call) {
-      const { calls, ...options } = call.fields;
+      const { calls, history, ...options } = call.fields;
       // Every name is checked first, so that an error means that nothing ran.
       const known = calls.map((each) => ({ ...each, action: actionNamed(call, each.action) }));
       const turn = turnOf(call, options);
+      turn.recall(history);
       const results = known.map(({ action, input, toolCallId }) =>
         turn.call(action, input, { toolCallId: toolCallId ?? undefined, wait: call.wait }),
       );
@@ -82,7 +85,8 @@ export const turnRoutes: Route[] = [
     answer: nothing,
     async answerTo(call) {
       const { results, ...options } = call.fields;
-      const outcomes = results.flatMap((result) => told.safeParse(result.earlier ?? result).data ?? []);
+      const named = results.flatMap((result) => [result.earlier ?? result, ...(result.alsoEarlier ?? [])]);
+      const outcomes = named.flatMap((result) => told.safeParse(result).data ?? []);
       await turnOf(call, options).finish(outcomes);
       return {};
     },

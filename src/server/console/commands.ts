@@ -38,7 +38,7 @@ export const COMMANDS = new Map<string | undefined, Command>(
     },
     retry: {
       done: 'This is the retry.',
-      give: (client, { tenant, operationId }) => client.retry({ tenant, operationId }),
+      give: (client, request) => client.retry(request),
     },
   }),
 );

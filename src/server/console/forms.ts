@@ -107,7 +107,7 @@ function recheck(operation: Operation): Markup {
 function retry(operation: Operation): Markup {
   const body = html`<p>
       Sends the same request as a new operation.
-      <span class="risk">If the user has since done it another way, it is done twice.</span>
+      <span class="risk">If the user has since done it outside Onceward, it is done twice.</span>
     </p>
     ${button('retry', 'Send it again')}`;
   return html`<details>
@@ -121,7 +121,7 @@ export function forms(operation: Operation, events: Event[], explanation: Explan
   const { status, flag, erased } = operation;
   if (flag) return clearFlag(operation, typed);
   if (status === 'awaiting_approval') return review(operation, typed);
-  if (status === 'failed' && !erased) return retry(operation);
+  if (status === 'failed' && !erased && !operation.retriedAs) return retry(operation);
   if (isClosed(operation)) return undefined;
   if (status === 'pending') return cancel(operation);
   const checkable = explanation.keyWindow || events.some((event) => 'policy' in event && event.policy.hasLookup);

@@ -10,8 +10,10 @@ const words = (code: string): string => code.replaceAll('_', ' ');
 
 export function sentence(event: Event): string {
   switch (event.type) {
-    case 'claimed':
-      return event.needsApproval ? 'Accepted, to await approval' : 'Accepted';
+    case 'claimed': {
+      const retry = event.retryOf ? ` as a retry of ${event.retryOf}${event.by ? ` by ${event.by}` : ''}` : '';
+      return `Accepted${retry}${event.needsApproval ? ', to await approval' : ''}`;
+    }
     case 'policy_changed':
       return "The action's contract or limits changed";
     case 'approved':

@@ -49,7 +49,8 @@ function requests({ operation, earlier, explanation: { now } }: View): Markup {
   if (!earlier) return own;
   const same = !earlier.erased && JSON.stringify(earlier.payload) === JSON.stringify(operation.payload);
   const before = card(
-    html`<a href="${pathOf(earlier.operationId)}">The earlier operation</a> ${badge(earlier.status)}`,
+    html`<a href="${pathOf(earlier.operationId)}">The ${operation.generation > 0 ? 'other' : 'earlier'} operation</a>
+      ${badge(earlier.status)}`,
     html`${request(earlier)}
       <p class="risk">On the same target, ${ago(earlier.createdAt, now)}${same && ', with the same payload'}.</p>`,
   );
@@ -64,7 +65,7 @@ function identifiers({ operation, events, explanation }: View): Markup {
   };
   const named = (field: string): Content => list(events.map((event) => Reflect.get(event, field)));
   const repeats = explanation.evidence.filter(({ kind }) => kind === 'repeat').map(({ ref }) => ref);
-  const { operationId, toolCallId, key, actor, metadata, after, createdAt } = operation;
+  const { operationId, toolCallId, key, actor, metadata, after, retriedAs, createdAt } = operation;
   return facts([
     ['Operation', id(operationId)],
     ['Tool call', list([toolCallId, ...repeats])],
@@ -74,6 +75,7 @@ function identifiers({ operation, events, explanation }: View): Markup {
     ["Caller's key", key && id(key)],
     ['Actor', actor && clipped(typeof actor === 'string' ? actor : toText(actor))],
     ['Accepted', `${instant(createdAt)}, ${ago(createdAt, explanation.now)}`],
+    ['Retried as', retriedAs && html`<a href="${pathOf(retriedAs)}">${retriedAs}</a>`],
     ['Runs after', after?.map((other) => html`<a href="${pathOf(other)}">${other}</a> `)],
     ['Metadata', metadata && html`<code>${clipped(toText(metadata))}</code>`],
   ]);
@@ -111,7 +113,10 @@ export function operationPage(view: View): Markup {
       ${done && html`<p class="note good" role="status">${done} ${onward ?? (!needsPerson(operation) && 'The inbox is empty.')}</p>`}
       <div class="heading">
         <p><strong>${action}</strong> ${target && html`on <strong>${clipped(target, 200)}</strong>`} for ${tenant}</p>
-        <h1>${HEADLINES[status]} ${badge(status)}</h1>
+        <h1>
+          ${status === 'failed' && operation.retriedAs ? 'This failed, and was retried' : HEADLINES[status]}
+          ${badge(status)}
+        </h1>
         ${reason && html`<p>${clipped(reason)}</p>`}
         ${needsPerson(operation) && html`<a class="jump" href="#decide">Go to the decision</a>`}
       </div>
