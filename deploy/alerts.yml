@@ -40,7 +40,7 @@ groups:
           summary: '{{ $labels.action }} has pending operations and no attempts. Is Temporal up?'
 
       - alert: OncewardStalled
-        expr: max by (action, cause) (onceward_open_operations{cause=~"unknown_action|schema_mismatch|prepare_failed|authorize_failed"}) > 0
+        expr: max by (action, cause) (onceward_open_operations{cause=~"unknown_action|schema_mismatch|prepare_failed|authorize_failed|needs_approval_failed"}) > 0
         for: 10m
         labels: { severity: page }
         annotations:

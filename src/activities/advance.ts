@@ -17,5 +17,7 @@ export async function advance(deps: Dependencies, bookmark: Bookmark, decisions:
 async function recordDecision(deps: Dependencies, bookmark: Bookmark, decision: unknown): Promise<string | undefined> {
   const fields = decisionFields.safeParse(decision);
   if (!fields.success) return invalid('decision', fields.error).message;
-  return (await record(deps, bookmark, [await toReconcile(fields.data)]))?.refusal;
+  const row = await deps.ledger.read.byId(bookmark.operationId);
+  const command = await toReconcile(fields.data, row && deps.actions.get(row.action));
+  return (await record(deps, bookmark, [command]))?.refusal;
 }

@@ -6,7 +6,10 @@ import type { Progress } from '../workflows/protocol';
 export function toProgress({ logger }: Dependencies, { operationId, seen }: Bookmark, recorded: Recorded): Progress {
   if (!recorded) {
     // Stays open and keeps its mark: if the same key is claimed again, that is how the restore is noticed.
-    logger.error({ operationId }, 'The ledger does not have this operation. Was it restored?');
+    logger.error(
+      { operationId },
+      'The ledger does not have this operation. Was it restored, or does another database share this task queue?',
+    );
     return { step: { kind: 'wait' }, seen };
   }
   const { step, now } = recorded;

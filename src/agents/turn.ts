@@ -13,6 +13,7 @@ import { report, seeRequest } from '../ledger/turns';
 import { accept } from '../client/accept';
 import { freeze, originFields, waitField, type Origin } from '../client/call';
 import { awaitRest, type Context } from '../client/context';
+import { checkResult } from '../client/result';
 import { startWorkflow } from '../client/submit';
 import { readArguments } from './arguments';
 import { disclose } from './disclose';
@@ -116,11 +117,12 @@ export class Turn {
 
   /** One operation of this conversation, or its most recent ones. It changes nothing. */
   async status(operationId?: string): Promise<(Told & { action: string })[]> {
-    const { ledger } = this.#context;
+    const { ledger, actions } = this.#context;
     const filter = { conversation: this.#position.conversation, identifier: toIdentifier(operationId?.trim()) };
     const listed = await list(ledger.database, filter, RECENT);
     const rows = await Promise.all(listed.map(({ id }) => ledger.read.byId(id)));
-    const found = rows.filter((row) => row !== undefined);
+    const present = rows.filter((row) => row !== undefined);
+    const found = await Promise.all(present.map((row) => checkResult(row, actions.get(row.action))));
     return found.map((row) => ({ action: row.action, ...tell(this.#noteOwn(outcomeOf(row))) }));
   }
 
@@ -170,7 +172,7 @@ export class Turn {
     this.#own.add(operation.id);
 
     if (kind === 'new') await startWorkflow(context, operation.id, wait);
-    const latest = await awaitRest(context, operation, wait);
+    const latest = await awaitRest(context, operation, wait, action);
     const outcome = this.#noteOwn(outcomeOf(disclose(latest, turn.conversation, true), kind === 'repeat'));
     const follows = admitted.kind === 'new' && admitted.follows;
     return follows ? asked(outcome, await this.#describe(follows)) : tell(outcome);

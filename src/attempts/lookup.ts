@@ -7,15 +7,15 @@ import { isIntact, type FullRow } from '../ledger/requests';
 import type { Bookmark, Dependencies } from './context';
 import { TIMED_OUT, within } from './deadline';
 import { observe } from './observe';
-import { prepare, stall } from './readiness';
-import { record, recordUntilStored, type Recorded } from './record';
+import { comparePayload, prepare } from './readiness';
+import { record, recordStall, recordUntilStored, type Recorded } from './record';
 import { describe } from './send';
 
 /** Asks the provider what happened, if the ledger still wants to know. */
 export async function lookup(deps: Dependencies, bookmark: Bookmark, row: FullRow): Promise<Recorded> {
   const { operationId } = bookmark;
   const action = deps.actions.get(row.action);
-  if (!action) return record(deps, bookmark, [stall('unknown_action')]);
+  if (!action) return recordStall(deps, bookmark, row, { why: 'unknown_action' });
 
   // The clock is read before the provider is asked: only a lookup begun late enough proves absence.
   const begun = await record(deps, bookmark, [{ type: 'adopt_policy', policy: action.policy }]);
@@ -30,13 +30,20 @@ export async function lookup(deps: Dependencies, bookmark: Bookmark, row: FullRo
   if ('why' in prepared)
     return recordFinding({ kind: 'failed', details: { message: "The action's prepare step failed" } });
 
+  const check = await comparePayload(action, row);
+  const payload = check.kind === 'new_defaults' ? check.payload : row.payload;
+
   const firstSentAt = new Date(state.firstClaimedAt ?? state.attempts[0]?.startedAt ?? row.createdAt);
   const context = { operationId, tenant: row.tenant, firstSentAt, prepared: prepared.value };
   let asked!: Promise<LookupFinding>;
   const finding = await within(action.policy.timeout, (signal) => {
-    asked = observe(deps, { row }, () => ask(action, row.payload, { ...context, signal }));
+    asked = observe(deps, { row }, () => ask(action, payload, { ...context, signal }));
     return asked;
   });
+  // A lookup that cannot read the payload may search in the wrong place. What it finds is real, but not what it misses.
+  if (finding !== TIMED_OUT && finding.kind === 'absent' && check.kind === 'different') {
+    return recordFinding({ kind: 'failed', details: { message: 'The lookup is of another version than the payload' } });
+  }
   if (finding !== TIMED_OUT) return recordFinding(finding);
 
   deps.keepOpenUntil(asked.then((late) => (late.kind === 'found' ? recordFinding(late) : undefined)));

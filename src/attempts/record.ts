@@ -1,8 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { namesOf } from '../domain/action/definition';
 import { messageOf } from '../domain/errors';
 import type { Commands } from '../domain/operation/apply';
-import type { Command } from '../domain/operation/commands';
+import type { Command, CommandOf } from '../domain/operation/commands';
+import { gatesOf } from '../domain/operation/gates';
 import { sqlState } from '../ledger/database';
+import type { FullRow } from '../ledger/requests';
+import { isServed } from '../ledger/workers';
 import { write, type Written } from '../ledger/write';
 import type { Bookmark, Dependencies } from './context';
 
@@ -14,13 +18,41 @@ export function record({ ledger }: Dependencies, bookmark: Bookmark, commands: C
   return write(ledger, bookmark.operationId, commands, bookmark.seen);
 }
 
-/** Writes what a provider said, however long the ledger takes to come back. Only the recording is ever retried. */
-export async function recordUntilStored(deps: Dependencies, bookmark: Bookmark, command: Command): Promise<Recorded> {
+/** Why this process cannot take the step that is due. */
+export type Blocked = Pick<CommandOf<'stall'>, 'why' | 'details'>;
+
+export async function recordStall(
+  deps: Dependencies,
+  bookmark: Bookmark,
+  row: FullRow,
+  blocked: Blocked,
+): Promise<Recorded> {
+  const action = deps.actions.get(row.action);
+  const noWorkerHasAction = !action && !(await isServed(deps.ledger.database, row.taskQueue, row.action));
+  return record(deps, bookmark, (surroundings) => {
+    const gates = gatesOf(surroundings, action ? namesOf(action) : [row.action]);
+    const stall: Command = { type: 'stall', ...blocked, gates, noWorkerHasAction };
+    return action ? [{ type: 'adopt_policy', policy: action.policy }, stall] : [stall];
+  });
+}
+
+/**
+ * Writes what a provider said, however long the ledger takes to come back. Only the recording is ever retried.
+ * Word that can be done without is given up after `patience`.
+ */
+export async function recordUntilStored(
+  deps: Dependencies,
+  bookmark: Bookmark,
+  command: Command,
+  patience = Infinity,
+): Promise<Recorded> {
   const { operationId } = bookmark;
+  const giveUpAt = performance.now() + patience;
   for (let delay = 100; ; delay = Math.min(delay * 2, 5000)) {
     try {
       return await record(deps, bookmark, [command]);
     } catch (error) {
+      if (performance.now() > giveUpAt) return undefined;
       deps.logger.warn({ operationId, error: messageOf(error) }, 'Recording failed; trying again');
       if (isAboutTheData(error)) command = withoutDetails(command);
       await sleep(delay);

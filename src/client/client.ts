@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Action } from '../domain/action/definition';
+import { byAnyName, type Action } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
 import { parse } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
@@ -182,7 +182,14 @@ export class Client {
   }
 }
 
-/** Connects to the ledger and brings its schema up to date. Temporal is not needed until an operation is new. */
+/**
+ * Connects to the ledger and brings its schema up to date. Temporal is not needed until an operation is new.
+ *
+ * @example
+ * const client = await createClient(); // from DATABASE_URL and TEMPORAL_ADDRESS
+ */
 export async function createClient(options: ClientOptions = {}): Promise<Client> {
-  return new Client(await openContext(resolveSettings(options)));
+  // A whole config may be given, as `onceward serve` does.
+  const { actions = [] } = options as { actions?: readonly Action[] };
+  return new Client(await openContext(resolveSettings(options), undefined, byAnyName(actions)));
 }

@@ -1,17 +1,18 @@
 import { z } from 'zod';
-import { decide } from '../domain/operation/decide';
+import { applyCommands } from '../domain/operation/apply';
 import { diagnose, type Evidence, type Finding } from '../domain/operation/diagnosis';
 import { parse } from '../domain/errors';
 import { DECISIONS, type Decision, type Event } from '../domain/operation/events';
-import { fold } from '../domain/operation/evolve';
 import { operationId, typedName } from '../domain/fields';
 import { keyWindow } from '../domain/operation/keys';
 import { STATUSES, type Outcome } from '../domain/operation/outcome';
-import { readClock, readHistory } from '../ledger/history';
+import { readHistory } from '../ledger/history';
 import { CURSOR, list as listRows, type Filter } from '../ledger/list';
 import { outcomeOf } from '../ledger/read';
 import { readFull, type Envelope, type FullRow } from '../ledger/requests';
+import { readStored } from '../ledger/stored';
 import { find, owned, type Context, type OperationRef } from './context';
+import { checkResult } from './result';
 
 export const refSchema = z.object({ tenant: typedName, operationId });
 
@@ -50,9 +51,10 @@ export function toOperation(row: FullRow): Operation {
   };
 }
 
-export async function get({ ledger }: Context, request: OperationRef): Promise<Operation> {
+export async function get({ ledger, actions }: Context, request: OperationRef): Promise<Operation> {
   const ref = parse(refSchema, request, 'request');
-  return toOperation(owned(await readFull(ledger.database, ref.operationId), ref));
+  const row = owned(await readFull(ledger.database, ref.operationId), ref);
+  return toOperation(await checkResult(row, actions.get(row.action)));
 }
 
 export async function events(context: Context, request: OperationRef): Promise<Event[]> {
@@ -74,23 +76,24 @@ export interface Explanation {
 export async function explain(context: Context, request: OperationRef): Promise<Explanation> {
   const { ledger } = context;
   const { id } = await find(context, parse(refSchema, request, 'request'));
-  const [history, evidence, now] = await Promise.all([
-    readHistory(ledger.database, id),
+  const [stored, evidence] = await Promise.all([
+    readStored(ledger.database, id, { workers: true }),
     ledger.evidence.read(id),
-    readClock(ledger.database),
   ]);
-  const state = fold(id, history);
+  const { history, now } = stored;
+  // Each is tried as it would be recorded, and nothing is stored.
+  const { state } = applyCommands(stored, []);
   const refusedDecisions: Explanation['refusedDecisions'] = {};
   for (const decision of DECISIONS) {
     const trial = { type: 'reconcile', attempt: state.attempts.length, decision, by: '', reason: '' } as const;
-    const { refusal } = decide(state, trial, now);
+    const { refusal } = applyCommands(stored, [trial]);
     if (refusal) refusedDecisions[decision] = refusal;
   }
   return { findings: diagnose(history, evidence), evidence, now, keyWindow: keyWindow(state), refusedDecisions };
 }
 
 export interface ListRequest extends Omit<Filter, 'conversation'> {
-  /** 50; at most 1,000. */
+  /** How many to return. The default is 50, and the most 1,000. */
   limit?: number;
   cursor?: string;
 }

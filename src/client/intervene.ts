@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Action } from '../domain/action/definition';
 import { speakerOf } from '../domain/admission/generations';
 import type { Command } from '../domain/operation/commands';
 import { duration, type Duration } from '../domain/duration';
@@ -6,7 +7,7 @@ import { OncewardError, parse } from '../domain/errors';
 import type { Decision } from '../domain/operation/events';
 import { decisionFields, objectId, reason, toReconcile, typedName } from '../domain/fields';
 import { isClosed, type Outcome } from '../domain/operation/outcome';
-import { toSuccess } from '../domain/action/receipt';
+import { toReportedSuccess } from '../domain/action/receipt';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { write } from '../ledger/write';
 import { awaitRest, find, type Context, type OperationRef } from './context';
@@ -82,12 +83,19 @@ const waitingRefSchema = refSchema.extend({ wait: duration.prefault('10s') });
 
 export async function reconcile(context: Context, request: ReconcileRequest): Promise<Outcome> {
   const { wait, ...ref } = parse(waitingRefSchema, request, 'decision');
-  return intervene(context, ref, await toReconcile(parse(decisionFields, request, 'decision')), wait);
+  const fields = parse(decisionFields, request, 'decision');
+  return intervene(context, ref, await toReconcile(fields, await actionOf(context, ref)), wait);
 }
 
 const confirmSchema = refSchema.extend({ objectId, result: z.unknown().optional(), source: typedName });
 
 export async function confirm(context: Context, request: ConfirmRequest): Promise<Outcome> {
   const { tenant, operationId, source, ...receipt } = parse(confirmSchema, request, 'request');
-  return intervene(context, { tenant, operationId }, { type: 'confirm', source, success: await toSuccess(receipt) });
+  const ref = { tenant, operationId };
+  const success = await toReportedSuccess(receipt, await actionOf(context, ref));
+  return intervene(context, ref, { type: 'confirm', source, success });
+}
+
+async function actionOf(context: Context, ref: OperationRef): Promise<Action | undefined> {
+  return context.actions.get((await find(context, ref)).action);
 }

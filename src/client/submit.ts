@@ -89,7 +89,7 @@ async function acceptAndWait(context: Context, action: Action, request: RunReque
     throw new OncewardError('conflict', message, { operationId: operation.id });
   }
   if (kind === 'new' && !tx) await startWorkflow(context, operation.id, patience);
-  return outcomeOf(await awaitRest(context, operation, patience), kind === 'repeat');
+  return outcomeOf(await awaitRest(context, operation, patience, action), kind === 'repeat');
 }
 
 /** A caller who goes on to wait does not also wait for the start: the result may come before its reply. */

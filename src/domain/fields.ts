@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import type { Action } from './action/definition';
 import type { CommandOf } from './operation/commands';
 import { DECISIONS } from './operation/events';
-import { toSuccess } from './action/receipt';
+import { toReportedSuccess } from './action/receipt';
 
 /** What a missing value looks like inside a template string. As a key it would merge unrelated intents. */
 const ACCIDENTS = new Set(['undefined', 'null', 'NaN', '[object Object]']);
@@ -35,7 +36,10 @@ export const decisionFields = z
     error: 'only executed takes an objectId or a result',
   });
 
-export async function toReconcile(fields: z.output<typeof decisionFields>): Promise<CommandOf<'reconcile'>> {
+export async function toReconcile(
+  fields: z.output<typeof decisionFields>,
+  action: Action | undefined,
+): Promise<CommandOf<'reconcile'>> {
   const { attempt, decision, by, reason } = fields;
-  return { type: 'reconcile', attempt, decision, by, reason, success: await toSuccess(fields) };
+  return { type: 'reconcile', attempt, decision, by, reason, success: await toReportedSuccess(fields, action) };
 }

@@ -16,7 +16,10 @@ interface NewEvents {
   erased: boolean;
 }
 
-const RESCHEDULE = `update onceward.operations set due_at = onceward.at($2)
+/** 0.1 would fold past these, and then send what must not be sent. The schema keeps it from writing after one. */
+const GUARDED = new Set<Event['type']>(['approval_required', 'defaults_frozen', 'attempt_extended', 'clock_stepped']);
+
+const RESCHEDULE = `update onceward.operations set due_at = onceward.at($2), swept = null
   where id = $1 and due_at is distinct from onceward.at($2)`;
 
 /** Stores events and all that derives from them, in one statement. The caller holds the operation's lock. */
@@ -30,6 +33,9 @@ function appendStatement({ events, state, before, summary, due, now, erased }: N
   // A late answer must not bring personal data back to an operation that was erased.
   const bodies = events.map((event) => (erased ? null : detailsText(event)));
 
+  const defaults = events.find((event) => event.type === 'defaults_frozen');
+  const guarded = events.some(({ type }) => GUARDED.has(type));
+
   return statement((bind) => {
     const id = bind(state.operationId);
     const at = `onceward.at(${bind(now)})`;
@@ -37,8 +43,15 @@ function appendStatement({ events, state, before, summary, due, now, erased }: N
     const status = bind(summary.status);
     const version = bind(state.version);
     const closed = bind(isClosed(summary));
+    const newPayload =
+      defaults &&
+      `request as (
+      update onceward.requests set arguments = coalesce(arguments, payload), payload = ${bind(defaults.details?.payload)}
+      where operation_id = ${id}
+    ),`;
     return `
-      with event as (
+      with ${newPayload ?? ''}
+      event as (
         insert into onceward.events (operation_id, seq, at, fact)
         select ${id}, seq, ${at}, fact::json from unnest(${numbers}, ${bind(facts)}::text[]) as e(seq, fact)
       ),
@@ -53,7 +66,9 @@ function appendStatement({ events, state, before, summary, due, now, erased }: N
       operation as (
         update onceward.operations set
           status = ${status}, summary = ${bind(JSON.stringify(summary))}, version = ${version},
-          updated_at = ${at}, due_at = onceward.at(${bind(due)}),
+          updated_at = ${at}, due_at = onceward.at(${bind(due)}), swept = null,
+          schema_hash = ${defaults ? bind(defaults.schema) : 'schema_hash'},
+          guarded_version = case when ${bind(guarded)} or guarded_version is not null then ${version}::int end,
           person_since = case when ${bind(needsPerson(summary))} then coalesce(person_since, ${at}) end,
           closed_at = case when ${closed} then case when status = ${status} then closed_at else ${at} end end
         where id = ${id} returning task_queue

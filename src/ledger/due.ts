@@ -15,17 +15,23 @@ export function dueAt(step: Step, now: number, wasWaiting: boolean): number | nu
 export interface Due {
   id: string;
   closed: boolean;
+  /** Nothing has been written since the last sweep took it. */
+  stuck: boolean | null;
 }
 
-/** Takes operations that are due, and keeps other sweepers off them for longer the longer they have stood still. */
+/** Others keep off an operation for longer the longer it has stood still. */
+export const LEASE_END = `onceward.now() + least(greatest(onceward.now() - updated_at, '10s'), '1min')`;
+
+/** Takes operations that are due, and keeps other sweepers off them. */
 export function leaseDue(db: Queryable, taskQueue: string, limit: number): Promise<Due[]> {
   return db.query(
-    `update onceward.operations set due_at = case when closed_at is null
-       then onceward.now() + least(greatest(onceward.now() - updated_at, '10s'), '1min') end
-     where id = any(array(
-       select id from onceward.operations where task_queue = $1 and due_at <= (select onceward.now())
-       order by due_at limit $2 for update skip locked))
-     returning id, closed_at is not null as closed`,
+    `with due as materialized (
+       select id, swept from onceward.operations where task_queue = $1 and due_at <= (select onceward.now())
+       order by due_at limit $2 for update skip locked
+     )
+     update onceward.operations o set due_at = case when closed_at is null then ${LEASE_END} end, swept = true
+     where id = any(array(select id from due))
+     returning id, closed_at is not null as closed, (select swept from due where id = o.id) as stuck`,
     [taskQueue, limit],
   );
 }

@@ -1,12 +1,9 @@
-import type { Stored } from '../domain/operation/apply';
-import type { Surroundings } from '../domain/operation/gates';
+import type { Needs, Stored } from '../domain/operation/apply';
 import type { Queryable } from './database';
 import { EVENTS, toEvents, type StoredEvent } from './history';
 
-const CLOCK_AND_EVENTS = `onceward.ms(onceward.now()) as now, ${EVENTS} as events`;
-
 const SURROUNDINGS = `json_build_object(
-  'paused', exists (select from onceward.pauses where action = o.action and tenant in ('', o.tenant)),
+  'pausedActions', array(select action from onceward.pauses where tenant in ('', o.tenant)),
   'earlierGenerations', array(
     select status from onceward.operations where o.generation > 0 and intent = o.intent and generation < o.generation),
   'prerequisites', array(
@@ -14,10 +11,17 @@ const SURROUNDINGS = `json_build_object(
             from onceward.operations where id = needed)
     from unnest(o.after) as needed))`;
 
+const WORKERS = `array(
+  select json_build_object('policy', policy::text::json, 'alive', max(alive_until) > onceward.now())
+  from onceward.workers where task_queue = o.task_queue and action = o.action
+  group by policy::text order by max(started_at))`;
+
 /** Everything that the rules need to know of an operation that exists, from one snapshot. */
-export async function readStored(db: Queryable, operationId: string, withSurroundings = false): Promise<Stored> {
-  const columns = withSurroundings ? `${CLOCK_AND_EVENTS}, ${SURROUNDINGS} as surroundings` : CLOCK_AND_EVENTS;
-  const rows = await db.query(`select ${columns} from onceward.operations o where id = $1`, [operationId]);
-  const { now, events, surroundings } = rows[0] as { now: number; events: StoredEvent[]; surroundings?: Surroundings };
-  return { operationId, history: toEvents(events), now, surroundings };
+export async function readStored(db: Queryable, operationId: string, needs: Partial<Needs> = {}): Promise<Stored> {
+  const columns = ['onceward.ms(onceward.now()) as now', `${EVENTS} as events`];
+  if (needs.surroundings) columns.push(`${SURROUNDINGS} as surroundings`);
+  if (needs.workers) columns.push(`${WORKERS} as workers`);
+  const rows = await db.query(`select ${columns.join(', ')} from onceward.operations o where id = $1`, [operationId]);
+  const { events, ...rest } = rows[0] as Omit<Stored, 'operationId' | 'history'> & { events: StoredEvent[] };
+  return { operationId, history: toEvents(events), ...rest };
 }

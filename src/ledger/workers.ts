@@ -35,6 +35,13 @@ export async function withdraw(db: Queryable, { worker, taskQueue }: Presence): 
   ]);
 }
 
+/** Whether a worker with the action runs on the queue. */
+export async function isServed(db: Queryable, taskQueue: string, action: string): Promise<boolean> {
+  const sql =
+    'select from onceward.workers where task_queue = $1 and action = $2 and alive_until > onceward.now() limit 1';
+  return (await db.query(sql, [taskQueue, action])).length > 0;
+}
+
 /** The queues on which a worker with the action runs. If none runs, the one on which the last did. */
 export async function queuesServing(db: Queryable, action: string): Promise<string[]> {
   const rows = await db.query<{ queue: string; alive: boolean }>(

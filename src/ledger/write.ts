@@ -1,4 +1,4 @@
-import { applyCommands, needsSurroundings, type Commands } from '../domain/operation/apply';
+import { applyCommands, needsOf, type Commands } from '../domain/operation/apply';
 import type { Transition } from '../domain/operation/decide';
 import type { Event } from '../domain/operation/events';
 import { nextStep } from '../domain/operation/next-step';
@@ -37,7 +37,7 @@ export async function write(ledger: Ledger, id: string, commands: Commands, seen
 
     // A new statement, so that it sees what the lock's last holder wrote.
     const began = performance.now();
-    const stored = await readStored(tx, id, needsSurroundings(commands));
+    const stored = await readStored(tx, id, needsOf(commands));
     const { history, now } = stored;
     const { before, ...transition } = applyCommands(stored, commands, seen);
     const { events, state, step } = transition;

@@ -4,7 +4,7 @@ import type { Ledger } from '../ledger/ledger';
 import { attributes, type Identifiers } from './span';
 
 /** Events which mean that a promise may have been broken. */
-const WARNINGS = new Set(['flagged', 'restore_detected']);
+const WARNINGS = new Set(['flagged', 'restore_detected', 'clock_stepped', 'attempt_extended']);
 /** Any other stall lasts until someone mends the worker, which they must first hear of. */
 const ROUTINE_STALLS = new Set<unknown>(['paused', 'prerequisites']);
 

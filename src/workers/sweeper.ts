@@ -3,20 +3,22 @@ import type { Context } from '../client/context';
 import { detectLostClose } from '../domain/operation/restore';
 import { leaseDue, type Due } from '../ledger/due';
 import { write } from '../ledger/write';
+import type { Takeover } from './takeover';
 
 const BATCH = 50;
 const CONCURRENCY = 10;
 
 /** Starts or wakes the workflows of operations that are overdue. Returns whether there may be more. */
-export async function sweep(context: Context): Promise<boolean> {
+export async function sweep(context: Context, takeover: Takeover): Promise<boolean> {
   const due = await leaseDue(context.ledger.database, context.taskQueue, BATCH);
   const limit = pLimit(CONCURRENCY);
-  const revived = due.map((operation) => limit(() => revive(context, operation)));
+  const revived = due.map((operation) => limit(() => revive(context, takeover, operation)));
   await Promise.all(revived.map((work) => work.catch((error: unknown) => context.workflows.warn(error))));
   return due.length === BATCH;
 }
 
-async function revive({ ledger, workflows, taskQueue, logger }: Context, { id, closed }: Due): Promise<void> {
+async function revive(context: Context, takeover: Takeover, { id, closed, stuck }: Due): Promise<void> {
+  const { ledger, workflows, taskQueue, logger } = context;
   if (closed) return workflows.signal(id);
 
   // Asked first because it is free: a signal to each workflow in a backlog would only lengthen the backlog.
@@ -26,14 +28,17 @@ async function revive({ ledger, workflows, taskQueue, logger }: Context, { id, c
 
   if (workflow?.status.name === 'RUNNING') {
     const busy = workflow.raw.pendingWorkflowTask || workflow.raw.pendingActivities?.length;
-    return busy ? undefined : workflows.signal(id);
+    if (busy) return;
+    // The last signal led to no write here, so the workflow may be on a worker that has another ledger.
+    if (stuck) takeover.offer(id);
+    return workflows.signal(id);
   }
   if (!workflow) return workflows.start(id, taskQueue, 'ALLOW_DUPLICATE_FAILED_ONLY');
 
   // A new run would know nothing of what the last one saw, so the ledger is checked against that first.
   const seen = await workflows.lastSeen(id, workflow.runId);
   const completed = workflow.status.name === 'COMPLETED';
-  const written = await write(ledger, id, (_gates, state) => detectLostClose(state, { completed, seen }), seen);
+  const written = await write(ledger, id, (_surroundings, state) => detectLostClose(state, { completed, seen }), seen);
   if (!written || written.state.closed) return;
   if (written.events.some(({ type }) => type === 'restore_detected')) {
     logger.error({ operationId: id }, 'The ledger has lost events of this operation. Was it restored from a backup?');

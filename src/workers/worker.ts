@@ -1,17 +1,21 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import { createActivities } from '../activities';
+import type { Dependencies } from '../attempts/context';
 import { Client } from '../client/client';
 import { openContext } from '../client/context';
 import { eraseRequested } from '../client/operate/erase';
 import { resolveSettings, type ClientOptions } from '../client/settings';
-import { byName, type Action } from '../domain/action/definition';
+import { byAnyName, type Action } from '../domain/action/definition';
 import { subscribeHooks, type Hooks } from './hooks';
+import { attend } from './presence';
 import { repeat } from './repeat';
 import { sweep } from './sweeper';
+import { Takeover } from './takeover';
 import { connect, createTemporalWorker } from './temporal';
 
 export interface WorkerOptions extends ClientOptions, Hooks {
+  /** The actions that this worker can run. */
   actions: readonly Action[];
 }
 
@@ -24,8 +28,15 @@ export interface Worker {
   shutdown(): Promise<void>;
 }
 
+/**
+ * Connects to the ledger and to Temporal. The worker takes no work until `run` is called.
+ *
+ * @example
+ * const worker = await createWorker({ actions: [refund], onNeedsPerson: ({ operationId }) => page(operationId) });
+ * await worker.run();
+ */
 export async function createWorker(options: WorkerOptions): Promise<Worker> {
-  const actions = byName(options?.actions);
+  const actions = byAnyName(options?.actions);
   const settings = resolveSettings(options);
   const { logger } = settings;
   const { connection, client: temporal } = await connect(settings);
@@ -35,7 +46,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
       await Promise.all([connection.close(), close?.()]);
       throw error;
     };
-  const context = await openContext(settings, temporal).catch(undo());
+  const context = await openContext(settings, temporal, actions).catch(undo());
   const { ledger, workflows } = context;
   const deliver = await subscribeHooks(context, options).catch(undo(() => ledger.close()));
 
@@ -45,7 +56,10 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
     void work.finally(() => stragglers.delete(work));
   };
   const name = `${process.pid}@${hostname()}/${randomBytes(3).toString('hex')}`;
-  const activities = createActivities({ ledger, actions, logger, worker: name, keepOpenUntil });
+  const deps: Dependencies = { ledger, actions, logger, worker: name, keepOpenUntil };
+  const activities = createActivities(deps);
+  const takeover = new Takeover(context, deps);
+  const attendance = await attend(context, deps).catch(undo(() => ledger.close()));
   const worker = await createTemporalWorker(
     { ...settings, taskQueue: context.taskQueue },
     connection,
@@ -55,8 +69,12 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
   async function work(): Promise<void> {
     const stopping = new AbortController();
     const chores = Promise.all([
-      repeat(() => sweep(context), stopping.signal, logger),
-      repeat(() => eraseRequested(context), stopping.signal, logger),
+      ...[
+        () => sweep(context, takeover),
+        () => takeover.collect(),
+        () => eraseRequested(context),
+        attendance.renew,
+      ].map((chore) => repeat(chore, stopping.signal, logger)),
       deliver(stopping.signal),
     ]);
     try {
@@ -64,6 +82,8 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
     } finally {
       stopping.abort();
       await chores;
+      await takeover.finish();
+      await attendance.leave();
       await workflows.close();
       await connection.close();
       ledger.waiters.close();

@@ -257,7 +257,11 @@ describe('the next step with doubt', () => {
   });
 
   test('goes to a person when no worker can act on it for an hour', () => {
-    const stall: Command = { type: 'stall', why: 'unknown_action' };
+    const stall: Command = {
+      type: 'stall',
+      why: 'unknown_action',
+      gates: { paused: false, prerequisites: 0, superseded: false },
+    };
     expect(given(searchable, ...doubt, stall).when(HOUR - 1, stall).needsOperator).toBe(false);
     expect(given(searchable, ...doubt, stall).when(HOUR, stall).needsOperator).toBe(true);
   });

@@ -28,3 +28,15 @@ export function tighten(earlier: Policy, today: Policy): Policy {
   }
   return { ...today, contract };
 }
+
+/** A policy under which one or more workers run an action, or last ran it. */
+export interface WorkerPolicy {
+  policy: Policy;
+  alive: boolean;
+}
+
+/** Every version that runs, so that during a deploy the stricter holds. While none runs, the latest to have started. */
+export function todaysPolicies(workers: readonly WorkerPolicy[]): Policy[] {
+  const alive = workers.filter((worker) => worker.alive);
+  return (alive.length > 0 ? alive : workers.slice(-1)).map(({ policy }) => policy);
+}

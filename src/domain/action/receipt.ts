@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Action } from './definition';
 import type { Success } from '../operation/events';
 import { MAX_BYTES } from '../json';
 
@@ -26,4 +27,13 @@ export async function toSuccess(receipt: unknown, output?: z.ZodType): Promise<S
   } catch {
     return { ...ids, resultProblem: 'unstorable' };
   }
+}
+
+/**
+ * The same for word from a person or a webhook. An operator's process may not have the action, and the result is then
+ * marked for whoever reads it to check.
+ */
+export async function toReportedSuccess(receipt: unknown, action: Action | undefined): Promise<Success> {
+  const success = await toSuccess(receipt, action?.output);
+  return action || !success.hasResult ? success : { ...success, details: { unchecked: true, ...success.details } };
 }

@@ -1,7 +1,8 @@
 import type { CommandOf } from './commands';
 import type { Fact, Success } from './events';
-import { doubtfulAttempts, hasDoubt, openAttempt, type Attempt, type State } from './state';
+import { doubtfulAttempts, hasDoubt, lastMoment, openAttempt, type Attempt, type State } from './state';
 
+/** What the holder of an attempt's token reports, however late. Nobody else can speak for the attempt. */
 export function recordAnswer(state: State, { attempt, token, writes, answer }: CommandOf<'record_answer'>): Fact[] {
   const own = state.attempts.find((candidate) => candidate.token === token);
   if (own?.answered) return [];
@@ -21,6 +22,14 @@ export function recordAnswer(state: State, { attempt, token, writes, answer }: C
   return [{ type: 'attempt_rejected', retryable: answer.retryable, ...setback }];
 }
 
+/** The sender says that its `execute` still runs. Until that word lapses, finding nothing proves nothing. */
+export function extendAttempt(state: State, { token, lease }: CommandOf<'extend_attempt'>, now: number): Fact[] {
+  const own = state.attempts.find((candidate) => candidate.token === token);
+  if (state.closed || !own || own.answered || own.status === 'ruled_out') return [];
+  return [{ type: 'attempt_extended', attempt: own.number, until: now + lease }];
+}
+
+/** Finding nothing is proof only where the contract says so, and only of requests that had stopped long enough before. */
 export function recordLookup(state: State, { startedAt, basis, finding }: CommandOf<'record_lookup'>): Fact[] {
   if (finding.kind === 'found') {
     const { kind: _, ...success } = finding;
@@ -30,7 +39,7 @@ export function recordLookup(state: State, { startedAt, basis, finding }: Comman
 
   const failed = finding.kind === 'failed';
   const wait = state.policy.contract.absenceProvenAfter ?? Infinity;
-  const proven = doubtfulAttempts(state).filter(({ deadline }) => !failed && deadline + wait <= startedAt);
+  const proven = doubtfulAttempts(state).filter((attempt) => !failed && lastMoment(attempt) + wait <= startedAt);
   const clears = proven.map(({ number }) => number);
   const { retryAfter, details } = finding;
   return [{ type: 'lookup_missed', startedAt, basis, failed, clears, retryAfter, details }];

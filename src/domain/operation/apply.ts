@@ -1,34 +1,45 @@
+import { todaysPolicies, type WorkerPolicy } from '../action/policy';
+import { detectClockStep } from './clock';
 import type { Command } from './commands';
 import { decide, type Transition } from './decide';
 import type { Event } from './events';
 import { fold } from './evolve';
-import { gatesOf, type Gates, type Surroundings } from './gates';
+import type { Surroundings } from './gates';
 import { detectRestore, type Mark } from './restore';
 import type { State } from './state';
 
-/** An operation as the ledger holds it at one moment. */
+/** An operation as the ledger holds it at one moment. The optional parts are read only for commands that need them. */
 export interface Stored {
   operationId: string;
   history: Event[];
   /** The ledger's clock. */
   now: number;
-  /** Present if the commands need it: see {@link needsSurroundings}. */
   surroundings?: Surroundings;
+  /** The workers on its queue that have its action, in the order in which they started. */
+  workers?: WorkerPolicy[];
 }
 
-/** Commands that depend on the gates or on the locked state are given as a function. */
-export type Commands = Command[] | ((gates: Gates, state: State) => Command[]);
+/** Commands that depend on the surroundings or on the locked state are given as a function. */
+export type Commands = Command[] | ((surroundings: Surroundings, state: State) => Command[]);
 
-export function needsSurroundings(commands: Commands): boolean {
-  return !Array.isArray(commands);
+export type Needs = Record<'surroundings' | 'workers', boolean>;
+
+export function needsOf(commands: Commands): Needs {
+  if (!Array.isArray(commands)) return { surroundings: true, workers: false };
+  return { surroundings: false, workers: commands.some(({ type }) => type === 'reconcile') };
 }
 
 /** One write: what the history itself reveals, then each command in turn. A refusal is the last command's. */
 export function applyCommands(stored: Stored, commands: Commands, seen?: Mark): Transition & { before: State } {
-  const { operationId, history, now, surroundings } = stored;
+  const { operationId, history, now, surroundings, workers = [] } = stored;
   const before = fold(operationId, history);
-  const asked = Array.isArray(commands) ? commands : commands(gatesOf(surroundings as Surroundings), before);
-  const [first = { type: 'advance' }, ...rest] = [...detectRestore(history, seen), ...asked];
+  const [first = { type: 'advance' }, ...rest] = [
+    ...detectRestore(history, seen),
+    ...detectClockStep(history, before, now),
+    // An operation that waits for an operator meets no worker, and would be decided under the contract of last week.
+    ...todaysPolicies(workers).map((policy): Command => ({ type: 'adopt_policy', policy })),
+    ...(Array.isArray(commands) ? commands : commands(surroundings as Surroundings, before)),
+  ];
 
   let transition = decide(before, first, now);
   for (const command of rest) {

@@ -10,12 +10,24 @@ export type AttemptAnswer =
 export type LookupFinding =
   ({ kind: 'found' } & Success) | { kind: 'absent' | 'failed'; retryAfter?: number; details?: Details };
 
+/** What a worker has learnt from its own version of the action, before it asks for the fence. */
+export interface Clearance {
+  authorized: boolean;
+  needsApproval?: boolean | 'threw';
+  /** The fingerprint that was frozen with the payload when the worker read it. */
+  schema?: string;
+  /** The worker's own fingerprint and the payload that it would send, if that has defaults which the frozen one lacks. */
+  newDefaults?: { schema: string; payload: string };
+}
+
 export type Command =
   | { type: 'advance' }
   | { type: 'adopt_policy'; policy: Policy }
   | { type: 'detect_restore'; claimedAt?: number }
-  | { type: 'stall'; why: Stall; details?: Details }
-  | { type: 'start_attempt'; token: string; worker: string; authorized: boolean; gates: Gates }
+  | { type: 'detect_clock_step' }
+  | { type: 'stall'; why: Stall; details?: Details; gates: Gates; noWorkerHasAction?: boolean }
+  | ({ type: 'start_attempt'; token: string; worker: string; gates: Gates } & Clearance)
+  | { type: 'extend_attempt'; token: string; lease: number }
   | { type: 'record_answer'; attempt: number; token: string; writes: number; answer: AttemptAnswer }
   | { type: 'record_lookup'; startedAt: number; basis: number; finding: LookupFinding }
   | { type: 'confirm'; source: string; success: Success }

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { recordAnswer, recordLookup, recordSuccess } from './answers';
-import type { Command, CommandOf, Ruling } from './commands';
-import { reconcile } from './decisions';
-import type { Details, Event, Fact, Stall } from './events';
+import { extendAttempt, recordAnswer, recordLookup, recordSuccess } from './answers';
+import type { Command, Ruling } from './commands';
+import { reconcile, review } from './decisions';
+import type { Event, Fact } from './events';
 import { evolve } from './evolve';
-import { nextKey } from './keys';
+import { meetPrerequisites, reportStall, startAttempt } from './fence';
 import { nextStep, type Step } from './next-step';
 import { tighten } from '../action/policy';
 import { hasDoubt, type State } from './state';
@@ -19,11 +19,16 @@ export interface Transition {
   refusal?: string;
 }
 
-/** Doubt that no worker has been able to act on for this long goes to an operator. */
-const STALL_LIMIT = 3_600_000;
-
 /** News that may change what the passing of time means, so it is recorded before anything expires. */
-const NEWS = new Set<Command['type']>(['detect_restore', 'adopt_policy', 'record_answer', 'record_lookup', 'confirm']);
+const NEWS = new Set<Command['type']>([
+  'detect_restore',
+  'detect_clock_step',
+  'adopt_policy',
+  'extend_attempt',
+  'record_answer',
+  'record_lookup',
+  'confirm',
+]);
 
 /** Every safety rule is behind this function: what a command changes, what follows from that, and the next step. */
 export function decide(initial: State, command: Command, now: number): Transition {
@@ -43,13 +48,13 @@ export function decide(initial: State, command: Command, now: number): Transitio
   };
 
   if (!NEWS.has(command.type)) settle();
-  if (command.type === 'start_attempt') meetPrerequisites(state, command).forEach(append);
+  const triesStep = command.type === 'stall' || command.type === 'start_attempt';
+  if (triesStep) meetPrerequisites(state, command.gates).forEach(append);
   const ruling = rule(state, command, now);
   if (Array.isArray(ruling)) ruling.forEach(append);
 
   let step = settle();
-  const blocked = command.type === 'stall' || command.type === 'start_attempt';
-  if (blocked && state.stalled && (step.kind === 'execute' || step.kind === 'lookup')) {
+  if (triesStep && state.stalled && (step.kind === 'execute' || step.kind === 'lookup')) {
     step = { kind: 'sleep', until: now + stallDelay(now - state.stalled.since) };
   }
   return { events, state, step, ...(!Array.isArray(ruling) && ruling) };
@@ -68,8 +73,14 @@ function rule(state: State, command: Command, now: number): Ruling {
       const covered = state.restored || state.closed?.status === 'succeeded' || state.closed?.status === 'abandoned';
       return covered ? [] : [{ type: 'restore_detected', claimedAt: command.claimedAt }];
     }
+    case 'detect_clock_step': {
+      const hasLiveKey = !state.closed && state.policy.contract.keyRetention > 0 && state.attempts.length > 0;
+      return hasLiveKey ? [{ type: 'clock_stepped' }] : [];
+    }
     case 'stall':
-      return stall(state, command.why, now, command.details);
+      return reportStall(state, command, now);
+    case 'extend_attempt':
+      return extendAttempt(state, command, now);
     case 'start_attempt':
       return startAttempt(state, command, now);
     case 'record_answer':
@@ -91,45 +102,4 @@ function rule(state: State, command: Command, now: number): Ruling {
     case 'refuse_decision':
       return [{ type: 'decision_refused', details: { message: command.message } }];
   }
-}
-
-function meetPrerequisites(state: State, { gates: { prerequisites } }: CommandOf<'start_attempt'>): Fact[] {
-  if (state.closed || !state.awaitsPrerequisites || typeof prerequisites !== 'number') return [];
-  return [{ type: 'prerequisites_met', metAt: prerequisites }];
-}
-
-/** The fence: the only source of `attempt_started`, without which no request leaves. */
-function startAttempt(state: State, command: CommandOf<'start_attempt'>, now: number): Fact[] {
-  const { token, worker, authorized, gates } = command;
-  const step = nextStep(state, now);
-  if (step.kind !== 'execute') return [];
-  if (gates.superseded) return [{ type: 'barred', why: 'superseded' }];
-  if (gates.prerequisites === 'failed') return [{ type: 'barred', why: 'prerequisite_failed' }];
-  if (state.awaitsPrerequisites) return stall(state, 'prerequisites', now);
-  if (gates.paused) return stall(state, 'paused', now);
-  if (!authorized) return [{ type: 'barred', why: 'not_authorized' }];
-
-  const deadline = now + state.policy.timeout;
-  return [{ type: 'attempt_started', attempt: step.attempt, key: nextKey(state, now), deadline, token, worker }];
-}
-
-function stall(state: State, why: Stall, now: number, details?: Details): Fact[] {
-  const { kind } = nextStep(state, now);
-  if (kind !== 'execute' && kind !== 'lookup') return [];
-  if (state.stalled?.why !== why) return [{ type: 'stalled', why, details }];
-  const overdue = why !== 'paused' && now - state.stalled.since >= STALL_LIMIT;
-  if (!overdue || !hasDoubt(state) || state.operatorNeeded) return [];
-  return [
-    { type: 'operator_needed', why: 'stalled' },
-    { type: 'stalled', why, details },
-  ];
-}
-
-function review(state: State, { type, by, reason }: CommandOf<'approve' | 'deny'>): Ruling {
-  const repeated = type === 'approve' ? !state.awaitsApproval : state.barred === 'denied';
-  if (repeated) return [];
-  if (state.closed) return { refusal: `The operation is already closed: ${state.closed.status}.` };
-  if (!state.awaitsApproval) return { refusal: 'The operation is not awaiting approval. Cancel it instead.' };
-  const details = { reason };
-  return [type === 'approve' ? { type: 'approved', by, details } : { type: 'barred', why: 'denied', by, details }];
 }

@@ -1,10 +1,7 @@
 import ms from 'ms';
 import type { CommandOf, Ruling } from './commands';
 import { recordSuccess } from './answers';
-import { doubtDeadline, hasDoubt, openAttempt, type State } from './state';
-
-/** The time from which an operator may say "it did not happen". */
-export const settledAt = (state: State): number => doubtDeadline(state) + state.policy.contract.settleTime;
+import { hasDoubt, openAttempt, settledAt, type State } from './state';
 
 /** The rules for an operator's decision, however it arrives. */
 export function reconcile(state: State, command: CommandOf<'reconcile'>, now: number): Ruling {
@@ -21,7 +18,15 @@ export function reconcile(state: State, command: CommandOf<'reconcile'>, now: nu
   if (earlier?.decision === decision && earlier.by === by && sameObject) return [];
 
   if (attempt !== latest) return { refusal: `The decision names attempt ${attempt}, but the latest is ${latest}.` };
-  if (earlier) return { refusal: `Attempt ${attempt} was already decided: ${earlier.decision}, by ${earlier.by}.` };
+  if (earlier) {
+    const decided = `Attempt ${attempt} was already decided: ${earlier.decision}, by ${earlier.by}.`;
+    // It waits for a lookup that no worker can make. A decision that needs none may take its place.
+    const stranded = !earlier.applied && state.operatorNeeded !== undefined;
+    if (!stranded) return { refusal: decided };
+    if (decision === 'not_executed' || decision === 'resend') {
+      return { refusal: `${decided} That waits for a lookup: start a worker that has the action, or abandon it.` };
+    }
+  }
   if (state.closed) return { refusal: `The operation is already closed: ${state.closed.status}.` };
 
   const open = openAttempt(state);
@@ -38,4 +43,14 @@ export function reconcile(state: State, command: CommandOf<'reconcile'>, now: nu
   }
   const details = { ...success?.details, reason };
   return [{ type: 'decision_recorded', attempt, decision, by, ...success, details }];
+}
+
+/** A person's answer to an operation that awaits approval. Giving the same answer again changes nothing. */
+export function review(state: State, { type, by, reason }: CommandOf<'approve' | 'deny'>): Ruling {
+  const repeated = type === 'approve' ? !state.awaitsApproval : state.barred === 'denied';
+  if (repeated) return [];
+  if (state.closed) return { refusal: `The operation is already closed: ${state.closed.status}.` };
+  if (!state.awaitsApproval) return { refusal: 'The operation is not awaiting approval. Cancel it instead.' };
+  const details = { reason };
+  return [type === 'approve' ? { type: 'approved', by, details } : { type: 'barred', why: 'denied', by, details }];
 }

@@ -8,10 +8,18 @@ export type Bar = 'cancelled' | 'denied' | 'not_authorized' | 'prerequisite_fail
 
 /** Why a step that is due cannot be taken yet. It spends no attempt. */
 export type Stall =
-  'unknown_action' | 'schema_mismatch' | 'prepare_failed' | 'authorize_failed' | 'paused' | 'prerequisites' | 'erased';
+  | 'unknown_action'
+  | 'schema_mismatch'
+  | 'prepare_failed'
+  | 'authorize_failed'
+  | 'needs_approval_failed'
+  | 'paused'
+  | 'prerequisites'
+  | 'erased';
 
 /** Why doubt cannot be settled by a resend. */
-export type Obstacle = Bar | 'restored' | 'no_keys' | 'key_spent' | 'key_expired' | 'attempts_exhausted' | 'stalled';
+export type Obstacle =
+  Bar | 'restored' | 'no_keys' | 'key_spent' | 'key_expired' | 'clock_stepped' | 'attempts_exhausted' | 'stalled';
 
 /** Why an operation closed without success. */
 export type Failure = Bar | 'rejected' | 'attempts_exhausted' | 'expired' | 'not_executed' | 'abandoned';
@@ -21,9 +29,13 @@ export type ResultProblem = 'invalid' | 'too_large' | 'unstorable';
 
 /** Personal data and free text. It is stored beside its event, can be erased, and no rule reads it. */
 export interface Details {
+  /** The result came from a person or a webhook, through a process that did not have the action's `output` schema. */
+  unchecked?: boolean;
   result?: unknown;
   /** A result that failed the action's `output` schema. */
   invalidResult?: unknown;
+  /** The JSON text of a payload with new defaults. */
+  payload?: string;
   message?: string;
   reason?: string;
 }
@@ -73,6 +85,17 @@ export interface Claimed {
 export interface PolicyChanged {
   type: 'policy_changed';
   policy: Policy;
+}
+
+/** A newer schema has defaults that the payload lacked. The payload in the details replaces it. */
+export interface DefaultsFrozen {
+  type: 'defaults_frozen';
+  schema: string;
+}
+
+/** The worker's `needsApproval` asks for a person, though the caller's did not. */
+export interface ApprovalRequired {
+  type: 'approval_required';
 }
 
 /** A person allowed it to run. */
@@ -129,6 +152,18 @@ export interface AttemptUncertain extends Answered, Setback {
 export interface AttemptExpired {
   type: 'attempt_expired';
   attempt: number;
+}
+
+/** The attempt's `execute` is still running after its deadline, and so may send until `until`. */
+export interface AttemptExtended {
+  type: 'attempt_extended';
+  attempt: number;
+  until: number;
+}
+
+/** The ledger's clock went back, so nobody knows how old the keys used so far are. */
+export interface ClockStepped {
+  type: 'clock_stepped';
 }
 
 export interface LookupFound extends Success {
@@ -211,6 +246,8 @@ export interface Closed {
 export type Fact = { details?: Details } & (
   | Claimed
   | PolicyChanged
+  | DefaultsFrozen
+  | ApprovalRequired
   | Approved
   | PrerequisitesMet
   | Barred
@@ -220,6 +257,8 @@ export type Fact = { details?: Details } & (
   | AttemptRejected
   | AttemptUncertain
   | AttemptExpired
+  | AttemptExtended
+  | ClockStepped
   | LookupFound
   | LookupMissed
   | Confirmed

@@ -1,5 +1,6 @@
-import type { Event, Success } from './events';
+import type { Event, Stall, Success } from './events';
 import { attemptLimit, hasDoubt, type Attempt, type State } from './state';
+import { LONGEST_LOOKUP_DELAY } from './timing';
 
 type EventOf<Type extends Event['type']> = Extract<Event, { type: Type }>;
 
@@ -11,6 +12,9 @@ export function fold(operationId: string, events: readonly Event[]): State {
     operationId,
     version: 1,
     policy: claimed.policy,
+    schema: claimed.schema,
+    // 0.1 does not say, and asked only the caller.
+    callerHadApprovalRule: claimed.hasApprovalRule ?? true,
     awaitsApproval: claimed.needsApproval,
     awaitsPrerequisites: claimed.after.length > 0,
     clearedAt: claimed.at,
@@ -35,14 +39,18 @@ function changes(state: State, event: Event): Partial<State> {
       return {};
     case 'policy_changed':
       return { policy: event.policy };
+    case 'defaults_frozen':
+      return { schema: event.schema };
+    case 'approval_required':
+      return { awaitsApproval: true, clearedAt: event.at, stalled: undefined };
     case 'approved':
-      return { awaitsApproval: false, clearedAt: event.at };
+      return { awaitsApproval: false, approved: true, clearedAt: event.at };
     case 'prerequisites_met':
       return { awaitsPrerequisites: false, clearedAt: Math.max(state.clearedAt, event.metAt) };
     case 'barred':
       return { barred: event.why, stalled: undefined, detailSeq: hasDoubt(state) ? state.detailSeq : event.seq };
     case 'stalled':
-      return { stalled: { why: event.why, since: event.at } };
+      return stalled(state, event);
     case 'attempt_started': {
       const { attempt: number, key, token, deadline, at: startedAt } = event;
       const attempt: Attempt = { number, key, token, startedAt, deadline, status: 'open', answered: false };
@@ -55,12 +63,19 @@ function changes(state: State, event: Event): Partial<State> {
       return setBack(state, event);
     case 'attempt_expired':
       return ended(state, event, { status: 'doubtful' });
+    case 'attempt_extended': {
+      const extend = (attempt: Attempt): Attempt =>
+        attempt.number === event.attempt ? { ...attempt, ranUntil: event.until } : attempt;
+      return { attempts: state.attempts.map(extend) };
+    }
+    case 'clock_stepped':
+      return { untimedKeys: state.attempts.map(({ key }) => key) };
     case 'lookup_found':
     case 'confirmed':
       return succeeded(state, event);
     case 'lookup_missed': {
       const { since, count } = state.lookups;
-      const lastAt = event.at + (event.retryAfter ?? 0);
+      const lastAt = event.at + Math.min(event.retryAfter ?? 0, LONGEST_LOOKUP_DELAY);
       return {
         attempts: ruleOut(state, ({ number }) => event.clears.includes(number)),
         lookups: event.basis >= since ? { since, count: count + 1, lastAt } : state.lookups,
@@ -104,6 +119,15 @@ function changes(state: State, event: Event): Partial<State> {
   }
 }
 
+/** One fault giving way to another is the same stall, so its back-off goes on growing. A pause or a wait is its own. */
+function stalled(state: State, { why, at }: EventOf<'stalled'>): Partial<State> {
+  const isFault = (reason: Stall): boolean => reason !== 'paused' && reason !== 'prerequisites';
+  const earlier = state.stalled && isFault(state.stalled.why) && isFault(why) ? state.stalled : undefined;
+  const reasons = [...new Set([...(earlier?.reasons ?? []), why])];
+  return { stalled: { why, since: earlier?.since ?? at, notedAt: at, reasons } };
+}
+
+/** Lookups made so far no longer count, and nobody need be asked until new ones have been made. */
 function lookAgain(event: Event): Partial<State> {
   return { lookups: { since: event.seq, count: 0, lastAt: event.at }, operatorNeeded: undefined };
 }
@@ -128,14 +152,18 @@ function ended(state: State, event: Event & { attempt: number }, change: Partial
 }
 
 function setBack(state: State, event: EventOf<'attempt_rejected' | 'attempt_uncertain'>): Partial<State> {
-  const { key, status } = state.attempts[event.attempt - 1] as Attempt;
+  const { key, status, ranUntil } = state.attempts[event.attempt - 1] as Attempt;
   const change: Partial<Attempt> = { answered: true, retryAfter: event.retryAfter };
+  // An `execute` that outlived its deadline may have sent its request just now.
+  const overran = ranUntil !== undefined;
+  if (overran) change.ranUntil = event.at;
   if (status !== 'ruled_out') {
     change.status = event.type === 'attempt_rejected' ? 'rejected' : 'doubtful';
     change.final = event.type === 'attempt_rejected' && !event.retryable;
   }
   return {
     ...ended(state, event, change),
+    ...(overran && lookAgain(event)),
     spentKeys: event.keySpent ? [...state.spentKeys, key] : state.spentKeys,
     detailSeq: state.closed || event.attempt < state.attempts.length ? state.detailSeq : event.seq,
   };

@@ -2,8 +2,8 @@ import { isClosed, type Status } from './outcome';
 
 /** What the ledger holds around an operation, outside its own events. It is read under the operation's lock. */
 export interface Surroundings {
-  /** Whether a pause covers its action and tenant. */
-  paused: boolean;
+  /** The actions that are paused for its tenant. */
+  pausedActions: string[];
   /** The statuses of the generations that it retries. */
   earlierGenerations: Status[];
   /** The operations in its `after`. One that the ledger has lost is null. */
@@ -19,9 +19,10 @@ export interface Gates {
   superseded: boolean;
 }
 
-export function gatesOf({ paused, earlierGenerations, prerequisites }: Surroundings): Gates {
+/** `names` are all that the action has had: a pause under any of them holds. */
+export function gatesOf({ pausedActions, earlierGenerations, prerequisites }: Surroundings, names: string[]): Gates {
   return {
-    paused,
+    paused: names.some((name) => pausedActions.includes(name)),
     prerequisites: judgePrerequisites(prerequisites),
     superseded: earlierGenerations.includes('succeeded'),
   };

@@ -18,6 +18,7 @@ export function keyObstacle(state: State, at: number): Obstacle | undefined {
   const window = keyWindow(state);
   if (!window) return 'no_keys';
   if (state.spentKeys.some((key) => key === state.attempts.at(-1)?.key)) return 'key_spent';
+  if (state.untimedKeys?.some((key) => key === state.attempts.at(-1)?.key)) return 'clock_stepped';
   if (at + state.policy.timeout > window.until) return 'key_expired';
   return undefined;
 }
@@ -26,7 +27,8 @@ export function keyObstacle(state: State, at: number): Obstacle | undefined {
 export function nextKey(state: State, now: number): string {
   const last = state.attempts.at(-1);
   if (!last) return state.operationId;
-  const worn = state.spentKeys.includes(last.key) || keyObstacle(state, now) === 'key_expired';
+  const worn =
+    state.spentKeys.includes(last.key) || (keyWindow(state) !== undefined && keyObstacle(state, now) !== undefined);
   if (!worn) return last.key;
   return `${state.operationId}-${new Set(state.attempts.map(({ key }) => key)).size + 1}`;
 }

@@ -1,6 +1,6 @@
 import type { Fact, Failure, Obstacle } from './events';
 import { keyObstacle } from './keys';
-import { attemptLimit, doubtDeadline, hasDoubt, openAttempt, type State } from './state';
+import { attemptLimit, doubtfulAttempts, hasDoubt, lastMoment, openAttempt, settledAt, type State } from './state';
 import { backOff, nextAttemptAt, patience, PATIENT_LOOKUPS } from './timing';
 
 export type Step =
@@ -32,8 +32,10 @@ export function nextStep(state: State, now: number): Move {
 
   const { decision } = state;
   if (decision?.applied === false) {
-    if (decision.decision !== 'abandon' && owesLookup(state)) return { kind: 'lookup' };
-    return record({ type: 'decision_applied' });
+    const apply = record({ type: 'decision_applied' });
+    if (decision.decision === 'abandon') return apply;
+    // A deploy may have lengthened `settleTime` since the decision was accepted.
+    return notBefore(settledAt(state), now, owesLookup(state) ? { kind: 'lookup' } : apply);
   }
   if (decision?.decision === 'abandon') return close('abandoned');
   if (hasDoubt(state)) return recover(state, now);
@@ -73,7 +75,9 @@ function recover(state: State, now: number): Move {
 
   const { contract, retry } = state.policy;
   if (contract.absenceProvenAfter !== undefined && !state.restored && count <= Math.max(retry.maxAttempts, 3)) {
-    const provenAt = doubtDeadline(state) + contract.absenceProvenAfter;
+    // An `execute` that still runs may never end. Lookups go on meanwhile, and so it comes to a person in time.
+    const ends = doubtfulAttempts(state).map((attempt) => (attempt.answered ? lastMoment(attempt) : attempt.deadline));
+    const provenAt = Math.max(...ends) + contract.absenceProvenAfter;
     return notBefore(Math.max(provenAt, lastAt + backOff(state, count)), now, { kind: 'lookup' });
   }
   return record({ type: 'operator_needed', why });

@@ -66,11 +66,15 @@ const SENTENCES: Record<Cause, string> = {
   no_keys: 'The provider has no idempotency keys, so a resend could do it twice.',
   key_spent: 'The provider stored a failure under the key and would only replay it.',
   key_expired: 'The provider may have forgotten the key, so a resend could do it twice.',
-  stalled: 'No worker has been able to run the action for an hour.',
+  clock_stepped:
+    "The ledger's clock stepped back, so the key may be older than it seems, and a resend could do it twice.",
+  stalled: 'No worker has been able to take its next step.',
   unknown_action: 'The worker does not know this action. It runs once a worker is started with it.',
-  schema_mismatch: "The action's input schema now rejects the frozen arguments.",
+  schema_mismatch:
+    "The worker's version of the action would not have made this payload. It runs once a worker with the caller's version takes it.",
   prepare_failed: "The action's prepare step failed.",
   authorize_failed: "The action's authorize step threw.",
+  needs_approval_failed: "The action's needsApproval step threw.",
   paused: 'An operator paused this action.',
   erased: 'The request was erased, so there is nothing to send.',
   prerequisites: 'It waits for operations that must succeed first.',

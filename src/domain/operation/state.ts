@@ -7,6 +7,8 @@ export interface Attempt {
   token: string;
   startedAt: number;
   deadline: number;
+  /** If its `execute` outlived the deadline: when that ended, or until when it is known to run. */
+  ranUntil?: number;
   /** `ruled_out`: a lookup's proof or an operator said that it did nothing. */
   status: 'open' | 'doubtful' | 'rejected' | 'ruled_out' | 'succeeded';
   /** Whether its sender has reported back. An expired attempt still may. */
@@ -22,7 +24,11 @@ export interface State {
   operationId: string;
   version: number;
   policy: Policy;
+  /** The fingerprint of the schema that made the payload. */
+  schema?: string;
+  callerHadApprovalRule: boolean;
   awaitsApproval: boolean;
+  approved?: boolean;
   awaitsPrerequisites: boolean;
   /** When the wait for approval, or else the wait to be sent, began. */
   clearedAt: number;
@@ -32,8 +38,11 @@ export interface State {
   /** An operator asked for the next attempt, so it skips the back-off. */
   skipBackoff?: boolean;
   spentKeys: string[];
+  /** Keys that were in use when the clock stepped back. */
+  untimedKeys?: string[];
   barred?: Bar;
-  stalled?: { why: Stall; since: number };
+  /** `reasons` are all that have been given `since` it stalled, the last of them at `notedAt`. */
+  stalled?: { why: Stall; since: number; notedAt: number; reasons: Stall[] };
   /** The ledger lost events, so a request that it knows nothing of may be out until `deadline`. */
   restored?: { deadline: number };
   /** After a restore: when it was first claimed. Requests that the ledger has lost may be as old as this. */
@@ -61,8 +70,14 @@ export const doubtfulAttempts = (state: State): Attempt[] =>
 
 export const hasDoubt = (state: State): boolean => state.restored !== undefined || doubtfulAttempts(state).length > 0;
 
-/** The latest time at which a request in doubt was allowed to be out. */
+/** The latest time at which an attempt's request can have been out. */
+export const lastMoment = ({ deadline, ranUntil = deadline }: Attempt): number => Math.max(deadline, ranUntil);
+
+/** The same, of all that are in doubt. */
 export const doubtDeadline = (state: State): number =>
-  Math.max(state.restored?.deadline ?? 0, ...doubtfulAttempts(state).map(({ deadline }) => deadline));
+  Math.max(state.restored?.deadline ?? 0, ...doubtfulAttempts(state).map(lastMoment));
+
+/** The time from which an operator may say "it did not happen". */
+export const settledAt = (state: State): number => doubtDeadline(state) + state.policy.contract.settleTime;
 
 export const attemptLimit = (state: State): number => state.attemptLimit ?? state.policy.retry.maxAttempts;

@@ -1,8 +1,12 @@
 import { createHash } from 'node:crypto';
-import type { State } from './state';
+import { hasDoubt, type State } from './state';
 
 /** Lookups made while waiting for an operator. With the default delays the last is 33 hours after the one before. */
 export const PATIENT_LOOKUPS = 11;
+
+// A provider may ask for a wait of years. Doubt must still reach a person.
+export const LONGEST_LOOKUP_DELAY = 3_600_000;
+const LONGEST_RESEND_DELAY = 24 * 3_600_000;
 
 /** Takes up to a quarter off, so that operations which failed together do not return together. */
 function jitter(state: State, round: number, delay: number): number {
@@ -30,5 +34,6 @@ export function stallDelay(stalledFor: number): number {
 export function nextAttemptAt(state: State): number {
   const last = state.attempts.at(-1);
   if (last?.endedAt === undefined) return 0;
-  return last.endedAt + Math.max(last.retryAfter ?? 0, state.skipBackoff ? 0 : backOff(state, last.number));
+  const asked = Math.min(last.retryAfter ?? 0, hasDoubt(state) ? LONGEST_RESEND_DELAY : Infinity);
+  return last.endedAt + Math.max(asked, state.skipBackoff ? 0 : backOff(state, last.number));
 }

@@ -11,8 +11,8 @@ alter table onceward.operations
   add column named_by text,
   -- The fingerprint of the input schema that made the payload.
   add column schema_hash text,
-  -- The version at the last sweep, which shows the next one whether anything has moved.
-  add column swept_version int,
+  -- A sweeper has woken its workflow, and nothing has been written since.
+  add column swept boolean,
   -- Until when one worker has taken its step over from the workflow.
   add column taken_until timestamptz,
   -- Its erasure was asked for while its data was still needed.

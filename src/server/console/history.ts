@@ -16,6 +16,10 @@ export function sentence(event: Event): string {
     }
     case 'policy_changed':
       return "The action's contract or limits changed";
+    case 'defaults_frozen':
+      return "The action's new defaults were added to the payload";
+    case 'approval_required':
+      return "The worker's version of the action asks for approval";
     case 'approved':
       return `Approved by ${event.by}`;
     case 'prerequisites_met':
@@ -34,6 +38,10 @@ export function sentence(event: Event): string {
       return `Attempt ${event.attempt} ended in doubt${event.keySpent ? ', and spent the key' : ''}`;
     case 'attempt_expired':
       return `Attempt ${event.attempt} had no answer by its deadline`;
+    case 'attempt_extended':
+      return `Attempt ${event.attempt} is still running after its deadline`;
+    case 'clock_stepped':
+      return "The ledger's clock stepped back";
     case 'lookup_found':
       return 'A lookup found the object';
     case 'lookup_missed':

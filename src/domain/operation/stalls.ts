@@ -1,0 +1,32 @@
+import type { CommandOf } from './commands';
+import type { Fact, Stall } from './events';
+import { nextStep } from './next-step';
+import { hasDoubt, type State } from './state';
+
+/** Doubt that no worker has been able to act on for this long goes to an operator. */
+const STALL_LIMIT = 3_600_000;
+
+const LEAST_GAP = 60_000;
+
+/** Notes why a step that is due cannot be taken, unless that is already known. */
+export function stall(state: State, command: Omit<CommandOf<'stall'>, 'type' | 'gates'>, now: number): Fact[] {
+  const { why, details, noWorkerHasAction } = command;
+  const { kind } = nextStep(state, now);
+  if (kind !== 'execute' && kind !== 'lookup') return [];
+
+  const stalled: Fact = { type: 'stalled', why, details };
+  const overdue =
+    why !== 'paused' && state.stalled?.why !== 'paused' && now - (state.stalled?.since ?? now) >= STALL_LIMIT;
+  // A decision takes an operation out of the inbox. If its last lookup can never be made, it must come back.
+  const strandsDecision = noWorkerHasAction && state.decision?.applied === false;
+  if ((overdue || strandsDecision) && hasDoubt(state) && !state.operatorNeeded) {
+    return [{ type: 'operator_needed', why: 'stalled' }, stalled];
+  }
+  return isNews(state, why, now) ? [stalled] : [];
+}
+
+/** Reasons may take turns, as with two workers that each lack something else. The history then grows ever more slowly. */
+function isNews({ stalled }: State, why: Stall, now: number): boolean {
+  if (!stalled?.reasons.includes(why)) return true;
+  return stalled.why !== why && now - stalled.notedAt >= Math.max(LEAST_GAP, stalled.notedAt - stalled.since);
+}
