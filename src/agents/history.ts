@@ -1,16 +1,12 @@
+import type { Shown } from '../domain/admission/memory';
 import { MAX_DEPTH } from '../domain/json';
-import { isClosed, STATUSES, type Status } from '../domain/operation/outcome';
-
-export interface Ended {
-  operationId: string;
-  status: Status;
-}
+import { STATUSES } from '../domain/operation/outcome';
 
 /**
- * The closed outcomes that a model's own calls were answered with, in a history of any framework's or vendor's shape.
+ * The outcomes that a model's own calls were answered with, in a history of any framework's or vendor's shape.
  * A refusal's `earlier` and the status tool's list show operations without their calls, so they are passed over.
  */
-export function* outcomesIn(node: unknown, depth = 0, visited = new Set<unknown>()): Generator<Ended> {
+export function* outcomesIn(node: unknown, depth = 0, visited = new Set<unknown>()): Generator<Shown> {
   if (typeof node === 'string') node = parseResult(node);
   if (typeof node !== 'object' || node === null || depth > MAX_DEPTH || visited.has(node)) return;
   // A file in a message is a long list of bytes.
@@ -21,7 +17,7 @@ export function* outcomesIn(node: unknown, depth = 0, visited = new Set<unknown>
   if (Array.isArray(operations) && typeof message === 'string') return;
   if (typeof effect === 'string' && typeof message === 'string') {
     const known = STATUSES.find((one) => one === status);
-    if (typeof operationId === 'string' && known && isClosed({ status: known })) yield { operationId, status: known };
+    if (typeof operationId === 'string' && known) yield { operationId, status: known };
     return;
   }
   for (const child of Object.values(node)) yield* outcomesIn(child, depth + 1, visited);

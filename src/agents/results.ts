@@ -119,7 +119,7 @@ export const noSuchTool = (): Refusal => refusal('invalid_input', 'There is no t
 
 export function blocked(reason: 'conflict' | 'held', earlier: Earlier, others: Earlier[] = []): Refusal {
   const which = reason === 'conflict' ? 'The same action with other arguments' : 'An earlier action on the same target';
-  const more = others.length > 0 ? ` There are ${others.length} more, in alsoEarlier.` : '';
+  const more = others.length > 0 ? ' Others on that target are listed in alsoEarlier.' : '';
   const refused = { ...refusal(reason, `${stateOf(which, earlier)}${more} ${LEAVE_IT} Tell the user.`), earlier };
   return others.length > 0 ? { ...refused, alsoEarlier: others } : refused;
 }

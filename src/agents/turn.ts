@@ -1,10 +1,11 @@
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Action } from '../domain/action/definition';
+import { emptyMemory, noteAnswer, noteHistory, noteMention, noteStatus } from '../domain/admission/memory';
 import { duration, type Duration } from '../domain/duration';
 import { messageOf, parse, type OncewardError } from '../domain/errors';
 import { name } from '../domain/fields';
-import { isClosed, type Outcome, type Status } from '../domain/operation/outcome';
+import type { Outcome, Status } from '../domain/operation/outcome';
 import { toIdentifier } from '../domain/action/receipt';
 import { list } from '../ledger/list';
 import { outcomeOf, type OperationRow } from '../ledger/read';
@@ -55,12 +56,7 @@ export class Turn {
   readonly #origin: Origin;
   /** The names are keyed hashes, and `began` is on the monotonic clock. */
   readonly #position: { conversation: string; request: string; ask: boolean; began: number };
-  /** The closed outcomes that this turn has returned. */
-  readonly #returned = new Map<string, Status>();
-  /** The operations that this run has made or got as exact repeats. */
-  readonly #own = new Set<string>();
-  /** How those ended, as far as this run has seen, and those whose calls and results are in the model's history. */
-  readonly #ends = new Map<string, Status>();
+  readonly #memory = emptyMemory();
   #seen: Promise<void>;
   /** While writes are queued: whether all of them succeeded. */
   #queue?: Promise<boolean>;
@@ -112,7 +108,7 @@ export class Turn {
    * may make a further write to a target, up to `perRequest`, only if its run has seen how the earlier ones ended.
    */
   recall(history: unknown): void {
-    for (const { operationId, status } of outcomesIn(history)) this.#ends.set(operationId, status);
+    for (const outcome of outcomesIn(history)) noteHistory(this.#memory, outcome);
   }
 
   /** One operation of this conversation, or its most recent ones. It changes nothing. */
@@ -123,7 +119,9 @@ export class Turn {
     const rows = await Promise.all(listed.map(({ id }) => ledger.read.byId(id)));
     const present = rows.filter((row) => row !== undefined);
     const found = await Promise.all(present.map((row) => checkResult(row, actions.get(row.action))));
-    return found.map((row) => ({ action: row.action, ...tell(this.#noteOwn(outcomeOf(row))) }));
+    const told = found.map((row) => ({ action: row.action, ...tell(outcomeOf(row)) }));
+    for (const outcome of told) noteStatus(this.#memory, outcome);
+    return told;
   }
 
   /**
@@ -132,9 +130,10 @@ export class Turn {
    */
   async finish(elsewhere: { operationId: string; status: Status }[] = []): Promise<void> {
     const { ledger, logger } = this.#context;
-    for (const outcome of elsewhere) this.#noteReturned(outcome);
-    if (this.#returned.size === 0) return;
-    await report(ledger.database, this.#position.conversation, this.#returned).catch((error: unknown) => {
+    for (const outcome of elsewhere) noteMention(this.#memory, outcome);
+    const { returned } = this.#memory;
+    if (returned.size === 0) return;
+    await report(ledger.database, this.#position.conversation, returned).catch((error: unknown) => {
       logger.warn({ error: messageOf(error) }, 'A turn was not finished, so its next request may be held');
     });
   }
@@ -157,7 +156,7 @@ export class Turn {
     const turn = {
       ...this.#position,
       queuedBehindFailure,
-      seen: this.#ends,
+      seen: this.#memory.ends,
       sharedTarget,
       perRequest,
       cooldown: duration.parse(cooldown),
@@ -166,14 +165,14 @@ export class Turn {
     if (admitted.kind === 'skipped') return skipped();
     const { kind, operation } = admitted;
     if (admitted.kind === 'conflict' || admitted.kind === 'held') {
-      const others = admitted.others?.map((other) => this.#noteReturned(stateOf(outcomeOf(other))));
+      const others = admitted.others?.map((other) => this.#mention(stateOf(outcomeOf(other))));
       return blocked(admitted.kind, await this.#describe(operation), others);
     }
-    this.#own.add(operation.id);
 
     if (kind === 'new') await startWorkflow(context, operation.id, wait);
     const latest = await awaitRest(context, operation, wait, action);
-    const outcome = this.#noteOwn(outcomeOf(disclose(latest, turn.conversation, true), kind === 'repeat'));
+    const outcome = outcomeOf(disclose(latest, turn.conversation, true), kind === 'repeat');
+    noteAnswer(this.#memory, outcome);
     const follows = admitted.kind === 'new' && admitted.follows;
     return follows ? asked(outcome, await this.#describe(follows)) : tell(outcome);
   }
@@ -184,23 +183,17 @@ export class Turn {
     const { operationId, status, effect, objectId, result } = outcomeOf(shown);
     const payload = shown === row && (await readFull(this.#context.ledger.database, row.id))?.payload;
     const sent: unknown = payload ? JSON.parse(payload) : undefined;
-    return this.#noteReturned({ operationId, status, effect, objectId, result, sent });
+    return this.#mention({ operationId, status, effect, objectId, result, sent });
   }
 
-  /** Like `#noteReturned`, for an outcome that is not shown in a refusal. */
-  #noteOwn(outcome: Outcome): Outcome {
-    if (isClosed(outcome) && this.#own.has(outcome.operationId)) this.#ends.set(outcome.operationId, outcome.status);
-    return this.#noteReturned(outcome);
-  }
-
-  #noteReturned<T extends { operationId: string; status: Status }>(outcome: T): T {
-    if (isClosed(outcome)) this.#returned.set(outcome.operationId, outcome.status);
-    return outcome;
+  #mention(earlier: Earlier): Earlier {
+    noteMention(this.#memory, earlier);
+    return earlier;
   }
 
   #answerForError(error: unknown): TurnResult {
     const { code, message, earlier, cause = error } = Object(error) as OncewardError;
-    if (earlier) return refusedNow(code as 'not_authorized' | 'invalid_input', this.#noteReturned(earlier));
+    if (earlier) return refusedNow(code as 'not_authorized' | 'invalid_input', this.#mention(earlier));
     if (code === 'not_authorized') return forbidden();
     const answer = code === 'invalid_input' ? unreadable(message) : unanswered();
     thrownBehind.set(answer, cause);

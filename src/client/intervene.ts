@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Action } from '../domain/action/definition';
-import { speakerOf } from '../domain/admission/generations';
+import { latestOf, speakerOf } from '../domain/admission/generations';
 import type { Command } from '../domain/operation/commands';
 import { duration, type Duration } from '../domain/duration';
 import { OncewardError, parse } from '../domain/errors';
@@ -71,8 +71,7 @@ export async function cancel(context: Context, request: CancelRequest): Promise<
   const { intent } = await find(context, ref);
   const generations = (): Promise<OperationRow[]> => context.ledger.read.byIntent(intent);
 
-  // Whoever holds the first ID wants nothing more sent, and only the latest retry can still send.
-  const latest = (await generations()).reduce((a, b) => (a.generation > b.generation ? a : b));
+  const latest = latestOf(await generations(), intent) as OperationRow;
   const outcome = await intervene(context, { ...ref, operationId: latest.id }, { type: 'cancel', by, reason });
   if (latest.generation === 0) return outcome;
   const speaker = speakerOf(await generations(), intent) as OperationRow;

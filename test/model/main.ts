@@ -1,4 +1,7 @@
 import { Command, InvalidArgumentError } from 'commander';
+import * as admission from './admission/checks';
+import { knockOuts as admissionKnockOuts } from './admission/knock-outs';
+import { scenarios as admissionScenarios } from './admission/scenarios';
 import { exploreWithout, WALK_BOUNDS } from './checks';
 import { knockOuts } from './knock-outs';
 import { loadRules } from './rules';
@@ -30,13 +33,23 @@ function verdict({ violation }: Result) {
 const rules = loadRules();
 const totals = { states: 0, steps: 0 };
 
-console.log('Exhaustive, within ticks/attempts/lookups/interventions');
+function tally(name: string, bounds: object, result: Result) {
+  totals.states += result.states;
+  console.log(
+    `  ${name.padEnd(30)} ${Object.values(bounds).join('/')} ${count(result.states)} states  ${verdict(result)}`,
+  );
+}
+
+console.log('Admission: exhaustive, within requests/operations/interventions');
+for (const scenario of admissionScenarios) {
+  const bounds = deep ? scenario.deep : scenario.quick;
+  tally(scenario.name, bounds, admission.explore(rules, scenario, bounds));
+}
+
+console.log('\nOne operation: exhaustive, within ticks/attempts/lookups/interventions');
 for (const scenario of scenarios) {
   const bounds = deep ? scenario.deep : scenario.quick;
-  const result = explore(rules, scenario, bounds);
-  totals.states += result.states;
-  const within = Object.values(bounds).join('/');
-  console.log(`  ${scenario.name.padEnd(26)} ${within} ${count(result.states)} states  ${verdict(result)}`);
+  tally(scenario.name, bounds, explore(rules, scenario, bounds));
 }
 
 const walks = deep ? 1000 : 30;
@@ -44,12 +57,16 @@ console.log(`\nSampled: ${walks} walks each, seed ${seed}, within ${Object.value
 for (const scenario of scenarios) {
   const result = wander(rules, scenario, WALK_BOUNDS, walks, seed);
   totals.steps += result.states;
-  console.log(`  ${scenario.name.padEnd(26)} ${count(result.states)} steps  ${verdict(result)}`);
+  console.log(`  ${scenario.name.padEnd(30)} ${count(result.states)} steps  ${verdict(result)}`);
 }
 
 console.log('\nWith one rule knocked out');
-for (const knockOut of knockOuts) {
-  const { violation, states } = exploreWithout(knockOut);
+const trials = [
+  ...admissionKnockOuts.map((knockOut) => ({ knockOut, run: () => admission.exploreWithout(knockOut) })),
+  ...knockOuts.map((knockOut) => ({ knockOut, run: () => exploreWithout(knockOut) })),
+];
+for (const { knockOut, run } of trials) {
+  const { violation, states } = run();
   const caught = violation?.property === knockOut.breaks;
   if (!caught) process.exitCode = 1;
   const found = violation ? `breaks "${violation.property}" in ${violation.trace.length} steps` : 'nothing breaks';
@@ -58,5 +75,5 @@ for (const knockOut of knockOuts) {
 }
 
 const { user, system } = process.cpuUsage();
-const work = `${count(totals.states).trim()} states, ${count(totals.steps).trim()} steps, ${knockOuts.length} knock-outs`;
+const work = `${count(totals.states).trim()} states, ${count(totals.steps).trim()} steps, ${trials.length} knock-outs`;
 console.log(`\n${work}, ${Math.round((user + system) / 1e6)} s of CPU: ${process.exitCode ? 'FAILED' : 'passed'}`);

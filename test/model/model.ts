@@ -1,5 +1,5 @@
-import type { AttemptAnswer, Command, LookupFinding } from '../../src/domain/operation/commands';
-import { DECISIONS } from '../../src/domain/operation/events';
+import type { AttemptAnswer, Clearance, Command, LookupFinding } from '../../src/domain/operation/commands';
+import { DECISIONS, type Event } from '../../src/domain/operation/events';
 import { Ledger } from './ledger';
 import type { Rules } from './rules';
 import { policyOf, type Bounds, type Scenario } from './scenarios';
@@ -17,10 +17,10 @@ export class Model {
   readonly ledger: Ledger;
   readonly start: World;
   /** What the activities put before a fence and a lookup. */
-  readonly adopt: Command;
+  readonly adopt: Command & { type: 'adopt_policy' };
 
   constructor(
-    rules: Rules,
+    private readonly rules: Rules,
     readonly scenario: Scenario,
     readonly bounds: Bounds,
   ) {
@@ -29,9 +29,19 @@ export class Model {
     this.adopt = { type: 'adopt_policy', policy: policyOf(scenario, today, bounds) };
     const entry = this.ledger.claim(policyOf(scenario, frozen, bounds), needsApproval);
     const claimed: World = {
-      ...{ now: 0, entry, requests: [], objects: [], keys: {}, lookups: [], lookupsBegun: 0, interventions: 0 },
+      ...{
+        now: 0,
+        behind: 0,
+        entry,
+        requests: [],
+        objects: [],
+        keys: {},
+        lookups: [],
+        lookupsBegun: 0,
+        interventions: 0,
+      },
       backup: scenario.restores ? entry : undefined,
-      forbidden: needsApproval ? 'unapproved' : undefined,
+      forbidden: needsApproval || scenario.workerAsks ? 'unapproved' : undefined,
     };
     this.start = opening.reduce((world, label) => this.moves(world).find((move) => move[0] === label)![1], claimed);
   }
@@ -46,12 +56,13 @@ export class Model {
     return moves;
   }
 
-  startAttempt(token: string, authorized = true): Command[] {
-    return [this.adopt, { type: 'start_attempt', token, worker: '', authorized, gates: GATES }];
+  startAttempt(token: string, clearance?: Partial<Clearance>): Command[] {
+    const cleared = { authorized: true, needsApproval: this.scenario.workerAsks, ...clearance };
+    return [this.adopt, { type: 'start_attempt', token, worker: '', gates: GATES, ...cleared }];
   }
 
   #write(world: World, name: string, commands: () => Command[]): World {
-    const { entry, looksAgain } = this.ledger.write(world.entry, world.now, name, commands);
+    const { entry, looksAgain } = this.ledger.write(world.entry, world.now - world.behind, name, commands);
     if (entry === world.entry && !looksAgain) return world;
     const lookups = looksAgain ? world.lookups.map((lookup) => ({ ...lookup, current: false })) : world.lookups;
     const toldNone = world.toldNone || ['failed', 'cancelled'].includes(entry.outcome.status);
@@ -64,16 +75,31 @@ export class Model {
     moves.push(['a worker whose fence failed says that it sent nothing', this.#write(world, 'unsent', () => [unsent])]);
     if (world.requests.length >= this.bounds.attempts) return;
 
+    this.#send(world, moves, 'old');
+    if (!this.scenario.newDefaults) return;
+    // A worker may have read the payload at any earlier time.
+    this.#send(world, moves, 'new', { newDefaults: { schema: 'new', payload: 'new' } });
+    if (world.entry.state.schema === 'new') this.#send(world, moves, 'new', { schema: 'new' });
+  }
+
+  #send(world: World, moves: Move[], payload: string, clearance?: Partial<Clearance>) {
     const token = String(world.requests.length);
-    const next = this.#write(world, `fence ${token}`, () => this.startAttempt(token));
+    const name = `fence ${token} ${JSON.stringify(clearance)}`;
+    const next = this.#write(world, name, () => this.startAttempt(token, clearance));
     const won = next.entry.state.attempts.find((attempt) => attempt.token === token);
     if (!won) return void moves.push(['a worker is turned back at the fence', next]);
 
-    const { number, key, deadline } = won;
+    const { number, key } = won;
+    const deadline = won.deadline + world.behind;
     // The worst case: the provider's window opens as the request leaves, even if that request does nothing.
     const keys = this.scenario.contract.keyRetention ? { ...world.keys, [key]: this.#recall(world, key) } : {};
-    const sent = { ...next, keys, requests: [...world.requests, { attempt: number, key, deadline }] };
-    moves.push([`request ${token} leaves with key ${key}`, sent, !!world.forbidden && 'nothing is sent without leave']);
+    const sent = { ...next, keys, requests: [...world.requests, { attempt: number, key, deadline, payload }] };
+    const differs = world.requests.some((earlier) => earlier.payload !== payload) && 'every request is the same';
+    moves.push([
+      `request ${token} leaves with key ${key}`,
+      sent,
+      world.forbidden ? 'nothing is sent without leave' : differs,
+    ]);
   }
 
   #recall({ keys, now }: World, key: string) {
@@ -99,6 +125,14 @@ export class Model {
       moves.push([`request ${index} lands`, landed]);
     }
 
+    if (this.scenario.overruns && world.now === request.deadline && !request.report && request.object === undefined) {
+      const next = this.#write(world, `extend ${index}`, () => [
+        { type: 'extend_attempt', token: String(index), lease: 1 },
+      ]);
+      const requests = next.requests.with(index, { ...request, deadline: world.now + 1 });
+      moves.push([`the execute of request ${index} is still running`, { ...next, requests }]);
+    }
+
     const report = (name: string, answer: AttemptAnswer, writes = 1) => {
       if (request.report !== undefined && request.report !== name) return;
       const { attempt } = request;
@@ -106,6 +140,9 @@ export class Model {
         { type: 'record_answer', attempt, token: String(index), writes, answer },
       ]);
       const reported = { ...request, report: name, refused: answer.kind === 'no_effect' };
+      // An `execute` that has ended sends nothing more.
+      const planned = world.entry.state.attempts[attempt - 1]?.deadline ?? Infinity;
+      if (this.scenario.overruns) reported.deadline = Math.min(request.deadline, Math.max(planned, world.now));
       const breaks = answer.kind === 'success' && mishandled(world, next, answer.objectId!);
       const after =
         next === world && request.report ? world : { ...next, requests: next.requests.with(index, reported) };
@@ -157,7 +194,7 @@ export class Model {
       if (next !== world) moves.push([label, { ...next, interventions, ...change }]);
     };
     act('the caller cancels', [{ type: 'cancel' }], { forbidden: 'cancelled' });
-    act('permission is revoked', this.startAttempt('revoked', false));
+    act('permission is revoked', this.startAttempt('revoked', { authorized: false, schema: entry.state.schema }));
     act('an operator asks for a recheck', [{ type: 'recheck', by: '' }]);
     if (forbidden === 'unapproved') {
       act('a person approves', [{ type: 'approve', by: '' }], { forbidden: undefined });
@@ -165,6 +202,17 @@ export class Model {
     }
     if (objects.length > 0) act('a webhook confirms', [{ type: 'confirm', source: '', success: { objectId: '0' } }]);
 
+    if (this.scenario.clockSteps && world.behind === 0 && requests.length > 0) {
+      const stepped = { ...world, behind: 2, interventions };
+      const noticed = this.rules.detectClockStep([{ at: world.now } as Event], entry.state, world.now - 2);
+      moves.push([
+        "the ledger's clock steps back",
+        this.#write(stepped, 'clock', () => [...noticed, { type: 'advance' }]),
+      ]);
+    }
+
+    const policies = this.rules.todaysPolicies([{ policy: this.adopt.policy, alive: true }]);
+    const today = policies.map((policy): Command => ({ type: 'adopt_policy', policy }));
     const latest = entry.state.attempts.length;
     for (let attempt = Math.max(latest - 1, 0); attempt <= latest; attempt++) {
       // An operator reports what is at the provider now. A decision on an earlier attempt was true, and arrives late.
@@ -175,7 +223,7 @@ export class Model {
       for (const decision of DECISIONS) {
         if (decision === 'executed' ? objects.length === 0 : decision !== 'abandon' && !sawNothing) continue;
         const command: Command = { type: 'reconcile', attempt, decision, by: '', reason: '' };
-        act(`an operator decides on attempt ${attempt}: ${decision}`, [command]);
+        act(`an operator decides on attempt ${attempt}: ${decision}`, [...today, command]);
       }
     }
 

@@ -32,7 +32,8 @@ export function judge(model: Model) {
       result = !decided && then('last word', [{ type: 'reconcile', ...decision }], settled, true);
     } else if (step.kind === 'wait') result = false;
     else if (step.kind === 'sleep') result = step.until > now && ends(current, step.until, steps + 1, decided);
-    else if (step.kind === 'execute') result = then('doomed attempt', model.startAttempt('doomed'));
+    else if (step.kind === 'execute')
+      result = then('doomed attempt', model.startAttempt('doomed', { schema: state.schema }));
     else {
       const finding = { kind: 'failed' } as const;
       result = then('doomed lookup', [{ type: 'record_lookup', startedAt: now, basis: state.version, finding }]);
@@ -41,7 +42,7 @@ export function judge(model: Model) {
     return result;
   }
 
-  return ({ entry, now, objects, toldNone }: World): Property | undefined => {
+  return ({ entry, now, behind, objects, toldNone }: World): Property | undefined => {
     const { effect } = entry.outcome;
     if (!model.scenario.brokenContract) {
       if (objects.length > 1) return 'never two objects';
@@ -50,6 +51,6 @@ export function judge(model: Model) {
       }
     }
     if (effect === 'happened' && objects.length === 0) return 'happened means one';
-    return ends(entry, now) ? undefined : 'nothing is stuck';
+    return ends(entry, now - behind) ? undefined : 'nothing is stuck';
   };
 }

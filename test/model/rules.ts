@@ -5,9 +5,37 @@ import { transformSync } from '@swc/core';
 
 const DOMAIN = join(__dirname, '../../src/domain');
 
+const MODULES = [
+  ...[
+    'operation/decide',
+    'operation/evolve',
+    'operation/outcome',
+    'operation/gates',
+    'operation/clock',
+    'action/policy',
+  ],
+  ...['admission/admit', 'admission/generations', 'admission/memory', 'admission/recognize'],
+];
+
 export type Rules = typeof import('../../src/domain/operation/decide') &
   typeof import('../../src/domain/operation/evolve') &
-  typeof import('../../src/domain/operation/outcome');
+  typeof import('../../src/domain/operation/outcome') &
+  typeof import('../../src/domain/operation/gates') &
+  typeof import('../../src/domain/operation/clock') &
+  typeof import('../../src/domain/action/policy') &
+  typeof import('../../src/domain/admission/admit') &
+  typeof import('../../src/domain/admission/generations') &
+  typeof import('../../src/domain/admission/memory') &
+  typeof import('../../src/domain/admission/recognize');
+
+/** Most files are the same in every load. */
+const compiled = new Map<string, string>();
+
+function compile(source: string) {
+  const jsc = { parser: { syntax: 'typescript' }, target: 'es2022' } as const;
+  if (!compiled.has(source)) compiled.set(source, transformSync(source, { jsc, module: { type: 'commonjs' } }).code);
+  return compiled.get(source)!;
+}
 
 /** One expression of a file in src/domain, and what stands in for it. */
 export interface Edit {
@@ -29,17 +57,15 @@ export function loadRules(edit?: Edit): Rules {
       edited = parts.length === 2;
       source = parts.join(edit!.to);
     }
-    const jsc = { parser: { syntax: 'typescript' }, target: 'es2022' } as const;
     const exports = {};
     modules.set(name, exports);
-    new Function('exports', 'require', transformSync(source, { jsc, module: { type: 'commonjs' } }).code)(
-      exports,
-      (path: string) => (path.startsWith('.') ? load(join(dirname(name), path)) : createRequire(__filename)(path)),
+    new Function('exports', 'require', compile(source))(exports, (path: string) =>
+      path.startsWith('.') ? load(join(dirname(name), path)) : createRequire(__filename)(path),
     );
     return exports;
   }
 
-  const rules = Object.assign({}, ...['operation/decide', 'operation/evolve', 'operation/outcome'].map(load));
+  const rules = Object.assign({}, ...MODULES.map(load));
   if (edit && !edited) throw new Error(`src/domain/${edit.file}.ts no longer holds exactly one \`${edit.from}\``);
   return rules;
 }

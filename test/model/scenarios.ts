@@ -28,6 +28,14 @@ export interface Scenario {
   brokenContract?: boolean;
   /** The ledger may go back to an earlier state, and its next write notices. */
   restores?: boolean;
+  /** The ledger's clock may step back just after an event, and its next write notices. */
+  clockSteps?: boolean;
+  /** An `execute` may ignore its signal, and send for as long as its worker says that it runs. */
+  overruns?: boolean;
+  /** The workers' version asks for approval, and the caller's did not. */
+  workerAsks?: boolean;
+  /** Some workers have a version with a new default. */
+  newDefaults?: boolean;
   /** Moves made before the search begins, to reach a corner that it could not afford from the start. */
   opening?: string[];
 }
@@ -66,6 +74,12 @@ export const scenarios = [
   scenario('approval', [3, 2, 0, 2], [5, 3, 0, 3], none, { needsApproval: true }),
   scenario('contract loosened', [3, 2, 1, 1], [4, 2, 2, 1], none, { today: { ...keys, ...proof, settleTime: 0 } }),
   scenario('contract corrected', [3, 2, 1, 1], [4, 2, 2, 1], none, { frozen: { ...keys, ...proof } }),
+  scenario('settle time raised', [3, 2, 0, 1], [4, 2, 0, 2], none, { frozen: { ...none, settleTime: 0 } }),
+  scenario('worker asks for approval', [2, 2, 0, 2], [5, 3, 0, 3], none, { workerAsks: true }),
+  scenario('new defaults', [2, 2, 0, 0], [4, 3, 0, 1], keys, { newDefaults: true }),
+  scenario('clock steps back', [4, 2, 0, 1], [5, 2, 0, 2], keys, { clockSteps: true }),
+  scenario('execute overruns', [3, 2, 2, 0], [4, 2, 2, 1], { ...none, ...proof }, { overruns: true }),
+  scenario('execute overruns, no lookup', [3, 2, 0, 1], [5, 2, 0, 2], none, { overruns: true }),
   scenario('careless operator', [2, 2, 2, 1], [4, 2, 2, 2], none, { carelessOperator: true }),
   scenario('broken contract', [3, 2, 0, 1], [4, 3, 0, 2], none, { brokenContract: true }),
   scenario('restored ledger', [2, 2, 0, 1], [3, 2, 0, 2], keys, { restores: true }),

@@ -3,13 +3,27 @@ import { Model } from './model';
 import { judge } from './properties';
 import type { Rules } from './rules';
 import type { Bounds, Scenario } from './scenarios';
-import { fingerprint, type Property, type World } from './world';
+import { fingerprint } from './world';
+
+/** One thing that can happen next, and the property that it breaks by happening. */
+export type Move<World, Property> = [label: string, next: World, breaks?: Property | false];
+
+/** What a search walks through. */
+export interface Space<World> {
+  start: World;
+  moves(world: World): Move<World, string>[];
+  /** Equal for worlds that can only behave alike. */
+  fingerprint(world: World): string;
+  /** The property that a world breaks, if any. */
+  broken(world: World): string | undefined;
+  statuses(world: World): string[];
+}
 
 export interface Result {
   states: number;
   /** Every status that some world showed: a search that reaches little proves little. */
   statuses: Set<string>;
-  violation?: { property: Property; trace: string[] };
+  violation?: { property: string; trace: string[] };
 }
 
 interface Path {
@@ -19,33 +33,44 @@ interface Path {
 
 const labels = (path?: Path): string[] => (path ? [...labels(path.before), path.label] : []);
 
-/** Visits every world within the bounds, breadth first, so that a counter-example is a shortest one. */
-export function explore(rules: Rules, scenario: Scenario, bounds: Bounds): Result {
-  const model = new Model(rules, scenario, bounds);
-  const broken = judge(model);
-  const seen = new Set([fingerprint(model.start)]);
+/** Visits every world that can be reached, breadth first, so that a counter-example is a shortest one. */
+export function search<World>(space: Space<World>, opening: string[] = []): Result {
+  const seen = new Set([space.fingerprint(space.start)]);
   const statuses = new Set<string>();
 
-  for (let level: [World, Path?][] = [[model.start]]; level.length > 0;) {
+  for (let level: [World, Path?][] = [[space.start]]; level.length > 0;) {
     const deeper: typeof level = [];
     for (const [world, before] of level) {
-      for (const [label, next, breaks] of model.moves(world)) {
-        const isNew = next !== world && seen.size < seen.add(fingerprint(next)).size;
-        const property = breaks || (isNew && broken(next));
-        if (property)
-          return {
-            states: seen.size,
-            statuses,
-            violation: { property, trace: [...(scenario.opening ?? []), ...labels({ label, before })] },
-          };
+      for (const [label, next, breaks] of space.moves(world)) {
+        const isNew = next !== world && seen.size < seen.add(space.fingerprint(next)).size;
+        const property = breaks || (isNew && space.broken(next));
+        if (property) {
+          const trace = [...opening, ...labels({ label, before })];
+          return { states: seen.size, statuses, violation: { property, trace } };
+        }
         if (!isNew) continue;
-        statuses.add(next.entry.outcome.status);
+        for (const status of space.statuses(next)) statuses.add(status);
         deeper.push([next, { label, before }]);
       }
     }
     level = deeper;
   }
   return { states: seen.size, statuses };
+}
+
+/** Every interleaving of one operation, within the bounds. */
+export function explore(rules: Rules, scenario: Scenario, bounds: Bounds): Result {
+  const model = new Model(rules, scenario, bounds);
+  return search(
+    {
+      start: model.start,
+      moves: (world) => model.moves(world),
+      fingerprint,
+      broken: judge(model),
+      statuses: ({ entry }) => [entry.outcome.status],
+    },
+    scenario.opening,
+  );
 }
 
 /** Samples histories that are too long to enumerate. The same seed gives the same walks. */

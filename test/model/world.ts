@@ -1,4 +1,5 @@
 import type { Entry } from './ledger';
+import type { Move as AnyMove } from './search';
 
 /** One attempt, from the fence on. Its sender may report at any later time, again, or never: that is a crash. */
 export interface Request {
@@ -10,6 +11,8 @@ export interface Request {
   /** Its sender was told that it did nothing, so it will not land. */
   refused?: boolean;
   report?: string;
+  /** Which version of the payload it carried. */
+  payload?: string;
 }
 
 export interface Lookup {
@@ -22,6 +25,8 @@ export interface Lookup {
 /** The ledger, and all that is true whatever the ledger thinks. */
 export interface World {
   now: number;
+  /** How far the ledger's clock is behind the true time. */
+  behind: number;
   entry: Entry;
   backup?: Entry;
   requests: Request[];
@@ -45,16 +50,16 @@ export type Property =
   | 'nothing is sent without leave'
   | 'a success is never dropped'
   | 'a surprise is flagged'
+  | 'every request is the same'
   | 'nothing is stuck';
 
-/** One thing that can happen next, and the property that it breaks by happening. */
-export type Move = [label: string, next: World, breaks?: Property | false];
+export type Move = AnyMove<World, Property>;
 
 export function fingerprint(world: World) {
   const { now, entry, backup, objects, lookupsBegun, interventions, toldNone, forbidden } = world;
-  let text = `${now} ${entry.id} ${backup?.id} ${objects} ${lookupsBegun} ${interventions} ${+!toldNone}${forbidden?.[0]}`;
-  for (const { attempt, key, deadline, object = '', report = '' } of world.requests) {
-    text += `|${attempt}${key} ${deadline} ${object} ${report}`;
+  let text = `${now}-${world.behind} ${entry.id} ${backup?.id} ${objects} ${lookupsBegun} ${interventions} ${+!toldNone}${forbidden?.[0]}`;
+  for (const { attempt, key, deadline, object = '', report = '', payload = '' } of world.requests) {
+    text += `|${attempt}${key} ${deadline} ${object} ${report}${payload}`;
   }
   for (const [key, { since, object = '' }] of Object.entries(world.keys)) text += `|${key} ${since} ${object}`;
   for (const { startedAt, current, mayMiss } of world.lookups) text += `/${startedAt} ${+current}${+mayMiss}`;

@@ -10,9 +10,20 @@ export function speakerOf<Operation extends Generation>(
   operations: readonly Operation[],
   intent: string,
 ): Operation | undefined {
-  const generations = operations.filter((operation) => operation.intent === intent);
-  generations.sort((a, b) => b.generation - a.generation);
+  const generations = newestFirst(operations, intent);
   return generations.find(({ summary }) => summary.status === 'succeeded') ?? generations[0];
+}
+
+/** The only generation that can still send, and so the one that a cancellation under any of the IDs must reach. */
+export function latestOf<Operation extends Generation>(
+  operations: readonly Operation[],
+  intent: string,
+): Operation | undefined {
+  return newestFirst(operations, intent)[0];
+}
+
+function newestFirst<Operation extends Generation>(operations: readonly Operation[], intent: string): Operation[] {
+  return operations.filter((operation) => operation.intent === intent).sort((a, b) => b.generation - a.generation);
 }
 
 /** One operation for each intent, in the order in which the intents are first met. */
