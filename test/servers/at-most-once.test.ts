@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { defineAction, NoEffectError } from 'onceward';
 import { fakeAction, faults, startTemporal } from 'onceward/testing';
 import { eventTypes, quickRetry, ref, request, sql, tenant, until, useFixtures } from '../support/core';
+import { ledgerWithClock } from '../support/ledger';
 import { useServers } from '../support/servers';
 
 const servers = useServers();
@@ -268,10 +269,16 @@ describe('recovery', () => {
       timeout: '1s',
       execute: () => late.then(() => ({ objectId: 'late', result: { n: 'not a number' } as never })),
     });
-    const { client } = await start.worker([action]);
+    const ledger = await ledgerWithClock(start);
+    const { client } = await start.worker([action], ledger.settings);
     const unknown = ref(await client.run(action, { ...request(), input: {} }));
     const decision = { ...unknown, attempt: 1, by: 'ada', reason: 'not on the dashboard' };
-    expect(await client.reconcile({ ...decision, decision: 'not_executed' })).toMatchObject({ status: 'failed' });
+    // As if the worker were frozen: its word that the attempt still runs has lapsed.
+    const decided = await until(async () => {
+      await ledger.moveClock(3_600_000);
+      return client.reconcile({ ...decision, decision: 'not_executed' }).catch(() => undefined);
+    });
+    expect(decided).toMatchObject({ status: 'failed' });
 
     answer();
     await until(async () => (await client.get(unknown)).status === 'succeeded');
