@@ -18,7 +18,7 @@ export interface Tool {
   /** The status tool has none. */
   action?: Action;
   /** Takes the arguments untouched, and never throws. */
-  run(turn: Turn, input: unknown, options: CallOptions & { history?: unknown }): Promise<ToolResult>;
+  run(turn: Turn, input: unknown, options: CallOptions): Promise<ToolResult>;
 }
 
 const statusInput = z.object({
@@ -35,11 +35,7 @@ export function toTools(actions: readonly Action[]): Tool[] {
     description: action.description ?? action.name,
     parameters: InputSchema.of(action.input).parameters(action.name),
     action,
-    run(turn, input, { history, ...options }) {
-      // Only a further write needs it, and a long history takes time to read.
-      if ((action.perRequest ?? 1) > 1) turn.recall(history);
-      return turn.call(action, input, options);
-    },
+    run: (turn, input, options) => turn.call(action, input, options),
   }));
   const status: Tool = {
     name: STATUS_TOOL,

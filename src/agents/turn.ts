@@ -36,6 +36,8 @@ export interface CallOptions {
   toolCallId?: string;
   /** How long to wait for the outcome. The default is 30 seconds. */
   wait?: Duration;
+  /** The messages from which the model made this call. See {@link Turn.recall}. */
+  history?: unknown;
 }
 
 const optionsSchema = z.strictObject({
@@ -60,6 +62,8 @@ export class Turn {
   #seen: Promise<void>;
   /** While writes are queued: whether all of them succeeded. */
   #queue?: Promise<boolean>;
+  /** The same for the writes of the latest response, which is known by the history that it was made from. */
+  #response?: { history: unknown[]; length: number; queue: Promise<boolean> };
 
   constructor(context: Context, options: TurnOptions) {
     const { conversationId, requestId, onExtra, ...origin } = parse(optionsSchema, options, 'turn');
@@ -88,7 +92,11 @@ export class Turn {
     input: unknown,
     options: CallOptions = {},
   ): Promise<TurnResult<Result>> {
-    const ahead = this.#queue ?? Promise.resolve(true);
+    const { history } = options;
+    // A framework may run calls as they stream in, so the first can have failed before the second arrives.
+    const last = this.#response;
+    const sameResponse = last && last.history === history && last.history.length === last.length;
+    const ahead = this.#queue ?? (sameResponse ? last.queue : Promise.resolve(true));
     const result = this.#write(action, input, options, ahead)
       .catch((error: unknown) => this.#answerForError(error))
       .then(async (answer) => {
@@ -100,6 +108,7 @@ export class Turn {
       });
     const queue: Promise<boolean> = result.then(async ({ status }) => status === 'succeeded' && ahead);
     this.#queue = queue;
+    this.#response = Array.isArray(history) ? { history, length: history.length, queue } : undefined;
     return result as Promise<TurnResult<Result>>;
   }
 
@@ -149,6 +158,8 @@ export class Turn {
     // Before the queue, where the caller could still change them. `freeze` names what is not an action.
     const meant = action?.policy ? readArguments(action.input, input) : input;
     const call = freeze(context, action, meant, this.#origin, { toolCallId: options.toolCallId, wait });
+    // Only a further write needs it, and a long history takes time to read.
+    if ((action.perRequest ?? 1) > 1) this.recall(options.history);
     const queuedBehindFailure = !(await ahead);
     await this.seen();
 

@@ -1,30 +1,64 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { subscribe } from 'node:diagnostics_channel';
-import type { ClientRequest } from 'node:http';
+import type { ClientRequest, IncomingMessage } from 'node:http';
 
 const READS = new Set(['GET', 'HEAD', 'OPTIONS']);
-const tallies = new AsyncLocalStorage<Map<string, number>>();
 
-function count(method: string, url: string): void {
+/** The requests that one call of `execute` has made. */
+interface Tally {
+  /** By method and URL. */
+  writes: Map<string, number>;
+  writeWasRedirected: boolean;
+  /** Requests made since then that have had no answer. */
+  unanswered: Set<object>;
+}
+
+const tallies = new AsyncLocalStorage<Tally>();
+// An answer may arrive on a socket that another attempt opened, and so in that attempt's context.
+const sentBy = new WeakMap<object, Tally>();
+
+function noteRequest(request: { method: string }, url: string): void {
   const tally = tallies.getStore();
-  if (!tally || READS.has(method)) return;
-  const key = `${method} ${url}`;
-  tally.set(key, (tally.get(key) ?? 0) + 1);
+  if (!tally) return;
+  sentBy.set(request, tally);
+  if (tally.writeWasRedirected) tally.unanswered.add(request);
+  if (READS.has(request.method)) return;
+  const key = `${request.method} ${url}`;
+  tally.writes.set(key, (tally.writes.get(key) ?? 0) + 1);
+}
+
+function noteAnswer(request: { method: string }, status = 0): void {
+  const tally = sentBy.get(request);
+  if (!tally) return;
+  tally.unanswered.delete(request);
+  if (status >= 300 && status < 400 && !READS.has(request.method)) tally.writeWasRedirected = true;
 }
 
 subscribe('undici:request:create', (message) => {
   const { request } = message as { request: { method: string; origin: string | URL; path: string } };
-  count(request.method, `${String(request.origin)}${request.path}`);
+  noteRequest(request, `${String(request.origin)}${request.path}`);
+});
+
+subscribe('undici:request:headers', (message) => {
+  const { request, response } = message as { request: { method: string }; response: { statusCode: number } };
+  noteAnswer(request, response.statusCode);
 });
 
 subscribe('http.client.request.start', (message) => {
   const { request } = message as { request: ClientRequest };
-  count(request.method, `${request.protocol}//${request.host}${request.path}`);
+  noteRequest(request, `${request.protocol}//${request.host}${request.path}`);
 });
 
-/** Runs `work` and reports the most writes that it sent with one method and URL. Best effort, so it only adds doubt. */
+subscribe('http.client.response.finish', (message) => {
+  const { request, response } = message as { request: ClientRequest; response: IncomingMessage };
+  noteAnswer(request, response.statusCode);
+});
+
+/** Runs `work` and reports the most times that one write may have left. Best effort, so it only adds doubt. */
 export async function countWrites<T>(work: () => Promise<T>): Promise<[result: T, writes: number]> {
-  const tally = new Map<string, number>();
+  const tally: Tally = { writes: new Map(), writeWasRedirected: false, unanswered: new Set() };
   const result = await tallies.run(tally, work);
-  return [result, Math.max(0, ...tally.values())];
+  // A write that was delivered, and then redirected to a closed port, looks to `execute` like a refused connection.
+  const redirectLost = tally.unanswered.size > 0 ? 2 : 0;
+  return [result, Math.max(redirectLost, ...tally.writes.values())];
 }

@@ -5,6 +5,7 @@ import { duration } from '../domain/duration';
 import { invalid, OncewardError, parse } from '../domain/errors';
 import { name } from '../domain/fields';
 import { toJsonText } from '../domain/json';
+import { spellingsOf } from '../domain/subject';
 import { consult, patienceFor } from './consult';
 import type { Context } from './context';
 
@@ -89,7 +90,7 @@ export async function parseCall({ ledger: { identity } }: Context, call: FrozenC
   const target = await derive('target', targetField);
   const key = action.key && (await derive('key', name));
   const declared = action.subjects ? await derive('subjects', declaredSubjects) : [];
-  const subjects = [...new Set([...(call.subjects ?? []), ...declared])];
+  const subjects = [...new Set([...(call.subjects ?? []), ...declared].flatMap(spellingsOf))];
   return { ...call, payload, payloadText, payloadHash, target, key, subjects };
 }
 

@@ -1,6 +1,6 @@
 import type { Client as TemporalClient } from '@temporalio/client';
 import { messageOf } from '../domain/errors';
-import { RECONCILE_SIGNAL, WORKFLOW_TYPE, type Visit } from '../workflows/protocol';
+import { RECONCILE_SIGNAL, WORKFLOW_TYPE, type Bookmark } from '../workflows/protocol';
 import type { Settings } from './settings';
 import { connectionOptions } from './temporal-settings';
 
@@ -58,7 +58,7 @@ export class Workflows {
   }
 
   /** The last event that a workflow, open or closed, has seen. It is read from the history, which needs no worker. */
-  async lastSeen(operationId: string, runId?: string): Promise<Visit['seen']> {
+  async lastSeen(operationId: string, runId?: string): Promise<Bookmark['seen']> {
     const { events } = await this.call(({ workflow }) => workflow.getHandle(operationId, runId).fetchHistory());
     const carried = (events ?? []).flatMap(
       (event) =>
@@ -68,7 +68,7 @@ export class Workflows {
         [],
     );
     const data = carried.at(-1)?.data;
-    return data ? (JSON.parse(Buffer.from(data).toString()) as Pick<Visit, 'seen'>).seen : undefined;
+    return data ? (JSON.parse(Buffer.from(data).toString()) as Pick<Bookmark, 'seen'>).seen : undefined;
   }
 
   /** Lets a call that the caller can do without run on by itself. Resolves with its result, or soon with nothing. */

@@ -1,3 +1,4 @@
+import { finished } from 'node:stream/promises';
 import readRawBody from 'raw-body';
 import { messageOf } from '../domain/errors';
 import { Problem } from './problem';
@@ -5,6 +6,7 @@ import type { Exchange } from './service';
 
 /** An input may be 1 MiB, and an encoder's `\u003c` escapes can make it six times that. */
 const MAX_BODY = 8 * 1024 * 1024;
+const DISCARD_TIME = 5000;
 const MAX_WAIT_SECONDS = 300;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
@@ -20,9 +22,11 @@ function decode(bytes: Buffer, subject: string): string {
 // From Node's own stream: building a web Request around it costs more than answering a repeat.
 export async function readText({ env: { incoming } }: Exchange): Promise<string> {
   const options = { limit: MAX_BODY, length: incoming.headers['content-length'] };
-  const bytes = await readRawBody(incoming, options).catch((error: { status?: number }) => {
-    if (error.status === 413) throw new Problem(413, 'The body is over 8 MiB. An input may be 1 MiB.');
-    throw new Problem(400, `The body could not be read: ${messageOf(error)}.`);
+  const bytes = await readRawBody(incoming, options).catch(async (error: { status?: number }) => {
+    if (error.status !== 413) throw new Problem(400, `The body could not be read: ${messageOf(error)}.`);
+    // A connection with a body left unread is closed soon after the answer, perhaps under the caller's next request.
+    await finished(incoming.resume(), { signal: AbortSignal.timeout(DISCARD_TIME) }).catch(() => {});
+    throw new Problem(413, 'The body is over 8 MiB. An input may be 1 MiB.');
   });
   return decode(bytes, 'The body');
 }

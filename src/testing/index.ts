@@ -9,7 +9,7 @@ export { postgresBin, temporalCli } from '../local/programs';
 export { startTemporal, type TemporalServer } from '../local/temporal';
 export { checkAction } from './check/check-action';
 export type { CheckOptions } from './check/options';
-export { CheckFailedError, type CheckName, type CheckReport, type TrialResult } from './check/report';
+export { CheckFailedError, type CheckName, type CheckReport, type TrialName, type TrialResult } from './check/report';
 export { createTestEnvironment, type TestEnvironment, type TestEnvironmentOptions } from './environment';
 export { startFaultProxy, type FaultProxy, type ProxiedRequest } from './fault-proxy';
 export { startSocketProxy, type SocketProxy } from './socket-proxy';

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { TIMED_OUT, within } from '../attempts/deadline';
 import type { Context } from '../client/context';
 import { toOperation, type Operation } from '../client/inspect';
+import { checkResult } from '../client/result';
 import { messageOf, parse } from '../domain/errors';
 import { isClosed, needsPerson, type Notice } from '../domain/operation/outcome';
 import {
@@ -112,7 +113,7 @@ async function deliverAll(context: Context, kind: Notice, hook: Hook, stop: Abor
 }
 
 async function deliver(
-  { ledger: { database }, logger }: Context,
+  { ledger: { database }, logger, actions }: Context,
   kind: Notice,
   hook: Hook,
   notice: LeasedNotice,
@@ -122,9 +123,10 @@ async function deliver(
   // Nobody should be called to what is already dealt with. If it becomes true again, that is a new notice.
   if (!row || !STILL_TRUE[kind](row.summary)) return removeNotice(database, notice);
 
+  const operation = toOperation(await checkResult(row, actions.get(row.action)));
   let failure: string | undefined;
   try {
-    const result = await within(TIMEOUT, (signal) => hook(toOperation(row), { id, kind, queuedAt, tries, signal }));
+    const result = await within(TIMEOUT, (signal) => hook(operation, { id, kind, queuedAt, tries, signal }));
     if (result === TIMED_OUT) failure = 'TimeoutError';
   } catch (error) {
     failure = nameOf(error);

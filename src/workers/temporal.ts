@@ -63,6 +63,8 @@ export async function createTemporalWorker(
     maxConcurrentActivityTaskExecutions: 1000,
     // The default grows with the machine's memory, which operations that wait for days would fill.
     maxCachedWorkflows: 500,
+    // A workflow waits this long for the worker that last ran it, which a deploy may have stopped. The default is 10 s.
+    stickyQueueScheduleToStartTimeout: '3s',
     shutdownGraceTime: MAX_TIMEOUT,
   }).catch(unreachable(settings));
 }

@@ -30,7 +30,8 @@ export function signedWebhook(options: WebhookOptions): Hook {
 
   return async (operation, { id, kind, queuedAt, signal }) => {
     const { operationId, tenant, action, status, effect, attempts, needsOperator, toolCallId, objectId } = operation;
-    const state = { status, effect, attempts, needsOperator, cause: operation.error?.code, flag: operation.flag };
+    const { error, flag, retriedAs } = operation;
+    const state = { status, effect, attempts, needsOperator, cause: error?.code, flag, retriedAs };
     const body = JSON.stringify({
       type: `operation.${kind}`,
       timestamp: new Date(queuedAt).toISOString(),

@@ -4,9 +4,6 @@ import type { Mark } from '../domain/operation/restore';
 
 export type { Bookmark };
 
-// Imported under this name by client/workflows.ts.
-export type Visit = Bookmark;
-
 export const WORKFLOW_TYPE = 'operation';
 
 /** Wakes the workflow. It may carry an operator's decision. */

@@ -36,7 +36,7 @@ export const knockOuts = [
   knockOut('Nothing else starts or closes while an attempt is open',
     ['next-step', 'if (open) return', 'if (open && now >= open.deadline) return'], 'no keys', NONE),
   knockOut("Only the token's holder answers for an attempt",
-    ['answers', 'candidate.token === token', 'candidate.number === attempt'], 'no keys', 'a success is never dropped'),
+    ['answers', 'candidate.token === token);\n  if (own?', 'candidate.number === attempt);\n  if (own?'], 'no keys', 'a success is never dropped'),
   knockOut('An expired attempt leaves doubt',
     ['evolve', "{ status: 'doubtful' }", "{ status: 'rejected' }"], 'no keys', NONE),
   knockOut('An uncertain answer leaves doubt',

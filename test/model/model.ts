@@ -211,7 +211,8 @@ export class Model {
       ]);
     }
 
-    const policies = this.rules.todaysPolicies([{ policy: this.adopt.policy, alive: true }]);
+    const policy = { ...this.adopt.policy, contract: this.scenario.later ?? this.adopt.policy.contract };
+    const policies = this.rules.todaysPolicies([{ policy, alive: true }]);
     const today = policies.map((policy): Command => ({ type: 'adopt_policy', policy }));
     const latest = entry.state.attempts.length;
     for (let attempt = Math.max(latest - 1, 0); attempt <= latest; attempt++) {

@@ -28,7 +28,8 @@ export function judge(model: Model) {
     if (step.kind === 'finish') result = state.closed !== undefined;
     else if (outcome.status === 'unknown' && outcome.needsOperator) {
       const decision = { attempt: outcome.attempts, decision: 'not_executed', by: 'last', reason: '' } as const;
-      const settled = now + state.policy.timeout + state.policy.contract.settleTime;
+      const latest = Math.max(now, ...state.attempts.map(({ startedAt }) => startedAt));
+      const settled = latest + state.policy.timeout + model.scenario.contract.settleTime;
       result = !decided && then('last word', [{ type: 'reconcile', ...decision }], settled, true);
     } else if (step.kind === 'wait') result = false;
     else if (step.kind === 'sleep') result = step.until > now && ends(current, step.until, steps + 1, decided);

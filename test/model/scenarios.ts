@@ -21,6 +21,8 @@ export interface Scenario {
   /** What the claim froze and what the workers now declare, where that is not the truth. */
   frozen?: Contract;
   today?: Contract;
+  /** What workers declare that start after the attempts have been made, and take no step. */
+  later?: Contract;
   needsApproval?: boolean;
   /** The operator may say "it did not happen" without looking. Only the lookup, which here is sound, protects. */
   carelessOperator?: boolean;
@@ -43,6 +45,7 @@ export interface Scenario {
 const none: Contract = { keyRetention: 0, settleTime: 1 };
 // The shortest window in which an attempt can expire, back off and be resent.
 const keys: Contract = { ...none, keyRetention: 4 };
+const hasty: Contract = { ...none, settleTime: 0 };
 const proof = { absenceProvenAfter: 1 };
 
 type Limits = [ticks: number, attempts: number, lookups: number, interventions: number];
@@ -74,7 +77,7 @@ export const scenarios = [
   scenario('approval', [3, 2, 0, 2], [5, 3, 0, 3], none, { needsApproval: true }),
   scenario('contract loosened', [3, 2, 1, 1], [4, 2, 2, 1], none, { today: { ...keys, ...proof, settleTime: 0 } }),
   scenario('contract corrected', [3, 2, 1, 1], [4, 2, 2, 1], none, { frozen: { ...keys, ...proof } }),
-  scenario('settle time raised', [3, 2, 0, 1], [4, 2, 0, 2], none, { frozen: { ...none, settleTime: 0 } }),
+  scenario('settle time raised', [3, 2, 0, 1], [4, 2, 0, 2], none, { frozen: hasty, today: hasty, later: none }),
   scenario('worker asks for approval', [2, 2, 0, 2], [5, 3, 0, 3], none, { workerAsks: true }),
   scenario('new defaults', [2, 2, 0, 0], [4, 3, 0, 1], keys, { newDefaults: true }),
   scenario('clock steps back', [4, 2, 0, 1], [5, 2, 0, 2], keys, { clockSteps: true }),

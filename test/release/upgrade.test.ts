@@ -142,3 +142,30 @@ test('every operation makes one object while today joins 0.1 and takes over from
   expect((await client.list({ needsOperator: true })).operations).toEqual([]);
   expect(await client.verify()).toEqual({ checked: wished.length + failures.size, mismatched: 0, mismatches: [] });
 }, 240_000);
+
+test("a 0.1 worker cannot send what today's worker has held for approval", async () => {
+  const provider = await start.provider({ keyRetention: 'none' });
+  const spec: ActionSpec = { name: 'pay', url: provider.url, contract: 'none' };
+  const { settings, oldClient } = await startOldVersion([spec]);
+  const action = toAction(fakeAction, spec);
+
+  // Started eagerly, so that today's worker, with its new rule, is the first to see it.
+  const today = await start.worker([toAction(fakeAction, { ...spec, approveAbove: 100 })], settings);
+  const held = await today.client.run(action, requestFor('large', 99_999));
+  expect(held.status).toBe('awaiting_approval');
+  await today.shutdown();
+
+  // 0.1 does not know the event that holds it. Whatever it tries to append is refused, and other work goes on.
+  await expect(oldClient.cancel(ref(held))).rejects.toMatchObject({
+    message: expect.stringContaining('newer_onceward'),
+  });
+  const client = await start.client(settings);
+  await client.recheck({ ...ref(held), by });
+  expect(await oldClient.run(action, requestFor('small'))).toMatchObject({ status: 'succeeded' });
+  expect(await client.get(ref(held))).toMatchObject({ status: 'awaiting_approval', attempts: 0 });
+
+  await start.worker([action], settings);
+  await client.approve({ ...ref(held), by });
+  await untilSucceeded(client, held);
+  expect(provider.objects.map(({ target }) => target)).toEqual(['small', 'large']);
+}, 240_000);

@@ -431,3 +431,30 @@ describe('plain loops', () => {
     expect(made()).toBe(0);
   });
 });
+
+test.each(SDKS)(
+  '%s skips a write that streams in after an earlier one of its response has failed',
+  async (_, sdk, Model) => {
+    const { target, turn, made } = stage.chat();
+    const [refund, email, later] = ['refund', 'email', 'later'].map((what) => `${target} ${what}`);
+    const model = mockModel(sdk, Model, [
+      [call({ target: refund, amount: 1 }), call({ target: email, amount: 1 })],
+      [call({ target: later, amount: 1 })],
+      'Sorry',
+    ]);
+    const tools = forAi.oncewardTools(turn(), actions());
+
+    // The second call is held back until the first has been answered, as a slow stream does.
+    const { execute } = tools.pay!;
+    let previous: Promise<unknown> = Promise.resolve();
+    tools.pay!.execute = (...given) => {
+      const answer = previous.then(() => execute(...given));
+      previous = answer;
+      return answer;
+    };
+    stage.provider.script(faults.status(400));
+    await sdk.streamText({ model, prompt, tools, stopWhen: sdk.stepCountIs(5) }).consumeStream();
+
+    expect([refund, email, later].map((each) => made(each))).toEqual([0, 0, 1]);
+  },
+);

@@ -123,6 +123,22 @@ describe('retry', () => {
     expect(await stage.client.cancel(failed)).toMatchObject({ operationId: retriedAs, effect: 'happened' });
   });
 
+  test('takes over a wish to have the request erased, and a subject is found however its address was typed', async () => {
+    const failed = await fail({ ...request(), subjects: ['Grace@Example.com'] } as never);
+    const { databaseUrl } = servers.settings;
+    // A notice that no hook takes keeps the first from being erased.
+    await sql(databaseUrl, `insert into onceward.notices values ($1, 1, 'settled', 'nobody', 0, now())`, [
+      failed.operationId,
+    ]);
+    expect(await stage.client.erase({ tenant, subject: 'grace@example.com' })).toMatchObject({
+      left: [{ scheduled: true }],
+    });
+
+    const retried = await settled(await stage.client.retry(ref(failed)));
+    await until(async () => (await stage.client.get(ref(retried))).erased);
+    expect(retried.status).toBe('succeeded');
+  });
+
   test("is refused to an agent for another's operation, and for one that a person closed", async () => {
     const service = await serve();
     const [owner, other, operator] = await Promise.all([

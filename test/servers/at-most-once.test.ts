@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { Client as PgClient } from 'pg';
@@ -194,6 +197,23 @@ describe('recovery', () => {
     expect(silent).toMatchObject({ status: 'unknown', effect: 'possible', needsOperator: true, attempts: 1 });
     expect(provider.objects.map(({ target }) => target)).toEqual(['refused', 'silent']);
     expect(provider.requests).toHaveLength(2);
+  });
+
+  test('a write that was delivered, then redirected to a closed port, is in doubt and is not sent again', async () => {
+    const gone = await start.provider();
+    gone.refuseConnections();
+    let delivered = 0;
+    const server = createServer((_request, response) => {
+      delivered++;
+      response.writeHead(303, { location: gone.url, connection: 'close' }).end();
+    });
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    start.defer(() => server.close());
+    const action = fakeAction({ url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, ...keyless });
+    const { client } = await start.worker([action]);
+
+    expect(await client.run(action, request())).toMatchObject({ status: 'unknown', effect: 'possible' });
+    expect(delivered).toBe(1);
   });
 
   test('a lookup that lags settles the doubt once it has caught up, with no decision and no resend', async () => {

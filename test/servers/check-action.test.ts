@@ -9,6 +9,7 @@ import {
   startSocketProxy,
   type CheckOptions,
   type CheckReport,
+  type TrialName,
   type FakeAction,
   type FakeActionOptions,
   type FakeProvider,
@@ -16,8 +17,6 @@ import {
 } from 'onceward/testing';
 import { useServers } from '../support/servers';
 import { standIns } from '../support/stand-ins';
-
-type TrialName = NonNullable<CheckOptions['trials']>[number];
 
 const servers = useServers();
 const TIMEOUT = 300_000;

@@ -112,10 +112,17 @@ test("a host's request ID is the identity, within its credential and conversatio
   expect(made()).toBe(1);
 
   expect(await theirs.call('action_status', {})).toMatchObject({ operations: [] });
-  expect(await theirs.call('create_object', { target }, meta)).toMatchObject({ repeat: false });
-  expect(await ours.call('create_object', { target }, { ...meta, 'onceward/conversationId': 'b' })).toMatchObject({
-    repeat: false,
-  });
+  // Neither is a repeat. Nobody was told of the first, so each needs a person.
+  const others = [
+    () => theirs.call('create_object', { target }, meta),
+    () => ours.call('create_object', { target }, { ...meta, 'onceward/conversationId': 'b' }),
+  ];
+  for (const other of others) {
+    const asked = await other();
+    expect(asked).toMatchObject({ status: 'awaiting_approval', repeat: false });
+    await stage.client.approve({ ...ref(asked), by: 'ada' });
+    await stage.client.wait(ref(asked));
+  }
   expect(made()).toBe(3);
 });
 

@@ -27,7 +27,8 @@ export function useServers(): Servers {
 
   beforeAll(async () => {
     const { ONCEWARD_TEST_DATABASE_URL: serverUrl, ONCEWARD_TEST_TEMPORAL_ADDRESS: address } = process.env;
-    if (!serverUrl || !address) throw new Error('useServers() works only in files under test/servers/');
+    if (!serverUrl || !address)
+      throw new Error('useServers() works only in files under test/servers/ and test/release/');
     const namespace = 'default';
     const taskQueue = `test-${randomUUID()}`;
     database = await createDatabase(serverUrl);

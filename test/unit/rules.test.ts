@@ -1,7 +1,8 @@
 import type { AttemptAnswer, Command } from '../../src/domain/operation/commands';
-import type { Gates } from '../../src/domain/operation/gates';
+import { gatesOf, type Gates } from '../../src/domain/operation/gates';
 import { decide, type Transition } from '../../src/domain/operation/decide';
-import type { Claimed, Decision } from '../../src/domain/operation/events';
+import type { Claimed, Decision, Event, Stall } from '../../src/domain/operation/events';
+import { applyCommands } from '../../src/domain/operation/apply';
 import { fold } from '../../src/domain/operation/evolve';
 import { noticesFor, summarize } from '../../src/domain/operation/outcome';
 import type { Contract, Policy } from '../../src/domain/action/policy';
@@ -373,4 +374,115 @@ describe('nothing goes out stale', () => {
     expect(waiting().when(fence('t1', { prerequisites: 3 * DAY })).attempts).toBe(1);
     expect(waiting().when(fence('t1', { prerequisites: DAY })).cause).toBe('expired');
   });
+});
+
+const stall = (why: Stall, gates: Partial<Gates> = {}, noWorkerHasAction = false): Command => ({
+  type: 'stall',
+  why,
+  gates: { paused: false, prerequisites: 0, superseded: false, ...gates },
+  noWorkerHasAction,
+});
+
+describe('a stall', () => {
+  test('hides no gate', () => {
+    const waiting = () => given({ after: ['first'] });
+    expect(waiting().when(stall('prepare_failed', { prerequisites: 'failed' })).cause).toBe('prerequisite_failed');
+    expect(waiting().when(stall('unknown_action'), DAY, stall('unknown_action')).cause).toBe('expired');
+    expect(given(keyed).when(stall('prepare_failed', { superseded: true })).cause).toBe('superseded');
+    expect(given(keyed).when(stall('prepare_failed', { paused: true })).cause).toBe('paused');
+  });
+
+  test('whose reasons take turns backs off, adds few events, and still brings doubt to a person', () => {
+    const operation = given(searchable, ...doubt);
+    let so = operation.when(stall('unknown_action'));
+    let events = 0;
+    for (let tries = 0; !so.needsOperator && tries < 100; tries++) {
+      const pause = so.step.kind === 'sleep' ? so.step.until - so.now : NaN;
+      so = operation.when(pause, stall(tries % 2 ? 'unknown_action' : 'schema_mismatch'));
+      events += so.events.length;
+    }
+    expect(so.needsOperator).toBe(true);
+    expect(events).toBeLessThan(12);
+  });
+
+  test("of a decision's lookup goes back to a person only if no worker has the action", () => {
+    const decided = [...doubt, lookup('absent'), SETTLED, decision('not_executed')];
+    expect(given(searchable, ...decided).when(stall('unknown_action'), decision('abandon')).refusal).toMatch(
+      'already decided',
+    );
+    const stranded = () => given(searchable, ...decided, stall('unknown_action', {}, true));
+    expect(stranded().when(decision('resend'))).toMatchObject({
+      needsOperator: true,
+      refusal: expect.stringContaining('abandon'),
+    });
+    expect(stranded().when(decision('abandon')).status).toBe('abandoned');
+    expect(stranded().when(lookup('absent'))).toMatchObject({ status: 'failed', needsOperator: false });
+  });
+});
+
+describe('an execute that outlives its deadline', () => {
+  const running = [fence(), TIMEOUT, { type: 'extend_attempt', token: 't1', lease: DAY } as const];
+
+  test('comes to a person if it never ends', () => {
+    const lookups = Array.from({ length: 4 }, () => [HOUR, lookup('absent')]).flat();
+    expect(given(provable, ...running).when(...lookups)).toMatchObject({ status: 'unknown', needsOperator: true });
+  });
+
+  test('is waited for from when it ended, or from when its worker fell silent', () => {
+    const ended = [...running, HOUR, lost()];
+    expect(given(provable, ...ended, 5 * MINUTE - 1).when(lookup('absent')).status).toBe('unknown');
+    expect(given(provable, ...ended, 5 * MINUTE).when(lookup('absent')).status).toBe('pending');
+    expect(given(provable, ...running, DAY + 5 * MINUTE).when(lookup('absent')).status).not.toBe('unknown');
+  });
+});
+
+test('a decision that was accepted before settleTime was raised waits out the new one', () => {
+  const raised: Command = { type: 'adopt_policy', policy: policy({ settleTime: HOUR }, { hasLookup: true }) };
+  const decided = [...doubt, lookup('absent'), SETTLED, decision('resend')];
+  expect(given(searchable, ...decided).when(raised).step).toEqual({ kind: 'sleep', until: TIMEOUT + HOUR });
+});
+
+describe('what a history reveals', () => {
+  const history = [
+    { type: 'claimed', policy: keyed, needsApproval: false, after: [], seq: 1, at: HOUR },
+    {
+      type: 'attempt_started',
+      attempt: 1,
+      key: 'op',
+      deadline: HOUR + TIMEOUT,
+      token: 't1',
+      worker: 'w',
+      seq: 2,
+      at: HOUR,
+    },
+  ] satisfies Event[];
+  const revealed = (now: number, seen?: { seq: number; at: number }) =>
+    applyCommands({ operationId: 'op', history, now }, [], seen && { ...seen, claimedAt: 0 }).events.map(
+      ({ type }) => type,
+    );
+
+  test('a restore, if it lacks the event that the workflow saw', () => {
+    expect(revealed(HOUR, { seq: 2, at: HOUR })).toEqual([]);
+    expect(revealed(HOUR, { seq: 3, at: HOUR })).toEqual(['restore_detected']);
+    expect(revealed(HOUR, { seq: 2, at: 5 })).toEqual(['restore_detected']);
+  });
+
+  test('a step of the clock, but not a nudge', () => {
+    expect([revealed(HOUR - 500), revealed(HOUR - 2 * SECOND)]).toEqual([[], ['clock_stepped']]);
+  });
+
+  test('after a step, an attempt with no doubt behind it takes a new key', () => {
+    const refused = [fence(), rejected(1, { retryable: true }), { type: 'detect_clock_step' } as const, MINUTE];
+    expect(given(keyed, ...refused).when(fence('t2')).events).toMatchObject([{ key: 'op-2' }]);
+  });
+});
+
+test('prerequisites are met only when all have succeeded, and have failed once any has closed otherwise or is lost', () => {
+  const done = (closedAt: number) => ({ status: 'succeeded', closedAt }) as const;
+  const open = { status: 'unknown', closedAt: null } as const;
+  const cases = [[done(1), done(2)], [done(1), open], [open, { status: 'abandoned', closedAt: 1 } as const], [null]];
+  const judged = cases.map((prerequisites) =>
+    gatesOf({ pausedActions: [], earlierGenerations: [], prerequisites }, []),
+  );
+  expect(judged.map(({ prerequisites }) => prerequisites)).toEqual([2, 'open', 'failed', 'failed']);
 });

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { UNREPORTED_WINDOW } from '../../domain/admission/admit';
+import { UNREPORTED_WINDOW } from '../../domain/admission/turn';
 import { duration, type Duration } from '../../domain/duration';
 import { OncewardError, parse } from '../../domain/errors';
 import { operationId, typedName } from '../../domain/fields';

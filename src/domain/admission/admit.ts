@@ -3,8 +3,6 @@ import { admitRetry } from './retry';
 import type { Admission, Call, Known, RequestFacts, Retry, Situation } from './situation';
 import { admitInTurn } from './turn';
 
-export { UNREPORTED_WINDOW } from './turn';
-
 /**
  * Decides, for every way in, whether a call makes an operation. The fence keeps one operation from being sent twice;
  * this keeps one wish from becoming two operations.

@@ -40,7 +40,9 @@ export function diagnose(events: readonly Event[], evidence: readonly Evidence[]
   for (const event of events) {
     if ('writes' in event && event.writes > 1) {
       const { attempt, writes } = event;
-      add('transport', `Attempt ${attempt} sent ${writes} writes with one method and URL.`, { attempt });
+      add('transport', `Attempt ${attempt} sent ${writes} writes: with one method and URL, or after a redirect.`, {
+        attempt,
+      });
     }
   }
 

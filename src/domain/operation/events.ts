@@ -59,7 +59,7 @@ export interface Setback {
 
 interface Answered {
   attempt: number;
-  /** The most outgoing writes seen with one method and URL. */
+  /** The most times that one write was seen to leave: with one method and URL, or by a redirect that got no answer. */
   writes: number;
 }
 
