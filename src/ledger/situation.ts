@@ -162,7 +162,7 @@ function matchingIntents(bind: Bind, call: PlacedCall, anyIdentical: boolean): s
 /** The intents that may hold a call: open, awaiting a person's word on an extra write, unreported, or cooling down. */
 function rivalIntents(bind: Bind, call: PlacedCall, turn: TimedTurn): string {
   const conversation = bind(turn.conversation);
-  const unkeyed = call.actionKey ? `and (${NAMED_BY} = 'turn' or o.arguments_hash = ${bind(call.argumentsHash)})` : '';
+  const unkeyed = call.actionKey ? `and ${NAMED_BY} = 'turn'` : '';
   const rivals = `select intent from onceward.operations o where ${isOnTarget(bind, call)} ${unkeyed}`;
   const inScope = turn.sharedTarget ? `o.conversation = ${conversation}` : 'true';
   const endedWithin = (period: number): string =>

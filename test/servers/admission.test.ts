@@ -202,6 +202,17 @@ describe('a deploy of the caller', () => {
     }
   });
 
+  test('that changes the key leaves the same payload a repeat, even after it was reported', async () => {
+    const { target, turn, made } = stage.chat();
+    const first = turn();
+    await first.call(keyed(), { target });
+    await first.finish();
+    const prefixed = version({ key: (input) => `return/${input.target}` });
+    expect(await turn('next week').call(prefixed, { target })).toMatchObject({ repeat: true });
+    expect(await stage.client.run(prefixed, { tenant, input: { target } })).toMatchObject({ repeat: true });
+    expect(made()).toBe(1);
+  });
+
   test('of two versions that race with one request, one is sent', async () => {
     const chats = Array.from({ length: 5 }, () => stage.chat());
     const race = ({ target, turn }: (typeof chats)[0]) =>

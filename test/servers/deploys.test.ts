@@ -67,7 +67,7 @@ describe("a worker of another version than the caller's", () => {
   });
 
   test('freezes its new default, and keeps the one that was frozen', async () => {
-    const { sent, version, submit } = refunds();
+    const { sent, version } = refunds();
     let stamp = 0;
     const base = z.object({ amount: z.int(), stamp: z.int().default(() => ++stamp) });
     const v1 = version(base, { needsApproval: () => true });

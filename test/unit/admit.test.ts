@@ -80,6 +80,7 @@ describe('a key', () => {
 
   test("of the action's own finds the same payload under an older name, unless that failed or the caller vouches", () => {
     expect(given([stored]).when(run({ actionKey: ['return'] }))).toBe('repeat of key');
+    expect(given([{ ...stored, namedBy: 'action' }]).when(run({ actionKey: ['return'] }))).toBe('repeat of key');
     expect(given([operation('key', 'failed', byBackend)]).when(run({ actionKey: ['return'] }))).toBe('new');
     expect(given([stored]).when(run({ callerKey: ['return'], actionKey: ['return'] }))).toBe('new');
   });

@@ -43,7 +43,7 @@ function inRequest<Operation extends Known>(operations: readonly Operation[], ca
 
 /**
  * An action's `key` is read from the payload, so an operation with this very payload is this intent, even if it was
- * made before the action had a key. A caller who gives the action's key has said which intent they mean.
+ * made before the action had a key, or this one. A caller who gives the action's key has said which intent they mean.
  */
 function underAnotherName<Operation extends Known>(
   operations: readonly Operation[],
@@ -55,7 +55,7 @@ function underAnotherName<Operation extends Known>(
   if (call.payloadHash === undefined) return successFirst(identical.filter(({ namedBy }) => namedBy === 'action'));
 
   const standing = identical.filter(({ summary }) => summary.status !== 'failed' && summary.status !== 'cancelled');
-  return successFirst(standing.filter((one) => one.namedBy !== 'action' && one.payloadHash === call.payloadHash));
+  return successFirst(standing.filter((one) => one.payloadHash === call.payloadHash));
 }
 
 export function givesActionKey({ callerKey, actionKey }: Call): boolean {

@@ -17,7 +17,8 @@ export function admitInTurn<Operation extends Known>(
   call: Call,
   turn: TurnCall,
 ): Admission<Operation> {
-  const rivals = call.actionKey ? operations.filter((operation) => holdsKeyedCall(operation, call)) : operations;
+  // Two keys on one target are two intents. But a key says nothing about what a turn did before the action had one.
+  const rivals = call.actionKey ? operations.filter(({ namedBy }) => namedBy === 'turn') : operations;
   const onTarget = rivals.filter((operation) => isOnTarget(operation, call));
   const own = speakers(onTarget.filter((operation) => operation.request === turn.request));
   // A person can weigh a second write against one that has ended, but not against one that is still under way.
@@ -57,15 +58,6 @@ export function admitInTurn<Operation extends Known>(
     follows: earlier,
     ordinal: own.filter(({ targetHash }) => targetHash === call.targets[0]).length,
   };
-}
-
-/**
- * Two keys on one target are two intents, and do not hold each other. But a key says nothing about what a turn did
- * before the action had one, or about these very arguments before a deploy changed their key.
- */
-function holdsKeyedCall(operation: Known, call: Call): boolean {
-  const identical = operation.argumentsHash === call.argumentsHash && operation.payloadHash === call.payloadHash;
-  return operation.namedBy === 'turn' || identical;
 }
 
 /**

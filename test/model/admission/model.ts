@@ -40,7 +40,7 @@ export class Model {
       argumentsHash: content,
       payloadHash: content,
       targets: [deploy === 'target' && version === 2 ? 'respelt' : 'target'],
-      actionKey: keyed || (deploy === 'key' && version === 2) ? [`key of ${wish}`] : undefined,
+      actionKey: keyed || (deploy === 'key' && version === 2) ? [`key${deploy ? version : ''} of ${wish}`] : undefined,
     };
   }
 

@@ -33,7 +33,7 @@ export interface Scenario {
   /** A backend calls `run` too. */
   backend?: boolean;
   /** What the second version of the action changes. Callers of both versions then overlap. */
-  deploy?: 'target' | 'key';
+  deploy?: 'target' | 'key' | 'another key';
 }
 
 type Limits = [requests: number, operations: number, interventions: number];
@@ -60,6 +60,12 @@ export const scenarios = [
   scenario('deploy respells the target', [2, 3, 1], [2, 3, 2], { deploy: 'target', wordings: 1, fates: ['rejected'] }),
   scenario('deploy, and new words', [2, 2, 0], [2, 3, 0], { deploy: 'target' }),
   scenario('deploy adds a key', [2, 2, 0], [2, 3, 1], { deploy: 'key', fates: ['rejected'] }),
+  scenario('deploy changes the key', [2, 3, 1], [2, 3, 2], {
+    deploy: 'another key',
+    keyed: true,
+    wordings: 1,
+    fates: ['rejected'],
+  }),
   scenario('deploy adds a key to a backend', [0, 2, 0], [0, 3, 2], {
     deploy: 'key',
     backend: true,
