@@ -53,7 +53,14 @@ export class Model {
     world.requests.forEach((request, index) => this.#travel(world, request, index, moves));
     if (this.scenario.hasLookup) this.#look(world, moves);
     if (world.interventions < this.bounds.interventions) this.#intervene(world, moves);
+    if (this.scenario.clockSteps && world.behind === 0 && world.requests.length > 0) moves.push(this.#stepClock(world));
     return moves;
+  }
+
+  #stepClock(world: World): Move {
+    const noticed = this.rules.detectClockStep([{ at: world.now } as Event], world.entry.state, world.now - 2);
+    const next = this.#write({ ...world, behind: 2 }, 'clock', () => [...noticed, { type: 'advance' }]);
+    return ["the ledger's clock steps back", next];
   }
 
   startAttempt(token: string, clearance?: Partial<Clearance>): Command[] {
@@ -201,15 +208,6 @@ export class Model {
       act('a person denies', [{ type: 'deny', by: '' }]);
     }
     if (objects.length > 0) act('a webhook confirms', [{ type: 'confirm', source: '', success: { objectId: '0' } }]);
-
-    if (this.scenario.clockSteps && world.behind === 0 && requests.length > 0) {
-      const stepped = { ...world, behind: 2, interventions };
-      const noticed = this.rules.detectClockStep([{ at: world.now } as Event], entry.state, world.now - 2);
-      moves.push([
-        "the ledger's clock steps back",
-        this.#write(stepped, 'clock', () => [...noticed, { type: 'advance' }]),
-      ]);
-    }
 
     const policy = { ...this.adopt.policy, contract: this.scenario.later ?? this.adopt.policy.contract };
     const policies = this.rules.todaysPolicies([{ policy, alive: true }]);

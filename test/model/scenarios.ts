@@ -80,7 +80,7 @@ export const scenarios = [
   scenario('settle time raised', [3, 2, 0, 1], [4, 2, 0, 2], none, { frozen: hasty, today: hasty, later: none }),
   scenario('worker asks for approval', [2, 2, 0, 2], [5, 3, 0, 3], none, { workerAsks: true }),
   scenario('new defaults', [2, 2, 0, 0], [4, 3, 0, 1], keys, { newDefaults: true }),
-  scenario('clock steps back', [4, 2, 0, 1], [5, 2, 0, 2], keys, { clockSteps: true }),
+  scenario('clock steps back', [4, 2, 0, 0], [4, 2, 0, 1], keys, { clockSteps: true }),
   scenario('execute overruns', [3, 2, 2, 0], [4, 2, 2, 1], { ...none, ...proof }, { overruns: true }),
   scenario('execute overruns, no lookup', [3, 2, 0, 1], [5, 2, 0, 2], none, { overruns: true }),
   scenario('careless operator', [2, 2, 2, 1], [4, 2, 2, 2], none, { carelessOperator: true }),
