@@ -8,7 +8,7 @@ const LAYERS = {
   attempts: ['domain', 'ledger', 'telemetry'],
   activities: ['domain', 'ledger', 'attempts', 'workflows'],
   client: ['domain', 'ledger', 'telemetry', 'attempts', 'workflows', 'agents'],
-  agents: ['domain', 'ledger', 'client'],
+  agents: ['domain', 'ledger', 'attempts', 'client'],
   workers: ['domain', 'ledger', 'attempts', 'workflows', 'activities', 'client'],
   server: ['domain', 'client', 'agents'],
   testing: ['domain', 'local', 'ledger', 'attempts', 'workflows', 'client', 'workers', 'providers'],

@@ -8,12 +8,16 @@ export type {
   LookupAnswer,
   LookupContext,
   Receipt,
+  Requester,
 } from './domain/action/definition';
 export type { Duration } from './domain/duration';
 export { NoEffectError, OncewardError, UncertainError, type ErrorCode } from './domain/errors';
 export type { Evidence, Finding, Layer } from './domain/operation/diagnosis';
 export type { Decision, Event } from './domain/operation/events';
 export type { Effect, Outcome, Status } from './domain/operation/outcome';
+export { currentAttempt, type CurrentAttempt } from './attempts/outgoing';
+export { isAnswer as isOncewardAnswer } from './agents/results';
+export type { Rule, ToolRule } from './agents/protect';
 export { createClient, type Client } from './client/client';
 export type { OperationRef } from './client/context';
 export type { Explanation, Listed, ListRequest, Operation, Page } from './client/inspect';

@@ -1,4 +1,4 @@
-import type { Effect, Outcome, Status } from '../domain/operation/outcome';
+import { STATUSES, type Effect, type Outcome, type Status } from '../domain/operation/outcome';
 
 export type RefusalReason = 'invalid_input' | 'not_authorized' | 'conflict' | 'held' | 'skipped';
 
@@ -98,6 +98,26 @@ export const unanswered = (): Unanswered => ({
   effect: 'possible',
   message: `This may have happened: its record cannot be reached. ${LEAVE_IT} Tell the user that it is not confirmed.`,
 });
+
+/** A protected tool runs only behind the fence, so this much is known even without the ledger. */
+export const notRun = (): Unanswered => ({
+  ...unanswered(),
+  message: `This call was not run, because its record cannot be reached. An earlier call of it may have happened. ${LEAVE_IT} Tell the user.`,
+});
+
+/** A protected tool threw. The model gets its words, which may be all that it can tell the user. */
+export function inDoubtAfter(error: string, answer: TurnResult): TurnResult {
+  const holdsNothing = 'error' in answer && answer.error?.code === 'local_error';
+  const advice = holdsNothing ? 'Check before you repeat it.' : `${LEAVE_IT} Tell the user that it is not confirmed.`;
+  return { ...answer, message: `The tool reported an error: ${error.slice(0, 2000)}\nIt may have happened. ${advice}` };
+}
+
+/** Whether a tool's output is one of Onceward's answers, such as a repeat or a refusal, and not the tool's own result. */
+export function isAnswer(value: unknown): value is TurnResult {
+  const { status, effect, message } = Object(value) as Record<string, unknown>;
+  const hasStatus = status === 'refused' || STATUSES.includes(status as Status);
+  return hasStatus && ['none', 'possible', 'happened'].includes(effect as string) && typeof message === 'string';
+}
 
 const refusal = (reason: RefusalReason, why: string): Refusal => ({
   status: 'refused',

@@ -13,12 +13,11 @@ import { readFull } from '../ledger/requests';
 import { report, seeRequest } from '../ledger/turns';
 import { accept } from '../client/accept';
 import { freeze, originFields, waitField, type Origin } from '../client/call';
-import { awaitRest, type Context } from '../client/context';
-import { checkResult } from '../client/result';
-import { startWorkflow } from '../client/submit';
+import type { Context } from '../client/context';
+import { settle, upToDate, type Waiting } from '../client/settle';
 import { readArguments } from './arguments';
 import { disclose } from './disclose';
-import { outcomesIn } from './history';
+import { answeredCallsIn, outcomesIn } from './history';
 import { asked, blocked, forbidden, refusedNow, skipped, tell, unanswered, unreadable } from './results';
 import type { Earlier, Told, TurnResult } from './results';
 
@@ -39,6 +38,10 @@ export interface CallOptions {
   /** The messages from which the model made this call. See {@link Turn.recall}. */
   history?: unknown;
 }
+
+interface WriteOptions extends CallOptions, Pick<Waiting, 'isOver'> {}
+
+const advised = new WeakMap<Context, Set<string>>();
 
 const optionsSchema = z.strictObject({
   ...originFields,
@@ -92,12 +95,19 @@ export class Turn {
     input: unknown,
     options: CallOptions = {},
   ): Promise<TurnResult<Result>> {
+    // `freeze` names what is not an action.
+    const meant = (): unknown => (action?.policy ? readArguments(action.input, input) : input);
+    return this.write(action, meant, options) as Promise<TurnResult<Result>>;
+  }
+
+  /** @internal Behind `call` and protected tools. `readInput` is called at once, and what it throws is answered. */
+  write(action: Action, readInput: () => unknown, options: WriteOptions): Promise<TurnResult> {
     const { history } = options;
     // A framework may run calls as they stream in, so the first can have failed before the second arrives.
     const last = this.#response;
     const sameResponse = last && last.history === history && last.history.length === last.length;
     const ahead = this.#queue ?? (sameResponse ? last.queue : Promise.resolve(true));
-    const result = this.#write(action, input, options, ahead)
+    const result = this.#write(action, readInput, options, ahead)
       .catch((error: unknown) => this.#answerForError(error))
       .then(async (answer) => {
         await ahead;
@@ -109,7 +119,15 @@ export class Turn {
     const queue: Promise<boolean> = result.then(async ({ status }) => status === 'succeeded' && ahead);
     this.#queue = queue;
     this.#response = Array.isArray(history) ? { history, length: history.length, queue } : undefined;
-    return result as Promise<TurnResult<Result>>;
+    return result;
+  }
+
+  /** @internal Logs a piece of advice about a tool, the first time that this client has cause to. */
+  adviseOnce(tool: string, advice: string): void {
+    const given = advised.get(this.#context) ?? new Set();
+    advised.set(this.#context, given);
+    if (!given.has(tool)) this.#context.logger.warn({ action: tool }, advice);
+    given.add(tool);
   }
 
   /**
@@ -118,16 +136,17 @@ export class Turn {
    */
   recall(history: unknown): void {
     for (const outcome of outcomesIn(history)) noteHistory(this.#memory, outcome);
+    for (const toolCallId of answeredCallsIn(history)) this.#memory.answeredCalls.add(toolCallId);
   }
 
   /** One operation of this conversation, or its most recent ones. It changes nothing. */
   async status(operationId?: string): Promise<(Told & { action: string })[]> {
-    const { ledger, actions } = this.#context;
+    const { ledger } = this.#context;
     const filter = { conversation: this.#position.conversation, identifier: toIdentifier(operationId?.trim()) };
     const listed = await list(ledger.database, filter, RECENT);
     const rows = await Promise.all(listed.map(({ id }) => ledger.read.byId(id)));
     const present = rows.filter((row) => row !== undefined);
-    const found = await Promise.all(present.map((row) => checkResult(row, actions.get(row.action))));
+    const found = await Promise.all(present.map((row) => settle(this.#context, row, { wait: 0 })));
     const told = found.map((row) => ({ action: row.action, ...tell(outcomeOf(row)) }));
     for (const outcome of told) noteStatus(this.#memory, outcome);
     return told;
@@ -152,12 +171,16 @@ export class Turn {
     return seeRequest(this.#context.ledger.database, this.#origin.tenant, request, performance.now() - began);
   }
 
-  async #write(action: Action, input: unknown, options: CallOptions, ahead: Promise<boolean>): Promise<TurnResult> {
+  async #write(
+    action: Action,
+    readInput: () => unknown,
+    options: WriteOptions,
+    ahead: Promise<boolean>,
+  ): Promise<TurnResult> {
     const context = this.#context;
     const wait = parse(waitField, options.wait, 'wait');
-    // Before the queue, where the caller could still change them. `freeze` names what is not an action.
-    const meant = action?.policy ? readArguments(action.input, input) : input;
-    const call = freeze(context, action, meant, this.#origin, { toolCallId: options.toolCallId, wait });
+    // Before the queue, where the caller could still change them.
+    const call = freeze(context, action, readInput(), this.#origin, { toolCallId: options.toolCallId, wait });
     // Only a further write needs it, and a long history takes time to read.
     if ((action.perRequest ?? 1) > 1) this.recall(options.history);
     const queuedBehindFailure = !(await ahead);
@@ -168,6 +191,7 @@ export class Turn {
       ...this.#position,
       queuedBehindFailure,
       seen: this.#memory.ends,
+      answeredCalls: this.#memory.answeredCalls,
       sharedTarget,
       perRequest,
       cooldown: duration.parse(cooldown),
@@ -177,11 +201,10 @@ export class Turn {
     const { kind, operation } = admitted;
     if (admitted.kind === 'conflict' || admitted.kind === 'held') {
       const others = admitted.others?.map((other) => this.#mention(stateOf(outcomeOf(other))));
-      return blocked(admitted.kind, await this.#describe(operation), others);
+      return blocked(admitted.kind, await this.#describe(await upToDate(context, operation)), others);
     }
 
-    if (kind === 'new') await startWorkflow(context, operation.id, wait);
-    const latest = await awaitRest(context, operation, wait, action);
+    const latest = await settle(context, operation, { wait, action, isNew: kind === 'new', isOver: options.isOver });
     const outcome = outcomeOf(disclose(latest, turn.conversation, true), kind === 'repeat');
     noteAnswer(this.#memory, outcome);
     const follows = admitted.kind === 'new' && admitted.follows;

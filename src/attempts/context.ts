@@ -1,12 +1,14 @@
 import type { Logger } from 'pino';
-import type { Action } from '../domain/action/definition';
+import type { Action, Requester } from '../domain/action/definition';
 import type { Mark } from '../domain/operation/restore';
 import type { Ledger } from '../ledger/ledger';
+import type { OperationRow } from '../ledger/read';
+import type { Envelope, IntactRow } from '../ledger/requests';
 
 /** What a process needs in order to take an operation's steps. */
 export interface Dependencies {
   ledger: Ledger;
-  actions: Map<string, Action>;
+  actions: ReadonlyMap<string, Action>;
   logger: Logger;
   /** Names this process in the ledger. */
   worker: string;
@@ -18,4 +20,16 @@ export interface Dependencies {
 export interface Bookmark {
   operationId: string;
   seen?: Mark;
+}
+
+/** The action that may take the operation's steps here: an inline caller's, or else the worker's. */
+export function actionFor({ actions }: Dependencies, row: OperationRow, callers?: Action): Action | undefined {
+  const action = callers ?? actions.get(row.action);
+  return action?.policy.callerOnly === row.summary.callerOnly ? action : undefined;
+}
+
+/** Made afresh for each callback, which may change what it is given. */
+export function callerOf({ tenant, envelope }: Pick<IntactRow, 'tenant' | 'envelope'>): Requester {
+  const { actor, metadata } = JSON.parse(envelope) as Envelope;
+  return { tenant, actor, metadata };
 }

@@ -4,7 +4,7 @@ import { duration } from '../domain/duration';
 import type { UncertainError } from '../domain/errors';
 import { toSuccess } from '../domain/action/receipt';
 import { isIntact, type FullRow } from '../ledger/requests';
-import type { Bookmark, Dependencies } from './context';
+import { actionFor, callerOf, type Bookmark, type Dependencies } from './context';
 import { TIMED_OUT, within } from './deadline';
 import { observe } from './observe';
 import { comparePayload, prepare } from './readiness';
@@ -12,9 +12,14 @@ import { record, recordStall, recordUntilStored, type Recorded } from './record'
 import { describe } from './send';
 
 /** Asks the provider what happened, if the ledger still wants to know. */
-export async function lookup(deps: Dependencies, bookmark: Bookmark, row: FullRow): Promise<Recorded> {
+export async function lookup(
+  deps: Dependencies,
+  bookmark: Bookmark,
+  row: FullRow,
+  callers?: Action,
+): Promise<Recorded> {
   const { operationId } = bookmark;
-  const action = deps.actions.get(row.action);
+  const action = actionFor(deps, row, callers);
   if (!action) return recordStall(deps, bookmark, row, { why: 'unknown_action' });
 
   // The clock is read before the provider is asked: only a lookup begun late enough proves absence.
@@ -34,7 +39,7 @@ export async function lookup(deps: Dependencies, bookmark: Bookmark, row: FullRo
   const payload = check.kind === 'new_defaults' ? check.payload : row.payload;
 
   const firstSentAt = new Date(state.firstClaimedAt ?? state.attempts[0]?.startedAt ?? row.createdAt);
-  const context = { operationId, tenant: row.tenant, firstSentAt, prepared: prepared.value };
+  const context = { ...callerOf(row), operationId, firstSentAt, prepared: prepared.value };
   let asked!: Promise<LookupFinding>;
   const finding = await within(action.policy.timeout, (signal) => {
     asked = observe(deps, { row }, () => ask(action, payload, { ...context, signal }));

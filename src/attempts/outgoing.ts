@@ -4,8 +4,21 @@ import type { ClientRequest, IncomingMessage } from 'node:http';
 
 const READS = new Set(['GET', 'HEAD', 'OPTIONS']);
 
+/** The attempt in which some code is running. */
+export interface CurrentAttempt {
+  /** Pass it to the provider. It stays the same for as long as a resend must be matched with the first request. */
+  idempotencyKey: string;
+  /** Put it on the object, for a lookup to find. */
+  operationId: string;
+  /** Counts from 1. */
+  attempt: number;
+  /** Aborts when the timeout runs out. */
+  signal: AbortSignal;
+}
+
 /** The requests that one call of `execute` has made. */
 interface Tally {
+  attempt: CurrentAttempt;
   /** By method and URL. */
   writes: Map<string, number>;
   writeWasRedirected: boolean;
@@ -54,9 +67,22 @@ subscribe('http.client.response.finish', (message) => {
   noteAnswer(request, response.statusCode);
 });
 
+/**
+ * The attempt that the calling code is part of, however deep inside a protected tool or an `execute` it is.
+ *
+ * @example
+ * await stripe.refunds.create({ charge }, { idempotencyKey: currentAttempt()?.idempotencyKey });
+ */
+export function currentAttempt(): CurrentAttempt | undefined {
+  return tallies.getStore()?.attempt;
+}
+
 /** Runs `work` and reports the most times that one write may have left. Best effort, so it only adds doubt. */
-export async function countWrites<T>(work: () => Promise<T>): Promise<[result: T, writes: number]> {
-  const tally: Tally = { writes: new Map(), writeWasRedirected: false, unanswered: new Set() };
+export async function countWrites<T>(
+  attempt: CurrentAttempt,
+  work: () => Promise<T>,
+): Promise<[result: T, writes: number]> {
+  const tally: Tally = { attempt, writes: new Map(), writeWasRedirected: false, unanswered: new Set() };
   const result = await tallies.run(tally, work);
   // A write that was delivered, and then redirected to a closed port, looks to `execute` like a refused connection.
   const redirectLost = tally.unanswered.size > 0 ? 2 : 0;

@@ -4,8 +4,8 @@ import { checkPayload, type PayloadCheck } from '../domain/action/payload';
 import type { Clearance } from '../domain/operation/commands';
 import type { Stall } from '../domain/operation/events';
 import { countUnresolved } from '../ledger/open';
-import type { Envelope, IntactRow } from '../ledger/requests';
-import type { Dependencies } from './context';
+import type { IntactRow } from '../ledger/requests';
+import { callerOf, type Dependencies } from './context';
 import { TIMED_OUT, within } from './deadline';
 import type { Blocked } from './record';
 
@@ -28,8 +28,8 @@ async function beforeFence<T>(action: Action, why: Stall, step: () => T | Promis
   }
 }
 
-export function prepare(action: Action, { tenant }: IntactRow): Promise<{ value: unknown } | Blocked> {
-  return beforeFence(action, 'prepare_failed', () => action.prepare?.({ tenant }));
+export function prepare(action: Action, row: IntactRow): Promise<{ value: unknown } | Blocked> {
+  return beforeFence(action, 'prepare_failed', () => action.prepare?.(callerOf(row)));
 }
 
 /** What this process's version of the action makes of the frozen arguments. A schema that throws makes nothing. */
@@ -47,11 +47,11 @@ export async function getReady(deps: Dependencies, action: Action, row: IntactRo
   const newDefaults = check.kind === 'new_defaults' ? { schema: fingerprintOf(action.input), payload } : undefined;
   const judged = { schema: row.schemaHash ?? undefined, newDefaults };
 
-  // Made afresh for each callback, which may change what it is given.
-  const caller = (): Caller<unknown> => {
-    const { actor } = JSON.parse(row.envelope) as Envelope;
-    return { tenant: row.tenant, actor, input: JSON.parse(payload) };
-  };
+  const caller = (): Caller<unknown> => ({
+    tenant: row.tenant,
+    actor: callerOf(row).actor,
+    input: JSON.parse(payload),
+  });
   const permission = await beforeFence(
     action,
     'authorize_failed',

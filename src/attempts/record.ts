@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { namesOf } from '../domain/action/definition';
+import { namesOf, type Action } from '../domain/action/definition';
 import { messageOf } from '../domain/errors';
 import type { Commands } from '../domain/operation/apply';
 import type { Command, CommandOf } from '../domain/operation/commands';
@@ -26,8 +26,10 @@ export async function recordStall(
   bookmark: Bookmark,
   row: FullRow,
   blocked: Blocked,
+  action?: Action,
 ): Promise<Recorded> {
-  const action = deps.actions.get(row.action);
+  if (!action && row.summary.callerOnly)
+    return record(deps, bookmark, [{ type: 'await_caller', silentSince: row.updatedAt }]);
   const noWorkerHasAction = !action && !(await isServed(deps.ledger.database, row.taskQueue, row.action));
   return record(deps, bookmark, (surroundings) => {
     const gates = gatesOf(surroundings, action ? namesOf(action) : [row.action]);

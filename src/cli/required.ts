@@ -19,5 +19,5 @@ export async function requireSettings(names: Name[], config: ClientOptions = {})
 async function valueOf(name: Name, config: ClientOptions): Promise<string | undefined> {
   if (name === 'DATABASE_URL') return config.databaseUrl || process.env.DATABASE_URL?.trim();
   const { readProfile } = await import('../client/temporal-settings');
-  return config.temporal?.address || readProfile().address;
+  return (config.temporal && config.temporal.address) || readProfile().address;
 }

@@ -7,7 +7,7 @@ import type { Outcome } from '../domain/operation/outcome';
 import { outcomeOf } from '../ledger/read';
 import { Turn, type TurnOptions } from '../agents/turn';
 import { waitField } from './call';
-import { awaitRest, find, openContext, type Context, type OperationRef } from './context';
+import { closeContext, find, openContext, type Context, type OperationRef } from './context';
 import * as inspect from './inspect';
 import * as intervene from './intervene';
 import { erase, prune, type Erased, type EraseRequest, type PruneRequest } from './operate/erase';
@@ -17,6 +17,7 @@ import { unsubscribe, type UnsubscribeRequest } from './operate/unsubscribe';
 import { verify, type Verified, type VerifyRequest } from './operate/verify';
 import { retry, type RetryRequest } from './retry';
 import { resolveSettings, type ClientOptions } from './settings';
+import { settle } from './settle';
 import { submit, type RunRequest, type SubmitRequest } from './submit';
 import { logActivity } from '../telemetry/log';
 import { Metrics } from '../telemetry/metrics';
@@ -77,7 +78,7 @@ export class Client {
   /** Waits until the operation is closed or needs a person, for 30 seconds by default. */
   async wait(request: OperationRef & { wait?: Duration }): Promise<Outcome> {
     const { wait, ...ref } = parse(waitSchema, request, 'request');
-    return outcomeOf(await awaitRest(this.#context, await find(this.#context, ref), wait));
+    return outcomeOf(await settle(this.#context, await find(this.#context, ref), { wait }));
   }
 
   /** The outcome with its frozen request. */
@@ -175,10 +176,10 @@ export class Client {
     return this.#metrics.text();
   }
 
-  /** Operations go on without it. A worker's client is closed by the worker, and this does nothing. */
+  /** Waits for inline requests in flight. Operations go on without it. A worker's client is closed by the worker, and this does nothing. */
   async close(): Promise<void> {
     if (this.#context.workflows.sharedWithWorker) return;
-    await Promise.all([this.#context.workflows.close(), this.#context.ledger.close()]);
+    await closeContext(this.#context);
   }
 }
 

@@ -1,11 +1,13 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
 import type { Client as TemporalClient } from '@temporalio/client';
 import type { Logger } from 'pino';
+import type { Dependencies } from '../attempts/context';
 import type { Action } from '../domain/action/definition';
 import { OncewardError } from '../domain/errors';
-import { isAtRest } from '../domain/operation/outcome';
 import { Ledger } from '../ledger/ledger';
 import type { OperationRow } from '../ledger/read';
-import { checkResult } from './result';
+import { Background } from './background';
 import type { Settings } from './settings';
 import { Workflows } from './workflows';
 
@@ -15,8 +17,15 @@ export interface Context {
   workflows: Workflows;
   taskQueue: string;
   logger: Logger;
+  /** Whether calls take their operations' steps themselves. */
+  inline: boolean;
   /** The actions that this process was started with, by any of their names. */
   actions: ReadonlyMap<string, Action>;
+  deps: Dependencies;
+  /** Inline steps. Each ends by its attempt's deadline, if the ledger answers. */
+  steps: Background;
+  /** Answers still to be recorded. An `execute` that ignores its deadline may never give one. */
+  lateAnswers: Background;
 }
 
 export async function openContext(
@@ -25,8 +34,23 @@ export async function openContext(
   actions: Context['actions'] = new Map(),
 ): Promise<Context> {
   const ledger = await Ledger.open(settings);
-  const { taskQueue = ledger.defaultQueue, logger } = settings;
-  return { ledger, workflows: new Workflows(settings, workersClient), taskQueue, logger, actions };
+  const { taskQueue = ledger.defaultQueue, logger, inline } = settings;
+  const [steps, lateAnswers] = [new Background(), new Background()];
+  const worker = `${process.pid}@${hostname()}/${randomBytes(3).toString('hex')}`;
+  const deps: Dependencies = { ledger, actions, logger, worker, keepOpenUntil: (work) => lateAnswers.add(work) };
+  const workflows = new Workflows(settings, workersClient);
+  return { ledger, workflows, taskQueue, logger, inline, actions, deps, steps, lateAnswers };
+}
+
+/** Ends every wait, and resolves once the requests in flight are recorded. */
+export async function closeContext({ ledger, workflows, steps, lateAnswers }: Context): Promise<void> {
+  ledger.waiters.close();
+  await steps.ended();
+  await workflows.close();
+  // An `execute` that ignores its deadline must not hold up the stop, but its answer is still recorded.
+  const wasIdle = lateAnswers.isIdle;
+  const closed = lateAnswers.ended().then(() => ledger.close());
+  await (wasIdle ? closed : ledger.evidence.flush());
 }
 
 /** Another tenant's operation is as absent as one that never was. */
@@ -42,17 +66,4 @@ export interface OperationRef {
 
 export async function find({ ledger }: Context, ref: OperationRef): Promise<OperationRow> {
   return owned(await ledger.read.byId(ref.operationId), ref);
-}
-
-/** The operation once it is closed or needs a person, or as it stands when the wait runs out. */
-export async function awaitRest(
-  { ledger, actions }: Context,
-  row: OperationRow,
-  wait: number,
-  action = actions.get(row.action),
-): Promise<OperationRow> {
-  if (wait === 0 || isAtRest(row.summary)) return checkResult(row, action);
-  await ledger.waiters.untilAtRest(row.id, wait);
-  // The operation was accepted. If the ledger has gone away since, "it may have happened" is still true.
-  return checkResult((await ledger.read.byId(row.id).catch(() => undefined)) ?? row, action);
 }

@@ -12,6 +12,7 @@ import { outcomeOf } from '../ledger/read';
 import { readFull, type Envelope, type FullRow } from '../ledger/requests';
 import { readStored } from '../ledger/stored';
 import { find, owned, type Context, type OperationRef } from './context';
+import { advanceAllOverdue, advanceOverdue } from './overdue';
 import { checkResult } from './result';
 
 export const refSchema = z.object({ tenant: typedName, operationId });
@@ -51,9 +52,11 @@ export function toOperation(row: FullRow): Operation {
   };
 }
 
-export async function get({ ledger, actions }: Context, request: OperationRef): Promise<Operation> {
+export async function get(context: Context, request: OperationRef): Promise<Operation> {
+  const { ledger, actions } = context;
   const ref = parse(refSchema, request, 'request');
-  const row = owned(await readFull(ledger.database, ref.operationId), ref);
+  let row = owned(await readFull(ledger.database, ref.operationId), ref);
+  if (await advanceOverdue(context, row)) row = owned(await readFull(ledger.database, row.id), ref);
   return toOperation(await checkResult(row, actions.get(row.action)));
 }
 
@@ -126,9 +129,10 @@ const listSchema = z.strictObject({
   cursor: z.string().regex(CURSOR, 'is not a cursor from an earlier page').optional(),
 });
 
-export async function list({ ledger }: Context, request: ListRequest): Promise<Page> {
+export async function list(context: Context, request: ListRequest): Promise<Page> {
   const { limit, cursor, ...filter } = parse(listSchema, request, 'filter');
-  const rows = await listRows(ledger.database, filter, limit + 1, cursor);
+  await advanceAllOverdue(context);
+  const rows = await listRows(context.ledger.database, filter, limit + 1, cursor);
   const operations = rows.slice(0, limit).map(({ id, summary, retriedAs, waitingSince, cursor: _, ...rest }) => ({
     ...outcomeOf({ id, summary, retriedAs, details: null }),
     ...rest,

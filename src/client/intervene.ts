@@ -10,8 +10,10 @@ import { isClosed, type Outcome } from '../domain/operation/outcome';
 import { toReportedSuccess } from '../domain/action/receipt';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { write } from '../ledger/write';
-import { awaitRest, find, type Context, type OperationRef } from './context';
+import { find, type Context, type OperationRef } from './context';
 import { refSchema } from './inspect';
+import { settle } from './settle';
+import { readWitness } from './witness';
 
 export interface ReviewRequest extends OperationRef {
   by: string;
@@ -50,11 +52,11 @@ export async function intervene(context: Context, ref: OperationRef, command: Co
   const { id, summary } = await find(context, ref);
   // A ledger restored from a backup would answer "none" for what it has forgotten sending. The workflow remembers.
   const mayAnswerNone = !isClosed(summary) && command.type !== 'confirm';
-  const seen = mayAnswerNone && (await workflows.bestEffort(workflows.lastSeen(id), HISTORY_PATIENCE));
-  const written = await write(ledger, id, [command], seen || undefined);
+  const witness = mayAnswerNone ? await readWitness(context, id, HISTORY_PATIENCE) : undefined;
+  const written = await write(ledger, id, [command], witness?.exists ? witness.seen : undefined);
   if (written?.events.length) await workflows.bestEffort(workflows.signal(id));
   if (written?.refusal) throw new OncewardError('conflict', written.refusal, { operationId: id });
-  return outcomeOf(await awaitRest(context, await find(context, ref), wait));
+  return outcomeOf(await settle(context, await find(context, ref), { wait }));
 }
 
 const reviewSchema = refSchema.extend({ by: typedName, reason: reason.optional() });

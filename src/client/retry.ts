@@ -13,7 +13,7 @@ import { readFull, type Envelope, type FullRow, type IntactRow } from '../ledger
 import { queuesServing } from '../ledger/workers';
 import { find, owned, type Context, type OperationRef } from './context';
 import { refSchema } from './inspect';
-import { startWorkflow } from './submit';
+import { startWorkflow } from './settle';
 
 export interface RetryRequest extends OperationRef {
   /** Who asks, for the successor's timeline. */

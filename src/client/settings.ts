@@ -11,8 +11,13 @@ export interface ClientOptions {
   databaseUrl?: string;
   /** The most connections to open to PostgreSQL. The default is `ONCEWARD_POOL_SIZE`, or else 10. */
   poolSize?: number;
-  /** How to reach Temporal. The default comes from Temporal's own `TEMPORAL_*` variables and profiles. */
-  temporal?: TemporalOptions;
+  /**
+   * How to reach Temporal. The default comes from Temporal's own `TEMPORAL_*` variables and profiles.
+   * With `false` the client needs PostgreSQL alone, and a restore of the ledger may go unnoticed.
+   */
+  temporal?: TemporalOptions | false;
+  /** Whether a call that waits takes its operation's steps in this process, in place of a worker. The default is `false`. */
+  inline?: boolean;
   /** The Temporal task queue to use. The default is `ONCEWARD_TASK_QUEUE`, or else the ledger's own queue. */
   taskQueue?: string;
   /** Whether to create or upgrade the schema at start. The default is `true`; `false` leaves it to `onceward migrate`. */
@@ -25,12 +30,16 @@ export interface ClientOptions {
 export interface Settings {
   databaseUrl: string;
   poolSize: number;
-  temporal: TemporalSettings;
+  temporal: TemporalSettings | false;
+  inline: boolean;
   /** Left out, it is the ledger's own, which is not known until the ledger is open. */
   taskQueue?: string;
   migrate: boolean;
   logger: Logger;
 }
+
+/** The settings of a process that cannot do without Temporal. */
+export type SettingsWithTemporal = Settings & { temporal: TemporalSettings };
 
 const DEFAULT_POOL_SIZE = 10;
 
@@ -49,15 +58,19 @@ const tlsSchema = z.strictObject({
 const optionsSchema = z.strictObject({
   databaseUrl: z.string().nullish(),
   poolSize: poolSizeSchema.nullish(),
-  temporal: z
-    .strictObject({
-      address: z.string().nullish(),
-      namespace: z.string().nullish(),
-      apiKey: z.string().nullish(),
-      tls: z.union([z.boolean(), tlsSchema], 'expected true, false or a TLS config').nullish(),
-      metadata: z.record(z.string(), z.string()).nullish(),
-    })
-    .nullish(),
+  inline: z.boolean().nullish(),
+  temporal: z.preprocess(
+    (value) => (value === false ? undefined : value),
+    z
+      .strictObject({
+        address: z.string().nullish(),
+        namespace: z.string().nullish(),
+        apiKey: z.string().nullish(),
+        tls: z.union([z.boolean(), tlsSchema], 'expected true, false or a TLS config').nullish(),
+        metadata: z.record(z.string(), z.string()).nullish(),
+      })
+      .nullish(),
+  ),
   taskQueue: z.string().nullish(),
   migrate: z.boolean().nullish(),
   logger: checkedElsewhere,
@@ -65,6 +78,8 @@ const optionsSchema = z.strictObject({
   actions: checkedElsewhere,
   onSettled: checkedElsewhere,
   onNeedsPerson: checkedElsewhere,
+  // The proxy's rules.
+  tools: checkedElsewhere,
 });
 
 /** Throws `invalid_input`, naming the option, if one is unknown or has the wrong type. */
@@ -77,11 +92,18 @@ export function resolveSettings(options: ClientOptions): Settings {
   return {
     databaseUrl: checkDatabaseUrl(options.databaseUrl ?? variable('DATABASE_URL')),
     poolSize: options.poolSize ?? poolSizeFromEnvironment(),
-    temporal: resolveTemporal(options.temporal ?? {}),
+    temporal: options.temporal !== false && resolveTemporal(options.temporal ?? {}),
+    inline: options.inline ?? false,
     taskQueue: options.taskQueue ?? variable('ONCEWARD_TASK_QUEUE'),
     migrate: options.migrate ?? true,
     logger: options.logger ?? pino({ name: 'onceward', level: 'warn' }, process.stderr),
   };
+}
+
+export function requireTemporal(settings: Settings, who: string): SettingsWithTemporal {
+  const { temporal } = settings;
+  if (temporal) return { ...settings, temporal };
+  throw new OncewardError('invalid_input', `Invalid options: temporal: ${who} cannot run without Temporal`);
 }
 
 /** A blank variable counts as unset. */

@@ -12,7 +12,8 @@ import { outcomeOf } from '../ledger/read';
 import { attributes, inSpan } from '../telemetry/span';
 import { accept } from './accept';
 import { freeze, originFields, waitField, type Origin } from './call';
-import { awaitRest, type Context } from './context';
+import type { Context } from './context';
+import { settle } from './settle';
 
 export interface SubmitRequest<Input = unknown> extends Origin {
   /**
@@ -88,13 +89,7 @@ async function acceptAndWait(context: Context, action: Action, request: RunReque
     const message = `This key already names ${operation.id}, with other arguments. Nothing was sent for this call.`;
     throw new OncewardError('conflict', message, { operationId: operation.id });
   }
-  if (kind === 'new' && !tx) await startWorkflow(context, operation.id, patience);
-  return outcomeOf(await awaitRest(context, operation, patience, action), kind === 'repeat');
-}
-
-/** A caller who goes on to wait does not also wait for the start: the result may come before its reply. */
-export async function startWorkflow(context: Context, id: string, wait: number, queue?: string): Promise<void> {
-  const { workflows, taskQueue } = context;
-  const started = workflows.bestEffort(workflows.start(id, queue ?? taskQueue, 'REJECT_DUPLICATE'));
-  if (wait === 0) await started;
+  // Until the caller's transaction commits, nobody else can see the operation.
+  const settled = await settle(context, operation, { wait: patience, action, isNew: kind === 'new' && !tx });
+  return outcomeOf(settled, kind === 'repeat');
 }

@@ -1,8 +1,8 @@
 import type { Client as TemporalClient } from '@temporalio/client';
 import { messageOf } from '../domain/errors';
 import { RECONCILE_SIGNAL, WORKFLOW_TYPE, type Bookmark } from '../workflows/protocol';
-import type { Settings } from './settings';
-import { connectionOptions } from './temporal-settings';
+import { requireTemporal, type Settings } from './settings';
+import { connectionOptions, type TemporalSettings } from './temporal-settings';
 
 const CALL_DEADLINE = 10_000;
 /** How long a caller waits for Temporal. The operation is in the ledger already, so the sweeper covers a failure. */
@@ -10,9 +10,6 @@ const CALLER_WAIT = 1000;
 const WARN_EVERY = 30_000;
 
 type ReusePolicy = 'REJECT_DUPLICATE' | 'ALLOW_DUPLICATE_FAILED_ONLY' | 'ALLOW_DUPLICATE';
-
-/** Answers that mean the work was done by someone else, or is left to the sweeper. */
-const HARMLESS_ERRORS = new Set(['WorkflowExecutionAlreadyStartedError', 'WorkflowNotFoundError']);
 
 /** How a history that does not exist yet is reported. */
 const GRPC_NOT_FOUND = 5;
@@ -30,6 +27,11 @@ export class Workflows {
     this.#workersClient = workersClient;
   }
 
+  /** False with `temporal: false`. No call may then be made. */
+  get enabled(): boolean {
+    return this.#settings.temporal !== false;
+  }
+
   /** Only a client on a worker's own connection can start eagerly. */
   get sharedWithWorker(): boolean {
     return this.#workersClient !== undefined;
@@ -41,11 +43,16 @@ export class Workflows {
     return temporal.withDeadline(Date.now() + CALL_DEADLINE, () => request(temporal));
   }
 
-  async start(operationId: string, taskQueue: string, workflowIdReusePolicy: ReusePolicy): Promise<void> {
+  async start(
+    operationId: string,
+    taskQueue: string,
+    workflowIdReusePolicy: ReusePolicy,
+    seen?: Bookmark['seen'],
+  ): Promise<void> {
     await this.call(({ workflow }) =>
       workflow.start(WORKFLOW_TYPE, {
         workflowId: operationId,
-        args: [{ operationId }],
+        args: [{ operationId, seen }],
         taskQueue,
         workflowIdReusePolicy,
         requestEagerStart: this.sharedWithWorker,
@@ -53,8 +60,8 @@ export class Workflows {
     );
   }
 
-  signal(operationId: string): Promise<void> {
-    return this.call(({ workflow }) => workflow.getHandle(operationId).signal(RECONCILE_SIGNAL));
+  async signal(operationId: string): Promise<void> {
+    if (this.enabled) await this.call(({ workflow }) => workflow.getHandle(operationId).signal(RECONCILE_SIGNAL));
   }
 
   /** The last event that a workflow, open or closed, has seen. It is read from the history, which needs no worker. */
@@ -86,19 +93,30 @@ export class Workflows {
     });
   }
 
+  isNotFound(error: unknown): boolean {
+    const { name, code } = error as Error & { code?: unknown };
+    return name === 'WorkflowNotFoundError' || code === GRPC_NOT_FOUND;
+  }
+
   warn(error: unknown): void {
-    const { name, code, cause } = error as Error & { code?: unknown };
-    if (HARMLESS_ERRORS.has(name) || code === GRPC_NOT_FOUND || performance.now() - this.#warnedAt < WARN_EVERY) return;
+    const { name, cause } = error as Error;
+    // The work was done by someone else, or is left to the sweeper.
+    const harmless = name === 'WorkflowExecutionAlreadyStartedError' || this.isNotFound(error);
+    if (harmless || performance.now() - this.#warnedAt < WARN_EVERY) return;
     this.#warnedAt = performance.now();
     this.#settings.logger.warn(
       { error: messageOf(cause ?? error) },
-      `Temporal at ${this.#settings.temporal.address} did not answer, so operations wait in the ledger: check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.`,
+      `Temporal at ${this.#temporal.address} did not answer, so operations wait in the ledger: check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.`,
     );
   }
 
   async close(): Promise<void> {
     await Promise.all(this.#backgroundCalls);
     await this.#ownClient?.then(({ connection }) => connection.close());
+  }
+
+  get #temporal(): TemporalSettings {
+    return requireTemporal(this.#settings, 'this call').temporal;
   }
 
   async #client(): Promise<TemporalClient> {
@@ -109,7 +127,7 @@ export class Workflows {
 
   async #connect(): Promise<TemporalClient> {
     const { Client, Connection } = await import('@temporalio/client');
-    const { temporal } = this.#settings;
+    const temporal = this.#temporal;
     return new Client({ connection: Connection.lazy(connectionOptions(temporal)), namespace: temporal.namespace });
   }
 }

@@ -101,10 +101,11 @@ async function carryOut(
   if (admission.kind === 'held') await hold(db, request, draft.targetHash, admission.operation.id);
   if (admission.kind !== 'new') return admission;
 
-  const { follows, ordinal = 0 } = admission;
+  const { follows, ordinal = 0, generation = draft.generation } = admission;
   const inserted = await insertClaim(ledger, db, {
     ...draft,
     intent: draft.intent ?? ledger.identity.turnIntent(request, draft.targetHash, ordinal),
+    generation,
     follows: follows?.id ?? draft.follows,
     fact: {
       ...draft.fact,

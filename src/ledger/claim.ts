@@ -48,6 +48,9 @@ export async function insertClaim(ledger: Ledger, db: Queryable, claim: Claim): 
         arguments_hash: bind(claim.argumentsHash),
         payload_hash: bind(claim.payloadHash),
         target_hash: bind(claim.targetHash),
+        tool_call_id: bind(fact.toolCallId),
+        // 0.1 would take it for an action that its workers lack.
+        guarded_version: fact.policy.callerOnly ? '1' : 'null',
         schema_hash: bind(fact.schema),
         subjects: bind(claim.subjects),
         // A retry copies the request, and with it any wish to have that erased.

@@ -30,6 +30,11 @@ export function sqlState(error: unknown): string | undefined {
   return (Object(error) as { cause?: { code?: string } }).cause?.code;
 }
 
+/** Whether PostgreSQL itself turned the statement down, as it does when it is read-only. Nothing was committed then. */
+export function wasRefused(error: unknown): boolean {
+  return (Object(error) as { cause?: { severity?: string } }).cause?.severity === 'ERROR';
+}
+
 export const LOCK_NOT_AVAILABLE = '55P03';
 
 export function queryable(client: Pool | ClientBase): Queryable {

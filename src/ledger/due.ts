@@ -35,3 +35,13 @@ export function leaseDue(db: Queryable, taskQueue: string, limit: number): Promi
     [taskQueue, limit],
   );
 }
+
+/** Open operations that are due and that no sweeper has taken, those that a caller left in flight first. */
+export async function overdueOperations(db: Queryable, taskQueue: string, limit: number): Promise<string[]> {
+  const rows = await db.query<{ id: string }>(
+    `select id from onceward.operations where task_queue = $1 and due_at < (select onceward.now()) and closed_at is null
+     order by person_since is not null, summary->>'attempts' = '0', due_at limit $2`,
+    [taskQueue, limit],
+  );
+  return rows.map(({ id }) => id);
+}

@@ -9,6 +9,8 @@ export interface OperationRow extends Known {
   tenant: string;
   action: string;
   details: string | null;
+  /** It is open, and should have moved on some seconds ago. */
+  overdue?: boolean | null;
   /** Read only with an operation that was asked for by its ID. An intent speaks through its latest retry anyway. */
   retriedAs?: string | null;
 }
@@ -23,7 +25,9 @@ const milliseconds = (column: string): string => `floor(extract(epoch from ${col
 /** The columns of an {@link OperationRow}, from `onceward.operations o`. */
 export const ROW = `o.id, o.tenant, o.action, o.intent, o.generation, ${NAMED_BY} as "namedBy",
   o.arguments_hash as "argumentsHash", o.payload_hash as "payloadHash", o.target_hash as "targetHash",
-  o.conversation, o.request, o.follows, o.summary, o.erased_at is not null as erased,
+  o.conversation, o.request, o.follows, o.tool_call_id as "toolCallId", o.summary,
+  case when o.closed_at is null then o.due_at < onceward.now() end as overdue,
+  o.erased_at is not null as erased,
   ${milliseconds('o.created_at')} as "createdAt", ${milliseconds('o.closed_at')} as "closedAt",
   (select body from onceward.details where operation_id = o.id and seq = (o.summary->>'detailSeq')::int) as details`;
 

@@ -172,6 +172,7 @@ function rivalIntents(bind: Bind, call: PlacedCall, turn: TimedTurn): string {
   const selects = [
     `${rivals} and ${inScope} and o.closed_at is null order by o.conversation is distinct from ${conversation} limit 1`,
     `${rivals} and ${inScope} and ${endedWithin(UNREPORTED_WINDOW)} and o.conversation is not null
+       and o.summary->>'cause' is distinct from 'local_error'
        and o.request is distinct from ${bind(turn.request)}
        and (o.reported_status = o.status and o.reported_at < ${inTime}) is not true
        and not exists (select from onceward.reports r where r.operation_id = o.id and r.conversation = ${conversation}

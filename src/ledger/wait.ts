@@ -16,6 +16,10 @@ export class Waiters {
 
   constructor(private readonly db: Queryable) {}
 
+  get closed(): boolean {
+    return this.#closed;
+  }
+
   /** Resolves when the operation is closed or needs a person, or when the time is up. */
   untilAtRest(id: string, timeout: number): Promise<void> {
     if (this.#closed) return Promise.resolve();

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import type { ActionDefinition } from '../domain/action/definition';
+import type { ActionDefinition, Requester } from '../domain/action/definition';
 import { invalid, parse } from '../domain/errors';
 
-/** A value, or a function that finds it for a tenant before each attempt and lookup. */
-export type PerTenant<Value = string> = Value | ((tenant: string) => Value | Promise<Value>);
+/** A value, or a function that finds it before each attempt and lookup: for a tenant, or for one of its users. */
+export type PerTenant<Value = string> = Value | ((tenant: string, requester: Requester) => Value | Promise<Value>);
 
 /** What a ready-made action knows about its provider. Replacing one of these would void its contract. */
 type ProviderFields = 'input' | 'output' | 'contract' | 'prepare' | 'execute' | 'lookup';
@@ -28,13 +28,15 @@ export function perTenant<Given, Value>(
   name: string,
   setting: PerTenant<Given>,
   schema: z.ZodType<Value>,
-): (tenant: string) => Promise<Value> {
+): (requester: Requester) => Promise<Value> {
   if (typeof setting !== 'function') {
     const value = parse(schema, setting, name);
     return () => Promise.resolve(value);
   }
-  return async (tenant) => {
-    const parsed = schema.safeParse(await (setting as (tenant: string) => unknown)(tenant));
+  return async (requester) => {
+    const parsed = schema.safeParse(
+      await (setting as (tenant: string, requester: Requester) => unknown)(requester.tenant, requester),
+    );
     if (parsed.success) return parsed.data;
     throw new InvalidTenantSettingError(invalid(name, parsed.error).message);
   };

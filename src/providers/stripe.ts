@@ -52,9 +52,9 @@ export function stripeRefund(options: StripeRefundOptions): HttpAction<typeof in
     needsApproval: (caller) => caller.unresolved > 0 || (needsApproval ? needsApproval(caller) : false),
     baseUrl: baseUrl ?? 'https://api.stripe.com',
     credential: apiKey,
-    headers: async ({ credential, tenant }) => ({
+    headers: async ({ credential, ...requester }) => ({
       authorization: `Bearer ${credential}`,
-      'stripe-account': await accountOf(tenant),
+      'stripe-account': await accountOf(requester),
     }),
     request: ({ paymentIntent, amount }, { operationId }) => ({
       path: ['v1', 'refunds'],

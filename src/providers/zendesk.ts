@@ -54,8 +54,8 @@ export function zendeskTicket(options: ZendeskTicketOptions): HttpAction<typeof 
     keyHeader: 'Idempotency-Key',
     requestIdHeader: 'X-Zendesk-Request-Id',
     credential: token,
-    async headers({ credential, tenant }) {
-      const agent = await emailOf(tenant);
+    async headers({ credential, ...requester }) {
+      const agent = await emailOf(requester);
       return { authorization: agent ? `Basic ${base64(`${agent}/token:${credential}`)}` : `Bearer ${credential}` };
     },
     rejected: ({ status, body }) =>

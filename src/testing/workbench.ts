@@ -2,7 +2,13 @@ import { randomUUID } from 'node:crypto';
 import type { TestWorkflowEnvironment } from '@temporalio/testing';
 import pino, { type Logger } from 'pino';
 import { openContext } from '../client/context';
-import { checkOptions, resolveSettings, type Settings, type TemporalOptions } from '../client/settings';
+import {
+  checkOptions,
+  requireTemporal,
+  resolveSettings,
+  type SettingsWithTemporal,
+  type TemporalOptions,
+} from '../client/settings';
 import { connectionOptions } from '../client/temporal-settings';
 import { messageOf, OncewardError } from '../domain/errors';
 import { explainFailure, INSUFFICIENT_PRIVILEGE } from '../ledger/failure';
@@ -30,7 +36,7 @@ export interface WorkbenchOptions extends Servers {
 /** A ledger with a movable clock, and a Temporal to drive it. */
 export interface Workbench {
   servers: Required<Servers>;
-  settings: Settings & { taskQueue: string };
+  settings: SettingsWithTemporal & { taskQueue: string };
   temporal: TestWorkflowEnvironment;
   clock: Clock;
   /** Starts a running worker, which `stop` shuts down. */
@@ -65,7 +71,7 @@ async function assemble(options: WorkbenchOptions, defer: (stop: Stop) => void):
 
   const servers = await provideServers(options, defer);
   const logger = options.logger ?? pino({ name: 'onceward', level: 'error' }, process.stderr);
-  const given = resolveSettings({ ...servers, logger });
+  const given = requireTemporal(resolveSettings({ ...servers, logger }), 'the test kit');
   const database = await createDatabase(given.databaseUrl).catch((cause: unknown) => {
     // The ledger's advice on privileges is about its schema, which is not what is missing here.
     const denied = (Object(cause) as { code?: string }).code === INSUFFICIENT_PRIVILEGE;

@@ -3,7 +3,7 @@ import { Client as TemporalClient } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { WORKFLOW_TASK_SLOTS } from '../activities';
-import type { Settings } from '../client/settings';
+import type { SettingsWithTemporal } from '../client/settings';
 import { connectionOptions } from '../client/temporal-settings';
 import { MAX_TIMEOUT } from '../domain/action/definition';
 import { messageOf, OncewardError } from '../domain/errors';
@@ -22,7 +22,7 @@ export function installRuntime(logger: Logger): void {
   }
 }
 
-function unreachable({ temporal: { address, namespace } }: Settings): (cause: unknown) => never {
+function unreachable({ temporal: { address, namespace } }: SettingsWithTemporal): (cause: unknown) => never {
   return (cause) => {
     const reason = messageOf(cause).replace(/\s+/g, ' ').slice(0, 200);
     const advice = 'check TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and the credentials, or run `onceward dev`';
@@ -31,7 +31,9 @@ function unreachable({ temporal: { address, namespace } }: Settings): (cause: un
   };
 }
 
-export async function connect(settings: Settings): Promise<{ connection: NativeConnection; client: TemporalClient }> {
+export async function connect(
+  settings: SettingsWithTemporal,
+): Promise<{ connection: NativeConnection; client: TemporalClient }> {
   installRuntime(settings.logger);
   const { namespace } = settings.temporal;
   const connection = await NativeConnection.connect(connectionOptions(settings.temporal)).catch(unreachable(settings));
@@ -47,7 +49,7 @@ export async function connect(settings: Settings): Promise<{ connection: NativeC
 export const workflowBundle = { codePath: join(__dirname, '../../dist/workflow-bundle.js') };
 
 export async function createTemporalWorker(
-  settings: Settings & { taskQueue: string },
+  settings: SettingsWithTemporal & { taskQueue: string },
   connection: NativeConnection,
   activities: Activities,
 ): Promise<Worker> {

@@ -1,11 +1,8 @@
-import { randomBytes } from 'node:crypto';
-import { hostname } from 'node:os';
 import { createActivities } from '../activities';
-import type { Dependencies } from '../attempts/context';
 import { Client } from '../client/client';
-import { openContext } from '../client/context';
+import { closeContext, openContext } from '../client/context';
 import { eraseRequested } from '../client/operate/erase';
-import { resolveSettings, type ClientOptions } from '../client/settings';
+import { requireTemporal, resolveSettings, type ClientOptions } from '../client/settings';
 import { byAnyName, type Action } from '../domain/action/definition';
 import { subscribeHooks, type Hooks } from './hooks';
 import { attend } from './presence';
@@ -37,7 +34,7 @@ export interface Worker {
  */
 export async function createWorker(options: WorkerOptions): Promise<Worker> {
   const actions = byAnyName(options?.actions);
-  const settings = resolveSettings(options);
+  const settings = requireTemporal(resolveSettings(options), 'a worker');
   const { logger } = settings;
   const { connection, client: temporal } = await connect(settings);
   const undo =
@@ -47,16 +44,9 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
       throw error;
     };
   const context = await openContext(settings, temporal, actions).catch(undo());
-  const { ledger, workflows } = context;
+  const { ledger, deps } = context;
   const deliver = await subscribeHooks(context, options).catch(undo(() => ledger.close()));
 
-  const stragglers = new Set<Promise<unknown>>();
-  const keepOpenUntil = (work: Promise<unknown>): void => {
-    stragglers.add(work);
-    void work.finally(() => stragglers.delete(work));
-  };
-  const name = `${process.pid}@${hostname()}/${randomBytes(3).toString('hex')}`;
-  const deps: Dependencies = { ledger, actions, logger, worker: name, keepOpenUntil };
   const activities = createActivities(deps);
   const takeover = new Takeover(context, deps);
   const attendance = await attend(context, deps).catch(undo(() => ledger.close()));
@@ -84,12 +74,8 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
       await chores;
       await takeover.finish();
       await attendance.leave();
-      await workflows.close();
+      await closeContext(context);
       await connection.close();
-      ledger.waiters.close();
-      // An `execute` that ignores its deadline must not hold up the stop, but its answer is still recorded.
-      const closed = Promise.all(stragglers).then(() => ledger.close());
-      await (stragglers.size === 0 ? closed : ledger.evidence.flush());
     }
   }
 

@@ -86,7 +86,7 @@ export const knockOuts = [
   knockOut('A lookup begun before the decision is not that lookup',
     ['evolve', 'event.basis >= since', 'true'], 'careless operator', NONE),
   knockOut('An abandoned operation is not called failed',
-    ['next-step', "why === 'abandoned' ? why : ", ''], 'no keys', NONE),
+    ['next-step', "abandoned ? 'abandoned' : ", ''], 'no keys', NONE),
   knockOut('Only word of an object is a success',
     ['evolve', "...(decision === 'executed' && succeeded(state, event))", '...succeeded(state, event)'], 'no keys', 'happened means one'),
   knockOut('Nothing is sent before approval',

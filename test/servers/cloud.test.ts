@@ -6,7 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createTestEnvironment, fakeAction } from 'onceward/testing';
-import { resolveSettings } from '../../src/client/settings';
+import { requireTemporal, resolveSettings } from '../../src/client/settings';
 import { startCli } from '../support/command';
 import { request, silent, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
@@ -99,7 +99,7 @@ test.each([
 
   useEnv(configure({ address, cert, key, dir }));
   // Without the profile's address, what follows would go to whatever is on this machine's port 7233.
-  expect(resolveSettings({ ...start.settings(), temporal: undefined }).temporal.address).toBe(address);
+  expect(resolveSettings({ ...start.settings(), temporal: undefined }).temporal).toMatchObject({ address });
   const provider = await start.provider();
   const action = fakeAction({ url: provider.url, contract: 'none' });
   const worker = await start.worker([action], { temporal: undefined });
@@ -134,7 +134,7 @@ describe("a profile for someone's own Temporal", () => {
     start.defer(() => kit.stop());
 
     expect(await kit.client.run(action, request())).toMatchObject({ status: 'succeeded' });
-    const { temporal } = resolveSettings(kit.settings);
+    const { temporal } = requireTemporal(resolveSettings(kit.settings), 'the kit');
     expect([temporal.apiKey, temporal.tls, temporal.metadata]).toEqual(['', false, {}]);
   });
 

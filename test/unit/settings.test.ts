@@ -5,12 +5,12 @@ import { createClient } from 'onceward';
 import { createTestEnvironment } from 'onceward/testing';
 import { createWorker } from 'onceward/worker';
 import { requireSettings } from '../../src/cli/required';
-import { resolveSettings } from '../../src/client/settings';
+import { requireTemporal, resolveSettings } from '../../src/client/settings';
 import { runCommand, startCli } from '../support/command';
 
 const databaseUrl = 'postgres://localhost/db';
 const withEnv = (env: Record<string, string>) => void jest.replaceProperty(process, 'env', env);
-const temporal = () => resolveSettings({ databaseUrl }).temporal;
+const temporal = () => requireTemporal(resolveSettings({ databaseUrl }), 'this test').temporal;
 const refusal = (text: string) => ({ code: 'invalid_input', message: expect.stringContaining(text) });
 
 let dir: string;

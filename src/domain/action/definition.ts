@@ -18,9 +18,16 @@ export interface ContractDefinition {
   settleTime?: Duration;
 }
 
-interface CallContext<Prepared> {
-  operationId: string;
+/** Whose operation it is, as its request said. */
+export interface Requester {
   tenant: string;
+  /** Who asked, for credentials that differ by user. */
+  actor?: Actor;
+  metadata?: Record<string, unknown>;
+}
+
+interface CallContext<Prepared> extends Requester {
+  operationId: string;
   /** Aborts when the action's `timeout` runs out. */
   signal: AbortSignal;
   /** What `prepare` returned. */
@@ -85,7 +92,7 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
   /** An operation not approved in this time fails as expired. The default is 7 days. */
   approveWithin?: Duration;
   /** Fetches what `execute` and `lookup` need before the fence, so that its failures leave no doubt. */
-  prepare?(context: { tenant: string }): Awaitable<Prepared>;
+  prepare?(context: Requester): Awaitable<Prepared>;
   /** Sends the request once. `NoEffectError` is the only way to say that it did nothing. */
   execute(input: z.output<Schema>, context: ExecuteContext<Prepared>): Promise<Receipt<Result>>;
   /** Searches for this operation's object. A throw means "don't know". */
@@ -183,13 +190,50 @@ const definitionSchema = z
 export function defineAction<Schema extends z.ZodType, Result = unknown, Prepared = undefined>(
   definition: ActionDefinition<Schema, Result, Prepared>,
 ): Action<Schema, Result, Prepared> {
-  const { contract, lookup, timeout, retry, startWithin, approveWithin } = parse(
-    definitionSchema,
-    definition,
-    `action ${definition?.name ?? 'definition'}`,
-  );
-  const policy: Policy = { contract, hasLookup: lookup !== undefined, timeout, retry, startWithin, approveWithin };
-  return Object.freeze({ ...definition, policy });
+  const checked = parse(definitionSchema, definition, `action ${definition?.name ?? 'definition'}`);
+  return Object.freeze({ ...definition, policy: policyOf(checked) });
+}
+
+/** What is known of an action whose code is in its caller's process. */
+export type CallerOnlyDefinition = Omit<ActionDefinition, 'input' | 'execute' | 'retry'>;
+
+const anyJson = z.unknown();
+
+/** An action that only its caller can run. It may have any name, and whoever calls it supplies `execute`. */
+export function defineCallerOnly(definition: CallerOnlyDefinition): Action {
+  const { name, contract, timeout = defaultTimeout(contract) } = definition;
+  const complete = {
+    ...definition,
+    timeout,
+    input: anyJson,
+    retry: { maxAttempts: 3 },
+    execute: () => Promise.reject(new Error(`Only its caller can run ${name}`)),
+  };
+  parse(storableName, name, 'name');
+  const checked = parse(definitionSchema, { ...complete, name: 'any' }, `rule for ${name}`);
+  return Object.freeze({ ...complete, policy: { ...policyOf(checked), callerOnly: true as const } });
+}
+
+/** Five minutes, or less where that would leave a short-lived key no room for a resend. */
+function defaultTimeout(given: unknown): number {
+  return Math.ceil(Math.min(300_000, (contract.safeParse(given).data?.keyRetention || Infinity) / 3));
+}
+
+const storableName = z
+  .string()
+  .min(1)
+  .max(255)
+  .refine((text) => !/[\0\p{Surrogate}]/u.test(text), 'must be well-formed text with no NUL');
+
+function policyOf({
+  contract,
+  lookup,
+  timeout,
+  retry,
+  startWithin,
+  approveWithin,
+}: z.output<typeof definitionSchema>): Policy {
+  return { contract, hasLookup: lookup !== undefined, timeout, retry, startWithin, approveWithin };
 }
 
 const defined = z.custom<Action>((value) => 'policy' in Object(value), 'expected the result of defineAction');

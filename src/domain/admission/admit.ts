@@ -1,6 +1,7 @@
+import { latestOf, speakers, standing } from './generations';
 import { givesActionKey, recognize } from './recognize';
 import { admitRetry } from './retry';
-import type { Admission, Call, Known, RequestFacts, Retry, Situation } from './situation';
+import type { Admission, Call, Known, New, RequestFacts, Retry, Situation } from './situation';
 import { admitInTurn } from './turn';
 
 /**
@@ -21,6 +22,18 @@ export function admit<Operation extends Known>(
     const message = 'Invalid request: key: this action has a `key` of its own, which gives another. Leave yours out.';
     return { kind: 'refused', code: 'invalid_input', message };
   }
-  if (call.turn) return admitInTurn(operations, request as RequestFacts, call, call.turn);
-  return { kind: 'new' };
+  const admission: Admission<Operation> = call.turn
+    ? admitInTurn(standing(operations), request as RequestFacts, call, call.turn)
+    : { kind: 'new' };
+  return admission.kind === 'new' ? { ...admission, ...freeName(operations, call) } : admission;
+}
+
+/** What sets a new operation's name apart from those that are taken. */
+function freeName(operations: readonly Known[], call: Call): Pick<New<Known>, 'ordinal' | 'generation'> {
+  const [intent] = call.actionKey ?? call.callerKey ?? [];
+  if (intent !== undefined) return { generation: (latestOf(operations, intent)?.generation ?? -1) + 1 };
+  const own = operations.filter(
+    ({ request, targetHash }) => request === call.turn?.request && targetHash === call.targets[0],
+  );
+  return { ordinal: speakers(own).length };
 }

@@ -35,3 +35,19 @@ export function speakers<Operation extends Generation>(operations: readonly Oper
   }
   return [...byIntent.values()];
 }
+
+/**
+ * Leaves out the intents that stand for nothing: a call that was paused or interrupted before its tool did anything, and
+ * an error from a tool that reaches nothing outside itself. The same call must be able to run afterwards.
+ */
+export function standing<Operation extends Generation>(operations: readonly Operation[]): readonly Operation[] {
+  const isVoid = ({ summary: { status, cause } }: Generation): boolean =>
+    (status === 'failed' && cause === 'call_over') || cause === 'local_error';
+  if (!operations.some(isVoid)) return operations;
+  const voided = new Set(
+    speakers(operations)
+      .filter(isVoid)
+      .map(({ intent }) => intent),
+  );
+  return operations.filter(({ intent }) => !voided.has(intent));
+}

@@ -11,12 +11,14 @@ export interface Memory {
   own: Set<string>;
   /** How its own writes ended. A further write to their target needs this: see `perRequest`. */
   ends: Map<string, Status>;
+  /** The same for a resumed run's wrapped tools, by tool-call ID. */
+  answeredCalls: Set<string>;
   /** Every closed outcome that it was given, which its reply can pass on to the user. */
   returned: Map<string, Status>;
 }
 
 export function emptyMemory(): Memory {
-  return { own: new Set(), ends: new Map(), returned: new Map() };
+  return { own: new Set(), ends: new Map(), answeredCalls: new Set(), returned: new Map() };
 }
 
 /** The answer to one of the run's calls: the operation that the call made, or repeated. */

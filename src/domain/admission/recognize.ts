@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Actor } from '../action/definition';
-import { speakerOf, speakers } from './generations';
+import { isClosed } from '../operation/outcome';
+import { speakerOf, speakers, standing } from './generations';
 import { sameContent } from './identity';
 import type { Call, Known, Met } from './situation';
 
@@ -10,14 +11,16 @@ import type { Call, Known, Met } from './situation';
  * `invalid_input` would claim that nothing had been accepted.
  */
 export function recognize<Operation extends Known>(
-  operations: readonly Operation[],
+  known: readonly Operation[],
   call: Call,
 ): Met<Operation> | undefined {
+  const operations = standing(known);
   const found =
     underKey(operations, call.callerKey) ??
     inRequest(operations, call) ??
     underKey(operations, call.actionKey) ??
-    underAnotherName(operations, call);
+    underAnotherName(operations, call) ??
+    awaitingThisCall(operations, call);
   return found && { kind: sameContent(found, call) ? 'repeat' : 'conflict', operation: found };
 }
 
@@ -54,8 +57,17 @@ function underAnotherName<Operation extends Known>(
   // With no payload there is no key to look under, and the arguments are all that is left to go by.
   if (call.payloadHash === undefined) return successFirst(identical.filter(({ namedBy }) => namedBy === 'action'));
 
-  const standing = identical.filter(({ summary }) => summary.status !== 'failed' && summary.status !== 'cancelled');
-  return successFirst(standing.filter((one) => one.payloadHash === call.payloadHash));
+  const made = identical.filter(({ summary }) => summary.status !== 'failed' && summary.status !== 'cancelled');
+  return successFirst(made.filter((one) => one.payloadHash === call.payloadHash));
+}
+
+/** Nobody else can take a caller-only operation's next step, such as the attempt after an approval. */
+function awaitingThisCall<Operation extends Known>(
+  operations: readonly Operation[],
+  call: Call,
+): Operation | undefined {
+  const open = operations.filter(({ summary }) => summary.callerOnly && !isClosed(summary));
+  return open.find((one) => one.conversation === call.turn?.conversation && sameContent(one, call));
 }
 
 export function givesActionKey({ callerKey, actionKey }: Call): boolean {

@@ -23,6 +23,8 @@ export function admitRetry<Operation extends Known>(
   if (status !== 'failed')
     return refuse('conflict', `Only a failed operation can be retried, and this one is ${status}.`);
   if (failed.erased) return refuse('conflict', 'The request was erased, so there is nothing to send.');
+  if (failed.summary.callerOnly)
+    return refuse('conflict', 'Only its caller can run it, so it must be asked for again.');
   // The operator could have chosen `resend`, and chose to leave it undone.
   if (agent !== undefined && cause === 'not_executed') {
     return refuse('not_authorized', 'A person closed this operation, so only an operator may retry it.');

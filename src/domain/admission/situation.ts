@@ -15,6 +15,7 @@ export interface Known extends Fingerprint {
   request: string | null;
   /** The operation beside which a person is asked about this one. */
   follows: string | null;
+  toolCallId?: string | null;
   summary: Summary;
   createdAt: number;
   closedAt: number | null;
@@ -69,6 +70,8 @@ export interface TurnCall {
   queuedBehindFailure: boolean;
   /** The request's operations whose end this run has seen for itself, and the status that it saw. */
   seen: ReadonlyMap<string, Status>;
+  /** The tool calls that have the tool's own result in the model's history. Such a result names no operation. */
+  answeredCalls?: ReadonlySet<string>;
   // The action's own settings.
   sharedTarget: boolean;
   perRequest: number;
@@ -98,6 +101,8 @@ export interface New<Operation> {
   follows?: Operation;
   /** For a call that no key names: how many operations its request has made on the target before. */
   ordinal?: number;
+  /** For a call whose key has named only operations that hold nothing: the generation after theirs. */
+  generation?: number;
 }
 
 export interface Skipped {

@@ -53,11 +53,7 @@ export function admitInTurn<Operation extends Known>(
 
   // "You were refunded" must not go out behind a refund that failed.
   if (turn.queuedBehindFailure) return { kind: 'skipped' };
-  return {
-    kind: 'new',
-    follows: earlier,
-    ordinal: own.filter(({ targetHash }) => targetHash === call.targets[0]).length,
-  };
+  return { kind: 'new', follows: earlier };
 }
 
 /**
@@ -67,8 +63,10 @@ export function admitInTurn<Operation extends Known>(
 function findConflict<Operation extends Known>(own: Operation[], turn: TurnCall): Operation | undefined {
   const writes = own.filter(({ summary }) => summary.status !== 'failed');
   // Nobody knows how an abandoned write ended, so the next call may well be a second try at it.
-  const knowsEnd = ({ id, summary: { status } }: Known): boolean =>
-    status !== 'abandoned' && turn.seen.get(id) === status;
+  const knowsEnd = ({ id, toolCallId, summary: { status, callerOnly } }: Known): boolean => {
+    const hasResult = callerOnly && status === 'succeeded' && toolCallId && turn.answeredCalls?.has(toolCallId);
+    return status !== 'abandoned' && (turn.seen.get(id) === status || Boolean(hasResult));
+  };
   const open = writes.find(({ summary }) => !isClosed(summary));
   if (open) return open;
   return writes.length >= turn.perRequest ? writes.at(-1) : writes.findLast((write) => !knowsEnd(write));

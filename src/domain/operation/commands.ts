@@ -33,6 +33,8 @@ export type Command =
   | { type: 'confirm'; source: string; success: Success }
   | { type: 'approve' | 'deny'; by: string; reason?: string }
   | { type: 'cancel'; by?: string; reason?: string }
+  | { type: 'end_call' | 'resume_call' }
+  | { type: 'await_caller'; silentSince: number }
   | { type: 'recheck'; by: string }
   | { type: 'reconcile'; attempt: number; decision: Decision; by: string; reason: string; success?: Success }
   | { type: 'refuse_decision'; message: string };

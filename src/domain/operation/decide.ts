@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { extendAttempt, recordAnswer, recordLookup, recordSuccess } from './answers';
+import { awaitCaller, endCall, resumeCall } from './calls';
 import type { Command, Ruling } from './commands';
 import { reconcile, review } from './decisions';
 import type { Event, Fact } from './events';
@@ -54,8 +55,11 @@ export function decide(initial: State, command: Command, now: number): Transitio
   if (Array.isArray(ruling)) ruling.forEach(append);
 
   let step = settle();
-  if (triesStep && state.stalled && (step.kind === 'execute' || step.kind === 'lookup')) {
-    step = { kind: 'sleep', until: now + stallDelay(now - state.stalled.since) };
+  if (step.kind === 'execute' || step.kind === 'lookup') {
+    const waitsForCaller = command.type === 'await_caller' && state.policy.callerOnly;
+    const since = state.stalled?.since ?? (waitsForCaller ? command.silentSince : undefined);
+    if ((triesStep || waitsForCaller) && since !== undefined)
+      step = { kind: 'sleep', until: now + stallDelay(now - since) };
   }
   return { events, state, step, ...(!Array.isArray(ruling) && ruling) };
 }
@@ -65,6 +69,8 @@ function rule(state: State, command: Command, now: number): Ruling {
     case 'advance':
       return [];
     case 'adopt_policy': {
+      // A worker's action and a wrapped tool may have one name, and are still not each other's versions.
+      if (command.policy.callerOnly !== state.policy.callerOnly) return [];
       const policy = tighten(state.policy, command.policy);
       return state.closed || isDeepStrictEqual(policy, state.policy) ? [] : [{ type: 'policy_changed', policy }];
     }
@@ -95,6 +101,12 @@ function rule(state: State, command: Command, now: number): Ruling {
     case 'cancel':
       if (state.closed || state.barred === 'cancelled') return [];
       return [{ type: 'barred', why: 'cancelled', by: command.by, details: { reason: command.reason } }];
+    case 'end_call':
+      return endCall(state, now);
+    case 'resume_call':
+      return resumeCall(state, now);
+    case 'await_caller':
+      return state.policy.callerOnly ? awaitCaller(state, command.silentSince, now) : [];
     case 'recheck':
       return !state.closed && hasDoubt(state) ? [{ type: 'recheck_requested', by: command.by }] : [];
     case 'reconcile':

@@ -29,6 +29,11 @@ export function reconcile(state: State, command: CommandOf<'reconcile'>, now: nu
   }
   if (state.closed) return { refusal: `The operation is already closed: ${state.closed.status}.` };
 
+  if (decision === 'resend' && state.policy.callerOnly) {
+    return {
+      refusal: 'Only its caller can run it. Choose not_executed if it did not happen, and it can be asked for again.',
+    };
+  }
   const open = openAttempt(state);
   if (!open && !hasDoubt(state)) return { refusal: 'There is no doubt to settle: nothing has taken effect.' };
   if (open && decision !== 'executed') {

@@ -15,14 +15,24 @@ export type Stall =
   | 'needs_approval_failed'
   | 'paused'
   | 'prerequisites'
+  | 'caller'
   | 'erased';
 
 /** Why doubt cannot be settled by a resend. */
 export type Obstacle =
-  Bar | 'restored' | 'no_keys' | 'key_spent' | 'key_expired' | 'clock_stepped' | 'attempts_exhausted' | 'stalled';
+  | Bar
+  | 'restored'
+  | 'no_keys'
+  | 'key_spent'
+  | 'key_expired'
+  | 'clock_stepped'
+  | 'attempts_exhausted'
+  | 'stalled'
+  | 'call_over';
 
 /** Why an operation closed without success. */
-export type Failure = Bar | 'rejected' | 'attempts_exhausted' | 'expired' | 'not_executed' | 'abandoned';
+export type Failure =
+  Bar | 'rejected' | 'attempts_exhausted' | 'expired' | 'not_executed' | 'abandoned' | 'call_over' | 'local_error';
 
 export type Flag = 'contradiction' | 'second_object';
 export type ResultProblem = 'invalid' | 'too_large' | 'unstorable';
@@ -195,6 +205,16 @@ export interface OperatorNeeded {
   why: Obstacle;
 }
 
+/** The only process that can run it has stopped waiting for it. */
+export interface CallEnded {
+  type: 'call_ended';
+}
+
+/** The same call was made again, and may take the steps that are due. */
+export interface CallResumed {
+  type: 'call_resumed';
+}
+
 export interface RecheckRequested {
   type: 'recheck_requested';
   by: string;
@@ -263,6 +283,8 @@ export type Fact = { details?: Details } & (
   | LookupMissed
   | Confirmed
   | OperatorNeeded
+  | CallEnded
+  | CallResumed
   | RecheckRequested
   | DecisionRecorded
   | DecisionApplied

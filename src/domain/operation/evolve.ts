@@ -84,8 +84,12 @@ function changes(state: State, event: Event): Partial<State> {
     }
     case 'operator_needed':
       return { operatorNeeded: { why: event.why, lookupsBefore: state.lookups.count }, stalled: undefined };
+    case 'call_ended':
+      return { callOver: true };
+    case 'call_resumed':
     case 'recheck_requested':
       return {
+        ...(event.type === 'call_resumed' && { callOver: undefined }),
         ...lookAgain(event),
         attemptLimit: Math.max(attemptLimit(state), state.attempts.length + 1),
         skipBackoff: true,
@@ -121,7 +125,7 @@ function changes(state: State, event: Event): Partial<State> {
 
 /** One fault giving way to another is the same stall, so its back-off goes on growing. A pause or a wait is its own. */
 function stalled(state: State, { why, at }: EventOf<'stalled'>): Partial<State> {
-  const isFault = (reason: Stall): boolean => reason !== 'paused' && reason !== 'prerequisites';
+  const isFault = (reason: Stall): boolean => !['paused', 'prerequisites', 'caller'].includes(reason);
   const earlier = state.stalled && isFault(state.stalled.why) && isFault(why) ? state.stalled : undefined;
   const reasons = [...new Set([...(earlier?.reasons ?? []), why])];
   return { stalled: { why, since: earlier?.since ?? at, notedAt: at, reasons } };
@@ -152,11 +156,13 @@ function ended(state: State, event: Event & { attempt: number }, change: Partial
 }
 
 function setBack(state: State, event: EventOf<'attempt_rejected' | 'attempt_uncertain'>): Partial<State> {
-  const { key, status, ranUntil } = state.attempts[event.attempt - 1] as Attempt;
+  const { key, status, ranUntil, deadline } = state.attempts[event.attempt - 1] as Attempt;
   const change: Partial<Attempt> = { answered: true, retryAfter: event.retryAfter };
   // An `execute` that outlived its deadline may have sent its request just now.
   const overran = ranUntil !== undefined;
   if (overran) change.ranUntil = event.at;
+  // A tool is given minutes, and a person should not have to wait them out after it has thrown.
+  if (state.policy.callerOnly) change.deadline = Math.min(deadline, event.at);
   if (status !== 'ruled_out') {
     change.status = event.type === 'attempt_rejected' ? 'rejected' : 'doubtful';
     change.final = event.type === 'attempt_rejected' && !event.retryable;

@@ -16,11 +16,13 @@ export type Move = Step | { kind: 'record'; fact: Fact };
 const record = (fact: Fact): Move => ({ kind: 'record', fact });
 const notBefore = (at: number, now: number, move: Move): Move => (now < at ? { kind: 'sleep', until: at } : move);
 const execute = (state: State): Move => ({ kind: 'execute', attempt: state.attempts.length + 1 });
-const owesLookup = (state: State): boolean => state.policy.hasLookup && state.lookups.count === 0;
+const canLookUp = (state: State): boolean => state.policy.hasLookup && !state.callOver;
+const owesLookup = (state: State): boolean => canLookUp(state) && state.lookups.count === 0;
 
 function close(why: Failure): Move {
   const cancelled = why === 'cancelled' || why === 'denied';
-  return record({ type: 'closed', status: why === 'abandoned' ? why : cancelled ? 'cancelled' : 'failed', why });
+  const abandoned = why === 'abandoned' || why === 'local_error';
+  return record({ type: 'closed', status: abandoned ? 'abandoned' : cancelled ? 'cancelled' : 'failed', why });
 }
 
 /** What comes next for an operation. */
@@ -51,6 +53,7 @@ function proceed(state: State, now: number): Move {
   // The fence is where prerequisites are read.
   if (state.awaitsPrerequisites) return execute(state);
   if (state.attempts.at(-1)?.final && !state.skipBackoff) return close('rejected');
+  if (state.callOver) return close('call_over');
   if (state.attempts.length >= attemptLimit(state)) return close('attempts_exhausted');
 
   const at = Math.max(now, nextAttemptAt(state));
@@ -63,11 +66,17 @@ function recover(state: State, now: number): Move {
   if (owesLookup(state)) return { kind: 'lookup' };
   const { count, lastAt } = state.lookups;
 
+  // Silence is not an error: a tool that was cut off goes to a person like any other.
+  const allThrew = !state.restored && doubtfulAttempts(state).every(({ answered }) => answered);
+  if (state.policy.errorsAreLocal && allThrew) return close('local_error');
+
   if (state.operatorNeeded) {
     const made = count - state.operatorNeeded.lookupsBefore;
-    if (!state.policy.hasLookup || made >= PATIENT_LOOKUPS) return { kind: 'wait' };
+    if (!canLookUp(state) || made >= PATIENT_LOOKUPS) return { kind: 'wait' };
     return notBefore(lastAt + patience(state, made), now, { kind: 'lookup' });
   }
+
+  if (state.callOver) return record({ type: 'operator_needed', why: 'call_over' });
 
   const at = Math.max(now, nextAttemptAt(state));
   const why = resendObstacle(state, at);

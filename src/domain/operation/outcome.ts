@@ -33,6 +33,8 @@ export interface Outcome<Result = unknown> {
   resultProblem?: ResultProblem;
   /** A success that an operator must look at. */
   flag?: Flag;
+  /** Only its caller can run it, as with a wrapped tool. It cannot be retried or resent by anyone else. */
+  callerOnly?: true;
   /** The operation that retries this one. Read it before you tell anyone that nothing happened. */
   retriedAs?: string;
   error?: { code: Cause; message: string };
@@ -46,6 +48,7 @@ export interface Summary {
   objectId?: string;
   resultProblem?: ResultProblem;
   flag?: Flag;
+  callerOnly?: true;
   cause?: Cause;
   detailSeq?: number;
 }
@@ -75,6 +78,9 @@ const SENTENCES: Record<Cause, string> = {
   prepare_failed: "The action's prepare step failed.",
   authorize_failed: "The action's authorize step threw.",
   needs_approval_failed: "The action's needsApproval step threw.",
+  call_over: 'The call that made it is over, and nobody else can run it.',
+  local_error: 'The tool reported an error. It reaches nothing outside itself, so nobody is asked to look.',
+  caller: 'It is approved, and runs when the same call is made again.',
   paused: 'An operator paused this action.',
   erased: 'The request was erased, so there is nothing to send.',
   prerequisites: 'It waits for operations that must succeed first.',
@@ -92,6 +98,7 @@ export function summarize(state: State): Summary {
     objectId: state.objectIds[0],
     resultProblem,
     flag,
+    callerOnly: state.policy.callerOnly,
     cause: closed ? ('why' in closed ? closed.why : undefined) : openCause,
     detailSeq,
   });

@@ -41,6 +41,8 @@ export interface State {
   /** Keys that were in use when the clock stepped back. */
   untimedKeys?: string[];
   barred?: Bar;
+  /** It is caller-only, and no call is there to take its steps. */
+  callOver?: boolean;
   /** `reasons` are all that have been given `since` it stalled, the last of them at `notedAt`. */
   stalled?: { why: Stall; since: number; notedAt: number; reasons: Stall[] };
   /** The ledger lost events, so a request that it knows nothing of may be out until `deadline`. */

@@ -9,6 +9,7 @@ where exists (select from onceward.migrations where version = 1 and applied_at =
 alter table onceward.operations
   -- What gave it its name: the caller's key, the action's key, or its place in a turn.
   add column named_by text,
+  add column tool_call_id text,
   -- The fingerprint of the input schema that made the payload.
   add column schema_hash text,
   -- A sweeper has woken its workflow, and nothing has been written since.

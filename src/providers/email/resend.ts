@@ -52,7 +52,7 @@ export function resendEmail(options: ResendEmailOptions): HttpAction<typeof emai
     credential: apiKey,
     rejected: ({ status, body }) => status >= 400 && status < 500 && REJECTIONS.includes(textAt(body, 'name')),
     retryable: ({ status, body }) => status === 429 && textAt(body, 'name') === 'rate_limit_exceeded',
-    prepare: ({ tenant }) => senderOf(tenant),
+    prepare: senderOf,
     request: ({ to, cc, bcc, replyTo, subject, text, html }, { operationId, prepared: sender }) => ({
       path: ['emails'],
       json: {

@@ -33,7 +33,7 @@ export function smtpEmail({ url, from, ...overrides }: SmtpEmailOptions): SmtpAc
     name: 'smtp_email',
     output,
     contract: 'none',
-    prepare: async ({ tenant }) => ({ server: serverAt(await urlOf(tenant)), sender: await senderOf(tenant) }),
+    prepare: async (requester) => ({ server: serverAt(await urlOf(requester)), sender: await senderOf(requester) }),
     async execute(email, { operationId, signal, prepared: { server, sender } }) {
       // What an operator searches the server's log for.
       const messageId = `<${operationId}@${domainToASCII(sender.address.split('@')[1]!)}>`;

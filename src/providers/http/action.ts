@@ -6,6 +6,7 @@ import {
   type ExecuteContext,
   type LookupAnswer,
   type Receipt,
+  type Requester,
 } from '../../domain/action/definition';
 import { messageOf, NoEffectError, OncewardError, UncertainError, type UncertainOptions } from '../../domain/errors';
 import { redact } from '../redact';
@@ -23,9 +24,8 @@ export interface HttpAccess {
   own: unknown;
 }
 
-interface RequestContext<Prepared> {
+interface RequestContext<Prepared> extends Requester {
   operationId: string;
-  tenant: string;
   prepared: Prepared;
 }
 
@@ -44,7 +44,7 @@ export interface HttpActionDefinition<Schema extends z.ZodType, Result, Prepared
   /** The API's secret. Sent as a bearer token unless `headers` is given. */
   credential?: PerTenant;
   /** Headers for every request, lookups too. */
-  headers?(context: { credential: string; tenant: string }): Fields | Promise<Fields>;
+  headers?(context: Requester & { credential: string }): Fields | Promise<Fields>;
   /** Must give the same request on every attempt: no clock, nothing random. */
   request(input: z.output<Schema>, context: RequestContext<Prepared>): HttpRequest;
   /** Reads the JSON of a 2xx answer. If it throws or finds no `objectId`, the answer proves nothing. */
@@ -87,20 +87,20 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
   const credentialOf =
     'credential' in definition ? perTenant(`credential of ${common.name}`, credential, headerValue) : undefined;
 
-  async function prepare({ tenant }: { tenant: string }): Promise<HttpAccess> {
-    const secret = (await credentialOf?.(tenant)) ?? '';
-    const all = await headers({ credential: secret, tenant });
+  async function prepare(requester: Requester): Promise<HttpAccess> {
+    const secret = (await credentialOf?.(requester)) ?? '';
+    const all = await headers({ ...requester, credential: secret });
     // As sent too, since a header may hold the credential encoded, or another one.
     const sent = Object.entries(all).filter(([name, value]) => value && /auth|key|token|secret|cookie/i.test(name));
     const secrets = [secret, ...sent.map(([, value]) => String(value).replace(/^(Basic|Bearer) /i, ''))];
-    return { baseUrl: await baseUrlOf(tenant), headers: all, secrets, own: await prepareOwn?.({ tenant }) };
+    return { baseUrl: await baseUrlOf(requester), headers: all, secrets, own: await prepareOwn?.(requester) };
   }
 
   function build(input: z.output<Schema>, context: ExecuteContext<HttpAccess>): WireRequest {
-    const { operationId, tenant, idempotencyKey, prepared } = context;
+    const { operationId, tenant, actor, metadata, idempotencyKey, prepared } = context;
     const key = keyHeader ? { [keyHeader]: quoteKey ? `"${idempotencyKey}"` : idempotencyKey } : {};
     try {
-      const wanted = request(input, { operationId, tenant, prepared: prepared.own as Prepared });
+      const wanted = request(input, { operationId, tenant, actor, metadata, prepared: prepared.own as Prepared });
       return encode(prepared.baseUrl, wanted, { ...prepared.headers, ...key });
     } catch (error) {
       throw new NoEffectError(redact(`The request could not be built: ${messageOf(error)}`, prepared.secrets));
@@ -128,7 +128,7 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
     },
     lookup:
       lookup &&
-      (async (input, { operationId, tenant, firstSentAt, signal, prepared }) => {
+      (async (input, { operationId, tenant, actor, metadata, firstSentAt, signal, prepared }) => {
         const get: HttpLookupContext['get'] = async (query, also = []) => {
           const reply = await send(encode(prepared.baseUrl, { ...query, method: 'GET' }, prepared.headers), signal);
           if (isJsonSuccess(reply) || (also.includes(reply.status) && !reply.flaw)) return reply;
@@ -136,7 +136,15 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
         };
         try {
           const since = new Date(+firstSentAt - CLOCK_SKEW);
-          return await lookup(input, { operationId, tenant, prepared: prepared.own as Prepared, since, get });
+          return await lookup(input, {
+            operationId,
+            tenant,
+            actor,
+            metadata,
+            prepared: prepared.own as Prepared,
+            since,
+            get,
+          });
         } catch (error) {
           // Never a NoEffectError: a refused lookup says nothing about the write.
           const { name, requestId, retryAfter: wait } = Object(error) as Error & UncertainOptions;

@@ -19,6 +19,7 @@ export const outcome = z.object({
   result: z.unknown().optional(),
   resultProblem: z.enum(['invalid', 'too_large', 'unstorable']).optional(),
   flag: z.enum(['contradiction', 'second_object']).optional(),
+  callerOnly: z.literal(true).optional().describe('Only its caller can run it'),
   retriedAs: z.string().optional().describe('The operation that retries this one'),
   error: z.object({ code: z.string() as z.ZodType<Cause>, message: z.string() }).optional(),
 }) satisfies z.ZodType<Outcome>;

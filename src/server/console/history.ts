@@ -51,6 +51,10 @@ export function sentence(event: Event): string {
       return `Confirmed by ${event.source}`;
     case 'operator_needed':
       return `Handed to an operator: ${words(event.why)}`;
+    case 'call_ended':
+      return 'The call that could run it ended';
+    case 'call_resumed':
+      return 'The same call was made again';
     case 'recheck_requested':
       return `${event.by} asked for a recheck`;
     case 'decision_recorded':

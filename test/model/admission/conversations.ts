@@ -181,7 +181,7 @@ function isUnopposed({ scenario }: Model, { operations, requests }: World, run: 
 /** The run is shown something. `answered` is the operation, if that is the answer to a call of its own. */
 function remember(world: World, run: Run, note: (memory: Memory) => void, answered?: Operation): World {
   const { own, ends, returned } = run.memory;
-  const memory = { own: new Set(own), ends: new Map(ends), returned: new Map(returned) };
+  const memory = { ...run.memory, own: new Set(own), ends: new Map(ends), returned: new Map(returned) };
   note(memory);
   const add = (ids: string[], id?: string | false) => (id && !ids.includes(id) ? [...ids, id] : ids);
   const called = add(run.called, answered?.id);

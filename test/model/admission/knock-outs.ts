@@ -61,7 +61,7 @@ export const knockOuts = [
   knockOut('A request that was held stays held',
     ['turn', ' ?? findHold(rivals, request, call)', ''], 'backend and turn', LEAVE),
   knockOut('An extra write awaits a person',
-    ['turn', 'follows: earlier,', ''], 'asking a person', TWICE),
+    ['turn', ', follows: earlier', ''], 'asking a person', TWICE),
   knockOut('A run may make further writes, up to perRequest',
     ['turn', 'writes.length >= turn.perRequest', 'writes.length >= 1'], 'several for one request', UNSERVED),
   knockOut('It makes no more than perRequest',

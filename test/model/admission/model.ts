@@ -47,6 +47,7 @@ export class Model {
   /** What `ledger/admit.ts` does with a new operation. Nothing is returned if the bounds have no room for it. */
   create(world: World, admission: Admission<Operation> & { kind: 'new' }, draft: Draft): World | undefined {
     if (world.operations.length >= this.bounds.operations) return undefined;
+    draft = { ...draft, generation: admission.generation ?? draft.generation };
     const intent = draft.intent ?? `${draft.request} ${draft.targetHash} ${admission.ordinal}`;
     if (world.operations.some((other) => other.intent === intent && other.generation === draft.generation)) {
       throw new Error(`Admission called ${intent} new, and the name is taken`);

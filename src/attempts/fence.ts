@@ -1,0 +1,85 @@
+import { namesOf, type Action } from '../domain/action/definition';
+import type { Commands } from '../domain/operation/apply';
+import type { AttemptAnswer, Command } from '../domain/operation/commands';
+import { gatesOf } from '../domain/operation/gates';
+import type { Attempt } from '../domain/operation/state';
+import { wasRefused } from '../ledger/database';
+import type { IntactRow } from '../ledger/requests';
+import type { Written } from '../ledger/write';
+import type { Bookmark, Dependencies } from './context';
+import { getReady, type Ready } from './readiness';
+import { record, recordStall, recordUntilStored, type Recorded } from './record';
+
+export const NOT_SENT: AttemptAnswer = {
+  kind: 'no_effect',
+  retryable: true,
+  details: { message: 'Not sent: the ledger did not confirm the attempt in time' },
+};
+
+/** How long the ledger has to come back and hear that. After it, the attempt expires into doubt, which is safe. */
+const NOT_SENT_PATIENCE = 120_000;
+
+/** An attempt that this process has won at the fence, and so may send. */
+export interface Won {
+  action: Action;
+  row: IntactRow;
+  ready: Ready;
+  attempt: Attempt;
+  fence: Written;
+}
+
+/** Asks the action, and then the fence. Unless `won` is there, nothing may be sent. */
+export async function winFence(
+  deps: Dependencies,
+  bookmark: Bookmark,
+  row: IntactRow,
+  action: Action,
+  token: string,
+): Promise<{ fence: Recorded; won?: Won }> {
+  const ready = await getReady(deps, action, row);
+  if ('why' in ready) return { fence: await recordStall(deps, bookmark, row, ready, action) };
+
+  let reachedRules = false;
+  const commands = fenceCommands(deps, action, ready, token);
+  let fence: Recorded;
+  try {
+    fence = await record(deps, bookmark, (...facts) => {
+      reachedRules = true;
+      return commands(...facts);
+    });
+  } catch (error) {
+    if (reachedRules && !wasRefused(error)) takeBack(deps, bookmark, row.summary.attempts + 1, token);
+    throw error;
+  }
+  const attempt = fence?.state.attempts.find((candidate) => candidate.token === token);
+  return { fence, won: fence && attempt && { action, row, ready, attempt, fence } };
+}
+
+export function fenceCommands(
+  deps: Dependencies,
+  action: Action,
+  ready: Ready,
+  token: string,
+): Exclude<Commands, Command[]> {
+  return (surroundings) => [
+    { type: 'adopt_policy', policy: action.policy },
+    {
+      type: 'start_attempt',
+      token,
+      worker: deps.worker,
+      gates: gatesOf(surroundings, namesOf(action)),
+      ...ready.clearance,
+    },
+  ];
+}
+
+/** A fence that failed may have been committed unacknowledged. Nothing was sent, and saying so spares an operator the doubt. */
+export function takeBack(deps: Dependencies, bookmark: Bookmark, attempt: number, token: string): void {
+  const unsent: Command = { type: 'record_answer', attempt, token, writes: 0, answer: NOT_SENT };
+  deps.keepOpenUntil(recordUntilStored(deps, bookmark, unsent, NOT_SENT_PATIENCE));
+}
+
+/** Counted from before the ledger read its clock, so that a request cannot leave after the deadline that it recorded. */
+export function timeLeft({ attempt, fence }: Pick<Won, 'attempt' | 'fence'>): number {
+  return attempt.deadline - fence.now - (performance.now() - fence.began);
+}

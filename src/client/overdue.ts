@@ -1,0 +1,43 @@
+import { applyCommands } from '../domain/operation/apply';
+import type { Command } from '../domain/operation/commands';
+import { overdueOperations } from '../ledger/due';
+import type { OperationRow } from '../ledger/read';
+import { readStored } from '../ledger/stored';
+import { write } from '../ledger/write';
+import type { Context } from './context';
+import { readWitness } from './witness';
+
+/** The most that one list brings up to date. */
+const MOST_AT_ONCE = 100;
+
+/**
+ * Records what the passing of time has made true of an operation that no worker has looked at. So with no worker at all,
+ * a killed caller's attempt still turns `unknown`. It returns whether anything changed, and never throws: the stored
+ * state is still a true answer.
+ */
+export async function advanceOverdue(
+  context: Context,
+  { id, overdue }: Pick<OperationRow, 'id' | 'overdue'>,
+): Promise<boolean> {
+  if (!overdue) return false;
+  try {
+    const stored = await readStored(context.ledger.database, id);
+    const commands: Command[] = [{ type: 'await_caller', silentSince: stored.history.at(-1)?.at ?? 0 }];
+    if (applyCommands(stored, commands).events.length === 0) return false;
+
+    // Without the workflow's word, a restored ledger might close as expired what was in fact sent.
+    const witness = await readWitness(context, id);
+    if (!witness) return false;
+    await write(context.ledger, id, commands, witness.exists ? witness.seen : undefined);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Where there is no Temporal there may be no worker, and only a list can bring a dead caller's doubt to the inbox. */
+export async function advanceAllOverdue(context: Context): Promise<void> {
+  if (context.workflows.enabled) return;
+  const ids = await overdueOperations(context.ledger.database, context.taskQueue, MOST_AT_ONCE);
+  await Promise.all(ids.map((id) => advanceOverdue(context, { id, overdue: true })));
+}

@@ -1,0 +1,43 @@
+// A workflow remembers what a restored ledger has forgotten. Callers that act on an operation themselves ask it first.
+import type { Won } from '../attempts/fence';
+import { record } from '../attempts/record';
+import type { Mark } from '../domain/operation/restore';
+import type { Context } from './context';
+
+/** What a workflow has seen. There is none if Temporal is off, or the operation has never had one. */
+export type Witness = { exists: false } | { exists: true; seen?: Mark };
+
+/** Returns nothing if Temporal does not answer in time. */
+export async function readWitness({ workflows }: Context, operationId: string, wait?: number): Promise<Witness | void> {
+  if (!workflows.enabled) return { exists: false };
+  const asked = workflows.lastSeen(operationId).then(
+    (seen): Witness => ({ exists: true, seen }),
+    (error: unknown): Witness | Promise<never> =>
+      workflows.isNotFound(error) ? { exists: false } : Promise.reject(error),
+  );
+  return workflows.bestEffort(asked, wait);
+}
+
+/**
+ * Starts the workflow of an attempt that has been won inline, and says whether the request may leave. A workflow that is
+ * there already may have seen this operation sent before a restore. If Temporal does not answer in a second, the request
+ * goes ahead, and the sweeper starts the workflow.
+ */
+export async function witness(context: Context, { row, fence }: Pick<Won, 'row' | 'fence'>): Promise<boolean> {
+  const { workflows, deps } = context;
+  if (!workflows.enabled) return true;
+  const operationId = row.id;
+  // With the mark, the workflow waits for this attempt and does not go for the fence itself.
+  const starting = workflows.start(operationId, row.taskQueue, 'REJECT_DUPLICATE', fence.seen);
+  const taken = starting.then(
+    () => false,
+    (error: Error) => error.name === 'WorkflowExecutionAlreadyStartedError' || Promise.reject(error),
+  );
+  if (!(await workflows.bestEffort(taken))) return true;
+
+  const earlier = await readWitness(context, operationId, 3000);
+  const recorded = earlier?.exists
+    ? await record(deps, { operationId, seen: earlier.seen })
+    : await record(deps, { operationId }, [{ type: 'detect_restore' }]);
+  return recorded !== undefined && !recorded.state.restored;
+}

@@ -1,0 +1,34 @@
+// An operation that only its caller can run, such as a wrapped tool's, can move only while a call is there to move it.
+import type { Fact } from './events';
+import { keyObstacle } from './keys';
+import { nextStep } from './next-step';
+import { stall } from './stalls';
+import { hasDoubt, openAttempt, type State } from './state';
+
+/** Longer than a live caller pauses between two steps. */
+const CALLER_PATIENCE = 35_000;
+
+/** The caller goes. An attempt in flight still has its deadline, and an approval its wait. */
+export function endCall(state: State, now: number): Fact[] {
+  const moves = !['finish', 'wait'].includes(nextStep(state, now).kind);
+  const applies = state.policy.callerOnly && moves && !state.callOver && !state.awaitsApproval && !openAttempt(state);
+  return applies ? [{ type: 'call_ended' }] : [];
+}
+
+/** The same call is made again. It takes the doubt back from the operator only if it has a safe move. */
+export function resumeCall(state: State, now: number): Fact[] {
+  const hasMove = state.policy.hasLookup || (!state.barred && keyObstacle(state, now) === undefined);
+  return state.callOver && !state.closed && hasDoubt(state) && hasMove ? [{ type: 'call_resumed' }] : [];
+}
+
+/**
+ * Someone else finds a step due. A caller that has been silent for too long has died. Ending its call is safe even if it
+ * has not: that closes only what has done nothing, and hands doubt to a person.
+ */
+export function awaitCaller(state: State, silentSince: number, now: number): Fact[] {
+  // Its call ended when it was told to wait for approval. The next one runs it.
+  if (state.approved && state.attempts.length === 0 && !hasDoubt(state)) return stall(state, { why: 'caller' }, now);
+  const patience = CALLER_PATIENCE + (state.policy.hasLookup && hasDoubt(state) ? state.policy.timeout : 0);
+  const due = ['execute', 'lookup'].includes(nextStep(state, now).kind);
+  return due && now - silentSince >= patience ? endCall(state, now) : [];
+}
