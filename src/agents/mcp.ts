@@ -1,15 +1,14 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { McpServer, type CallToolResult, type ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';
+import { answerInTime, isError, metaSchema, scoped, settingsSchema } from './mcp-calls';
 import { misnamed, unanswered } from './results';
 import { toTools, unchecked, type Tool, type ToolResult } from './tools';
 import type { Client } from '../client/client';
 import type { Action, Actor } from '../domain/action/definition';
-import { duration, type Duration } from '../domain/duration';
+import type { Duration } from '../domain/duration';
 import { invalid, parse } from '../domain/errors';
-import { name } from '../domain/fields';
 import { STATUSES } from '../domain/operation/outcome';
-import { canonicalSubject } from '../domain/subject';
 
 export interface McpOptions {
   client: Client;
@@ -22,26 +21,7 @@ export interface McpOptions {
   wait?: Duration;
 }
 
-/** How much longer than `wait` a slow ledger may keep a call. */
-const LEDGER_PATIENCE = 10_000;
-
 const { version } = require('../../package.json') as { version: string }; // eslint-disable-line @typescript-eslint/no-require-imports
-
-const optionsSchema = z.object({ tenant: name, credential: z.string().min(1), wait: duration.prefault('20s') });
-
-/** Hosts often number their requests and their users. */
-const numberAsText = (value: unknown): unknown => (Number.isSafeInteger(value) ? String(value) : value);
-const hostId = z.preprocess(numberAsText, name.nullish());
-const subject = z.preprocess(numberAsText, z.string().trim().overwrite(canonicalSubject).pipe(name));
-const subjectOrList = z.preprocess((value) => [value ?? []].flat(), z.array(subject).max(100));
-
-/** What a host, and never its model, may say about a call. */
-const metaSchema = z.object({
-  'onceward/requestId': hostId.optional(),
-  'onceward/conversationId': hostId.optional(),
-  'onceward/toolCallId': z.unknown().optional(),
-  'onceward/subjects': subjectOrList.optional(),
-});
 
 // Loose, and silent about `result`: a client that rejected the answer would report a success as an error.
 const writeOutput = z.looseObject({
@@ -58,7 +38,7 @@ const statusOutput = z.looseObject({ message: z.string(), operations: z.array(wr
 /** The actions and the status tool as an MCP server, yet to be connected to a transport. */
 export function createMcpServer(options: McpOptions): McpServer {
   const { client, actions, actor } = options;
-  const { tenant, credential, wait } = parse(optionsSchema, options, 'MCP settings');
+  const { tenant, credential, wait } = parse(settingsSchema, options, 'MCP settings');
 
   async function call(tool: Tool, input: unknown, sentMeta: unknown): Promise<ToolResult> {
     const meta = metaSchema.safeParse(sentMeta ?? {});
@@ -76,7 +56,7 @@ export function createMcpServer(options: McpOptions): McpServer {
       onExtra: 'ask',
     });
     const running = tool.run(turn, input, { wait, toolCallId: meta.data['onceward/toolCallId'] as string });
-    return answerWithin(wait + LEDGER_PATIENCE, running);
+    return answerInTime(wait, running, unanswered);
   }
 
   const server = new McpServer({ name: 'onceward', version }, { capabilities: { tools: { listChanged: false } } });
@@ -95,21 +75,6 @@ export function createMcpServer(options: McpOptions): McpServer {
   return server;
 }
 
-/** A host that times out tells its model to try again, so a call that hangs is answered "may have happened" first. */
-function answerWithin(milliseconds: number, running: Promise<ToolResult>): Promise<ToolResult> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(() => resolve(unanswered()), milliseconds);
-    void running.then(resolve).finally(() => clearTimeout(timer));
-  });
-}
-
-/** Hosts number their requests independently, so one host's IDs must not meet another's. */
-function scoped(scope: string, id: string | null = null): string {
-  return `mcp:${createHash('sha256')
-    .update(JSON.stringify([scope, id]))
-    .digest('hex')}`;
-}
-
 function annotate({ action }: Tool): ToolAnnotations {
   if (!action) return { readOnlyHint: true, openWorldHint: false };
   // Without a key, the same arguments can make a second operation: once approved, or a day later.
@@ -117,9 +82,10 @@ function annotate({ action }: Tool): ToolAnnotations {
 }
 
 function toContent(result: ToolResult): CallToolResult {
-  // Hosts answer an error with "try again", so nothing that may have happened, or that met such a call, is one.
-  const isError =
-    'status' in result && (result.status === 'failed' || (result.status === 'refused' && !result.earlier));
   const text = JSON.stringify(result);
-  return { content: [{ type: 'text', text }], structuredContent: JSON.parse(text), isError };
+  return {
+    content: [{ type: 'text', text }],
+    structuredContent: JSON.parse(text),
+    isError: 'status' in result && isError(result),
+  };
 }

@@ -1,0 +1,49 @@
+// What our own MCP server and the proxy share: whose call it is, and how it is answered.
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import { duration } from '../domain/duration';
+import { name } from '../domain/fields';
+import { canonicalSubject } from '../domain/subject';
+import type { TurnResult } from './results';
+
+/** How much longer than `wait` a slow ledger may keep a call. */
+const LEDGER_PATIENCE = 10_000;
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+export const settingsSchema = z.object({ tenant: name, credential: z.string().min(1), wait: duration.prefault('20s') });
+
+/** Hosts often number their requests and their users. */
+const numberAsText = (value: unknown): unknown => (Number.isSafeInteger(value) ? String(value) : value);
+const hostId = z.preprocess(numberAsText, name.nullish());
+const subject = z.preprocess(numberAsText, z.string().trim().overwrite(canonicalSubject).pipe(name));
+const subjectOrList = z.preprocess((value) => [value ?? []].flat(), z.array(subject).max(100));
+
+/** What a host, and never its model, may say about a call. */
+export const metaSchema = z.object({
+  'onceward/requestId': hostId.optional(),
+  'onceward/conversationId': hostId.optional(),
+  'onceward/toolCallId': z.unknown().optional(),
+  'onceward/subjects': subjectOrList.optional(),
+});
+
+export type Meta = z.output<typeof metaSchema>;
+
+/** Hosts number their requests independently, so one host's IDs must not meet another's. */
+export function scoped(scope: string, id: string | null = null): string {
+  return `mcp:${createHash('sha256')
+    .update(JSON.stringify([scope, id]))
+    .digest('hex')}`;
+}
+
+/** A host that times out tells its model to try again, so a call that hangs is answered before that. */
+export function answerInTime<Answer>(wait: number, running: Promise<Answer>, late: () => Answer): Promise<Answer> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(late()), Math.min(wait + LEDGER_PATIENCE, LONGEST_TIMER));
+    void running.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+/** Hosts answer an error with "try again", so nothing that may have happened, or that met such a call, is one. */
+export function isError(answer: TurnResult): boolean {
+  return answer.status === 'failed' || (answer.status === 'refused' && !answer.earlier);
+}
