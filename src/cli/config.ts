@@ -2,10 +2,11 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Option } from 'commander';
+import type { Rule } from '../agents/protect';
 import type { WorkerOptions } from '../workers';
 
-/** The default export of `onceward.config.ts`: the options of `createWorker`. */
-export type Config = WorkerOptions;
+/** The default export of `onceward.config.ts`: the options of `createWorker`, and the proxy's rules. */
+export type Config = WorkerOptions & { tools?: Record<string, Rule | undefined> };
 
 const NAMES = ['onceward.config.ts', 'onceward.config.js', 'onceward.config.mjs'];
 const SHAPE = 'export default { actions: [...] }';
@@ -40,8 +41,13 @@ export async function loadConfig(file = findConfig()): Promise<Config> {
 
   // In a CommonJS project the default export arrives inside `module.exports`.
   const exported = Object(loaded.default);
-  const config = exported.__esModule ? exported.default : exported;
+  const given = exported.__esModule ? exported.default : exported;
+  // One for the proxy, or for the operators of its ledger, needs no actions.
+  const config = given?.tools !== undefined || given?.temporal === false ? { actions: [], ...given } : given;
   if (!Array.isArray(config?.actions)) throw new Error(`${file} exports no actions. End it with \`${SHAPE}\`.`);
+  if (config.tools !== undefined && (Object(config.tools) !== config.tools || Array.isArray(config.tools))) {
+    throw new Error(`Invalid options in ${file}: tools: expected an object that has a rule for each tool's name.`);
+  }
   // Here as well as in `createWorker`, because `dev` replaces some options and would hide a mistake in them.
   const { checkOptions } = await import('../client/settings');
   checkOptions(config, `options in ${file}`);

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import { Writable } from 'node:stream';
 import { Option, type Command } from 'commander';
 import type { Client } from '../client/client';
 import { configOption, loadConfig, type Config } from './config';
-import { requireSettings } from './required';
+import { requireClientSettings } from './required';
 import { exitSoon, stopRequested } from './signals';
+import { takeStdout } from './stdout';
 
 interface Options {
   config?: string;
@@ -36,10 +36,10 @@ export function addMcp(program: Command): void {
 async function serve({ config: file, tenant, actor, wait, worker }: Options): Promise<void> {
   const protocol = takeStdout();
   const config = await loadConfig(file);
-  await requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
+  await requireClientSettings(config);
   const { serveStdio, StdioServerTransport } = await import('@modelcontextprotocol/server/stdio');
   const { createMcpServer } = await import('../agents/mcp');
-  const { client, running, stop } = await (worker ? withWorker(config) : withoutWorker(config));
+  const { client, running, stop } = await (worker && config.temporal !== false ? withWorker : withoutWorker)(config);
 
   // Nothing of this process or machine goes into the name, so the conversation survives a restart.
   const options = { client, actions: config.actions, tenant, actor, wait, credential: `stdio:${actor ?? ''}` };
@@ -65,13 +65,4 @@ async function withoutWorker(config: Config): Promise<Backend> {
   const { createClient } = await import('../client/client');
   const client = await createClient(config);
   return { client, running: new Promise(() => {}), stop: () => client.close() };
-}
-
-/** Returns the only way to standard output. Whatever else writes there, such as an action's log, goes to standard error. */
-function takeStdout(): Writable {
-  const write = process.stdout.write.bind(process.stdout);
-  process.stdout.write = process.stderr.write.bind(process.stderr);
-  // A host that has gone must not end the process while a request is in flight.
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-  return new Writable({ write: (chunk: Buffer, _encoding, done) => void write(chunk, done) });
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { configOption, loadConfig } from './config';
 import { serviceLogger } from './logger';
-import { requireSettings } from './required';
+import { requireClientSettings } from './required';
 import { exitSoon, stopRequested } from './signals';
 
 export const DEFAULT_PORT = 8080;
@@ -35,7 +35,7 @@ export function addServe(program: Command): void {
 
 async function serve({ config: file, port, host }: { config?: string; port: number; host?: string }): Promise<void> {
   const config = await loadConfig(file);
-  await requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
+  await requireClientSettings(config);
   const { createClient } = await import('../client/client');
   const { listen } = await import('../server/listen');
 

@@ -4,7 +4,7 @@ import type { Client } from '../../client/client';
 import type { ClientOptions } from '../../client/settings';
 import { loadConfig } from '../config';
 import { forgetOtherTemporal } from '../other-temporal';
-import { requireSettings } from '../required';
+import { requireClientSettings, requireSettings } from '../required';
 import { note } from './terminal';
 
 export interface Connection {
@@ -18,14 +18,20 @@ const DEV_SETTINGS = '.onceward/env';
 /** Never migrates: a mistyped DATABASE_URL would get a new, empty ledger, which says that nothing needs anyone. */
 export async function connect({ config, needsTemporal }: Connection): Promise<Client> {
   const given: ClientOptions = config === undefined ? {} : await loadConfig(config);
-  const options = given.databaseUrl || process.env.DATABASE_URL?.trim() ? given : { ...given, ...devSettings() };
-  await requireSettings(needsTemporal ? ['DATABASE_URL', 'TEMPORAL_ADDRESS'] : ['DATABASE_URL'], options);
+  const options = orDevSettings(given);
+  await (needsTemporal ? requireClientSettings(options) : requireSettings(['DATABASE_URL'], options));
   const { createClient } = await import('../../client/client');
   // The config's logger may write to standard output, where it would mix with the answer.
   return createClient({ ...options, logger: undefined, migrate: false }).catch((error: Error) => {
     if (!error.message.includes('onceward migrate')) throw error;
     throw new Error(`${error.message} But first check that DATABASE_URL names the right database.`, { cause: error });
   });
+}
+
+/** With no database named, the servers of `onceward dev` are used, if it has run in this folder. */
+export function orDevSettings(given: ClientOptions): ClientOptions {
+  if (given.databaseUrl || process.env.DATABASE_URL?.trim()) return given;
+  return { ...given, ...devSettings(), ...(given.temporal === false && { temporal: false }) };
 }
 
 function devSettings(): ClientOptions {
