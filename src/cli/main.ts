@@ -4,6 +4,7 @@ import { addDev } from './dev';
 import { addMcp } from './mcp';
 import { addMigrate } from './migrate';
 import { addOperate } from './operate';
+import { addProxy } from './proxy';
 import { addServe } from './serve';
 import { addToken } from './token';
 import { addTour } from './tour/command';
@@ -17,6 +18,7 @@ addWorker(program);
 addServe(program);
 addToken(program);
 addMcp(program);
+addProxy(program);
 addMigrate(program);
 addOperate(program);
 

@@ -1,0 +1,122 @@
+import {
+  SERVER_INFO_META_KEY,
+  type Implementation,
+  type JSONRPCRequest,
+  type Tool,
+} from '@modelcontextprotocol/client';
+import { OncewardError } from '../../domain/errors';
+import { defineTool, defineTools, type ProtectedTool, type Rule, type ToolRule } from '../protect';
+import { envelopeOf } from './envelope';
+import type { Peer } from './peer';
+
+export interface Choice {
+  /** By the server's own names for its tools. */
+  rules?: Record<string, Rule | undefined>;
+  /** The writes, in place of the server's hints. */
+  only?: string[];
+}
+
+/** The host says nothing of where a user's message begins, so an identical call this soon is taken for a retry. */
+const COOLDOWN = '15m';
+
+/** A server whose cursors never end must not keep every call waiting. */
+const MOST_PAGES = 100;
+
+/** The server's tools, and which of them are writes. */
+export class Catalog {
+  readonly #server: Peer;
+  readonly #fingerprint: string;
+  readonly #rules: Map<string, Rule | undefined>;
+  readonly #only?: string[];
+  readonly #protected = new Map<string, ProtectedTool>();
+  #tools?: Promise<Map<string, Tool>>;
+  #serverName?: string;
+  #checked = false;
+
+  /** Throws `invalid_input` for a misspelt rule. */
+  constructor(server: Peer, fingerprint: string, { rules = {}, only }: Choice) {
+    defineTools(Object.keys(rules), rules);
+    this.#server = server;
+    this.#fingerprint = fingerprint;
+    this.#rules = new Map(Object.entries(rules));
+    this.#only = only;
+  }
+
+  /** Whether a rule or `--only` names a tool that has yet to be looked for. */
+  get needsCheck(): boolean {
+    return !this.#checked && (this.#rules.size > 0 || this.#only !== undefined);
+  }
+
+  /** Takes what the server says of itself. */
+  noteServer(info: unknown): void {
+    const { name } = Object(info) as Partial<Implementation>;
+    if (typeof name === 'string') this.#serverName ??= name;
+  }
+
+  forget(): void {
+    this.#tools = undefined;
+  }
+
+  /**
+   * The tools that the server lists, or none if it does not answer. It rejects if the first list lacks a tool that a
+   * rule or `--only` names: with a typing error, the tool that was meant would go unprotected.
+   */
+  tools(during: JSONRPCRequest['params']): Promise<Map<string, Tool>> {
+    this.#tools ??= this.#list(during).then((listed) => {
+      if (!listed) this.forget();
+      else if (this.needsCheck) this.#check([...listed.keys()]);
+      return listed ?? new Map();
+    });
+    return this.#tools;
+  }
+
+  /** A tool that is not listed has no hints, and so is a write. */
+  isWrite(name: string, listed: Tool | undefined): boolean {
+    if (this.#only?.includes(name)) return true;
+    const rule = this.#rules.get(name);
+    if (rule !== undefined) return rule !== 'read';
+    const { readOnlyHint, idempotentHint } = listed?.annotations ?? {};
+    return !this.#only && readOnlyHint !== true && idempotentHint !== true;
+  }
+
+  /** The write as an action, under a name that no other server's tool has. */
+  protect(name: string): ProtectedTool {
+    const known = this.#protected.get(name);
+    if (known) return known;
+    const given = this.#rules.get(name);
+    const rule: ToolRule = { cooldown: COOLDOWN, ...(typeof given === 'object' && given) };
+    const server = (this.#serverName ?? 'mcp').replace(/[^\w.-]+/g, '-').slice(0, 60);
+    const tool = defineTool(`${server}-${this.#fingerprint}.${name}`, rule);
+    this.#protected.set(name, tool);
+    return tool;
+  }
+
+  async #list(during: JSONRPCRequest['params']): Promise<Map<string, Tool> | undefined> {
+    const listed = new Map<string, Tool>();
+    const _meta = envelopeOf(during);
+    let cursor: unknown;
+    for (let page = 0; page < MOST_PAGES; page++) {
+      const response = await this.#server.request('tools/list', { _meta, cursor }).catch(() => undefined);
+      if (!response || !('result' in response) || !Array.isArray(response.result.tools)) return undefined;
+      const { tools, nextCursor, _meta: about } = response.result;
+      this.noteServer(about?.[SERVER_INFO_META_KEY]);
+      for (const tool of tools as (Tool | null)[]) if (tool) listed.set(tool.name, tool);
+      if (!nextCursor) break;
+      cursor = nextCursor;
+    }
+    return listed;
+  }
+
+  #check(names: string[]): void {
+    const stray = this.#only?.find((name) => !names.includes(name));
+    if (stray !== undefined) {
+      const known = names.slice(0, 20).join(', ') || 'none';
+      throw new OncewardError(
+        'invalid_input',
+        `--only names ${stray}, but there is no such tool. The tools are: ${known}.`,
+      );
+    }
+    defineTools(names, Object.fromEntries(this.#rules));
+    this.#checked = true;
+  }
+}

@@ -1,0 +1,64 @@
+// What a server's response to a write says about its effect.
+import { isInputRequiredResult, ProtocolErrorCode, type JSONRPCResponse } from '@modelcontextprotocol/client';
+import type { ToolRule } from '../protect';
+
+const HEADER_MISMATCH = -32020;
+
+/** The request was turned away before the tool ran. */
+const REFUSALS: number[] = [
+  ProtocolErrorCode.ParseError,
+  ProtocolErrorCode.InvalidRequest,
+  ProtocolErrorCode.MethodNotFound,
+  ProtocolErrorCode.InvalidParams,
+  ProtocolErrorCode.MissingRequiredClientCapability,
+  ProtocolErrorCode.UnsupportedProtocolVersion,
+  HEADER_MISMATCH,
+];
+
+/** The official servers also use "invalid params" for a result that they reject, when the tool has already run. */
+const ABOUT_THE_RESULT = /Invalid (tools\/call|task creation) result|Output validation error/;
+
+/** `paused` is a server that needs something from the user first, and expects the same call again. */
+export type Ending = 'succeeded' | 'no_effect' | 'paused' | 'doubt';
+
+export function endingOf(tool: string, response: JSONRPCResponse, rule: ToolRule): Ending {
+  if ('error' in response) {
+    const { code, message } = response.error;
+    if (code === ProtocolErrorCode.UrlElicitationRequired) return 'paused';
+    const refused = REFUSALS.includes(code) && !ABOUT_THE_RESULT.test(message);
+    return refused || ruleSaysNoEffect(rule, { error: response.error }) ? 'no_effect' : 'doubt';
+  }
+  const { result } = response;
+  if (isInputRequiredResult(result)) return 'paused';
+  if (ruleSaysNoEffect(rule, { result })) return 'no_effect';
+  if (result.isError !== true) return 'succeeded';
+  return isWrappedRefusal(tool, textOf(response)) ? 'no_effect' : 'doubt';
+}
+
+/** The server's own words for an error. */
+export function textOf(response: JSONRPCResponse): string {
+  if ('error' in response) return response.error.message;
+  const blocks: unknown[] = [response.result.content ?? []].flat();
+  const texts = blocks.map((block) => Object(block).text).filter((text) => typeof text === 'string');
+  return texts.join('\n') || 'The server gave no text';
+}
+
+/**
+ * The official servers catch their own protocol errors, and pass them on as `isError`. The words must name this very
+ * tool: one that calls another server may fail halfway with that server's refusal.
+ */
+function isWrappedRefusal(tool: string, text: string): boolean {
+  const words = text.replace(/^MCP error -3260[12]: /, '');
+  if (words.startsWith(`Input validation error: Invalid arguments for tool ${tool}:`)) return true;
+  const reasons = ['not found', 'disabled', 'requires task augmentation'];
+  return words !== text && reasons.some((reason) => words.startsWith(`Tool ${tool} ${reason}`));
+}
+
+/** A rule written for results may trip over an error, or the other way round. That proves nothing. */
+function ruleSaysNoEffect(rule: ToolRule, ending: { error?: unknown; result?: unknown }): boolean {
+  try {
+    return rule.noEffect?.(ending) === true;
+  } catch {
+    return false;
+  }
+}

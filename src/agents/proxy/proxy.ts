@@ -1,0 +1,206 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  LATEST_PROTOCOL_VERSION,
+  ProtocolErrorCode,
+  StreamableHTTPClientTransport,
+  type ClientCapabilities,
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+  type RequestId,
+  type Transport,
+} from '@modelcontextprotocol/client';
+import { Background } from '../../client/background';
+import type { Client } from '../../client/client';
+import type { Duration } from '../../domain/duration';
+import { messageOf, parse } from '../../domain/errors';
+import { settingsSchema } from '../mcp-calls';
+import { Catalog, type Choice } from './catalog';
+import { hasEnvelope, mirroredHeaders } from './envelope';
+import { Peer, type NoAnswer } from './peer';
+import { Requests } from './requests';
+import type { Upstream } from './upstream';
+import { Writes } from './writes';
+
+export interface ProxyOptions extends Choice {
+  host: Transport;
+  upstream: Upstream;
+  /** Gives the client. It is asked for each request, so that reads work while the ledger is away. */
+  connect(): Promise<Client>;
+  tenant: string;
+  actor?: string;
+  /** A stable name for the caller. Calls under one name are one conversation, across restarts. */
+  credential: string;
+  wait?: Duration;
+}
+
+/** Stands between a host and a server. Calls of writes go through the fence, and all else passes as it is. */
+export class McpProxy {
+  readonly #options: ProxyOptions;
+  readonly #wait: number;
+  readonly #host: Peer;
+  readonly #server: Peer;
+  readonly #catalog: Catalog;
+  readonly #requests: Requests;
+  readonly #writes: Writes;
+  readonly #serving = new Background();
+  /** The host's requests that the server has not been given. */
+  readonly #kept = new Map<RequestId, AbortController>();
+  /** Those that it has been given, and has yet to answer. */
+  readonly #passed = new Map<RequestId, { request: JSONRPCRequest; stream?: AbortController }>();
+  /** Over HTTP, a request could overtake the end of the handshake. */
+  #greeted: Promise<unknown> = Promise.resolve();
+  #hostSpoke = false;
+  #fail: (error: unknown) => void = () => {};
+
+  /** Throws `invalid_input` for a bad setting or rule. */
+  constructor(options: ProxyOptions) {
+    const { tenant, credential, wait } = parse(settingsSchema, options, 'proxy settings');
+    const { transport, fingerprint, redact } = options.upstream;
+    const [host, server] = [new Peer(options.host), new Peer(transport)];
+    const catalog = new Catalog(server, fingerprint, options);
+    const requests = new Requests({ tenant, actor: options.actor, credential }, options.connect);
+    this.#options = options;
+    this.#wait = wait;
+    this.#host = host;
+    this.#server = server;
+    this.#catalog = catalog;
+    this.#requests = requests;
+    this.#writes = new Writes({ host, server, catalog, requests, redact, wait });
+    host.onmessage = (message) => this.#fromHost(message);
+    server.onmessage = (message) => this.#fromServer(message);
+  }
+
+  /** Resolves when the host has gone. Rejects if the server does not start, stops, or lacks a tool that was named. */
+  async run(): Promise<void> {
+    const { host, upstream } = this.#options;
+    await upstream.transport.start().catch((error: NodeJS.ErrnoException) => {
+      throw new Error(`Could not start ${upstream.label} (${error.code}). Check the command after --.`);
+    });
+    const ended = new Promise<void>((resolve, reject) => {
+      this.#fail = reject;
+      void this.#server.closed.then(() => reject(this.#stopped()));
+      this.#host.closed.then(() => (this.#hostSpoke ? undefined : this.#tryServer())).then(resolve, reject);
+    });
+    try {
+      await host.start();
+      await ended;
+    } finally {
+      await this.#stop();
+    }
+  }
+
+  #stopped(): Error {
+    return new Error(`The MCP server ${this.#options.upstream.label} has stopped.`);
+  }
+
+  #unreachable(error: unknown): Error {
+    if (this.#server.isClosed) return this.#stopped();
+    return new Error(`Could not reach the MCP server ${this.#options.upstream.label}. ${messageOf(error)}.`);
+  }
+
+  /** With no host, as from `< /dev/null`, the command still shows whether the server starts and the rules fit it. */
+  async #tryServer(): Promise<void> {
+    const clientInfo = { name: 'onceward', version: '1' };
+    const greeting = { protocolVersion: LATEST_PROTOCOL_VERSION, capabilities: {}, clientInfo };
+    await this.#server.request('initialize', greeting).catch((error: unknown) => {
+      throw this.#unreachable(error);
+    });
+    await this.#server.send({ jsonrpc: '2.0', method: 'notifications/initialized' });
+    await this.#catalog.tools(undefined);
+  }
+
+  /** Writes at the server get time to end, so that their outcomes are recorded. */
+  async #stop(): Promise<void> {
+    const { host, upstream } = this.#options;
+    if (this.#host.isClosed) for (const call of this.#kept.values()) call.abort();
+    await this.#waitFor(Promise.all([this.#requests.report(), this.#serving.ended()]));
+    await host.close();
+    const { transport } = upstream;
+    if (transport instanceof StreamableHTTPClientTransport && !this.#server.isClosed) {
+      await this.#waitFor(transport.terminateSession());
+    }
+    await transport.close();
+  }
+
+  async #waitFor(work: Promise<unknown>): Promise<void> {
+    await Promise.race([work.catch(() => {}), sleep(Math.max(this.#wait, 5000), undefined, { ref: false })]);
+  }
+
+  #fromHost(message: JSONRPCMessage): void {
+    this.#hostSpoke = true;
+    if (!('method' in message)) return this.#server.post(message);
+    if ('id' in message) return this.#serving.add(this.#serve(message).catch((error: unknown) => this.#fail(error)));
+    if (message.method === 'notifications/cancelled')
+      return this.#cancel(message.params?.requestId as RequestId, message);
+    const sent = this.#server.send(message).catch(() => {});
+    if (message.method === 'notifications/initialized') this.#greeted = sent;
+  }
+
+  async #serve(request: JSONRPCRequest): Promise<void> {
+    const { id, method, params } = request;
+    const call = new AbortController();
+    this.#kept.set(id, call);
+    try {
+      await this.#greeted;
+      if (method === 'initialize') this.#writes.capabilities = params?.capabilities as ClientCapabilities;
+      if (method === 'tools/list') {
+        // The host may see tools that we have not.
+        this.#catalog.forget();
+        if (this.#catalog.needsCheck) await this.#catalog.tools(params);
+      }
+      const name = method === 'tools/call' && typeof params?.name === 'string' ? params.name : undefined;
+      const listed = name === undefined ? undefined : (await this.#catalog.tools(params)).get(name);
+      if (call.signal.aborted) return;
+      if (name !== undefined && this.#catalog.isWrite(name, listed)) {
+        await this.#writes.serve({ id, params: { ...params, name }, listed, signal: call.signal });
+      } else {
+        this.#pass(request, listed && mirroredHeaders(params, listed));
+      }
+    } finally {
+      if (this.#kept.get(id) === call) this.#kept.delete(id);
+    }
+  }
+
+  #pass(request: JSONRPCRequest, headers?: Record<string, string>): void {
+    const { id, method, params } = request;
+    // With no session, a request is cancelled by closing its stream.
+    const byStream = this.#options.upstream.transport.hasPerRequestStream && hasEnvelope(params);
+    const stream = byStream ? new AbortController() : undefined;
+    this.#passed.set(id, { request, stream });
+    const unanswered = (message: string): void => {
+      if (!this.#passed.delete(id)) return;
+      this.#host.post({ jsonrpc: '2.0', id, error: { code: ProtocolErrorCode.InternalError, message } });
+    };
+    const onRequestStreamEnd = (): void => unanswered('The connection to the server ended');
+    this.#server
+      .send(request, { headers, requestSignal: stream?.signal, onRequestStreamEnd })
+      .catch((error: NoAnswer) => {
+        unanswered(error.message);
+        if (method === 'initialize') this.#fail(this.#unreachable(error));
+      });
+  }
+
+  #cancel(id: RequestId, notification: JSONRPCMessage): void {
+    const passed = this.#passed.get(id);
+    this.#passed.delete(id);
+    if (passed?.stream) passed.stream.abort();
+    else if (passed) this.#server.post(notification);
+    this.#kept.get(id)?.abort();
+    this.#requests.cancel(id);
+  }
+
+  #fromServer(message: JSONRPCMessage): void {
+    if ('method' in message) {
+      const { method, params } = message;
+      if (method === 'notifications/tools/list_changed') this.#catalog.forget();
+      if (method === 'notifications/progress' && this.#writes.staleProgressTokens.has(params?.progressToken)) return;
+    } else if (message.id !== undefined) {
+      if (this.#passed.get(message.id)?.request.method === 'initialize' && 'result' in message) {
+        this.#catalog.noteServer(message.result.serverInfo);
+        this.#options.upstream.transport.setProtocolVersion?.(String(message.result.protocolVersion));
+      }
+      this.#passed.delete(message.id);
+    }
+    this.#host.post(message);
+  }
+}

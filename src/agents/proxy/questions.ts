@@ -1,0 +1,121 @@
+// What the user is asked when an earlier operation stands in a call's way, and how their answer is recorded.
+import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import type { ElicitRequestFormParams } from '@modelcontextprotocol/client';
+import { messageOf, type OncewardError } from '../../domain/errors';
+import { isClosed } from '../../domain/operation/outcome';
+import { scoped } from '../mcp-calls';
+import type { Earlier, TurnResult } from '../results';
+import type { Request } from './requests';
+import type { Write } from './write';
+
+export interface Question {
+  kind: 'again' | 'happened';
+  about: Earlier;
+  /** What the model is told if the user does not say. */
+  otherwise: TurnResult;
+}
+
+const SHOWN_LENGTH = 500;
+const REASON = 'The user answered in their MCP host.';
+
+/** Doubt that this very call has just made is not asked about: a request may still land. */
+export function questionFor(answer: TurnResult, input: unknown): Question | undefined {
+  if (answer.status === 'unknown' && answer.operationId !== undefined && answer.repeat) {
+    return { kind: 'happened', about: { ...answer, sent: input }, otherwise: answer };
+  }
+  const about = answer.status === 'refused' && answer.reason === 'held' ? answer.earlier : undefined;
+  // Without `sent` it is another conversation's, of which this user knows nothing.
+  if (about?.sent === undefined) return undefined;
+  if (about.status === 'unknown') return { kind: 'happened', about, otherwise: answer };
+  return isClosed(about) ? { kind: 'again', about, otherwise: answer } : undefined;
+}
+
+export function formFor({ kind, about }: Question, tool: string, input: unknown): ElicitRequestFormParams {
+  const state = about.status === 'succeeded' ? 'was already done' : 'may have happened';
+  const isOther = kind === 'again' && !isDeepStrictEqual(about.sent, input);
+  const title = kind === 'again' ? 'Do it again?' : 'Did it happen?';
+  const wish = isOther ? ` The assistant now asks for it with ${show(input)}.` : '';
+  return {
+    message: `${tool} with ${show(about.sent)} ${state}.${wish} ${title}`,
+    requestedSchema: {
+      type: 'object',
+      // No default, so that a host which accepts forms by itself has not answered.
+      properties: { answer: { type: 'string', title, enum: ['yes', 'no'] } },
+      required: ['answer'],
+    },
+  };
+}
+
+/** Records the user's reply as their decision, and goes on with the call. */
+export async function applyReply(
+  question: Question,
+  reply: unknown,
+  write: Write,
+  request: Request,
+): Promise<TurnResult> {
+  const { action, content } = Object(reply) as { action?: string; content?: { answer?: unknown } };
+  // To decline "do it again?" is a no. To decline "did it happen?" is not to know.
+  const declined = action === 'decline' && question.kind === 'again';
+  const said = action === 'accept' ? content?.answer : declined && 'no';
+  const { kind, otherwise } = question;
+  if (said !== 'yes' && said !== 'no') return otherwise;
+  try {
+    return await (kind === 'again' ? review : reconcile)(question, said === 'yes', write, request);
+  } catch (error) {
+    const why = (error as OncewardError).code === 'conflict' ? messageOf(error) : 'Its record cannot be reached.';
+    return { ...otherwise, message: `${otherwise.message} The user said "${said}", which was not recorded. ${why}` };
+  }
+}
+
+/** The operation is made only now, because one that awaited a question that nobody answers would hold its target. */
+async function review(
+  { about, otherwise }: Question,
+  yes: boolean,
+  write: Write,
+  request: Request,
+): Promise<TurnResult> {
+  const { client, options } = request;
+  // A request that was held stays held, so this is another. Identical calls that overlapped still share it.
+  const requestId = scoped(options.requestId, JSON.stringify([about.operationId, write.input]));
+  const turn = client.turn({ ...options, requestId, onExtra: 'ask' });
+  // If the hold has lapsed meanwhile, nobody would be asked and the call would be sent.
+  if (!yes) write.withdraw();
+  const asked = await write.run(turn);
+  const saidNo = { ...otherwise, message: `${otherwise.message} The user chose not to do it again.` };
+  if (asked.status !== 'awaiting_approval') return yes ? asked : saidNo;
+
+  const decision = { tenant: options.tenant, operationId: asked.operationId, by: userOf(request), reason: REASON };
+  if (!yes) {
+    await client.deny(decision);
+    return saidNo;
+  }
+  // An identical call that overlapped this one may have been approved a moment ago.
+  if (!asked.repeat && asked.earlier?.operationId !== about.operationId) {
+    await client.cancel({ ...decision, reason: 'The user was asked about another operation than the one in its way.' });
+    return otherwise;
+  }
+  await client.approve(decision);
+  const answer = await write.run(turn);
+  // The question has told the user of the earlier one.
+  return answer.status === 'refused' || answer.operationId === undefined ? answer : { ...answer, earlier: about };
+}
+
+async function reconcile({ about }: Question, yes: boolean, write: Write, request: Request): Promise<TurnResult> {
+  const { client, options } = request;
+  const ref = { tenant: options.tenant, operationId: about.operationId };
+  const decision = yes ? 'executed' : 'not_executed';
+  const { attempts: attempt } = await client.get(ref);
+  await client.reconcile({ ...ref, attempt, decision, by: userOf(request), reason: REASON, wait: 0 });
+  // After a yes, the call is the one that happened or a rewording of it, and meets a success that is unreported.
+  return write.run(client.turn({ ...options, requestId: randomUUID() }));
+}
+
+function userOf({ options: { actor } }: Request): string {
+  return typeof actor === 'string' ? actor : 'the user';
+}
+
+function show(input: unknown): string {
+  const text = JSON.stringify(input);
+  return text.length > SHOWN_LENGTH ? `${text.slice(0, SHOWN_LENGTH)}...` : text;
+}

@@ -1,0 +1,68 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ProtocolErrorCode, type JSONRPCErrorResponse, type Result, type Tool } from '@modelcontextprotocol/client';
+import { isError } from '../mcp-calls';
+import type { TurnResult } from '../results';
+import { hasEnvelope } from './envelope';
+import type { Write, WriteOptions } from './write';
+
+export type Reply = { result: Result } | Pick<JSONRPCErrorResponse, 'error'>;
+
+/** What the host gets for a write: the server's own response, unless the model must know more than that says. */
+export function replyFor(
+  params: WriteOptions['params'],
+  listed: Tool | undefined,
+  answer: TurnResult,
+  heard?: Write['heard'],
+): Reply {
+  if (heard) {
+    const { response, ending } = heard;
+    const holdsNothing = answer.status === 'abandoned' && answer.error?.code === 'local_error';
+    // An attempt that did nothing does not undo the doubt of one before it.
+    const saysAll = ending === 'succeeded' || answer.effect === 'none' || holdsNothing;
+    if (saysAll) return 'error' in response ? { error: response.error } : { result: response.result };
+    if (answer.effect === 'possible' && 'result' in response && ending === 'doubt') {
+      const { result } = response;
+      return { result: { ...result, content: [...blocksOf(result), note(answer)] } };
+    }
+  }
+
+  const complete = hasEnvelope(params) ? { resultType: 'complete' } : {};
+  const kept = keptResult(answer, params.arguments ?? {});
+  // A host that asked for a task can read only a task or an error.
+  if (params.task !== undefined) {
+    return kept?.task
+      ? { result: kept }
+      : { error: { code: ProtocolErrorCode.InternalError, message: answer.message } };
+  }
+  if (kept && Array.isArray(kept.content)) {
+    const { resultType: _, ...result } = kept;
+    return { result: { ...result, ...complete, content: [note(withoutResult(answer)), ...kept.content] } };
+  }
+  // The tool's output schema has no room for our answer, and a client excuses only an error from it.
+  const asError = isError(answer) || listed?.outputSchema !== undefined;
+  return { result: { ...complete, content: [note(answer)], isError: asError } };
+}
+
+/** The result of an earlier call with these very arguments. */
+export function keptResult(answer: TurnResult, input: unknown): Result | undefined {
+  const isSame = answer.status === 'refused' && isDeepStrictEqual(answer.earlier?.sent, input);
+  const outcome = isSame ? answer.earlier : answer;
+  const result = outcome?.status === 'succeeded' ? outcome.result : undefined;
+  return typeof result === 'object' && result !== null ? (result as Result) : undefined;
+}
+
+function withoutResult(answer: TurnResult): object {
+  return {
+    ...answer,
+    result: undefined,
+    earlier: answer.earlier && { ...answer.earlier, result: undefined, sent: undefined },
+  };
+}
+
+function note(answer: object): { type: 'text'; text: string } {
+  return { type: 'text', text: JSON.stringify(answer) };
+}
+
+function blocksOf({ content }: Result): unknown[] {
+  return Array.isArray(content) ? content : [];
+}

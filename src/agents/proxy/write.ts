@@ -1,0 +1,118 @@
+import type { JSONRPCRequest, JSONRPCResponse, Tool } from '@modelcontextprotocol/client';
+import { currentAttempt, type CurrentAttempt } from '../../attempts/outgoing';
+import { NoEffectError } from '../../domain/errors';
+import { callTool, type ProtectedTool } from '../protect';
+import { notRun, tell, inDoubtAfter, type TurnResult } from '../results';
+import type { Turn } from '../turn';
+import { endingOf, textOf, type Ending } from './endings';
+import { mirroredHeaders } from './envelope';
+import type { NoAnswer, Peer } from './peer';
+
+export interface WriteOptions {
+  server: Peer;
+  redact(text: string): string;
+  params: NonNullable<JSONRPCRequest['params']> & { name: string };
+  /** As the server lists it, if it does. */
+  listed?: Tool;
+  tool: ProtectedTool;
+  subjects?: string[];
+  toolCallId?: string;
+  wait: number;
+  /** The host has cancelled the call, or gone. */
+  signal: AbortSignal;
+}
+
+/** One call of a write, on its way through the fence to the server. */
+export class Write {
+  /** The server's response to the latest attempt, and what it shows. */
+  heard?: { response: JSONRPCResponse; ending: Ending };
+  /** Resolves once no request is at the server. */
+  atServer: Promise<unknown> = Promise.resolve();
+  readonly #options: WriteOptions;
+  readonly #withdrawn = new AbortController();
+  #sent?: { operationId: string; attempts: number };
+
+  constructor(options: WriteOptions) {
+    this.#options = options;
+  }
+
+  get input(): unknown {
+    return this.#options.params.arguments ?? {};
+  }
+
+  get wasSent(): boolean {
+    return this.#sent !== undefined;
+  }
+
+  /** Makes the call in a turn. It may be made again once a person has answered. */
+  run(turn: Turn): Promise<TurnResult> {
+    const { listed, toolCallId, wait } = this.#options;
+    const signal = AbortSignal.any([this.#options.signal, this.#withdrawn.signal]);
+    const errorsAreLocal = listed?.annotations?.openWorldHint === false;
+    return new Promise((resolve) => {
+      const run = async (): Promise<unknown> => {
+        try {
+          return await this.#send();
+        } catch (error) {
+          if (!errorsAreLocal || this.heard || error instanceof NoEffectError) throw error;
+          // A throw would be closed as the tool's own error, and hold nothing. But the tool was cut off and has said
+          // nothing, so the attempt is left to reach its deadline.
+          resolve(inDoubtAfter((error as Error).message, this.#pending()));
+          return new Promise(() => {});
+        }
+      };
+      const interrupts = (): boolean => this.heard?.ending === 'paused';
+      const call = { input: this.input, run, toolCallId, signal, wait, interrupts, errorsAreLocal };
+      void callTool(turn, this.#tool(), call).then(({ answer }) => resolve(answer));
+    });
+  }
+
+  /** Nothing is sent from now on. */
+  withdraw(): void {
+    this.#withdrawn.abort();
+  }
+
+  /** What is true of a call that has run out of time, in the turn's queue or waiting for the ledger. */
+  giveUp(): TurnResult {
+    this.withdraw();
+    if (this.#sent) return this.#pending();
+    const why = 'an earlier call or its record took too long';
+    return { ...notRun(), message: `This call was not run, because ${why}. An earlier call of it may have happened.` };
+  }
+
+  #pending(): TurnResult {
+    const { operationId = '', attempts = 0 } = this.#sent ?? {};
+    return tell({ operationId, status: 'pending', effect: 'possible', repeat: false, attempts, needsOperator: false });
+  }
+
+  /** A turn's subjects would be those of its first call, so each call's go with its own action. */
+  #tool(): ProtectedTool {
+    const { tool, subjects = [] } = this.#options;
+    const { action } = tool;
+    // `noEffect` has had its say by the time that `#send` ends, and on the server's response as it came.
+    const rule = { noEffect: tool.rule.noEffect && (() => false) };
+    if (subjects.length === 0) return { rule, action };
+    return { rule, action: { ...action, subjects: (input) => [...(action.subjects?.(input) ?? []), ...subjects] } };
+  }
+
+  async #send(): Promise<unknown> {
+    const { server, redact, params, listed, tool } = this.#options;
+    const { operationId, attempt, idempotencyKey } = currentAttempt() as CurrentAttempt;
+    this.#sent = { operationId, attempts: attempt };
+    this.heard = undefined;
+
+    // A cancellation is not passed on. The server would fall silent, and what it did could never be known.
+    const keyed = { ...params, _meta: { ...params._meta, 'onceward/idempotencyKey': idempotencyKey } };
+    const request = server.request('tools/call', keyed, { headers: mirroredHeaders(params, listed) });
+    this.atServer = request.catch(() => {});
+    const response = await request.catch((error: NoAnswer) => {
+      throw error.notTaken ? new NoEffectError(error.message) : error;
+    });
+
+    const ending = endingOf(params.name, response, tool.rule);
+    this.heard = { response, ending };
+    if (ending === 'succeeded' && 'result' in response) return response.result;
+    const text = redact(textOf(response));
+    throw ending === 'no_effect' ? new NoEffectError(text) : new Error(text);
+  }
+}

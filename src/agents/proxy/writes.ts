@@ -1,0 +1,150 @@
+import { randomUUID } from 'node:crypto';
+import {
+  CLIENT_CAPABILITIES_META_KEY,
+  getSupportedElicitationModes,
+  type ClientCapabilities,
+  type RequestId,
+  type Tool,
+} from '@modelcontextprotocol/client';
+import { invalid, messageOf } from '../../domain/errors';
+import { answerInTime, metaSchema } from '../mcp-calls';
+import type { ProtectedTool } from '../protect';
+import { misnamed, notRun, type TurnResult } from '../results';
+import type { Catalog } from './catalog';
+import { hasEnvelope } from './envelope';
+import type { Peer } from './peer';
+import { applyReply, formFor, questionFor, type Question } from './questions';
+import { keptResult, replyFor, type Reply } from './replies';
+import type { Request, Requests } from './requests';
+import { Write, type WriteOptions } from './write';
+
+/** A `tools/call` from the host. */
+export interface HostCall {
+  id: RequestId;
+  params: WriteOptions['params'];
+  listed?: Tool;
+  /** The host has cancelled it, or gone. */
+  signal: AbortSignal;
+}
+
+interface Parts extends Pick<WriteOptions, 'server' | 'redact' | 'wait'> {
+  host: Peer;
+  catalog: Catalog;
+  requests: Requests;
+}
+
+/** A question that went to the host as a result. The host makes the call again with the user's reply. */
+interface Asked {
+  question: Question;
+  params: HostCall['params'];
+}
+
+/** The most that is remembered for calls that may never come. */
+const MOST_KEPT = 100;
+
+/** Answers the host's calls of writes. */
+export class Writes {
+  /** What the host said in its handshake. */
+  capabilities?: ClientCapabilities;
+  /** Those of calls that were answered while the server was still at work. The host no longer knows them. */
+  readonly staleProgressTokens = new Set<unknown>();
+  readonly #parts: Parts;
+  readonly #asked = new Map<unknown, Asked>();
+  /** Operations whose result the host has yet to get. The next call wants that result, and not a second one. */
+  readonly #owed = new Set<string>();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Resolves once the host has its answer and the server has given its own. It never rejects. */
+  async serve(call: HostCall): Promise<void> {
+    const { server, redact, wait, catalog, requests } = this.#parts;
+    const { id, listed, signal } = call;
+    const meta = metaSchema.safeParse(call.params._meta ?? {});
+    if (!meta.success) return this.#refuse(call, invalid('_meta', meta.error).message);
+    let tool: ProtectedTool;
+    try {
+      tool = catalog.protect(call.params.name);
+    } catch (error) {
+      return this.#refuse(call, messageOf(error));
+    }
+
+    const asked = this.#takeAsked(call);
+    const params = asked ? { ...asked.params, _meta: call.params._meta } : call.params;
+    const subjects = meta.data['onceward/subjects'];
+    const toolCallId = meta.data['onceward/toolCallId'] as string | undefined;
+    const write = new Write({ server, redact, wait, params, listed, tool, subjects, toolCallId, signal });
+    const inTime = (running: Promise<TurnResult>): Promise<TurnResult> =>
+      answerInTime(wait, running, () => write.giveUp());
+
+    let request: Request | undefined;
+    const run = (joined: Request): Promise<TurnResult> => {
+      request = joined;
+      const reply = Object(call.params.inputResponses).onceward;
+      return asked ? applyReply(asked.question, reply, write, joined) : write.run(joined.turn);
+    };
+    let answer = await inTime(requests.join(id, meta.data).then(run, notRun));
+
+    const question = !asked && !signal.aborted && this.#questionFor(call, answer, write);
+    if (question && request) {
+      // The user may take minutes, and calls that arrive meanwhile are not of this request.
+      requests.leave(id);
+      const form = formFor(question, params.name, write.input);
+      if (hasEnvelope(params)) return this.#askByResult(call, question, form);
+      const response = await this.#parts.host.request('elicitation/create', form, { signal }).catch(() => undefined);
+      answer = await inTime(applyReply(question, response && 'result' in response && response.result, write, request));
+    }
+
+    requests.leave(id);
+    this.#noteOwed(answer, signal.aborted);
+    // Before the reply is out, because the host's next call may follow it at once.
+    if (request && !signal.aborted) requests.deliver(id, request, answer);
+    this.#reply(call, replyFor(params, listed, answer, write.heard));
+
+    const token = params._meta?.progressToken;
+    if (token !== undefined) this.staleProgressTokens.add(token);
+    await write.atServer;
+    this.staleProgressTokens.delete(token);
+  }
+
+  #questionFor({ params }: HostCall, answer: TurnResult, write: Write): Question | undefined {
+    const stated = params._meta?.[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities | undefined;
+    const { elicitation } = stated ?? this.capabilities ?? {};
+    if (!getSupportedElicitationModes(elicitation).supportsFormMode || write.wasSent) return undefined;
+    const question = questionFor(answer, write.input);
+    const wantsItsResult = question && this.#owed.has(question.about.operationId) && keptResult(answer, write.input);
+    return wantsItsResult ? undefined : question;
+  }
+
+  #noteOwed(answer: TurnResult, isLost: boolean): void {
+    const outcome = answer.status === 'refused' ? answer.earlier : answer;
+    if (outcome?.operationId === undefined) return;
+    if (outcome.status === 'pending' || (isLost && outcome === answer)) this.#owed.add(outcome.operationId);
+    else if (!isLost) this.#owed.delete(outcome.operationId);
+    if (this.#owed.size > MOST_KEPT) this.#owed.delete(this.#owed.values().next().value as string);
+  }
+
+  #askByResult(call: HostCall, question: Question, form: object): void {
+    const requestState = `onceward-${randomUUID()}`;
+    this.#asked.set(requestState, { question, params: call.params });
+    if (this.#asked.size > MOST_KEPT) this.#asked.delete(this.#asked.keys().next().value);
+    const inputRequests = { onceward: { method: 'elicitation/create', params: form } };
+    this.#reply(call, { result: { resultType: 'input_required', inputRequests, requestState } });
+  }
+
+  /** A reply counts once, and for the call that was asked about. */
+  #takeAsked({ params }: HostCall): Asked | undefined {
+    const asked = this.#asked.get(params.requestState);
+    this.#asked.delete(params.requestState);
+    return asked?.params.name === params.name ? asked : undefined;
+  }
+
+  #refuse(call: HostCall, problem: string): void {
+    this.#reply(call, replyFor(call.params, call.listed, misnamed(problem)));
+  }
+
+  #reply({ id, signal }: HostCall, reply: Reply): void {
+    if (!signal.aborted) this.#parts.host.post({ jsonrpc: '2.0', id, ...reply });
+  }
+}

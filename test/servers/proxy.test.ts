@@ -1,0 +1,405 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import type { Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { serve } from '@hono/node-server';
+import {
+  Client as Host,
+  InMemoryTransport,
+  type CallToolResult,
+  type ElicitResult,
+} from '@modelcontextprotocol/client';
+import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/server';
+import { createClient, type Client } from 'onceward';
+import { endingOf } from '../../src/agents/proxy/endings';
+import { McpProxy, type ProxyOptions } from '../../src/agents/proxy/proxy';
+import { upstreamUrl } from '../../src/agents/proxy/upstream';
+import { createShop } from '../support/agents/shop';
+import { silent, sql, until, useFixtures } from '../support/core';
+import { ledgerWithClock } from '../support/ledger';
+import { useServers } from '../support/servers';
+
+const servers = useServers();
+const start = useFixtures(servers);
+let client: Client;
+beforeAll(async () => {
+  client = await createClient({ databaseUrl: servers.settings.databaseUrl, temporal: false, logger: silent });
+});
+afterAll(() => client.close());
+
+interface Launch extends Partial<ProxyOptions> {
+  fingerprint?: string;
+  /** The user, in a host that offers elicitation. */
+  user?(question: string): ElicitResult;
+  modern?: boolean;
+}
+
+const says = (answer: string): ElicitResult => ({ action: 'accept', content: { answer } });
+const ordered = (item: string) => ({ content: [{ type: 'text', text: `Ordered ${item}` }] });
+
+/** Our own part of a result. */
+function answerIn({ content }: CallToolResult) {
+  const note = content.find((block) => block.type === 'text' && block.text.includes('"effect"'));
+  return note?.type === 'text' ? JSON.parse(note.text) : undefined;
+}
+
+/** A shop and a tenant for one test. Each `launch` is a new proxy in front of it. */
+function scene(ledger = client) {
+  const tenant = randomUUID();
+  const made: string[] = [];
+  let next: (() => unknown) | undefined;
+  const make = (item: string) => {
+    made.push(item);
+    const then = next;
+    next = undefined;
+    return then?.();
+  };
+
+  async function inMemory(fingerprint: string) {
+    const [transport, far] = InMemoryTransport.createLinkedPair();
+    await createShop({ make }).connect(far);
+    return { transport, fingerprint, label: 'shop', redact: (text: string) => text };
+  }
+
+  return {
+    tenant,
+    made,
+    make,
+    failNext: (message = 'Timed out') => void (next = () => Promise.reject(new Error(message))),
+    /** The next object is made, and not answered until this is called. */
+    holdNext() {
+      let release = () => {};
+      const held = new Promise<void>((resolve) => (release = resolve));
+      next = () => held;
+      start.defer(release);
+      return release;
+    },
+    statuses: async () => (await ledger.list({ tenant })).operations.map(({ status }) => status).reverse(),
+
+    async launch({ fingerprint = 'a', user, modern, ...options }: Launch = {}) {
+      const [near, far] = InMemoryTransport.createLinkedPair();
+      const upstream = options.upstream ?? (await inMemory(fingerprint));
+      const proxy = new McpProxy({
+        host: far,
+        upstream,
+        connect: async () => ledger,
+        tenant,
+        credential: 'c',
+        ...options,
+      });
+      const ended = proxy.run().catch((error: Error) => error.message);
+      const host = new Host(
+        { name: 'test', version: '1' },
+        { capabilities: user ? { elicitation: {} } : {}, ...(modern && { versionNegotiation: { mode: 'auto' } }) },
+      );
+      if (user) host.setRequestHandler('elicitation/create', ({ params }) => user(params.message));
+      const close = () => host.close().then(() => ended);
+      start.defer(close);
+      await host.connect(near);
+      // Having listed them, the client checks every answer against its tool's output schema.
+      await host.listTools().catch(() => {});
+      const call = (name: string, item: unknown, _meta?: Record<string, unknown>, signal?: AbortSignal) =>
+        host.callTool({ name, arguments: { item }, _meta }, { signal });
+      return { host, call, close, ended };
+    },
+  };
+}
+
+test('different writes all go through untouched, and an identical one gets the first result, after a restart too', async () => {
+  const { launch, made, statuses } = scene();
+  const first = await launch();
+  expect(await first.call('order', 'tea')).toEqual(ordered('tea'));
+  expect(await first.call('order', 'jam')).toEqual(ordered('jam'));
+  await first.close();
+
+  const second = await launch();
+  const again = await second.call('order', 'tea');
+  expect(answerIn(again)).toMatchObject({ reason: 'held', earlier: { status: 'succeeded' } });
+  expect(again.content.slice(1)).toEqual(ordered('tea').content);
+  expect(again.isError).toBeFalsy();
+  expect(await second.call('order', 'egg')).toEqual(ordered('egg'));
+  expect(made).toEqual(['tea', 'jam', 'egg']);
+  expect(await statuses()).toEqual(['succeeded', 'succeeded', 'succeeded']);
+});
+
+test("two servers' tools of one name never meet, and nor do two conversations", async () => {
+  const { launch, made } = scene();
+  await (await launch({ fingerprint: 'a' })).call('order', 'tea');
+  const other = await launch({ fingerprint: 'b' });
+  await other.call('order', 'tea');
+  await other.call('order', 'tea', { 'onceward/conversationId': 7 });
+  expect(made).toHaveLength(3);
+});
+
+test.each<[string, Launch, string[]]>([
+  ['the hints', {}, ['order', 'note']],
+  ['--only', { only: ['look'] }, ['look']],
+  ['rules', { rules: { order: 'read', set: {} } }, ['note', 'set']],
+])('%s say which tools are writes', async (_name, options, writes) => {
+  const { launch, made } = scene();
+  const { call } = await launch(options);
+  const tools = ['order', 'note', 'look', 'set'];
+  for (const tool of [...tools, ...tools]) await call(tool, tool);
+  expect(made).toEqual([...tools, ...tools.filter((tool) => !writes.includes(tool))]);
+});
+
+test('a name that is no tool stops the proxy before anything is sent, and a misspelt rule before it starts', async () => {
+  const { launch } = scene();
+  expect(await (await launch({ only: ['odrer'] })).ended).toMatch(/^--only names odrer, .* order, /);
+  expect(await (await launch({ rules: { odrer: 'read' } })).ended).toMatch(/^There is a rule for odrer/);
+  await expect(launch({ rules: { order: { cooldwon: 0 } as never } })).rejects.toThrow(/rule for order.*cooldwon/);
+});
+
+test('calls that overlap are one request', async () => {
+  const { launch, made, failNext } = scene();
+  const { call } = await launch();
+  const results = await Promise.all(['tea', 'tea', 'jam'].map((item) => call('order', item)));
+  expect(results.map(answerIn)).toEqual([undefined, expect.objectContaining({ repeat: true }), undefined]);
+
+  failNext();
+  const [, behind] = await Promise.all([call('order', 'egg'), call('invoice', 'egg')]);
+  expect(answerIn(behind)).toMatchObject({ reason: 'skipped' });
+  expect(made).toEqual(['tea', 'jam', 'egg']);
+});
+
+test("a host's own request ID makes a request of calls that do not overlap", async () => {
+  const { launch, made } = scene();
+  const meta = { 'onceward/requestId': 1 };
+  const first = await launch();
+  for (const item of ['tea', 'jam']) await first.call('order', item, meta);
+  await first.close();
+  const regenerated = await launch();
+  expect(answerIn(await regenerated.call('order', 'some tea', meta))).toMatchObject({ reason: 'conflict' });
+  expect(answerIn(await regenerated.call('order', 'tea', meta))).toMatchObject({ repeat: true });
+  expect(made).toEqual(['tea', 'jam']);
+});
+
+test('a cancelled call goes on and is recorded, and holds its rewording until the host has been told', async () => {
+  const { launch, made, holdNext, statuses } = scene();
+  const { call } = await launch();
+  const release = holdNext();
+  const stop = new AbortController();
+  const cancelled = call('order', 'tea', undefined, stop.signal);
+  await until(() => made.length === 1);
+  stop.abort();
+  await expect(cancelled).rejects.toThrow();
+  expect(answerIn(await call('order', 'some tea'))).toMatchObject({ reason: 'held', earlier: { status: 'pending' } });
+  release();
+  await until(async () => (await statuses())[0] === 'succeeded');
+
+  expect(answerIn(await call('order', 'some tea'))).toMatchObject({ reason: 'held', earlier: { status: 'succeeded' } });
+  expect(await call('order', 'jam')).toEqual(ordered('jam'));
+  expect(made).toEqual(['tea', 'jam']);
+});
+
+test('a cancellation that crosses the answer keeps it from counting as reported', async () => {
+  const { launch, made } = scene();
+  const { host, call } = await launch();
+  const send = jest.spyOn(host.transport!, 'send');
+  await call('order', 'tea');
+  const { id: requestId } = send.mock.calls[0]![0] as { id: number };
+  await host.notification({ method: 'notifications/cancelled', params: { requestId } });
+  expect(answerIn(await call('order', 'some tea'))).toMatchObject({ reason: 'held' });
+  expect(made).toEqual(['tea']);
+});
+
+test('past the wait the answer is pending, and the next to ask gets the result with no question', async () => {
+  const { launch, made, holdNext, statuses } = scene();
+  const user = jest.fn(() => says('yes'));
+  const { call } = await launch({ wait: '50ms', user });
+  const release = holdNext();
+  // Only an error is excused from the output schema.
+  expect(await call('invoice', 'tea')).toMatchObject({ isError: true });
+  expect(answerIn(await call('invoice', 'tea'))).toMatchObject({ status: 'pending', effect: 'possible' });
+  release();
+  await until(async () => (await statuses())[0] === 'succeeded');
+  expect((await call('invoice', 'tea')).structuredContent).toEqual({ of: 'tea' });
+  expect({ made, asked: user.mock.calls }).toEqual({ made: ['tea'], asked: [] });
+});
+
+test('an identical call goes through once the 15 minutes are over', async () => {
+  const { settings, moveClock } = await ledgerWithClock(start);
+  const { launch, made } = scene(await start.client({ ...settings, temporal: false }));
+  const { call } = await launch();
+  await call('order', 'tea');
+  await moveClock(14 * 60_000);
+  await call('order', 'tea');
+  expect(made).toHaveLength(1);
+  await moveClock(61_000);
+  await call('order', 'tea');
+  expect(made).toHaveLength(2);
+});
+
+test("isError is doubt, with the server's text, and holds a rewording", async () => {
+  const { launch, made, failNext, statuses } = scene();
+  const { call } = await launch();
+  failNext();
+  const failed = await call('order', 'tea');
+  expect(failed).toMatchObject({ isError: true, content: [{ text: 'Timed out' }, {}] });
+  expect(answerIn(failed)).toMatchObject({ status: 'unknown', needsOperator: true });
+  expect(answerIn(await call('order', 'tea'))).toMatchObject({ status: 'unknown', repeat: true });
+  expect(answerIn(await call('order', 'some tea'))).toMatchObject({ reason: 'held' });
+  expect({ made, statuses: await statuses() }).toEqual({ made: ['tea'], statuses: ['unknown'] });
+});
+
+test('bad arguments, an unknown tool, a noEffect rule and a local error hold nothing, and pass as they are', async () => {
+  const { launch, made, failNext, statuses } = scene();
+  const noEffect = ({ result }: { result?: CallToolResult }) => JSON.stringify(result).includes('Sold out');
+  const { call } = await launch({ rules: { order: { noEffect } } });
+  expect(await call('order', 7)).toEqual({ isError: true, content: [{ type: 'text', text: expect.any(String) }] });
+  await expect(call('missing', 'tea')).rejects.toMatchObject({ code: -32602 });
+  for (const tool of ['order', 'note']) {
+    failNext('Sold out');
+    expect(await call(tool, 'tea')).toEqual({ isError: true, content: [{ type: 'text', text: 'Sold out' }] });
+    expect(await call(tool, 'tea')).toEqual(ordered('tea'));
+  }
+  expect(made).toHaveLength(4);
+  expect(await statuses()).toEqual(['failed', 'failed', 'failed', 'succeeded', 'abandoned', 'succeeded']);
+});
+
+test.each([
+  [{ error: { code: -32603, message: 'Internal error' } }, 'doubt'],
+  [{ error: { code: -32602, message: 'Invalid tools/call result: content' } }, 'doubt'],
+  [{ error: { code: -32042, message: 'Sign in first' } }, 'paused'],
+  ['MCP error -32602: Input validation error: Invalid arguments for tool order: item', 'no_effect'],
+  ['MCP error -32602: Tool order not found', 'no_effect'],
+  ['MCP error -32602: Tool charge not found', 'doubt'],
+  ['MCP error -32602: Output validation error: Invalid structured content for tool order', 'doubt'],
+])('%j ends in %s', (given, ending) => {
+  const body = typeof given === 'string' ? { result: { isError: true, content: [{ text: given }] } } : given;
+  expect(endingOf('order', { jsonrpc: '2.0', id: 1, ...body }, {})).toBe(ending);
+});
+
+test('the user is asked whether to do it again, and the answer is recorded as theirs', async () => {
+  const { launch, made, tenant, statuses } = scene();
+  const user = jest.fn();
+  const { call } = await launch({ user, actor: 'ada' });
+  await call('order', 'tea');
+  for (const reply of [{ action: 'cancel' }, says('no')]) {
+    user.mockReturnValueOnce(reply);
+    expect(answerIn(await call('order', 'tea'))).toMatchObject({ reason: 'held' });
+  }
+  user.mockReturnValueOnce(says('yes'));
+  expect(await call('order', 'tea')).toEqual(ordered('tea'));
+  expect(await call('order', 'jam')).toEqual(ordered('jam'));
+
+  expect(user).toHaveBeenLastCalledWith('order with {"item":"tea"} was already done. Do it again?');
+  expect(made).toEqual(['tea', 'tea', 'jam']);
+  expect(await statuses()).toEqual(['succeeded', 'cancelled', 'succeeded', 'succeeded']);
+  const [, approved, denied] = (await client.list({ tenant })).operations;
+  expect(await client.events(approved!)).toContainEqual(expect.objectContaining({ type: 'approved', by: 'ada' }));
+  expect(await client.events(denied!)).toContainEqual(expect.objectContaining({ why: 'denied', by: 'ada' }));
+});
+
+test('the user is asked whether it happened, and it is sent again only after a no that the rules allow', async () => {
+  const { settings, moveClock } = await ledgerWithClock(start);
+  const ledger = await start.client({ ...settings, temporal: false });
+  const { launch, made, failNext, statuses, tenant } = scene(ledger);
+  const user = jest.fn(() => says('no'));
+  const { call } = await launch({ user });
+  failNext();
+  await call('order', 'tea');
+  expect(user).not.toHaveBeenCalled();
+  expect(answerIn(await call('order', 'tea')).message).toMatch(/not recorded. A request may still land/);
+  await moveClock(61_000);
+  expect(await call('order', 'tea')).toEqual(ordered('tea'));
+
+  failNext();
+  await call('order', 'jam');
+  user.mockReturnValue(says('yes'));
+  expect(answerIn(await call('order', 'some jam'))).toMatchObject({ reason: 'held', earlier: { status: 'succeeded' } });
+  expect(user).toHaveBeenLastCalledWith('order with {"item":"jam"} may have happened. Did it happen?');
+  expect(made).toEqual(['tea', 'tea', 'jam']);
+  expect(await statuses()).toEqual(['failed', 'succeeded', 'succeeded']);
+  const [last] = (await ledger.list({ tenant })).operations;
+  expect(await ledger.events(last!)).toContainEqual(expect.objectContaining({ decision: 'executed', by: 'the user' }));
+});
+
+test('while the ledger is away a write is not sent and reads work, and then writes do again', async () => {
+  const { launch, made } = scene();
+  const connect = jest.fn(async () => client).mockRejectedValueOnce(new Error('Connection refused'));
+  const { call } = await launch({ connect });
+  expect(answerIn(await call('order', 'tea')).message).toMatch(/^This call was not run/);
+  expect(await call('look', 'jam')).toEqual(ordered('jam'));
+  expect(await call('order', 'tea')).toEqual(ordered('tea'));
+  expect(made).toEqual(['jam', 'tea']);
+});
+
+test("each call's subjects count for erasure, and explain has the host's tool-call IDs", async () => {
+  const { launch, tenant } = scene();
+  const { call } = await launch();
+  await Promise.all([
+    call('order', 'tea', { 'onceward/subjects': 'ada', 'onceward/toolCallId': 'one' }),
+    call('order', 'jam', { 'onceward/subjects': ['bob'], 'onceward/toolCallId': 'two' }),
+    call('order', 'jam', { 'onceward/subjects': ['bob'], 'onceward/toolCallId': 'three' }),
+  ]);
+  const [jam, tea] = (await client.list({ tenant })).operations;
+  expect(jam!.action).toBe('shop-a.order');
+  await until(async () => (await client.explain(jam!)).findings.some(({ layer }) => layer === 'agent_loop'));
+  await client.erase({ tenant, subject: 'bob' });
+  expect(await client.get(jam!)).toMatchObject({ erased: true });
+  expect(await client.get(tea!)).toMatchObject({ erased: false, input: { item: 'tea' } });
+});
+
+describe('--url', () => {
+  async function listen(fetch: (request: Request) => Promise<Response>) {
+    const server = serve({ fetch, port: 0, hostname: '127.0.0.1', overrideGlobalObjects: false }) as Server;
+    await once(server, 'listening');
+    const stop = () => server.close().closeAllConnections();
+    start.defer(stop);
+    return { stop, address: `127.0.0.1:${(server.address() as AddressInfo).port}` };
+  }
+
+  test('keeps a session, and no secret of the URL reaches the ledger', async () => {
+    const { launch, make, made, failNext } = scene();
+    const transport = new WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: randomUUID });
+    await createShop({ make }).connect(transport);
+    const logins = new Set();
+    const { address } = await listen((request) => {
+      logins.add(request.headers.get('authorization'));
+      return transport.handleRequest(request);
+    });
+    const url = `http://ada:hunter%402222@${address}/mcp?key=sk_live_1234`;
+    const { call } = await launch({ upstream: upstreamUrl(url) });
+    expect(await call('order', 'tea')).toEqual(ordered('tea'));
+    await call('order', 'tea');
+    failNext('Neither sk_live_1234 nor hunter@2222 is valid');
+    await call('order', 'jam');
+
+    expect(made).toEqual(['tea', 'jam']);
+    expect([...logins]).toEqual([`Basic ${btoa('ada:hunter@2222')}`]);
+    const dump = `select schema_to_xml('onceward', true, false, '') as all`;
+    const [{ all }] = await sql(servers.settings.databaseUrl, dump);
+    expect(all).toContain('Neither [redacted] nor [redacted] is valid');
+    expect(all).not.toMatch(/sk_live|hunter/);
+  });
+
+  test('a connection lost in mid-call is doubt, and one that is refused is no effect', async () => {
+    const { launch, make, made, holdNext, statuses } = scene();
+    const { address, stop } = await listen(createMcpHandler(() => createShop({ make })).fetch);
+    const { call } = await launch({ upstream: upstreamUrl(`http://${address}`) });
+    holdNext();
+    const cut = call('order', 'tea');
+    await until(() => made.length === 1);
+    stop();
+    expect(answerIn(await cut)).toMatchObject({ status: 'unknown' });
+    await expect(call('look', 'tea')).rejects.toThrow(/connection to the server failed/);
+    expect(await call('invoice', 'tea')).toMatchObject({ isError: true });
+    expect(await statuses()).toEqual(['unknown', 'failed']);
+  });
+
+  test("a host of 2026 gets the server's questions and ours as results, and marked arguments become headers", async () => {
+    const { launch, make, made } = scene();
+    const { address } = await listen(createMcpHandler(() => createShop({ make })).fetch);
+    const user = jest.fn((_question: string) => says('yes'));
+    const { host, call } = await launch({ upstream: upstreamUrl(`http://${address}`), modern: true, user });
+    expect(host.getProtocolEra()).toBe('modern');
+    expect(await call('confirm_first', 'tea')).toMatchObject(ordered('tea'));
+    expect(await call('route', 'thé')).toMatchObject(ordered('thé'));
+    expect(await call('route', 'thé')).toMatchObject(ordered('thé'));
+    user.mockReturnValueOnce(says('no'));
+    expect(answerIn(await call('route', 'thé')).message).toMatch(/chose not to/);
+    expect(user.mock.calls.flat()).toEqual(['Sure?', ...Array(2).fill(expect.stringMatching(/Do it again\?$/))]);
+    expect(made).toEqual(['tea', 'thé', 'thé']);
+  });
+});
