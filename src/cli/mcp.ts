@@ -39,7 +39,7 @@ async function serve({ config: file, tenant, actor, wait, worker }: Options): Pr
   await requireClientSettings(config);
   const { serveStdio, StdioServerTransport } = await import('@modelcontextprotocol/server/stdio');
   const { createMcpServer } = await import('../agents/mcp');
-  const { client, running, stop } = await (worker && config.temporal !== false ? withWorker : withoutWorker)(config);
+  const { client, running, stop } = await (worker ? withWorker(config) : withoutWorker(config));
 
   // Nothing of this process or machine goes into the name, so the conversation survives a restart.
   const options = { client, actions: config.actions, tenant, actor, wait, credential: `stdio:${actor ?? ''}` };
@@ -56,6 +56,8 @@ async function serve({ config: file, tenant, actor, wait, worker }: Options): Pr
 }
 
 async function withWorker(config: Config): Promise<Backend> {
+  // There can be no worker without Temporal, so each call takes its own steps.
+  if (config.temporal === false) return withoutWorker({ inline: true, ...config });
   const { createWorker } = await import('../workers');
   const worker = await createWorker(config);
   return { client: worker.client, running: worker.run(), stop: () => worker.shutdown() };
