@@ -67,7 +67,7 @@ async function serve(command: string[], options: Options): Promise<void> {
 
   // Now, so that a wrong DATABASE_URL is in the host's log before the first write.
   ledger.connect().catch(() => {});
-  void stopRequested().then(() => host.close());
+  void stopRequested().then(() => proxy.stop());
   try {
     await proxy.run();
   } finally {

@@ -4,6 +4,7 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Client as Host, type CallToolResult } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { z } from 'zod';
 import { freePort } from '../../src/local/ports';
 import { ROOT, runCommand, startCommand } from '../support/command';
 import { sql, until, useFixtures } from '../support/core';
@@ -110,6 +111,20 @@ test('server-everything behaves as without the proxy', async () => {
   const direct = await tour(reference('server-everything'));
   expect(direct.progress).toHaveLength(2);
   expect(await tour(proxied(reference('server-everything')))).toEqual(direct);
+});
+
+test('a task is made once, and progress stops at the answer pending', async () => {
+  const only = 'simulate-research-query,trigger-long-running-operation';
+  const { host, heard } = await launch(proxied(reference('server-everything'), '--only', only, '--wait', '300ms'));
+  const params = { name: 'simulate-research-query', arguments: { topic: 'tea' }, task: { ttl: 60_000 } };
+  const made = z.object({ task: z.object({ taskId: z.string() }) });
+  const research = () => host.request({ method: 'tools/call', params }, made);
+  expect(await research()).toEqual(await research());
+
+  const long = { name: 'trigger-long-running-operation', arguments: { duration: 2, steps: 2 } };
+  expect(textOf(await host.callTool(long, { onprogress: () => {} }))).toContain('"pending"');
+  await until(async () => textOf(await host.callTool(long)).includes('completed'));
+  expect(heard.errors).toEqual([]);
 });
 
 test('server-memory behaves as without the proxy, but for a write that comes twice', async () => {
@@ -252,7 +267,7 @@ test('with `temporal: false`, mcp runs its actions inline and serve starts', asy
     const execute = async ({ item }) => (appendFileSync('objects', item + '\\n'), { objectId: item });
     const input = z.object({ item: z.string() });
     const order = defineAction({ name: 'order', description: 'Orders', input, target: ({ item }) => item, contract: 'none', execute });
-    export default { actions: [order], inline: true, temporal: false };`;
+    export default { actions: [order], temporal: false };`;
   await writeFile(join(cwd, 'onceward.config.mjs'), config);
   const { call } = await launch([onceward, 'mcp']);
   expect((await call('order', { item: 'tea' })).structuredContent).toMatchObject({ status: 'succeeded' });

@@ -11,6 +11,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/server';
 import { createClient, type Client } from 'onceward';
+import { startSocketProxy } from 'onceward/testing';
 import { endingOf } from '../../src/agents/proxy/endings';
 import { McpProxy, type ProxyOptions } from '../../src/agents/proxy/proxy';
 import { upstreamUrl } from '../../src/agents/proxy/upstream';
@@ -323,6 +324,18 @@ test('while the ledger is away a write is not sent and reads work, and then writ
   expect(await call('look', 'jam')).toEqual(ordered('jam'));
   expect(await call('order', 'tea')).toEqual(ordered('tea'));
   expect(made).toEqual(['jam', 'tea']);
+});
+
+test('a ledger that goes away after the start stops writes and nothing else', async () => {
+  const relay = await startSocketProxy(servers.settings.databaseUrl);
+  const databaseUrl = Object.assign(new URL(servers.settings.databaseUrl), { port: new URL(relay.url).port }).href;
+  const { launch, made } = scene(await start.client({ databaseUrl, temporal: false }));
+  const { call } = await launch();
+  await call('order', 'tea');
+  await relay.stop();
+  expect(answerIn(await call('order', 'egg')).message).toMatch(/^This call was not run/);
+  expect(await call('look', 'jam')).toEqual(ordered('jam'));
+  expect(made).toEqual(['tea', 'jam']);
 });
 
 test("each call's subjects count for erasure, and explain has the host's tool-call IDs", async () => {

@@ -30,6 +30,7 @@ export class Catalog {
   readonly #only?: string[];
   readonly #protected = new Map<string, ProtectedTool>();
   #tools?: Promise<Map<string, Tool>>;
+  #latest = new Map<string, Tool>();
   #serverName?: string;
   #checked = false;
 
@@ -58,14 +59,14 @@ export class Catalog {
   }
 
   /**
-   * The tools that the server lists, or none if it does not answer. It rejects if the first list lacks a tool that a
+   * The tools that the server lists, or those that it last listed. It rejects if the first list lacks a tool that a
    * rule or `--only` names: with a typing error, the tool that was meant would go unprotected.
    */
   tools(during: JSONRPCRequest['params']): Promise<Map<string, Tool>> {
     this.#tools ??= this.#list(during).then((listed) => {
       if (!listed) this.forget();
       else if (this.needsCheck) this.#check([...listed.keys()]);
-      return listed ?? new Map();
+      return (this.#latest = listed ?? this.#latest);
     });
     return this.#tools;
   }

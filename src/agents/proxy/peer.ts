@@ -91,7 +91,7 @@ export class Peer {
       signal?.addEventListener('abort', () => {
         if (!this.#waiting.has(id)) return;
         this.post({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: id } });
-        reject(new NoAnswer('The request was cancelled'));
+        reject(new NoAnswer('No answer came in time'));
       });
       const onRequestStreamEnd = (): void => reject(new NoAnswer('The connection to the server ended'));
       this.send({ jsonrpc: '2.0', id, method, params }, { headers, onRequestStreamEnd }).catch(reject);

@@ -13,6 +13,7 @@ import { Background } from '../../client/background';
 import type { Client } from '../../client/client';
 import type { Duration } from '../../domain/duration';
 import { messageOf, parse } from '../../domain/errors';
+import { name } from '../../domain/fields';
 import { settingsSchema } from '../mcp-calls';
 import { Catalog, type Choice } from './catalog';
 import { hasEnvelope, mirroredHeaders } from './envelope';
@@ -33,6 +34,14 @@ export interface ProxyOptions extends Choice {
   wait?: Duration;
 }
 
+const optionsSchema = settingsSchema.extend({ actor: name.optional() });
+
+/** As long as the official client would wait for a handshake. */
+const START_PATIENCE = 60_000;
+
+/** The least time that writes in flight get to end, however short the wait. */
+const STOP_PATIENCE = 5000;
+
 /** Stands between a host and a server. Calls of writes go through the fence, and all else passes as it is. */
 export class McpProxy {
   readonly #options: ProxyOptions;
@@ -49,12 +58,12 @@ export class McpProxy {
   readonly #passed = new Map<RequestId, { request: JSONRPCRequest; stream?: AbortController }>();
   /** Over HTTP, a request could overtake the end of the handshake. */
   #greeted: Promise<unknown> = Promise.resolve();
-  #hostSpoke = false;
+  #isTrial = true;
   #fail: (error: unknown) => void = () => {};
 
   /** Throws `invalid_input` for a bad setting or rule. */
   constructor(options: ProxyOptions) {
-    const { tenant, credential, wait } = parse(settingsSchema, options, 'proxy settings');
+    const { tenant, credential, wait } = parse(optionsSchema, options, 'proxy settings');
     const { transport, fingerprint, redact } = options.upstream;
     const [host, server] = [new Peer(options.host), new Peer(transport)];
     const catalog = new Catalog(server, fingerprint, options);
@@ -79,14 +88,20 @@ export class McpProxy {
     const ended = new Promise<void>((resolve, reject) => {
       this.#fail = reject;
       void this.#server.closed.then(() => reject(this.#stopped()));
-      this.#host.closed.then(() => (this.#hostSpoke ? undefined : this.#tryServer())).then(resolve, reject);
+      this.#host.closed.then(() => (this.#isTrial ? this.#tryServer() : undefined)).then(resolve, reject);
     });
     try {
       await host.start();
       await ended;
     } finally {
-      await this.#stop();
+      await this.#windDown();
     }
+  }
+
+  /** Ends the run as if the host had gone. */
+  stop(): Promise<void> {
+    this.#isTrial = false;
+    return this.#options.host.close();
   }
 
   #stopped(): Error {
@@ -102,7 +117,8 @@ export class McpProxy {
   async #tryServer(): Promise<void> {
     const clientInfo = { name: 'onceward', version: '1' };
     const greeting = { protocolVersion: LATEST_PROTOCOL_VERSION, capabilities: {}, clientInfo };
-    await this.#server.request('initialize', greeting).catch((error: unknown) => {
+    const signal = AbortSignal.timeout(START_PATIENCE);
+    await this.#server.request('initialize', greeting, { signal }).catch((error: unknown) => {
       throw this.#unreachable(error);
     });
     await this.#server.send({ jsonrpc: '2.0', method: 'notifications/initialized' });
@@ -110,7 +126,7 @@ export class McpProxy {
   }
 
   /** Writes at the server get time to end, so that their outcomes are recorded. */
-  async #stop(): Promise<void> {
+  async #windDown(): Promise<void> {
     const { host, upstream } = this.#options;
     if (this.#host.isClosed) for (const call of this.#kept.values()) call.abort();
     await this.#waitFor(Promise.all([this.#requests.report(), this.#serving.ended()]));
@@ -123,11 +139,11 @@ export class McpProxy {
   }
 
   async #waitFor(work: Promise<unknown>): Promise<void> {
-    await Promise.race([work.catch(() => {}), sleep(Math.max(this.#wait, 5000), undefined, { ref: false })]);
+    await Promise.race([work.catch(() => {}), sleep(Math.max(this.#wait, STOP_PATIENCE), undefined, { ref: false })]);
   }
 
   #fromHost(message: JSONRPCMessage): void {
-    this.#hostSpoke = true;
+    this.#isTrial = false;
     if (!('method' in message)) return this.#server.post(message);
     if ('id' in message) return this.#serving.add(this.#serve(message).catch((error: unknown) => this.#fail(error)));
     if (message.method === 'notifications/cancelled')
@@ -148,11 +164,11 @@ export class McpProxy {
         this.#catalog.forget();
         if (this.#catalog.needsCheck) await this.#catalog.tools(params);
       }
-      const name = method === 'tools/call' && typeof params?.name === 'string' ? params.name : undefined;
-      const listed = name === undefined ? undefined : (await this.#catalog.tools(params)).get(name);
+      const tool = method === 'tools/call' && typeof params?.name === 'string' ? params.name : undefined;
+      const listed = tool === undefined ? undefined : (await this.#catalog.tools(params)).get(tool);
       if (call.signal.aborted) return;
-      if (name !== undefined && this.#catalog.isWrite(name, listed)) {
-        await this.#writes.serve({ id, params: { ...params, name }, listed, signal: call.signal });
+      if (tool !== undefined && this.#catalog.isWrite(tool, listed)) {
+        await this.#writes.serve({ id, params: { ...params, name: tool }, listed, signal: call.signal });
       } else {
         this.#pass(request, listed && mirroredHeaders(params, listed));
       }

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { ElicitRequestFormParams } from '@modelcontextprotocol/client';
 import { messageOf, type OncewardError } from '../../domain/errors';
-import { isClosed } from '../../domain/operation/outcome';
+import { mayHaveHappened } from '../../domain/operation/outcome';
 import { scoped } from '../mcp-calls';
 import type { Earlier, TurnResult } from '../results';
 import type { Request } from './requests';
@@ -28,7 +28,7 @@ export function questionFor(answer: TurnResult, input: unknown): Question | unde
   // Without `sent` it is another conversation's, of which this user knows nothing.
   if (about?.sent === undefined) return undefined;
   if (about.status === 'unknown') return { kind: 'happened', about, otherwise: answer };
-  return isClosed(about) ? { kind: 'again', about, otherwise: answer } : undefined;
+  return mayHaveHappened(about) ? { kind: 'again', about, otherwise: answer } : undefined;
 }
 
 export function formFor({ kind, about }: Question, tool: string, input: unknown): ElicitRequestFormParams {

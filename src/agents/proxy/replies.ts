@@ -38,8 +38,8 @@ export function replyFor(
     const { resultType: _, ...result } = kept;
     return { result: { ...result, ...complete, content: [note(withoutResult(answer)), ...kept.content] } };
   }
-  // The tool's output schema has no room for our answer, and a client excuses only an error from it.
-  const asError = isError(answer) || listed?.outputSchema !== undefined;
+  // The server's error stays one. And an output schema has no room for our answer, but a client excuses an error from it.
+  const asError = isError(answer) || heard !== undefined || listed?.outputSchema !== undefined;
   return { result: { ...complete, content: [note(answer)], isError: asError } };
 }
 
