@@ -4,6 +4,7 @@ import { loopTools, type LoopTools, type ReadOnlyTool } from './loop';
 import type { Turn } from './turn';
 
 export { readOnlyTool, type LoopTools, type ReadOnlyTool } from './loop';
+export { protect, type FunctionCall, type Protected, type Rules } from './protected/functions';
 
 /** Spread into a request to ask for one call per response. It replaces nothing: the model can still ask again. */
 export const oneCallAtATime = { tool_choice: { type: 'auto', disable_parallel_tool_use: true } } as const;

@@ -4,6 +4,8 @@ import type { Action } from '../domain/action/definition';
 import { toTools } from './tools';
 import { thrownBehind, type Turn } from './turn';
 
+export { protect, type Rules } from './protected/langchain';
+
 /** LangChain declares its types once for each module format. At run time either copy accepts the other's tools. */
 export type LangChainTool = StructuredToolInterface & EsmTool;
 

@@ -3,6 +3,8 @@ import type { Action } from '../domain/action/definition';
 import { toTools } from './tools';
 import type { Turn } from './turn';
 
+export { protect } from './protected/openai-agents';
+
 /**
  * The actions and the status tool, for an agent's `tools`.
  * For an agent that outlives one request, pass a function that takes the turn from the run's context.

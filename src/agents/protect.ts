@@ -122,6 +122,18 @@ export async function callTool<Output>(
   return { kind: 'answered', answer: unheard ? notRun() : answer };
 }
 
+/** What a framework gets for a call. The tool's own error is thrown again, as it would have been. */
+export function outputOf<Output>(called: Called<Output>): Output | TurnResult {
+  if (called.kind === 'threw') throw called.error;
+  return called.kind === 'returned' ? called.value : called.answer;
+}
+
+/** For a tool that the browser or the model's vendor runs, where no fence can stand in front of it. */
+export function cannotRun(name: string): OncewardError {
+  const advice = "Leave it out, or give it the rule 'read'.";
+  return new OncewardError('invalid_input', `${name} has no execute function, so it cannot be protected. ${advice}`);
+}
+
 const NO_EFFECT_ADVICE =
   'A protected tool threw, which leaves doubt for a person to settle. Its rule can have `noEffect`, to say which errors mean that nothing happened.';
 

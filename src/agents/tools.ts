@@ -57,11 +57,12 @@ async function readStatus(turn: Turn, input: unknown): Promise<StatusReport | Re
   }
 }
 
-export interface Unchecked {
+export interface Unchecked<Input = unknown> {
   '~standard': {
     version: 1;
     vendor: string;
-    validate(value: unknown): { value: unknown };
+    validate(value: unknown): { value: Input };
+    types?: { input: Input; output: Input };
     jsonSchema: Record<'input' | 'output', () => Record<string, unknown>>;
   };
 }

@@ -1,13 +1,12 @@
 /* eslint-disable @typescript-eslint/no-explicit-any -- requests are read as each vendor would read them */
 import { randomUUID } from 'node:crypto';
 import Anthropic from '@anthropic-ai/sdk';
-import { fakeModel } from '@langchain/core/testing';
 import { AIMessage, type BaseMessage } from '@langchain/core/messages';
 import { tool } from '@langchain/core/tools';
 import { convertToOpenAITool } from '@langchain/core/utils/function_calling';
 import { Command, interrupt, MemorySaver, MessagesAnnotation, StateGraph } from '@langchain/langgraph';
 import { ToolNode } from '@langchain/langgraph/prebuilt';
-import { Agent, run, setTracingDisabled } from '@openai/agents';
+import { Agent, run } from '@openai/agents';
 import {
   assistantMessage,
   functionCall,
@@ -15,10 +14,6 @@ import {
   ScriptedModel,
   type ScriptedModelInput,
 } from '@openai/agents/testing';
-import * as ai7 from 'ai';
-import * as ai6 from 'ai-6';
-import { MockLanguageModelV3 } from 'ai-6/test';
-import { MockLanguageModelV4 } from 'ai/test';
 import { createAgent } from 'langchain';
 import OpenAI from 'openai';
 import { z } from 'zod';
@@ -30,17 +25,10 @@ import * as forOpenAi from 'onceward/openai';
 import * as forAgents from 'onceward/openai-agents';
 import { fakeAction, faults } from 'onceward/testing';
 import { startModelServer, type Step } from '../../examples/support/model-server';
+import { agentsModel, langChainModel, mockModel, SDKS } from '../support/agents/models';
 import { useStage } from '../support/agents/stage';
 import { ref, silent, tenant, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
-
-setTracingDisabled(true);
-Object.assign(process.env, {
-  LANGSMITH_TRACING: 'false',
-  LANGCHAIN_TRACING_V2: 'false',
-  LANGSMITH_TRACING_V2: 'false',
-  LANGCHAIN_TRACING: 'false',
-});
 
 const servers = useServers();
 const start = useFixtures(servers);
@@ -63,45 +51,6 @@ const stage = useStage(servers, (url) => [
 const call = (input: unknown, name = 'pay') => ({ id: `call_${randomUUID()}`, name, input });
 const prompt = 'Pay them';
 const messages = [{ role: 'user' as const, content: prompt }];
-
-type Sdk = typeof ai7;
-const SDKS = [
-  ['AI SDK 6', ai6 as unknown as Sdk, MockLanguageModelV3 as unknown as typeof MockLanguageModelV4],
-  ['AI SDK 7', ai7, MockLanguageModelV4],
-] as const;
-
-function mockModel(sdk: Sdk, Model: typeof MockLanguageModelV4, steps: (Step | Error)[]) {
-  const usage = { inputTokens: {}, outputTokens: {} } as never;
-  const next = () => {
-    const step = steps.shift()!;
-    if (step instanceof Error) throw step;
-    const finishReason = { unified: typeof step === 'string' ? 'stop' : 'tool-calls', raw: undefined } as const;
-    const calls = typeof step === 'string' ? [] : step;
-    const content = calls.map(
-      ({ id, name, input }) =>
-        ({ type: 'tool-call', toolCallId: id, toolName: name, input: JSON.stringify(input) }) as const,
-    );
-    return { text: typeof step === 'string' ? step : '', content, finishReason };
-  };
-  return new Model({
-    async doGenerate() {
-      const { text, content, finishReason } = next();
-      return { content: [{ type: 'text', text }, ...content], finishReason, usage, warnings: [] };
-    },
-    async doStream() {
-      const { text, content, finishReason } = next();
-      const words = text.split(' ').map((delta) => ({ type: 'text-delta', id: 't', delta }) as const);
-      const chunks = [
-        { type: 'text-start', id: 't' } as const,
-        ...words,
-        { type: 'text-end', id: 't' } as const,
-        ...content,
-        { type: 'finish', finishReason, usage } as const,
-      ];
-      return { stream: sdk.simulateReadableStream({ chunks }) };
-    },
-  });
-}
 
 async function vendors(steps: Step[]) {
   const server = await startModelServer(steps);
@@ -137,13 +86,7 @@ const LOOPS: [string, Loop][] = [
   [
     'OpenAI Agents',
     async (turn, steps) => {
-      const model = new ScriptedModel(
-        steps.map((step) =>
-          typeof step === 'string'
-            ? [assistantMessage(step)]
-            : step.map(({ id, name, input }) => functionCall(name, JSON.stringify(input), { callId: id })),
-        ),
-      );
+      const model = agentsModel(steps);
       const tools = forAgents.oncewardTools<{ turn: Turn }>(({ context }) => context.turn, actions());
       await run(new Agent({ name: 'clerk', model, tools }), prompt, { context: { turn } });
       const request = model.lastCall!.request as any;
@@ -154,11 +97,7 @@ const LOOPS: [string, Loop][] = [
   [
     'LangChain',
     async (turn, steps) => {
-      const model = fakeModel();
-      for (const step of steps) {
-        if (typeof step === 'string') model.respond(new AIMessage(step));
-        else model.respondWithTools(step.map(({ id, name, input }) => ({ id, name, args: input as object })));
-      }
+      const model = langChainModel(steps);
       const tools = forLangChain.oncewardTools<{ turn: Turn }>(({ context }) => context.turn, actions());
       const agent = createAgent({ model, tools, contextSchema: z.object({ turn: z.custom<Turn>() }) });
       await agent.invoke({ messages }, { context: { turn } });

@@ -106,9 +106,13 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
   needsApproval?(caller: Caller<z.output<Schema>> & { unresolved: number }): Awaitable<boolean>;
 }
 
-export interface Action<Schema extends z.ZodType = z.ZodType, Result = unknown, Prepared = unknown> extends Readonly<
-  ActionDefinition<Schema, Result, Prepared>
-> {
+export interface Action<
+  Schema extends z.ZodType = z.ZodType,
+  Result = unknown,
+  Prepared = unknown,
+  Name extends string = string,
+> extends Readonly<ActionDefinition<Schema, Result, Prepared>> {
+  readonly name: Name;
   readonly policy: Policy;
 }
 
@@ -187,9 +191,12 @@ const definitionSchema = z
  *   },
  * });
  */
-export function defineAction<Schema extends z.ZodType, Result = unknown, Prepared = undefined>(
-  definition: ActionDefinition<Schema, Result, Prepared>,
-): Action<Schema, Result, Prepared> {
+export function defineAction<
+  Schema extends z.ZodType,
+  Result = unknown,
+  Prepared = undefined,
+  Name extends string = string,
+>(definition: ActionDefinition<Schema, Result, Prepared> & { name: Name }): Action<Schema, Result, Prepared, Name> {
   const checked = parse(definitionSchema, definition, `action ${definition?.name ?? 'definition'}`);
   return Object.freeze({ ...definition, policy: policyOf(checked) });
 }

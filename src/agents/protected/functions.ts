@@ -1,0 +1,48 @@
+import { callTool, cannotRun, defineTools, outputOf, type Rule, type ToolCall } from '../protect';
+import type { TurnResult } from '../results';
+import type { Turn } from '../turn';
+
+/** What your loop knows of a call. The function gets it too, as its second argument. */
+export type FunctionCall = Pick<ToolCall<unknown>, 'toolCallId' | 'history' | 'signal'>;
+
+type ToolFunction<Input = never> = (input: Input, call: FunctionCall) => unknown;
+
+/** A rule for any of these functions, by name. */
+export type Rules<Functions extends Record<string, ToolFunction>> = {
+  [Name in keyof Functions]?: Rule<Parameters<Functions[Name]>[0], Awaited<ReturnType<Functions[Name]>>>;
+};
+
+/** Each resolves with the function's own result, or else with an answer for the model. */
+export type Protected<Functions extends Record<string, ToolFunction>> = {
+  [Name in keyof Functions]: (
+    input: Parameters<Functions[Name]>[0],
+    call?: FunctionCall,
+  ) => Promise<Awaited<ReturnType<Functions[Name]>> | TurnResult>;
+};
+
+/**
+ * For a loop that calls plain functions. Each now runs as a write of the turn, unless its rule is `'read'`.
+ *
+ * @example
+ * const tools = protect(turn, { getOrder, refund }, { getOrder: 'read' });
+ * const output = await tools.refund(input, { toolCallId: block.id, history: messages });
+ */
+export function protect<Functions extends Record<string, ToolFunction>>(
+  turn: Turn,
+  functions: Functions,
+  rules?: NoInfer<Rules<Functions>>,
+): Protected<Functions> {
+  const writes = defineTools(Object.keys(functions), rules as Record<string, Rule> | undefined);
+  const wrapped = Object.entries(functions).map(([name, own]) => {
+    if (typeof own !== 'function') throw cannotRun(name);
+    const write = writes.get(name);
+    async function wrapper(input: never, call: FunctionCall = {}): Promise<unknown> {
+      const run = (): unknown => own.call(functions, input, call);
+      if (!write) return run();
+      const { toolCallId, history, signal } = call;
+      return outputOf(await callTool(turn, write, { input, run, toolCallId, history, signal }));
+    }
+    return [name, wrapper];
+  });
+  return Object.fromEntries(wrapped);
+}

@@ -1,0 +1,57 @@
+// `tool()` of OpenAI Agents catches what `execute` throws and returns the text of its `errorFunction`, which looks like
+// a success. The one sign of it is an error set on the current span, whether or not tracing is on.
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+interface Span {
+  setError(error: { message?: string; data?: { tool_name?: string } }): void;
+}
+
+type TraceStorage = AsyncLocalStorage<{ active?: boolean; span?: Span }>;
+
+/** Where every copy of the SDK keeps the current span. Importing a second copy would reset the app's tracing. */
+const TRACE_STORAGE = Symbol.for('openai.agents.core.asyncLocalStorage');
+
+const CAUGHT = 'Error running tool (non-fatal)';
+
+/** Stands for an error that the SDK caught. Its message is the text that the SDK made of it. */
+export class CaughtError extends Error {
+  constructor(readonly output: unknown) {
+    const text = typeof output === 'string' ? output : (JSON.stringify(output) ?? '');
+    // The SDK's default text asks for the very thing that must not happen.
+    super(text.replace(' Please try again.', ''));
+  }
+}
+
+/** Calls `invoke`, and throws `CaughtError` if what it returns was made from an error. */
+export async function throwIfCaught(name: string, invoke: () => Promise<unknown>): Promise<unknown> {
+  const storage = ((globalThis as { [TRACE_STORAGE]?: TraceStorage })[TRACE_STORAGE] ??= new AsyncLocalStorage());
+  const stored = storage.getStore();
+  // Older versions have no `active`.
+  const context = stored?.active === false ? undefined : stored;
+  const span = context?.span ?? noSpan();
+
+  let caught = false;
+  const setError: Span['setError'] = (error) => {
+    if (error.message === CAUGHT && error.data?.tool_name === name) caught = true;
+    span.setError(error);
+  };
+  // Calls may share a span, so each watches it through a proxy of its own.
+  const watched = new Proxy(span, {
+    get(target, key) {
+      if (key === 'setError') return setError;
+      const value: unknown = Reflect.get(target, key);
+      return typeof value === 'function' ? value.bind(target) : value;
+    },
+    set: (target, key, value) => Reflect.set(target, key, value),
+  });
+
+  const output = await storage.run({ ...context, active: true, span: watched }, invoke);
+  if (caught) throw new CaughtError(output);
+  return output;
+}
+
+/** What the SDK reads of a span, for a run that has none. */
+function noSpan(): Span {
+  const span = { spanId: 'no-op', traceId: 'no-op', spanData: {}, clone: () => undefined, setError: () => {} };
+  return span;
+}

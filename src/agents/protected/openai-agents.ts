@@ -1,0 +1,92 @@
+import type { FunctionTool, RunContext } from '@openai/agents';
+import { callTool, cannotRun, defineTools, outputOf, type ProtectedTool, type Rule } from '../protect';
+import { isAnswer } from '../results';
+import type { Turn } from '../turn';
+import { CaughtError, throwIfCaught } from './openai-agents-errors';
+import { parseInput } from './openai-agents-input';
+
+/** The turn, or for an agent that outlives one request, a function that takes it from the run's context. */
+export type TurnSource<Context> = Turn | ((run: Pick<RunContext<Context>, 'context'>) => Turn);
+
+/**
+ * The same tools, each of which now runs as a write of the turn, unless its rule is `'read'`.
+ *
+ * @example
+ * const agent = new Agent({ name: 'Support', tools: protect(turn, [getOrder, refund], { get_order: 'read' }) });
+ */
+export function protect<Tools extends readonly { type: string; name: string }[] | [], Context = unknown>(
+  turn: TurnSource<Context>,
+  tools: Tools,
+  rules?: Record<string, Rule | undefined>,
+): Tools {
+  const writes = defineTools(tools.map(nameOf), rules);
+  return tools.map((tool) => {
+    const write = writes.get(nameOf(tool));
+    return write ? wrap(turn, write, tool as FunctionTool<Context>) : tool;
+  }) as unknown as Tools;
+}
+
+/** Tools of one name in two namespaces are two tools. The SDK calls them `namespace.name` too. */
+function nameOf(tool: { name: string }): string {
+  const key = Object.getOwnPropertySymbols(tool).find(({ description }) => description === 'functionToolNamespace');
+  return key ? `${Reflect.get(tool, key)}.${tool.name}` : tool.name;
+}
+
+function wrap<Context>(
+  source: TurnSource<Context>,
+  write: ProtectedTool,
+  tool: FunctionTool<Context>,
+): FunctionTool<Context> {
+  if (typeof tool.invoke !== 'function') throw cannotRun(tool.name);
+  const { customDataExtractor } = tool;
+  return {
+    ...tool,
+
+    async invoke(context, text, details = {}) {
+      const invoke = (): Promise<unknown> => tool.invoke(context, text, details);
+      const parsed = await parseInput(tool, text);
+      parsed?.attachTo(details);
+      // The SDK answers bad arguments in its own way, and does not run the tool.
+      if (parsed && !parsed.success) return invoke();
+
+      const run = (): Promise<unknown> => throwIfCaught(tool.name, invoke);
+      const called = await callTool(typeof source === 'function' ? source(context) : source, write, {
+        input: parsed ? parsed.value : readJson(text),
+        run: tool.timeoutMs === undefined ? run : () => Promise.race([run(), timeoutOf(details.signal)]),
+        toolCallId: details.toolCall?.callId,
+        signal: details.signal,
+      });
+      return called.kind === 'threw' && called.error instanceof CaughtError ? called.error.output : outputOf(called);
+    },
+
+    // The runner finds a tool's parser by its `invoke`, so it now hands over arguments that are not parsed.
+    async needsApproval(context, sent, callId) {
+      const parsed = await parseInput(tool, JSON.stringify(sent));
+      if (parsed && !parsed.success) return false;
+      return tool.needsApproval(context, (parsed ? parsed.value : sent) as typeof sent, callId);
+    },
+
+    customDataExtractor:
+      customDataExtractor && ((call) => (isAnswer(call.output) ? undefined : customDataExtractor(call))),
+  };
+}
+
+/**
+ * At a tool's `timeoutMs` the runner tells the model that it timed out, and drops what comes later. That must be doubt:
+ * a late success would let the model's next wording through as a further write.
+ */
+function timeoutOf(signal: AbortSignal | undefined): Promise<never> {
+  return new Promise((_, reject) => {
+    signal?.addEventListener('abort', () => {
+      if ((Object(signal.reason) as Error).name === 'ToolTimeoutError') reject(signal.reason);
+    });
+  });
+}
+
+function readJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
