@@ -1,4 +1,5 @@
 import type { Token } from '../client/tokens';
+import type { Actor } from '../domain/action/definition';
 import { Problem } from './problem';
 import type { Exchange, Service } from './service';
 
@@ -19,6 +20,16 @@ export function requireOperator({ role }: Token): void {
 export function tenantOf({ tenant }: Token): string {
   if (tenant !== null) return tenant;
   throw new Problem(403, 'A token for all tenants cannot start operations. Create one with --tenant.');
+}
+
+/** Who asks. The end user is only the token's word, so `authorize` is shown whose word it is. */
+export function actorOf({ name }: Token, user?: Actor): Actor {
+  return user === undefined ? name : { token: name, user };
+}
+
+/** Whether a token of this name made the operation that has this actor, for itself or for an end user. */
+export function isActorOf({ name }: Token, actor: Actor | undefined): boolean {
+  return actor === name || (typeof actor === 'object' && actor?.token === name);
 }
 
 /** The filter that keeps a list within the token's tenant. Only a token for all tenants may choose one. */

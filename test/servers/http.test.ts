@@ -28,7 +28,7 @@ const note = defineAction({
   input: z.object({ text: z.string(), count: z.number().optional() }),
   target: () => 'notes',
   contract: 'none',
-  authorize: ({ actor }) => actor !== 'intern',
+  authorize: ({ actor }) => (typeof actor === 'object' ? actor.user === 'ana' : actor !== 'intern'),
   needsApproval: () => true,
   execute: async () => ({ objectId: 'note_1' }),
 });
@@ -179,7 +179,7 @@ describe('tokens', () => {
     expect((await other.get('/v1/operations')).body).toEqual({ operations: [] });
     expect((await other.get(`/v1/operations?tenant=${tenant}`)).status).toBe(403);
     expect((await submit({ ...noteOf('x'), tenant: 'globex' })).status).toBe(403);
-    expect((await submit({ ...noteOf('x'), actor: 'admin' })).status).toBe(400);
+    expect((await operator.post(`${path}/deny`, { actor: 'admin' })).status).toBe(400);
     expect((await submit(noteOf('x'), 'k', {}, await service.as('agent', 'intern'))).status).toBe(403);
     expect((await operator.get('/metrics')).status).toBe(403);
 
@@ -190,6 +190,35 @@ describe('tokens', () => {
     expect((await submit(noteOf('x'), 'k', {}, everyone)).status).toBe(403);
     expect((await everyone.get('/metrics')).body).toContain('# TYPE onceward_');
     await expect(service.as('agent', 'greedy', null)).rejects.toThrow('only an operator');
+  });
+
+  test('a token may name the end user, and authorize sees both', async () => {
+    const both = { token: 'support-bot', user: 'ana' };
+    expect((await submit({ ...noteOf('x'), actor: 'bob' })).status).toBe(403);
+    expect((await submit({ ...noteOf('x'), actor: '' })).status).toBe(400);
+    const allowed = await submit({ ...noteOf('x'), actor: 'ana' });
+    expect((await agent.get(pathOf(allowed))).body.actor).toEqual(both);
+
+    const inTurn = async (actor: string, call: object) => {
+      const body = { conversationId: randomUUID(), requestId: randomUUID(), actor, calls: [call] };
+      return (await agent.post('/v1/turns/calls', body)).body.results[0];
+    };
+    expect(await inTurn('bob', noteOf('y'))).toMatchObject({ reason: 'not_authorized' });
+    const { operationId } = await inTurn('ana', create(randomUUID()));
+    expect((await client.get({ tenant, operationId })).actor).toEqual(both);
+  });
+
+  test("a token may retry what it made for an end user, but not as another user, and not another token's", async () => {
+    const target = randomUUID();
+    provider.script(faults.status(400));
+    const retry = `${pathOf(await submit({ ...create(target), actor: 'ana' }, randomUUID(), WAIT))}/retry`;
+    const other = await service.as('agent', 'other-bot');
+    expect((await other.post(retry)).status).toBe(403);
+    expect((await other.post(retry, { actor: 'ana' })).status).toBe(403);
+    expect((await agent.post(retry, { actor: 'bob' })).status).toBe(403);
+    expect((await agent.post(retry, {}, WAIT)).body).toMatchObject({ status: 'succeeded', repeat: false });
+    expect((await agent.post(retry, { actor: 'ana' })).body).toMatchObject({ status: 'succeeded', repeat: true });
+    expect(provider.count({ target })).toBe(1);
   });
 });
 

@@ -12,12 +12,12 @@ const NAMED = {
 };
 
 const text = { type: 'string' };
-const ID = { name: 'id', in: 'path', required: true, schema: text };
+const PATH_PARAMETER = /:(\w+)/g;
 const KEY = {
   name: 'Idempotency-Key',
   in: 'header',
   schema: text,
-  description: 'Names the intent. It is required unless the action has a key of its own',
+  description: 'Names the intent. It is required unless the action has a key of its own, or the body names a turn',
 };
 const PREFER = { name: 'Prefer', in: 'header', schema: text, description: '`wait=N` waits for up to N seconds' };
 
@@ -34,7 +34,7 @@ function content(schema: z.ZodType, type = 'application/json'): object {
 function describe({ name, method, path, summary, operatorOnly, keyed, waits, fields, answer }: Route): object {
   const query = method === 'get' && fields ? toSchema(fields, 'output').properties : undefined;
   const parameters = [
-    ...(path.includes(':id') ? [ID] : []),
+    ...[...path.matchAll(PATH_PARAMETER)].map(([, name]) => ({ name, in: 'path', required: true, schema: text })),
     ...(keyed ? [KEY] : []),
     ...(waits ? [PREFER] : []),
     ...Object.entries(query ?? {}).map(([name, schema]) => ({ name, in: 'query', schema })),
@@ -45,9 +45,12 @@ function describe({ name, method, path, summary, operatorOnly, keyed, waits, fie
     summary,
     ...(operatorOnly && { description: 'Needs an operator token.' }),
     parameters,
-    ...(method === 'post' && fields && { requestBody: { required: true, content: content(fields) } }),
+    ...(method === 'post' &&
+      fields && { requestBody: { required: !fields.safeParse({}).success, content: content(fields) } }),
     responses: {
-      ...(keyed ? { 200: answered('Closed: read `status`'), 202: answered('Still open') } : { 200: answered('Done') }),
+      ...(keyed && waits
+        ? { 200: answered('Closed: read `status`'), 202: answered('Still open') }
+        : { 200: answered('Done') }),
       default: { description: 'An RFC 9457 problem', content: content(answers.problem, 'application/problem+json') },
     },
   };
@@ -56,7 +59,8 @@ function describe({ name, method, path, summary, operatorOnly, keyed, waits, fie
 /** OpenAPI 3.1 uses JSON Schema as it is, so zod's own conversion is all that it needs. */
 export function toOpenApi(routes: readonly Route[]): object {
   const paths: Record<string, Record<string, object>> = {};
-  for (const route of routes) (paths[route.path.replace(':id', '{id}')] ??= {})[route.method] = describe(route);
+  for (const route of routes)
+    (paths[route.path.replace(PATH_PARAMETER, '{$1}')] ??= {})[route.method] = describe(route);
   return {
     openapi: '3.1.0',
     info: { title: 'Onceward', version: '1' },

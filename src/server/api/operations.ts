@@ -2,16 +2,23 @@ import { z } from 'zod';
 import { originFields } from '../../client/call';
 import type { OperationRef } from '../../client/context';
 import { filterFields } from '../../client/inspect';
+import type { Actor } from '../../domain/action/definition';
 import { OncewardError } from '../../domain/errors';
-import { decisionFields, objectId, reason, typedName } from '../../domain/fields';
+import { decisionFields, name, objectId, reason, typedName } from '../../domain/fields';
 import { isClosed, type Outcome } from '../../domain/operation/outcome';
-import { scopeOf, tenantOf } from '../access';
+import { actorOf, isActorOf, scopeOf, tenantOf } from '../access';
 import { Problem } from '../problem';
 import { readKey } from '../request';
 import * as answers from './answers';
 import { actionNamed, route, type Call, type Route } from './route';
 
 export const { metadata, subjects } = originFields;
+export const actor = z
+  .union([name, z.record(z.string(), z.unknown())])
+  .optional()
+  .describe(
+    "The end user for whom the token acts. `authorize` then sees `{ token, user }` in place of the token's name",
+  );
 export const callFields = { action: z.string(), input: z.unknown().optional(), toolCallId: z.string().nullish() };
 
 const refOf = ({ client, token, c }: Call): Promise<OperationRef> =>
@@ -31,14 +38,14 @@ const run = route({
   summary: 'Run an action at most once for this key',
   keyed: true,
   waits: true,
-  fields: z.strictObject({ ...callFields, metadata, subjects, after: z.array(z.string()).optional() }),
+  fields: z.strictObject({ ...callFields, actor, metadata, subjects, after: z.array(z.string()).optional() }),
   answer: answers.outcome,
   async answerTo(call) {
     const { client, c, token, wait = 0 } = call;
-    const { action: name, input, toolCallId, ...rest } = call.fields;
+    const { action: name, input, toolCallId, actor: user, ...rest } = call.fields;
     const action = actionNamed(call, name);
     const key = action.key && c.req.header('idempotency-key') === undefined ? undefined : readKey(c);
-    const caller = { tenant: tenantOf(token), actor: token.name, toolCallId: toolCallId ?? undefined };
+    const caller = { tenant: tenantOf(token), actor: actorOf(token, user), toolCallId: toolCallId ?? undefined };
     const outcome = await client.run(action, { ...rest, ...caller, key, input, wait }).catch((error: unknown) => {
       const changed = error instanceof OncewardError && error.code === 'conflict';
       throw changed ? new Problem(422, error.message, error.operationId) : error;
@@ -118,6 +125,17 @@ function command<Fields extends z.ZodObject>(
   });
 }
 
+/** As whom an agent asks for a retry. One that names no end user speaks for all that its token has made. */
+async function agentOf(
+  { client, token, fields }: Call<{ actor?: Actor }>,
+  ref: OperationRef,
+): Promise<Actor | undefined> {
+  if (fields.actor !== undefined) return actorOf(token, fields.actor);
+  if (token.role !== 'agent') return undefined;
+  const { actor: owner } = await client.get(ref);
+  return isActorOf(token, owner) ? owner : token.name;
+}
+
 const withReason = z.strictObject({ reason: reason.optional() });
 const { by: _, ...decision } = decisionFields.shape;
 
@@ -152,8 +170,10 @@ const commands = [
   command('cancel', { summary: 'Stop further attempts', fields: withReason }, ({ client, fields }, request) =>
     client.cancel({ ...fields, ...request }),
   ),
-  command('retry', { summary: "Make a failed operation's one successor" }, ({ client, token }, request) =>
-    client.retry({ ...request, actor: token.role === 'agent' ? token.name : undefined }),
+  command(
+    'retry',
+    { summary: "Make a failed operation's one successor", fields: z.object({ actor }) },
+    async (call, request) => call.client.retry({ ...request, actor: await agentOf(call, request) }),
   ),
 ];
 

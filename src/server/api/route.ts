@@ -37,22 +37,25 @@ export const route = <Fields extends z.ZodObject>(definition: Route<Fields>): Ro
 export async function handle(service: Service, route: Route, c: Exchange): Promise<Response> {
   const token = await authenticate(service, c);
   if (route.operatorOnly) requireOperator(token);
-  const [given, subject] = route.method === 'get' ? [c.req.query(), 'query'] : [await readBody(c, token), 'body'];
+  const [given, subject] =
+    route.method === 'get' ? [c.req.query(), 'query'] : [await readBody(c, token, route), 'body'];
   const fields = route.fields ? parse(route.fields, given, subject) : {};
   const wait = route.waits ? readWait(c) : undefined;
   return c.json(await route.answerTo({ ...service, c, token, fields, wait }));
 }
 
 /** Who is calling comes from the token, whatever the body says. */
-async function readBody(c: Exchange, token: Token): Promise<unknown> {
+async function readBody(c: Exchange, token: Token, { fields }: Route): Promise<unknown> {
   const body = await readJson(c);
   if (typeof body !== 'object' || body === null || Array.isArray(body)) {
     throw new Problem(400, 'The body must be a JSON object. If it is a string, it may have been encoded twice.');
   }
-  const { tenant, by: _, actor, ...rest } = body as Record<string, unknown>;
+  const { tenant, by: _, ...rest } = body as Record<string, unknown>;
   requireOwnTenant(token, tenant ?? undefined);
-  // Ignoring it would run the action with the token's rights, where the caller meant someone else's.
-  if (actor != null) throw new Problem(400, "The actor is the token's name. Put other details in metadata.");
+  // Ignoring it would act with the token's rights, where the caller meant someone else's.
+  if (rest.actor != null && !fields?.shape.actor) {
+    throw new Problem(400, "This request takes no actor: it is made in the token's name.");
+  }
   // Most languages write an optional field that is not set as null.
   return Object.fromEntries(Object.entries(rest).filter(([name, value]) => value !== null || name === 'input'));
 }

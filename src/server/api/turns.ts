@@ -2,19 +2,19 @@ import { z } from 'zod';
 import type { Turn, TurnOptions } from '../../agents/turn';
 import { name } from '../../domain/fields';
 import { STATUSES } from '../../domain/operation/outcome';
-import { tenantOf } from '../access';
+import { actorOf, tenantOf } from '../access';
 import * as answers from './answers';
-import { callFields, metadata, subjects } from './operations';
+import { actor, callFields, metadata, subjects } from './operations';
 import { actionNamed, route, type Call, type Route } from './route';
 
 const MAX_CALLS = 100;
 
-const position = z.strictObject({ conversationId: name, requestId: name });
+const position = z.strictObject({ conversationId: name, requestId: name, actor });
 const nothing = z.object({});
 
 /** The service keeps nothing between requests: each names its turn, and the ledger holds the rest. */
 const turnOf = ({ client, token }: Call, options: Omit<TurnOptions, 'tenant'>): Turn =>
-  client.turn({ ...options, tenant: tenantOf(token), actor: token.name });
+  client.turn({ ...options, tenant: tenantOf(token), actor: actorOf(token, options.actor) });
 
 const told = z.object({ operationId: z.string(), status: z.enum(STATUSES) });
 /** A result as it was returned. A refusal reports the operation that it names. */
