@@ -30,13 +30,16 @@ function choice(decision: Decision, refusal?: string): Markup {
 
 // No choice is kept after a refusal: it was made about a page that may no longer be true.
 function decide(operation: Operation, { refusedDecisions }: Explanation, typed: Typed): Markup {
-  const decisions = Object.keys(CHOICES) as Decision[];
+  const decisions = (Object.keys(CHOICES) as Decision[]).filter((one) => one !== 'resend' || !operation.callerOnly);
   if (decisions.every((decision) => refusedDecisions[decision])) {
     return html`<h2>Nothing to decide now</h2>
       <p>${refusedDecisions.executed}</p>
       <p><a href="${pathOf(operation.operationId)}">Refresh</a> to see what came of it.</p>`;
   }
-  const { attempts, needsOperator } = operation;
+  const { attempts, needsOperator, callerOnly } = operation;
+  const recovery = callerOnly
+    ? 'Its caller may still settle this without you.'
+    : 'Recovery is still under way, and may settle this without you.';
   return form(
     operation,
     html`<input type="hidden" name="attempt" value="${attempts}" />
@@ -45,7 +48,8 @@ function decide(operation: Operation, { refusedDecisions }: Explanation, typed: 
           <h2>Decide${attempts > 0 && ` attempt ${attempts}`}${attempts > 1 && ' and those before it'}</h2>
         </legend>
         <p class="quiet">
-          ${needsOperator ? "Look in the provider's own records first." : 'Recovery is still under way, and may settle this without you.'}
+          ${needsOperator ? "Look in the provider's own records first." : recovery}
+          ${callerOnly && 'Only its caller can run it, so it cannot be sent again from here.'}
         </p>
         ${decisions.map((decision) => choice(decision, refusedDecisions[decision]))}
       </fieldset>
@@ -72,16 +76,22 @@ function clearFlag(operation: Operation, typed: Typed): Markup {
 }
 
 function review(operation: Operation, typed: Typed): Markup {
-  const risk = operation.follows
-    ? 'Approving does it once more, in addition to the earlier operation.'
-    : 'Approving sends exactly what is shown.';
+  const { follows, callerOnly } = operation;
+  const verb = callerOnly ? 'lets its caller do' : 'does';
+  const risk = follows
+    ? `Approving ${verb} it once more, in addition to the earlier operation.`
+    : `Approving ${callerOnly ? 'lets its caller send' : 'sends'} exactly what is shown.`;
   return form(
     operation,
     html`<h2>Approve or deny</h2>
-      <p><span class="risk">${risk}</span> Denying closes it with nothing sent.</p>
+      <p>
+        <span class="risk">${risk}</span> ${callerOnly && 'It runs when the same call is made again.'} Denying closes it
+        with nothing sent.
+      </p>
       ${reasonField('Reason (optional)', typed)}
       <div class="buttons">
-        ${button('approve', 'Approve and send', operation.follows ? '' : 'primary')} ${button('deny', 'Deny')}
+        ${button('approve', callerOnly ? 'Approve' : 'Approve and send', follows ? '' : 'primary')}
+        ${button('deny', 'Deny')}
       </div>`,
   );
 }
@@ -118,16 +128,16 @@ function retry(operation: Operation): Markup {
 
 /** What a person can do about the operation as it stands. The client has the last word on each. */
 export function forms(operation: Operation, events: Event[], explanation: Explanation, typed: Typed = {}): Content {
-  const { status, flag, erased } = operation;
+  const { status, flag, erased, callerOnly } = operation;
   if (flag) return clearFlag(operation, typed);
   if (status === 'awaiting_approval') return review(operation, typed);
-  if (status === 'failed' && !erased && !operation.retriedAs) return retry(operation);
+  if (status === 'failed' && !erased && !callerOnly && !operation.retriedAs) return retry(operation);
   if (isClosed(operation)) return undefined;
   if (status === 'pending') return cancel(operation);
   const checkable = explanation.keyWindow || events.some((event) => 'policy' in event && event.policy.hasLookup);
   // Once it waits for an operator, nothing is being sent that a cancellation could stop.
   return [
     decide(operation, explanation, typed),
-    operation.needsOperator ? checkable && recheck(operation) : cancel(operation),
+    operation.needsOperator ? checkable && !callerOnly && recheck(operation) : cancel(operation),
   ];
 }

@@ -8,7 +8,7 @@ import { forms, type Typed } from './forms';
 import { history } from './history';
 import { alert, page } from './layout';
 import { timeline } from './timeline';
-import { HEADLINES, why } from './words';
+import { headline, why } from './words';
 
 export interface View {
   token: Token;
@@ -74,6 +74,7 @@ function identifiers({ operation, events, explanation }: View): Markup {
     ['Key sent', explanation.keyWindow && named('key')],
     ["Caller's key", key && id(key)],
     ['Actor', actor && clipped(typeof actor === 'string' ? actor : toText(actor))],
+    ['Run by', operation.callerOnly && 'Its caller alone, never a worker'],
     ['Accepted', `${instant(createdAt)}, ${ago(createdAt, explanation.now)}`],
     ['Retried as', retriedAs && html`<a href="${pathOf(retriedAs)}">${retriedAs}</a>`],
     ['Runs after', after?.map((other) => html`<a href="${pathOf(other)}">${other}</a> `)],
@@ -112,11 +113,11 @@ export function operationPage(view: View): Markup {
     html`${refusal && alert(refusal)}
       ${done && html`<p class="note good" role="status">${done} ${onward ?? (!needsPerson(operation) && 'The inbox is empty.')}</p>`}
       <div class="heading">
-        <p><strong>${action}</strong> ${target && html`on <strong>${clipped(target, 200)}</strong>`} for ${tenant}</p>
-        <h1>
-          ${status === 'failed' && operation.retriedAs ? 'This failed, and was retried' : HEADLINES[status]}
-          ${badge(status)}
-        </h1>
+        <p>
+          <strong>${action}</strong> ${target && target !== action && html`on <strong>${clipped(target, 200)}</strong>`}
+          for ${tenant}
+        </p>
+        <h1>${headline(operation)} ${badge(status)}</h1>
         ${reason && html`<p>${clipped(reason)}</p>`}
         ${needsPerson(operation) && html`<a class="jump" href="#decide">Go to the decision</a>`}
       </div>

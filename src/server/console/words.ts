@@ -1,7 +1,7 @@
 import type { Decision, Flag } from '../../domain/operation/events';
 import type { Outcome, Status } from '../../domain/operation/outcome';
 
-export const HEADLINES: Record<Status, string> = {
+const HEADLINES: Record<Status, string> = {
   awaiting_approval: 'This has not happened, and waits for approval',
   pending: 'This is under way, and may have happened',
   succeeded: 'This happened',
@@ -38,6 +38,12 @@ export const CHOICES: Record<Decision, { label: string; does: string; risk: stri
     risk: 'It stays "may have happened", and nobody looks again.',
   },
 };
+
+export function headline({ status, retriedAs, callerOnly, attempts }: Outcome): string {
+  if (status === 'failed' && retriedAs) return 'This failed, and was retried';
+  if (status === 'pending' && callerOnly && attempts === 0) return 'This has not been sent, and waits for its caller';
+  return HEADLINES[status];
+}
 
 /** Why an operation stands where it does, in a sentence. */
 export function why({ status, flag, error }: Outcome): string {
