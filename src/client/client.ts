@@ -5,6 +5,7 @@ import { parse } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
 import type { Outcome } from '../domain/operation/outcome';
 import { outcomeOf } from '../ledger/read';
+import { RemoteCalls } from '../agents/remote-calls';
 import { Turn, type TurnOptions } from '../agents/turn';
 import { waitField } from './call';
 import { closeContext, find, openContext, type Context, type OperationRef } from './context';
@@ -29,6 +30,8 @@ const waitSchema = inspect.refSchema.extend({ wait: waitField });
 export class Client {
   /** Credentials for `onceward serve`. */
   readonly tokens: Tokens;
+  /** @internal Behind `/v1/attempts`. */
+  readonly remoteCalls: RemoteCalls;
   readonly #context: Context;
   readonly #metrics: Metrics;
 
@@ -38,6 +41,7 @@ export class Client {
     this.#metrics = new Metrics(context.ledger, context.logger);
     logActivity(context.ledger, context.logger);
     this.tokens = new Tokens(context.ledger);
+    this.remoteCalls = new RemoteCalls(context);
   }
 
   /**

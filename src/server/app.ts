@@ -2,6 +2,7 @@ import { createMcpHandler } from '@modelcontextprotocol/server';
 import { Hono } from 'hono';
 import { authenticate, tenantOf } from './access';
 import { actionRoutes } from './api/actions';
+import { attemptRoutes } from './api/attempts';
 import { toOpenApi } from './api/openapi';
 import { operationRoutes } from './api/operations';
 import { handle } from './api/route';
@@ -12,7 +13,7 @@ import { Problem, toProblem } from './problem';
 import { readJson } from './request';
 import type { Env, Exchange, Service } from './service';
 
-const ROUTES = [...operationRoutes, ...turnRoutes, ...actionRoutes];
+const ROUTES = [...operationRoutes, ...turnRoutes, ...attemptRoutes, ...actionRoutes];
 
 export function createApp(service: Service): Hono<Env> {
   const { client, logger } = service;

@@ -64,6 +64,12 @@ export class Problem extends Error {
   }
 }
 
+/** A key or an `attemptId` that comes again with other arguments is 422. Other conflicts are 409. */
+export function asChangedRequest(error: unknown): never {
+  const changed = error instanceof OncewardError && error.code === 'conflict';
+  throw changed ? new Problem(422, error.message, error.operationId) : error;
+}
+
 /** What a caller is told of any error. The causes of a 5xx go to the log, since they can name hosts and users. */
 export function toProblem(error: unknown, logger: Logger): Problem {
   if (error instanceof Problem) return error;

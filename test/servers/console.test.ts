@@ -8,6 +8,7 @@ import { z } from 'zod';
 import { createClient, defineAction, type Client } from 'onceward';
 import { fakeAction, faults, startFakeProvider, type FakeAction, type FakeProvider } from 'onceward/testing';
 import { createWorker, type Worker } from 'onceward/worker';
+import { callTool, defineTool } from '../../src/agents/protect';
 import { signInLink } from '../../src/server/console/session';
 import { launchBrowser } from '../support/browser';
 import { ref, request, silent, sql, tenant, until } from '../support/core';
@@ -189,6 +190,44 @@ test('a failure can be retried, doubt rechecked, and a queued operation cancelle
   const [parked] = await park([{ to: 'someone' }]);
   const queued = await client.submit(slow, { ...request(), after: [parked!.operationId] });
   expect(await client.get(ref(await use(queued, 'Cancel', 'Stop further')))).toMatchObject({ status: 'cancelled' });
+});
+
+test('what only its caller can run can be settled and approved, but not resent, rechecked or retried', async () => {
+  const agent = await service.as('agent', 'bot');
+  const remote = async (answer: string) => {
+    const attemptId = randomUUID();
+    const body = { attemptId, action: 'refund', contract: { keyRetention: '24h', settleTime: 0 } };
+    await agent.post('/v1/attempts', body, { 'idempotency-key': attemptId });
+    return (await agent.post(`/v1/attempts/${attemptId}/report`, { answer })).body;
+  };
+  let runs = 0;
+  const wrapped = async (requestId: string, run: () => unknown = () => ++runs) => {
+    const turn = client.turn({ tenant, conversationId: 'wrapped', requestId, onExtra: 'ask' });
+    const { answer } = await callTool(turn, defineTool('orders.cancel'), { input: { order: 7 }, run });
+    return answer as { operationId: string };
+  };
+  const page = await open(pathOf(await remote('no_effect')));
+  expect(await text(page, 'h1')).toContain('This did not happen');
+  expect(await page.locator('#decide').count()).toBe(0);
+
+  const thrown = await wrapped('first', () => Promise.reject(new Error('Read timed out')));
+  for (const lost of [await remote('uncertain'), thrown]) {
+    await page.goto(pathOf(lost));
+    expect(await text(page, '#decide')).toContain('Only its caller can run it');
+    expect(await page.locator('[value=resend], [value=recheck]').count()).toBe(0);
+    await page.getByLabel('It happened').check();
+    await page.getByLabel('What did you check').fill('It is in the dashboard');
+    await click(page, 'Record the decision');
+    expect(await client.get(ref(lost))).toMatchObject({ status: 'succeeded' });
+  }
+
+  await page.goto(pathOf(await wrapped('second')));
+  expect(await text(page, '#decide')).toContain('It runs when the same call is made again');
+  await click(page, 'Approve');
+  expect(await text(page, 'h1')).toContain('waits for its caller');
+  expect(runs).toBe(0);
+  expect(await wrapped('third')).toMatchObject({ status: 'succeeded' });
+  expect(runs).toBe(1);
 });
 
 test('markup in a payload stays text, and 1 MiB of it fits a phone', async () => {

@@ -158,7 +158,7 @@ describe('tokens', () => {
     const endpoints = Object.entries<object>(document.paths).flatMap(([path, methods]) =>
       Object.keys(methods).map((method) => [method as 'get', path] as const),
     );
-    expect(endpoints).toHaveLength(16);
+    expect(endpoints).toHaveLength(18);
     for (const [method, path] of [...endpoints, ['post', '/mcp'], ['get', '/metrics']] as const) {
       for (const who of [caller(service.url), leaver]) {
         const { status, headers } = await who[method](path);
@@ -371,6 +371,32 @@ test('the commands: token create, list and revoke, and a serve that answers its 
     expect((await who.get('/v1/actions')).status).toBe(401);
     expect(await serve.signal('SIGTERM')).toMatchObject({ code: 0 });
     expect(await waiting).toMatchObject({ status: 202, body: { status: 'pending' } });
+  } finally {
+    await serve.signal('SIGKILL');
+  }
+});
+
+test('with inline and no Temporal, serve runs what a request waits for, and needs only PostgreSQL', async () => {
+  const cwd = await mkdtemp(join(process.env.ONCEWARD_TEST_SCRATCH!, 'serve '));
+  const action = `fakeAction({ url: '${provider.url}', contract: 'none' })`;
+  await writeFile(
+    join(cwd, 'c.ts'),
+    `import { fakeAction } from 'onceward/testing';
+     export default { actions: [${action}], inline: true, temporal: false };`,
+  );
+  const env = { DATABASE_URL: servers.env.DATABASE_URL, ONCEWARD_TASK_QUEUE: randomUUID() };
+  const serve = startCli(['serve', '--config', 'c.ts', '--port', '0'], { cwd, env });
+  try {
+    const [url] = await serve.printed(/http:\/\/127\.0\.0\.1:\d+/);
+    const who = { ...agent, ...caller(url, agent.token) };
+    const targets = [randomUUID(), randomUUID(), randomUUID()] as const;
+    expect((await submit(create(targets[0]), randomUUID(), WAIT, who)).body.status).toBe('succeeded');
+    const unwaited = await submit(create(targets[1]), randomUUID(), {}, who);
+    expect((await who.get(pathOf(unwaited), WAIT)).body.status).toBe('succeeded');
+    const turn = { conversationId: randomUUID(), requestId: randomUUID(), calls: [create(targets[2])] };
+    expect((await who.post('/v1/turns/calls', turn)).body.results).toMatchObject([{ status: 'succeeded' }]);
+    expect(targets.map((target) => provider.count({ target }))).toEqual([1, 1, 1]);
+    expect(await serve.signal('SIGTERM')).toMatchObject({ code: 0 });
   } finally {
     await serve.signal('SIGKILL');
   }

@@ -20,3 +20,11 @@ export const pgbouncerPath = () =>
     installers: () => [homebrew('pgbouncer'), apt('pgbouncer')],
     command: installCommand({ brew: 'pgbouncer', apt: 'pgbouncer', dnf: 'pgbouncer' }),
   });
+
+export const pythonPath = () =>
+  provide({
+    name: 'Python',
+    find: () => which('python3'),
+    installers: () => [homebrew('python'), apt('python3')],
+    command: installCommand({ brew: 'python', apt: 'python3', dnf: 'python3' }),
+  });

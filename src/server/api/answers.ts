@@ -93,6 +93,16 @@ export const turnResult = outcome.partial().extend({
   alsoEarlier: z.array(state).optional(),
 });
 
+export const permission = z.discriminatedUnion('send', [
+  z.object({
+    send: z.literal(true),
+    idempotencyKey: z.string().describe('Pass it to the provider'),
+    operationId: z.string(),
+    timeLeft: z.int().describe('Milliseconds, counted from when you asked. Do not send after them'),
+  }),
+  turnResult.extend({ send: z.literal(false) }),
+]);
+
 export const action = z.object({
   name: z.string(),
   description: z.string().optional(),

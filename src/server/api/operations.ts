@@ -3,11 +3,10 @@ import { originFields } from '../../client/call';
 import type { OperationRef } from '../../client/context';
 import { filterFields } from '../../client/inspect';
 import type { Actor } from '../../domain/action/definition';
-import { OncewardError } from '../../domain/errors';
 import { decisionFields, name, objectId, reason, typedName } from '../../domain/fields';
 import { isClosed, type Outcome } from '../../domain/operation/outcome';
 import { actorOf, isActorOf, scopeOf, tenantOf } from '../access';
-import { Problem } from '../problem';
+import { asChangedRequest } from '../problem';
 import { readKey } from '../request';
 import * as answers from './answers';
 import { actionNamed, route, type Call, type Route } from './route';
@@ -46,10 +45,7 @@ const run = route({
     const action = actionNamed(call, name);
     const key = action.key && c.req.header('idempotency-key') === undefined ? undefined : readKey(c);
     const caller = { tenant: tenantOf(token), actor: actorOf(token, user), toolCallId: toolCallId ?? undefined };
-    const outcome = await client.run(action, { ...rest, ...caller, key, input, wait }).catch((error: unknown) => {
-      const changed = error instanceof OncewardError && error.code === 'conflict';
-      throw changed ? new Problem(422, error.message, error.operationId) : error;
-    });
+    const outcome = await client.run(action, { ...rest, ...caller, key, input, wait }).catch(asChangedRequest);
     c.status(isClosed(outcome) ? 200 : 202);
     c.header('location', `/v1/operations/${outcome.operationId}`);
     return outcome;

@@ -60,8 +60,12 @@ async function readBody(c: Exchange, token: Token, { fields }: Route): Promise<u
   return Object.fromEntries(Object.entries(rest).filter(([name, value]) => value !== null || name === 'input'));
 }
 
-export function actionNamed({ actions }: Service, name: string): Action {
-  const action = actions.get(name) ?? [...actions.values()].find(({ formerly }) => formerly?.includes(name));
+export function findAction({ actions }: Service, name: string): Action | undefined {
+  return actions.get(name) ?? [...actions.values()].find(({ formerly }) => formerly?.includes(name));
+}
+
+export function actionNamed(service: Service, name: string): Action {
+  const action = findAction(service, name);
   if (action) return action;
   throw new Problem(400, `There is no action ${JSON.stringify(name.slice(0, 100))}. GET /v1/actions lists them.`);
 }

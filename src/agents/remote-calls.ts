@@ -1,0 +1,119 @@
+import { accept, type Way } from '../client/accept';
+import { askToSend, findUsed, reportAttempt, tokenOf, useFor } from '../client/attempts';
+import type { AttemptRef, Permit, Report } from '../client/attempts';
+import { freeze, type Origin } from '../client/call';
+import { find, type Context } from '../client/context';
+import { upToDate } from '../client/settle';
+import type { Action } from '../domain/action/definition';
+import { emptyMemory, noteHistory } from '../domain/admission/memory';
+import { OncewardError } from '../domain/errors';
+import { isClosed } from '../domain/operation/outcome';
+import type { Admitted } from '../ledger/admit';
+import { outcomeOf, type OperationRow } from '../ledger/read';
+import { readFull } from '../ledger/requests';
+import { seeRequest } from '../ledger/turns';
+import { disclose } from './disclose';
+import { answeredCallsIn, outcomesIn } from './history';
+import { defineTool, type ToolRule } from './protect';
+import { blocked, skipped, tell, type Earlier, type Told, type TurnResult } from './results';
+
+/** A call of a tool whose code is in another program. It has either a key or a turn. */
+export interface RemoteCall extends Origin, AttemptRef, Pick<ToolRule, 'contract' | 'timeout'> {
+  action: string;
+  input?: unknown;
+  target?: string;
+  toolCallId?: string;
+  key?: string;
+  turn?: { conversationId: string; requestId: string; history?: unknown };
+}
+
+export type Permission = ({ send: true } & Permit) | ({ send: false } & TurnResult);
+
+/** Protected tools for programs in any language, which run the tool themselves between `begin` and `report`. */
+export class RemoteCalls {
+  readonly #context: Context;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  async begin(call: RemoteCall): Promise<Permission> {
+    const context = this.#context;
+    const { tenant, action: name, input = null, target, contract, timeout, key, turn } = call;
+    const { action } = defineTool(name, { target: target === undefined ? undefined : () => target, contract, timeout });
+    const frozen = freeze(context, action, input, call, { toolCallId: call.toolCallId, wait: 0 });
+    const token = tokenOf(context, call);
+    const asked = [token, name, frozen.argumentsHash, target, key, turn?.conversationId, turn?.requestId];
+    const id = { token, fingerprint: context.ledger.identity.content(asked) };
+
+    // A copy of a request is not admitted again, because the first may have ended in a way that holds nothing.
+    let operationId = await findUsed(context, id);
+    let isNew = false;
+    if (operationId === undefined) {
+      const admitted = await accept(context, frozen, await this.#wayOf(call, action));
+      if (admitted.kind !== 'new' && admitted.kind !== 'repeat') {
+        return { send: false, ...(await this.#refuse(call, admitted)) };
+      }
+      const { operation } = admitted;
+      if (isClosed(operation.summary)) return { send: false, ...this.#tell(call, operation, true) };
+      operationId = await useFor(context, id, operation.id, admitted.kind === 'new');
+      isNew = admitted.kind === 'new' && operationId === operation.id;
+    }
+
+    const permit = await askToSend(context, { operationId, action, token, isNew });
+    if (permit) return { send: true, ...permit };
+    return { send: false, ...this.#tell(call, await find(context, { tenant, operationId }), !isNew) };
+  }
+
+  async report(report: Report): Promise<Told> {
+    return tell(outcomeOf(await reportAttempt(this.#context, report)));
+  }
+
+  async #wayOf({ tenant, key, turn }: RemoteCall, { sharedTarget = false, perRequest = 1 }: Action): Promise<Way> {
+    if (!turn) return { key };
+    const { identity, database } = this.#context.ledger;
+    const position = {
+      conversation: identity.name('conversation', tenant, turn.conversationId),
+      request: identity.name('request', tenant, turn.requestId),
+      began: performance.now(),
+    };
+    await seeRequest(database, tenant, position.request, 0);
+
+    const memory = emptyMemory();
+    for (const outcome of outcomesIn(turn.history)) noteHistory(memory, outcome);
+    const known = { seen: memory.ends, answeredCalls: new Set(answeredCallsIn(turn.history)) };
+    return {
+      turn: { ...position, ...known, ask: false, queuedBehindFailure: false, sharedTarget, perRequest, cooldown: 0 },
+    };
+  }
+
+  async #refuse(call: RemoteCall, admitted: Admitted): Promise<TurnResult> {
+    if (admitted.kind !== 'conflict' && admitted.kind !== 'held') return skipped();
+    const { kind, operation, others } = admitted;
+    if (!call.turn) {
+      const message = `This key already names ${operation.id}, with other arguments. Do not send this call.`;
+      throw new OncewardError('conflict', message, { operationId: operation.id });
+    }
+
+    const row = await upToDate(this.#context, operation);
+    const shown = this.#disclose(call, row, false);
+    const { objectId, result } = outcomeOf(shown);
+    const payload = shown === row && (await readFull(this.#context.ledger.database, row.id))?.payload;
+    const sent: unknown = payload ? JSON.parse(payload) : undefined;
+    return blocked(kind, { ...stateOf(shown), objectId, result, sent }, others?.map(stateOf));
+  }
+
+  #tell(call: RemoteCall, row: OperationRow, repeat: boolean): Told {
+    return tell(outcomeOf(this.#disclose(call, row, true), repeat));
+  }
+
+  #disclose({ tenant, turn }: RemoteCall, row: OperationRow, isRepeat: boolean): OperationRow {
+    if (!turn) return row;
+    return disclose(row, this.#context.ledger.identity.name('conversation', tenant, turn.conversationId), isRepeat);
+  }
+}
+
+function stateOf(row: OperationRow): Earlier {
+  const { operationId, status, effect } = outcomeOf(row);
+  return { operationId, status, effect };
+}
