@@ -1,0 +1,128 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { fakeAction, faults, postgresBin } from 'onceward/testing';
+import { runCommand, startCommand } from '../support/command';
+import { quickRetry, request, until, useFixtures } from '../support/core';
+import type { InlineProcess } from '../support/inline-process';
+import { useServers } from '../support/servers';
+import { startService } from '../support/service';
+
+const servers = useServers();
+const start = useFixtures(servers);
+
+const POINTS = ['before the send', 'after the send', 'before the record'];
+
+test.each([
+  ['with Temporal and a worker', undefined, true],
+  ['with Temporal and no worker', undefined, false],
+  ['without Temporal, beside a worker', false, true],
+  ['with PostgreSQL alone', false, false],
+] as const)('kill -9 of an inline caller %s never makes a second object', async (_name, temporal, hasWorker) => {
+  const tenant = randomUUID();
+  const plain = await start.provider({ keyRetention: 'none' });
+  const keyed = await start.provider({ keyRetention: '24h' });
+  const common = { timeout: '4s', retry: quickRetry };
+  const options = [
+    { ...common, name: 'plain', url: plain.url, contract: 'none' } as const,
+    { ...common, name: 'keyed', url: keyed.url, contract: { keyRetention: '24h' } },
+  ];
+  const actions = options.map(fakeAction);
+  for (const provider of [plain, keyed]) {
+    provider.misbehave(({ body }) => (body.includes('after the send') ? faults.neverAnswer() : undefined));
+  }
+  if (hasWorker) await start.worker(actions);
+  const client = await start.client({ inline: true, temporal: temporal ?? servers.settings.temporal });
+
+  const settings: InlineProcess = { actions: options, targets: POINTS, tenant, temporal };
+  const script = require.resolve('../support/inline-process');
+  const doomed = startCommand([process.execPath, '--import', 'tsx', script, JSON.stringify(settings)], {
+    env: { ...servers.env, ONCEWARD_TASK_QUEUE: start.settings().taskQueue },
+  });
+  start.defer(() => doomed.signal('SIGKILL'));
+  await doomed.printed(/(stopped before.*){4}/s);
+  await until(() => plain.count() + keyed.count() === 4);
+  await doomed.signal('SIGKILL');
+  for (const provider of [plain, keyed]) provider.misbehave();
+
+  // A worker resends under the key. With none, whoever asks still finds the doubt.
+  const { operations } = await client.list({ tenant });
+  expect(operations).toHaveLength(6);
+  for (const operation of operations) {
+    const status = hasWorker && operation.action === 'keyed' ? 'succeeded' : 'unknown';
+    await until(async () => (await client.get(operation)).status === status);
+  }
+
+  for (const target of POINTS) {
+    const call = { tenant, key: target, input: { target }, wait: '60s' };
+    expect(await Promise.all(actions.map((action) => client.run(action, call)))).toMatchObject([
+      { status: 'unknown', needsOperator: true, attempts: 1, repeat: true },
+      { status: 'succeeded', attempts: 2, repeat: true },
+    ]);
+  }
+  expect(POINTS.map((target) => plain.count({ target }))).toEqual([0, 1, 1]);
+  expect(POINTS.map((target) => keyed.count({ target }))).toEqual([1, 1, 1]);
+});
+
+/** Dumps the ledger, and returns what restores it. Temporal is left as it is. */
+async function backUp() {
+  const bin = await postgresBin();
+  const file = join(process.env.ONCEWARD_TEST_SCRATCH!, `${randomUUID()}.dump`);
+  const database = `--dbname=${servers.settings.databaseUrl}`;
+  await runCommand([join(bin, 'pg_dump'), database, '--format=custom', `--file=${file}`]);
+  return () => runCommand([join(bin, 'pg_restore'), database, '--clean', '--single-transaction', file]);
+}
+
+const inDoubt = { status: 'unknown', needsOperator: true, error: { code: 'restored' } };
+
+/** Runs a call inline, restores a dump from before it was sent, and runs it again. */
+async function runAcrossRestore({ inDump, hasWorker }: { inDump: boolean; hasWorker: boolean }) {
+  const provider = await start.provider({ keyRetention: 'none' });
+  const action = fakeAction({ url: provider.url, contract: 'none', timeout: '3s' });
+  const client = await start.client({ inline: true });
+  const call = request();
+  if (inDump) await client.submit(action, call);
+  const restore = await backUp();
+
+  const first = await client.run(action, call);
+  if (hasWorker) {
+    const worker = await start.worker([action]);
+    await servers.temporal.client.workflow.getHandle(first.operationId).result();
+    await worker.shutdown();
+  }
+  await restore();
+  return { first: first.status, again: await client.run(action, call), objects: provider.count() };
+}
+
+const noticed = { first: 'succeeded', again: inDoubt, objects: 1 };
+
+test.each([
+  ['lacks the operation, with no worker', false, false],
+  ['lacks the operation, with a worker', false, true],
+  ['has the operation as unsent, with a worker', true, true],
+])('an inline caller notices a restored ledger that %s', async (_name, inDump, hasWorker) => {
+  expect(await runAcrossRestore({ inDump, hasWorker })).toMatchObject(noticed);
+});
+
+// The workflow was started before the attempt, and only a worker gives a running workflow a later mark.
+test.failing(
+  'an inline caller notices a restored ledger that has the operation as unsent, with no worker',
+  async () => {
+    expect(await runAcrossRestore({ inDump: true, hasWorker: false })).toMatchObject(noticed);
+  },
+);
+
+test('a remote caller is not told to send what a restored ledger has forgotten', async () => {
+  const service = await startService(await start.client(), []);
+  start.defer(service.stop);
+  const agent = await service.as('agent', 'bot');
+  const ask = async (attemptId: string) =>
+    (await agent.post('/v1/attempts', { attemptId, action: 'refund' }, { 'idempotency-key': 'return-1042' })).body;
+  const restore = await backUp();
+
+  expect(await ask('first')).toMatchObject({ send: true });
+  await agent.post('/v1/attempts/first/report', { answer: 'succeeded' });
+  await restore();
+  for (const attemptId of ['second', 'second', 'third']) {
+    expect(await ask(attemptId)).toMatchObject({ send: false, ...inDoubt });
+  }
+});
