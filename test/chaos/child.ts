@@ -11,8 +11,10 @@ import { actionFor, AMOUNT, CONTRACTS, NEEDS_APPROVAL, type ContractName } from 
 import type { Intent } from './plan';
 import type { Answer } from './records';
 
+export type Role = 'worker' | 'caller' | 'inline' | 'inline-no-temporal';
+
 export interface ChildSettings {
-  role: 'worker' | 'caller';
+  role: Role;
   urls: Record<ContractName, string>;
   freeze: number;
   journal: string;
@@ -59,7 +61,8 @@ async function pursue(client: Client, action: Action, intent: Intent) {
 
   let outcome = await ask(intent, () => {
     if (habit === 'in_transaction') return inTransaction((tx) => client.submit(action, { ...request, tx }));
-    return client.submit(action, request);
+    // Only a caller that waits takes steps. One that means to cancel does not wait.
+    return role.startsWith('inline') && habit !== 'cancel' ? run() : client.submit(action, request);
   });
   if (!outcome) return;
   const ref = { tenant, operationId: outcome.operationId };
@@ -76,6 +79,8 @@ async function pursue(client: Client, action: Action, intent: Intent) {
 
 async function connect(actions: Action[]) {
   if (role === 'caller') return createClient();
+  if (role === 'inline') return createClient({ inline: true });
+  if (role === 'inline-no-temporal') return createClient({ inline: true, temporal: false });
   const { createWorker } = await import('onceward/worker');
   const worker = await createWorker({ actions });
   void worker.run();

@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Client as TemporalClient } from '@temporalio/client';
+import type { Role } from './child';
+import { CALLER_ROLES, INLINE_ROLES } from './plan';
 import type { Stage } from './stage';
 
 const OUTAGE = 1000;
@@ -30,6 +32,11 @@ export const killWorker =
     await worker!.kill();
     return 1;
   };
+
+/** One process of each role, whichever of them have requests in flight. */
+function oneOfEach(stage: Stage, roles: readonly Role[]) {
+  return Promise.all(roles.map(async (role) => (await stage.until(() => stage.fleet.awake(role)[0]))!));
+}
 
 const restartPostgres =
   (crash: boolean): Disruption =>
@@ -86,9 +93,14 @@ export const DISRUPTIONS = {
     return 1;
   },
   'callers killed': async (stage) => {
-    const caller = await stage.until(() => stage.fleet.awake('caller')[0]);
-    await caller!.kill();
-    return 1;
+    const callers = await oneOfEach(stage, CALLER_ROLES);
+    await Promise.all(callers.map((caller) => caller.kill()));
+    return callers.length;
+  },
+  'inline callers frozen': async (stage) => {
+    const callers = await oneOfEach(stage, INLINE_ROLES);
+    stage.freezes.push(...callers.map((caller) => stage.fleet.freeze(caller, stage.plan.freeze)));
+    return callers.length;
   },
   'PostgreSQL restarts': restartPostgres(false),
   'PostgreSQL crashes': restartPostgres(true),

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { launch } from '../../src/local/process';
 import { ROOT } from '../support/command';
-import type { ChildSettings } from './child';
+import type { ChildSettings, Role } from './child';
 
 export interface Child {
-  role: ChildSettings['role'];
+  role: Role;
   pid: number;
   url: string;
   frozen: boolean;
@@ -21,6 +21,8 @@ export class Fleet {
   readonly ready = new Set<Child>();
   /** The logs of processes that ended without being killed. */
   readonly crashes: string[] = [];
+  /** Of every process that has been ready, by its ID. */
+  private readonly roles = new Map<number, Role>();
   private readonly supervisors: Promise<void>[] = [];
   private started = 0;
   private stopping = false;
@@ -35,8 +37,13 @@ export class Fleet {
     this.supervisors.push(supervise());
   }
 
-  awake(role: Child['role']) {
+  awake(role: Role) {
     return [...this.ready].filter((child) => child.role === role && !child.frozen);
+  }
+
+  /** The role of the process that the ledger knows by this name. */
+  roleOf(name: string) {
+    return this.roles.get(Number.parseInt(name));
   }
 
   /** Resolves after the thaw, with how long the freeze really lasted. */
@@ -70,6 +77,7 @@ export class Fleet {
 
     const kill = () => (this.ready.delete(child), stop());
     const child: Child = { role, pid, url: `http://127.0.0.1:${port}`, frozen: false, kill };
+    this.roles.set(pid, role);
     this.ready.add(child);
     await exited;
     if (this.ready.delete(child)) this.crashes.push(log);

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { Role } from './child';
 import { CONTRACTS, type ContractName } from './contracts';
 
 export interface Plan {
@@ -16,6 +17,9 @@ export interface Plan {
 /** Its freeze outlasts Temporal's task and heartbeat timeouts, and the ledger's patience with an idle transaction. */
 export const FULL: Plan = { seed: 1, operations: 1000, loneKills: 4, rounds: 3, gap: 10_000, freeze: 16_000 };
 export const SMALL: Plan = { seed: 1, operations: 42, loneKills: 0, rounds: 1, gap: 1000, freeze: 4000 };
+
+export const INLINE_ROLES = ['inline', 'inline-no-temporal'] as const satisfies Role[];
+export const CALLER_ROLES = ['caller', ...INLINE_ROLES] as const satisfies Role[];
 
 /** Each choice has a name, so that it depends on the seed and not on the order in which processes ask. */
 export function dice(seed: number) {

@@ -15,13 +15,16 @@ const row = (label: string, ...cells: unknown[]) =>
   (cells.length > 1 ? label.padEnd(16) : label.padEnd(56)) + cells.map((cell) => String(cell).padStart(13)).join('');
 
 /** Every way in which the run fell short. A run that did not do or measure something has not passed it. */
-export function shortfalls(result: Pick<Result, 'plan' | 'misses' | 'recovery' | 'disruptions' | 'crashes'>) {
-  const { plan, misses, recovery, disruptions, crashes } = result;
+export function shortfalls(
+  result: Pick<Result, 'plan' | 'misses' | 'recovery' | 'disruptions' | 'crashes' | 'inline'>,
+) {
+  const { plan, misses, recovery, disruptions, crashes, inline } = result;
   const { operations, longest } = recovery.alone;
   return [
     ...Object.values(misses).flat(),
     ...crashes.map((log) => `A process ended by itself: see ${log}`),
     ...Object.entries(disruptions).flatMap(([name, done]) => (done === 0 ? [`No ${name}`] : [])),
+    ...inline.flatMap(({ role, made }) => (made === 0 ? [`No attempt was made by an ${role} caller`] : [])),
     ...(plan.loneKills > 0 && operations === 0 ? ['No operation was under way at a lone kill'] : []),
     ...(longest > RECOVERY_BOUND ? [`Recovery took ${seconds(longest)}, over ${seconds(RECOVERY_BOUND)}`] : []),
   ];
@@ -47,6 +50,9 @@ export function report(result: Result) {
     '',
     ...Object.entries(disruptions).map(([name, done]) => row(name, done)),
     `${strikes.aimed} of ${strikes.all} strikes landed with a request in flight.`,
+    ...result.inline.map(
+      ({ role, made, expired }) => `The ${role} callers made ${made} attempts, of which ${expired} expired.`,
+    ),
     `The longest freeze was ${seconds(result.longestFreeze)}; the contracts allow a request to be ${seconds(lateness(plan.freeze))} late.`,
     '',
     ...Object.entries(MISSES).map(([name, label]) => row(label, misses[name as keyof typeof MISSES].length)),

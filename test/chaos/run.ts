@@ -4,8 +4,8 @@ import { isAtRest } from '../../src/domain/operation/outcome';
 import { DISRUPTION_NAMES, DISRUPTIONS, killWorker, strike, type DisruptionName } from './disruptions';
 import { judge, RECOVERY_BOUND } from './judge';
 import { decideWhatIsLeft, listAll, toEntry } from './operator';
-import { dice, intentsOf, type Intent, type Plan } from './plan';
-import type { Answer, Records, Truth } from './records';
+import { CALLER_ROLES, dice, INLINE_ROLES, intentsOf, type Intent, type Plan } from './plan';
+import type { Answer, Entry, Records, Truth } from './records';
 import { Stage } from './stage';
 
 /** What is still open this long after the last disruption counts as lost. */
@@ -19,7 +19,7 @@ async function deliver(stage: Stage, intent: Intent, copy: number, delay: number
   for (let tries = 0; ; tries++) {
     // A worker's own client starts workflows eagerly, which is a path of its own.
     const name = `${intent.target}/${copy}/${tries}`;
-    const child = pick(`process/${name}`, stage.fleet.awake(pick(`role/${name}`, ['caller', 'caller', 'worker'])));
+    const child = pick(`process/${name}`, stage.fleet.awake(pick(`role/${name}`, [...CALLER_ROLES, 'worker'])));
     const request = { method: 'POST', body: JSON.stringify(intent), signal: stage.signal };
     if (child && (await fetch(child.url, request).catch(() => undefined))) return;
     await stage.pause(REDELIVER_AFTER);
@@ -30,6 +30,19 @@ function truthOf({ providers: { all, deadKeys } }: Stage): Truth {
   const providers = Object.values(all);
   const objects = providers.flatMap((provider) => provider.objects);
   return { objects, writes: providers.flatMap((provider) => provider.requests), deadKeys };
+}
+
+/** The attempts that each kind of inline caller made, and how many of them had no answer by their deadline. */
+function inlineAttempts({ fleet }: Stage, entries: Entry[]) {
+  return INLINE_ROLES.map((role) => {
+    const own = entries.flatMap(({ events }) =>
+      events
+        .filter((event) => event.type === 'attempt_started')
+        .filter(({ worker }) => fleet.roleOf(worker) === role)
+        .map(({ attempt }) => events.some((event) => event.type === 'attempt_expired' && event.attempt === attempt)),
+    );
+    return { role, made: own.length, expired: own.filter(Boolean).length };
+  });
 }
 
 /** After a lone kill the providers behave and nothing else is done until every operation has come to rest. */
@@ -93,7 +106,8 @@ async function perform(stage: Stage, say: (line: string) => void) {
   };
   const { crashes } = stage.fleet;
   const { faultsInjected } = stage.providers;
-  return { plan, records, ...judge(records), disruptions, strikes, longestFreeze, faultsInjected, crashes };
+  const inline = inlineAttempts(stage, entries);
+  return { plan, records, ...judge(records), inline, disruptions, strikes, longestFreeze, faultsInjected, crashes };
 }
 
 export type Result = Awaited<ReturnType<typeof perform>>;

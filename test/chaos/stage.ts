@@ -9,11 +9,11 @@ import { startPostgres, startTemporal, type PostgresServer, type TemporalServer 
 import type { ChildSettings } from './child';
 import { CONTRACTS } from './contracts';
 import { Fleet } from './fleet';
-import type { Plan } from './plan';
+import { INLINE_ROLES, type Plan } from './plan';
 import { Providers } from './providers';
 import type { Kill } from './records';
 
-const ROLES = ['worker', 'worker', 'worker', 'caller', 'caller'] as const;
+const ROLES = ['worker', 'worker', 'worker', 'caller', 'caller', ...INLINE_ROLES] as const;
 
 /** The servers and processes of one run. All are its own, and on loopback. */
 export class Stage {

@@ -97,7 +97,7 @@ test('an operation that a person decided is not counted as settled without one',
 
 test('a run falls short on a slow or unmeasured recovery, a disruption not done, a crash or any miss', () => {
   const fell = (changes: Partial<Records>, rest = {}) =>
-    shortfalls({ plan: FULL, disruptions: {} as never, crashes: [], ...judged(changes), ...rest });
+    shortfalls({ plan: FULL, disruptions: {} as never, crashes: [], inline: [], ...judged(changes), ...rest });
   const kills = [{ at: 160, alone: true }];
   const slow = [entry('lookup', { operator_needed: 300, lookup_found: 161 + RECOVERY_BOUND })];
 
@@ -107,6 +107,9 @@ test('a run falls short on a slow or unmeasured recovery, a disruption not done,
   expect(fell({ kills: [{ at: 250, alone: true }] })).toEqual([expect.stringContaining('No operation was under way')]);
   expect(fell({ kills }, { disruptions: { 'Temporal wipes': 0 } })).toEqual(['No Temporal wipes']);
   expect(fell({ kills }, { crashes: ['worker-1.log'] })).toEqual([expect.stringContaining('worker-1.log')]);
+  expect(fell({ kills }, { inline: [{ role: 'inline', made: 0 }] })).toEqual([
+    'No attempt was made by an inline caller',
+  ]);
   expect(fell({ kills, writes: [write, write] })).toHaveLength(1);
 });
 
