@@ -14,7 +14,7 @@ import { report, seeRequest } from '../ledger/turns';
 import { accept } from '../client/accept';
 import { freeze, originFields, waitField, type Origin } from '../client/call';
 import type { Context } from '../client/context';
-import { settle, upToDate, type Waiting } from '../client/settle';
+import { runsInline, settle, upToDate, type Waiting } from '../client/settle';
 import { readArguments } from './arguments';
 import { disclose } from './disclose';
 import { answeredCallsIn, outcomesIn } from './history';
@@ -161,14 +161,16 @@ export class Turn {
     for (const outcome of elsewhere) noteMention(this.#memory, outcome);
     const { returned } = this.#memory;
     if (returned.size === 0) return;
-    await report(ledger.database, this.#position.conversation, returned).catch((error: unknown) => {
-      logger.warn({ error: messageOf(error) }, 'A turn was not finished, so its next request may be held');
-    });
+    await report(ledger.database, { conversation: this.#position.conversation, told: new Map(returned) }).catch(
+      (error: unknown) => {
+        logger.warn({ error: messageOf(error) }, 'A turn was not finished, so its next request may be held');
+      },
+    );
   }
 
   #see(): Promise<void> {
     const { request, began } = this.#position;
-    return seeRequest(this.#context.ledger.database, this.#origin.tenant, request, performance.now() - began);
+    return seeRequest(this.#context.ledger.database, { tenant: this.#origin.tenant, request, began });
   }
 
   async #write(
@@ -196,7 +198,7 @@ export class Turn {
       perRequest,
       cooldown: duration.parse(cooldown),
     };
-    const admitted = await accept(context, call, { turn });
+    const admitted = await accept(context, call, { turn, sendsNow: runsInline(context, action, wait) });
     if (admitted.kind === 'skipped') return skipped();
     const { kind, operation } = admitted;
     if (admitted.kind === 'conflict' || admitted.kind === 'held') {
@@ -204,7 +206,8 @@ export class Turn {
       return blocked(admitted.kind, await this.#describe(await upToDate(context, operation)), others);
     }
 
-    const latest = await settle(context, operation, { wait, action, isNew: kind === 'new', isOver: options.isOver });
+    const { isOver } = options;
+    const latest = await settle(context, operation, { wait, action, isNew: kind === 'new', isOver, won: admitted.won });
     const outcome = outcomeOf(disclose(latest, turn.conversation, true), kind === 'repeat');
     noteAnswer(this.#memory, outcome);
     const follows = admitted.kind === 'new' && admitted.follows;

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import type { Action } from '../domain/action/definition';
-import type { AttemptAnswer } from '../domain/operation/commands';
+import type { AttemptAnswer, Command } from '../domain/operation/commands';
 import { isAtRest } from '../domain/operation/outcome';
 import { isIntact, type FullRow } from '../ledger/requests';
+import { writeSuccess } from '../ledger/write';
 import { actionFor, callerOf, type Bookmark, type Dependencies } from './context';
 import { TIMED_OUT, within } from './deadline';
 import { NOT_SENT, timeLeft, winFence, type Won } from './fence';
@@ -47,8 +48,13 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
   const { id: operationId } = row;
   const { number, token } = attempt;
   const bookmark: Bookmark = { operationId, seen: fence.seen };
-  const recordAnswer = (answer: AttemptAnswer, writes: number): Promise<Recorded> =>
-    recordUntilStored(deps, bookmark, { type: 'record_answer', attempt: number, token, writes, answer });
+  const recordAnswer = async (answer: AttemptAnswer, writes: number): Promise<Recorded> => {
+    const command: Command = { type: 'record_answer', attempt: number, token, writes, answer };
+    // Whatever stops the short way is met again, and waited out, on the long one.
+    const quickly =
+      answer.kind === 'success' && (await writeSuccess(deps.ledger, fence, command).catch(() => undefined));
+    return quickly || recordUntilStored(deps, bookmark, command);
+  };
 
   if (inline?.maySend && !(await inline.maySend(won))) return recordAnswer(NOT_SENT, 0);
   const left = timeLeft(won);

@@ -28,7 +28,10 @@ async function beforeFence<T>(action: Action, why: Stall, step: () => T | Promis
   }
 }
 
-export function prepare(action: Action, row: IntactRow): Promise<{ value: unknown } | Blocked> {
+export function prepare(
+  action: Action,
+  row: Pick<IntactRow, 'tenant' | 'envelope'>,
+): Promise<{ value: unknown } | Blocked> {
   return beforeFence(action, 'prepare_failed', () => action.prepare?.(callerOf(row)));
 }
 

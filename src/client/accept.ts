@@ -1,3 +1,5 @@
+import type { Won } from '../attempts/fence';
+import { admitAndWin } from '../attempts/first';
 import { namesOf } from '../domain/action/definition';
 import { madeBySameCaller, recognize } from '../domain/admission/recognize';
 import type { Met } from '../domain/admission/situation';
@@ -19,11 +21,15 @@ export interface Way {
   /** The caller's transaction. */
   tx?: Queryable;
   turn?: PlacedCall['turn'];
+  /** The caller will make the first attempt at once, so the claim may carry its fence. The caller must then send `won`. */
+  sendsNow?: boolean;
 }
 
+export type Accepted = Admitted & { won?: Won };
+
 /** Takes a call, from `run` or from a turn, through the action's own checks and then through admission. */
-export async function accept(context: Context, frozen: FrozenCall, way: Way): Promise<Admitted> {
-  let admitted: Admitted;
+export async function accept(context: Context, frozen: FrozenCall, way: Way): Promise<Accepted> {
+  let admitted: Accepted;
   try {
     admitted = await checkAndAdmit(context, frozen, way);
   } catch (error) {
@@ -40,7 +46,7 @@ export async function accept(context: Context, frozen: FrozenCall, way: Way): Pr
 }
 
 // The action's own code all runs here, before any lock is taken.
-async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Promise<Admitted> {
+async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Promise<Accepted> {
   const { ledger } = context;
   const { tx, after = [] } = way;
 
@@ -70,7 +76,8 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Pr
   const db = tx ?? ledger.database;
   for (const operationId of after) owned(await readFull(db, operationId), { tenant: frozen.tenant, operationId });
   const draft = await toDraft(context, parsed, call, way);
-  return admit(ledger, { call, draft, matches, tx, patience: frozen.patience });
+  const entry = { call, draft, matches, tx, patience: frozen.patience };
+  return way.sendsNow ? admitAndWin(context.deps, frozen.action, entry) : admit(ledger, entry);
 }
 
 /** Today's schema rejects the arguments, as it does a date that has passed. They may still have been accepted once. */

@@ -13,7 +13,7 @@ import { attributes, inSpan } from '../telemetry/span';
 import { accept } from './accept';
 import { freeze, originFields, waitField, type Origin } from './call';
 import type { Context } from './context';
-import { settle } from './settle';
+import { runsInline, settle } from './settle';
 
 export interface SubmitRequest<Input = unknown> extends Origin {
   /**
@@ -79,7 +79,8 @@ async function acceptAndWait(context: Context, action: Action, request: RunReque
     );
   }
 
-  const admitted = await accept(context, call, { key, after, tx: tx && queryable(tx) });
+  const sendsNow = !tx && runsInline(context, action, patience);
+  const admitted = await accept(context, call, { key, after, tx: tx && queryable(tx), sendsNow });
   // Only a call in a turn can be held or skipped.
   const { kind, operation } = admitted as Extract<Admitted, { operation: unknown }>;
 
@@ -90,6 +91,11 @@ async function acceptAndWait(context: Context, action: Action, request: RunReque
     throw new OncewardError('conflict', message, { operationId: operation.id });
   }
   // Until the caller's transaction commits, nobody else can see the operation.
-  const settled = await settle(context, operation, { wait: patience, action, isNew: kind === 'new' && !tx });
+  const settled = await settle(context, operation, {
+    wait: patience,
+    action,
+    isNew: kind === 'new' && !tx,
+    won: admitted.won,
+  });
   return outcomeOf(settled, kind === 'repeat');
 }

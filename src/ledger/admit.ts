@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { admit as decideAdmission } from '../domain/admission/admit';
 import type { Met, New, Retry, Situation, Skipped } from '../domain/admission/situation';
 import { OncewardError } from '../domain/errors';
-import { insertClaim, type Claim, type Inserted } from './claim';
+import { insertClaim, type Claim, type FirstFence, type Inserted } from './claim';
 import { LOCK_NOT_AVAILABLE, sqlState, type Queryable } from './database';
 import type { Ledger } from './ledger';
 import type { OperationRow } from './read';
@@ -22,6 +22,7 @@ export interface Entry {
   tx?: Queryable;
   /** How long to wait for another caller's transaction that has claimed the same key. */
   patience: number;
+  first?: FirstFence;
 }
 
 type Created = New<OperationRow> & Inserted;
@@ -30,6 +31,9 @@ type Created = New<OperationRow> & Inserted;
 export type Admitted = Met<OperationRow> | Created | Skipped;
 
 const LONGEST_PAUSE = 500;
+
+/** Planning these statements takes longer than running them, and each has one good plan, by its indexes. */
+const PLAN_ONCE = 'set local plan_cache_mode = force_generic_plan; set local enable_seqscan = off; set local jit = off';
 
 /** The one way to create an operation: lock, read, ask the rules, and store what they allow. */
 export async function admit(ledger: Ledger, entry: Entry): Promise<Admitted> {
@@ -57,13 +61,15 @@ async function waitingOutOpenClaims(ledger: Ledger, entry: Entry): Promise<Admit
       }
     }
     await sleep(pause);
-    attempt = ledger.oneAtATime(() => admitOrMeetWinner(ledger, { ...entry, matches: undefined }));
+    attempt = ledger.oneAtATime(() => admitOrMeetWinner(ledger, { ...entry, matches: undefined, first: undefined }));
   }
 }
 
 async function admitOrMeetWinner(ledger: Ledger, entry: Entry): Promise<Admitted> {
-  // Losing the race for a name means that its operation is now there, so the second reading finds it.
-  const admitted = (await admitOnce(ledger, entry)) ?? (await admitOnce(ledger, { ...entry, matches: undefined }));
+  // A claim that failed with its fence may succeed alone. One that lost the race for its name finds the winner next time.
+  const again = (): Promise<Admitted | undefined> =>
+    admitOnce(ledger, { ...entry, matches: undefined, first: undefined });
+  const admitted = (await admitOnce(ledger, entry)) ?? (await again()) ?? (await again());
   if (admitted) return admitted;
   throw new OncewardError('unavailable', 'This is not the ledger that the client opened: check `tx`, or reconnect.');
 }
@@ -74,7 +80,7 @@ async function admitOnce(ledger: Ledger, entry: Entry): Promise<Admitted | undef
     ledger.database.transaction(async (db) => {
       await lockPlace(db, call);
       return carryOut(ledger, db, entry, await read(db));
-    });
+    }, PLAN_ONCE);
 
   if ('retryOf' in call) return underLock((db) => readRetrySituation(db, call, call.failed));
   const { turn } = call;
@@ -88,7 +94,7 @@ async function admitOnce(ledger: Ledger, entry: Entry): Promise<Admitted | undef
 async function carryOut(
   ledger: Ledger,
   db: Queryable,
-  { call, draft, tx }: Entry,
+  { call, draft, tx, first }: Entry,
   situation: Situation<OperationRow>,
 ): Promise<Admitted | undefined> {
   const admission = decideAdmission(situation, call);
@@ -102,7 +108,7 @@ async function carryOut(
   if (admission.kind !== 'new') return admission;
 
   const { follows, ordinal = 0, generation = draft.generation } = admission;
-  const inserted = await insertClaim(ledger, db, {
+  const claim: Claim = {
     ...draft,
     intent: draft.intent ?? ledger.identity.turnIntent(request, draft.targetHash, ordinal),
     generation,
@@ -112,6 +118,7 @@ async function carryOut(
       needsApproval: draft.fact.needsApproval || follows !== undefined,
       ...(tx && { inTransaction: true }),
     },
-  });
+  };
+  const inserted = await insertClaim(ledger, db, claim, first);
   return inserted && { ...admission, ...inserted };
 }

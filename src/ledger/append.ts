@@ -1,11 +1,15 @@
 import type { Event } from '../domain/operation/events';
 import { isClosed, needsPerson, noticesFor, type Summary } from '../domain/operation/outcome';
 import type { State } from '../domain/operation/state';
+import { batched, isFirstWithId } from './batch';
 import type { Queryable } from './database';
-import { statement } from './parameters';
+import { factText } from './history';
+import { REVISION } from './stored';
 
 /** The new events of one operation, and what follows from them. */
 interface NewEvents {
+  /** That of the snapshot from which they were decided. */
+  revision: string;
   events: Event[];
   state: State;
   before: Summary;
@@ -13,76 +17,118 @@ interface NewEvents {
   /** When the sweeper should look at it, if ever. */
   due: number | null;
   now: number;
-  erased: boolean;
+  /** How far the ledger's clock may have gone past `now`. */
+  slack: number;
 }
 
 /** 0.1 would fold past these, and then send what must not be sent. The schema keeps it from writing after one. */
 const GUARDED = new Set<Event['type']>(['approval_required', 'defaults_frozen', 'attempt_extended', 'clock_stepped']);
 
-const RESCHEDULE = `update onceward.operations set due_at = onceward.at($2), swept = null
-  where id = $1 and due_at is distinct from onceward.at($2)`;
+const RESCHEDULE = `
+  update onceward.operations o set due_at = onceward.at($3), swept = null, leased_until = null
+  where id = (select id from onceward.operations where id = $1 for update skip locked) and ${REVISION} = $2
+  returning ${REVISION} as revision`;
 
-/** Stores events and all that derives from them, in one statement. The caller holds the operation's lock. */
-export async function append(tx: Queryable, added: NewEvents): Promise<void> {
-  if (added.events.length === 0) await tx.query(RESCHEDULE, [added.state.operationId, added.due]);
-  else await tx.query(...appendStatement(added));
+// A row that is locked is passed over, so that it cannot hold up the others. Its writer tries again.
+const APPEND = `
+  with given as materialized (
+    select *, onceward.at(now) as at from json_to_recordset($1) as given(
+      id text, revision text, now float8, slack float8, status text, summary text, version int, due float8, closed boolean,
+      "needsPerson" boolean, guarded boolean, schema text, payload text, notices text[], identifiers text[])
+  ),
+  clock as materialized (select onceward.ms(onceward.now()) as now, onceward.durable()),
+  operation as (
+    update onceward.operations o set
+      status = g.status, summary = g.summary::json, version = g.version, updated_at = g.at,
+      due_at = onceward.at(g.due), swept = null, leased_until = null, schema_hash = coalesce(g.schema, o.schema_hash),
+      guarded_version = case when g.guarded or o.guarded_version is not null then g.version end,
+      person_since = case when g."needsPerson" then coalesce(o.person_since, g.at) end,
+      closed_at = case when g.closed then case when o.status = g.status then o.closed_at else g.at end end
+    from given g, clock
+    where o.id = any(array(
+        select id from onceward.operations where id = any(array(select id from given)) for update skip locked))
+      and o.id = g.id and ${REVISION} = g.revision and clock.now between g.now and g.now + g.slack
+    returning o.id, ${REVISION} as revision, o.task_queue, o.erased_at is not null as erased,
+      g.at, g.version, g.closed, g.payload, g.notices, g.identifiers
+  ),
+  added as (select * from json_to_recordset($2) as e(id text, seq int, fact text, body text) join operation using (id)),
+  event as (insert into onceward.events (operation_id, seq, at, fact) select id, seq, at, fact::json from added),
+  -- A late answer must not bring personal data back to an operation that was erased.
+  detail as (
+    insert into onceward.details (operation_id, seq, body) select id, seq, body from added
+    where body is not null and not erased
+  ),
+  request as (
+    update onceward.requests r set arguments = coalesce(arguments, payload),
+      payload = (select payload from operation where id = r.operation_id)
+    where operation_id = any(array(select id from operation where payload is not null))
+  ),
+  identifier as (
+    insert into onceward.identifiers (value, operation_id) select unnest(identifiers), id from operation
+    on conflict do nothing
+  ),
+  dependent as (
+    update onceward.operations set due_at = (select min(at) from operation), leased_until = null where id = any(array(
+      select id from onceward.operations
+      where after is not null and closed_at is null and after && array(select id collate "default" from operation where closed)
+        and exists (select from operation where closed) and id <> all(array(select id from operation))
+      for update skip locked))
+  ),
+  notice as (
+    insert into onceward.notices (operation_id, version, kind, task_queue, due_at)
+    select id, version, kind, task_queue, at from operation join onceward.subscriptions using (task_queue)
+    where kind = any(notices)
+  )
+  select id, revision from operation`;
+
+interface Rows {
+  id: string;
+  operation: object;
+  events: { body: string | null }[];
 }
 
-function appendStatement({ events, state, before, summary, due, now, erased }: NewEvents): [string, unknown[]] {
-  const facts = events.map(({ seq: _seq, at: _at, details: _details, ...fact }) => JSON.stringify(fact));
-  // A late answer must not bring personal data back to an operation that was erased.
-  const bodies = events.map((event) => (erased ? null : detailsText(event)));
+const appendRows = batched(
+  async (db, all: readonly Rows[]): Promise<(string | undefined)[]> => {
+    const taken = all.filter(isFirstWithId);
+    const written = await db.prepared<{ id: string; revision: string }>(APPEND, [
+      JSON.stringify(taken.map(({ operation }) => operation)),
+      JSON.stringify(taken.flatMap(({ events }) => events)),
+    ]);
+    const revisions = new Map(written.map(({ id, revision }) => [id, revision]));
+    return all.map((rows) => (taken.includes(rows) ? revisions.get(rows.id) : undefined));
+  },
+  ({ events }) => Math.max(...events.map(({ body }) => body?.length ?? 0)),
+);
 
+/**
+ * Stores events and all that derives from them, in one statement, and returns the operation's new revision. It stores
+ * nothing, and returns nothing, if the operation has changed or is locked, or the clock is not where they were decided.
+ */
+export async function append(db: Queryable, added: NewEvents): Promise<string | undefined> {
+  if (added.events.length > 0) return appendRows(db, toRows(added));
+  const [row] = await db.query<{ revision: string }>(RESCHEDULE, [added.state.operationId, added.revision, added.due]);
+  return row?.revision;
+}
+
+function toRows({ events, state, before, summary, ...rest }: NewEvents): Rows {
+  const id = state.operationId;
   const defaults = events.find((event) => event.type === 'defaults_frozen');
-  const guarded = events.some(({ type }) => GUARDED.has(type));
-
-  return statement((bind) => {
-    const id = bind(state.operationId);
-    const at = `onceward.at(${bind(now)})`;
-    const numbers = `${bind(events.map(({ seq }) => seq))}::int[]`;
-    const status = bind(summary.status);
-    const version = bind(state.version);
-    const closed = bind(isClosed(summary));
-    const newPayload =
-      defaults &&
-      `request as (
-      update onceward.requests set arguments = coalesce(arguments, payload), payload = ${bind(defaults.details?.payload)}
-      where operation_id = ${id}
-    ),`;
-    return `
-      with ${newPayload ?? ''}
-      event as (
-        insert into onceward.events (operation_id, seq, at, fact)
-        select ${id}, seq, ${at}, fact::json from unnest(${numbers}, ${bind(facts)}::text[]) as e(seq, fact)
-      ),
-      detail as (
-        insert into onceward.details (operation_id, seq, body)
-        select ${id}, seq, body from unnest(${numbers}, ${bind(bodies)}::text[]) as d(seq, body) where body is not null
-      ),
-      identifier as (
-        insert into onceward.identifiers (value, operation_id)
-        select unnest(${bind(events.flatMap(identifiersOf))}::text[]), ${id} on conflict do nothing
-      ),
-      operation as (
-        update onceward.operations set
-          status = ${status}, summary = ${bind(JSON.stringify(summary))}, version = ${version},
-          updated_at = ${at}, due_at = onceward.at(${bind(due)}), swept = null,
-          schema_hash = ${defaults ? bind(defaults.schema) : 'schema_hash'},
-          guarded_version = case when ${bind(guarded)} or guarded_version is not null then ${version}::int end,
-          person_since = case when ${bind(needsPerson(summary))} then coalesce(person_since, ${at}) end,
-          closed_at = case when ${closed} then case when status = ${status} then closed_at else ${at} end end
-        where id = ${id} returning task_queue
-      ),
-      dependent as (
-        update onceward.operations set due_at = ${at} where ${closed} and id = any(array(
-          select id from onceward.operations
-          where after is not null and closed_at is null and after @> array[${id}::text] for update skip locked))
-      )
-      insert into onceward.notices (operation_id, version, kind, task_queue, due_at)
-      select ${id}, ${version}, kind, task_queue, ${at}
-      from operation join onceward.subscriptions using (task_queue)
-      where kind = any(${bind(noticesFor(before, summary))})`;
-  });
+  const operation = {
+    ...rest,
+    id,
+    status: summary.status,
+    summary: JSON.stringify(summary),
+    version: state.version,
+    closed: isClosed(summary),
+    needsPerson: needsPerson(summary),
+    guarded: events.some(({ type }) => GUARDED.has(type)),
+    schema: defaults?.schema,
+    payload: defaults?.details?.payload,
+    notices: noticesFor(before, summary),
+    identifiers: events.flatMap(identifiersOf),
+  };
+  const eventRows = events.map((event) => ({ id, seq: event.seq, fact: factText(event), body: detailsText(event) }));
+  return { id, operation, events: eventRows };
 }
 
 function detailsText({ details = {} }: Event): string | null {

@@ -1,6 +1,7 @@
 import { Client, Pool, type ClientBase, type ClientConfig, type QueryConfig, type QueryResult } from 'pg';
 import { OncewardError } from '../domain/errors';
 import { explainFailure } from './failure';
+import { StatementNames } from './statement-names';
 
 const CONNECT_TIMEOUT = 5000;
 const QUERY_TIMEOUT = 20_000;
@@ -10,10 +11,14 @@ const QUEUE_TIMEOUT = 30_000;
 // A frozen process must not keep an operation locked. The rules also rely on each statement seeing the latest commits.
 const BEGIN = `begin isolation level read committed; set local idle_in_transaction_session_timeout = '10s'`;
 
-/** Statements are unnamed, so that they pass PgBouncer. Any failure is `unavailable`. */
+/** Any failure is `unavailable`. */
 export interface Queryable {
   /** The rows of the last statement. Without `values`, `text` may hold several. */
   query<Row>(text: string, values?: unknown[], timeout?: number): Promise<Row[]>;
+  /** For a statement that every call runs: it is planned once for each connection, where the connection allows. */
+  prepared<Row>(text: string, values: unknown[]): Promise<Row[]>;
+  /** Each statement commits by itself, so callers may share one. */
+  isPool: boolean;
 }
 
 /** `pg` can also throw before it returns a promise: it reads the URL and its certificate files for each connection. */
@@ -32,18 +37,23 @@ export function sqlState(error: unknown): string | undefined {
 
 /** Whether PostgreSQL itself turned the statement down, as it does when it is read-only. Nothing was committed then. */
 export function wasRefused(error: unknown): boolean {
-  return (Object(error) as { cause?: { severity?: string } }).cause?.severity === 'ERROR';
+  // Classes 08, 57 and 58 can end a session whose commit has just been made. Node's own codes begin with a letter.
+  return /^(?!08|57|58)(\d|P0)/.test(sqlState(error) ?? '');
 }
 
 export const LOCK_NOT_AVAILABLE = '55P03';
+export const SERIALIZATION_FAILURE = '40001';
 
-export function queryable(client: Pool | ClientBase): Queryable {
+/** With no `nameOf`, every statement is unnamed. */
+export function queryable(client: Pool | ClientBase, nameOf?: (text: string) => string | undefined): Queryable {
+  const run = async <Row>(config: QueryConfig & { query_timeout: number }): Promise<Row[]> => {
+    const results: QueryResult | QueryResult[] = await orUnavailable(() => client.query(config));
+    return (Array.isArray(results) ? (results.at(-1) as QueryResult) : results).rows as Row[];
+  };
   return {
-    async query<Row>(text: string, values?: unknown[], timeout = QUERY_TIMEOUT): Promise<Row[]> {
-      const config: QueryConfig & { query_timeout: number } = { text, values, query_timeout: timeout };
-      const results: QueryResult | QueryResult[] = await orUnavailable(() => client.query(config));
-      return [results].flat().at(-1)?.rows as Row[];
-    },
+    query: (text, values, timeout = QUERY_TIMEOUT) => run({ text, values, query_timeout: timeout }),
+    prepared: (text, values) => run({ name: nameOf?.(text), text, values, query_timeout: QUERY_TIMEOUT }),
+    isPool: false,
   };
 }
 
@@ -58,6 +68,10 @@ class Connection extends Client {
 export class Database implements Queryable {
   readonly #pool: Pool;
   readonly query: Queryable['query'];
+  readonly prepared: Queryable['prepared'];
+  readonly isPool = true;
+  #names?: StatementNames;
+  readonly #nameOf = (text: string): string | undefined => this.#names?.next(text);
 
   constructor(url: string, poolSize?: number) {
     this.#pool = new Pool({
@@ -71,15 +85,29 @@ export class Database implements Queryable {
     });
     // The pool discards an idle connection that breaks.
     this.#pool.on('error', () => {});
-    this.query = queryable(this.#pool).query;
+    ({ query: this.query, prepared: this.prepared } = queryable(this.#pool, this.#nameOf));
   }
 
-  /** Resolves only once the commit is acknowledged. */
-  async transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T> {
+  /**
+   * Uses prepared statements from now on, unless there is a pooler in between, which may send each statement to another
+   * server process. A pooler gives itself away by the process ID that it makes up for the connection.
+   */
+  async prepareIfDirect(): Promise<void> {
     const client = await orUnavailable(() => this.#pool.connect());
-    const tx = queryable(client);
     try {
-      await tx.query(BEGIN);
+      const [row] = await queryable(client).query<{ pid: number }>('select pg_backend_pid() as pid');
+      if (row?.pid === (client as { processID?: number }).processID) this.#names = new StatementNames();
+    } finally {
+      client.release();
+    }
+  }
+
+  /** Resolves only once the commit is acknowledged. `settings` are `set local` statements. */
+  async transaction<T>(work: (tx: Queryable) => Promise<T>, settings = ''): Promise<T> {
+    const client = await orUnavailable(() => this.#pool.connect());
+    const tx = queryable(client, this.#nameOf);
+    try {
+      await tx.query(`${BEGIN}; ${settings}`);
       const result = await work(tx);
       await tx.query('commit');
       client.release();

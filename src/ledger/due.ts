@@ -22,14 +22,19 @@ export interface Due {
 /** Others keep off an operation for longer the longer it has stood still. */
 export const LEASE_END = `onceward.now() + least(greatest(onceward.now() - updated_at, '10s'), '1min')`;
 
-/** Takes operations that are due, and keeps other sweepers off them. */
+/**
+ * Takes operations that are due, and keeps other sweepers off them. A new `due_at` costs an entry in every index, so only
+ * those that stand still are moved, which keeps later sweeps from stepping over them.
+ */
 export function leaseDue(db: Queryable, taskQueue: string, limit: number): Promise<Due[]> {
   return db.query(
     `with due as materialized (
        select id, swept from onceward.operations where task_queue = $1 and due_at <= (select onceward.now())
+         and (leased_until > (select onceward.now())) is not true
        order by due_at limit $2 for update skip locked
      )
-     update onceward.operations o set due_at = case when closed_at is null then ${LEASE_END} end, swept = true
+     update onceward.operations o set swept = true, leased_until = ${LEASE_END},
+       due_at = case when closed_at is not null then null when swept then ${LEASE_END} else due_at end
      where id = any(array(select id from due))
      returning id, closed_at is not null as closed, (select swept from due where id = o.id) as stuck`,
     [taskQueue, limit],
@@ -40,6 +45,7 @@ export function leaseDue(db: Queryable, taskQueue: string, limit: number): Promi
 export async function overdueOperations(db: Queryable, taskQueue: string, limit: number): Promise<string[]> {
   const rows = await db.query<{ id: string }>(
     `select id from onceward.operations where task_queue = $1 and due_at < (select onceward.now()) and closed_at is null
+       and (leased_until > (select onceward.now())) is not true
      order by person_since is not null, summary->>'attempts' = '0', due_at limit $2`,
     [taskQueue, limit],
   );

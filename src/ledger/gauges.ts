@@ -26,7 +26,7 @@ const NEED = `case status when 'awaiting_approval' then 'approval' when 'unknown
 const GAUGES = `select
   ${grouped(`action, status, summary->>'cause' as cause`, 'created_at', 'operations where closed_at is null', '1, 2, 3')} as open,
   ${grouped(`action, ${NEED} as need`, 'person_since', 'operations where person_since is not null', '1, 2')} as waiting,
-  ${grouped('task_queue as queue', 'due_at', 'operations where due_at is not null and due_at < (select onceward.now())')} as overdue,
+  ${grouped('task_queue as queue', 'due_at', 'operations where due_at is not null and due_at < (select onceward.now()) and (leased_until > (select onceward.now())) is not true')} as overdue,
   ${grouped('action', 'paused_at', 'pauses')} as pauses,
   ${grouped('kind', 'queued_at', 'notices')} as notices`;
 

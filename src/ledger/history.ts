@@ -9,6 +9,9 @@ export const EVENTS = `(select json_agg(json_build_array(seq, onceward.ms(at), f
 
 export const toEvents = (stored: StoredEvent[]): Event[] => stored.map(([seq, at, fact]) => ({ seq, at, ...fact }));
 
+/** What `onceward.events` keeps of an event. */
+export const factText = ({ seq: _seq, at: _at, details: _details, ...fact }: Event): string => JSON.stringify(fact);
+
 /** An operation's events, each with the details that have not been erased. */
 export async function readHistory(db: Queryable, id: string): Promise<Event[]> {
   const rows = await db.query<{ seq: number; at: number; fact: Fact; body: string | null }>(

@@ -6,6 +6,7 @@ import type { Event } from '../domain/operation/events';
 import { Identity } from '../domain/admission/identity';
 import type { Summary } from '../domain/operation/outcome';
 import type { State } from '../domain/operation/state';
+import { ClockEstimate } from './clock';
 import { Database } from './database';
 import { EvidenceLog } from './evidence';
 import { migrate, requireCurrentSchema } from './migrate';
@@ -38,6 +39,7 @@ export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting
   readonly read: Reader;
   readonly waiters: Waiters;
   readonly evidence: EvidenceLog;
+  readonly clock = new ClockEstimate();
   /** For work that is likely to wait for a lock, and so must not have more than one connection. */
   readonly oneAtATime = pLimit(1);
   #closed?: Promise<void>;
@@ -62,6 +64,7 @@ export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting
     const database = new Database(settings.databaseUrl, settings.poolSize);
     try {
       await (settings.migrate ? migrate(database) : requireCurrentSchema(database));
+      await database.prepareIfDirect();
       const rows = await database.query('select id, secret, default_queue as queue from onceward.ledger');
       const { id, secret, queue } = rows[0] as { id: string; secret: string; queue: string };
       return new Ledger(database, id, new Identity(secret), queue, settings.logger);

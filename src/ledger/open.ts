@@ -30,7 +30,7 @@ export async function* openOperations(db: Queryable, filter: Filter): AsyncGener
 /** Makes open operations due, so that a sweeper compares each with its workflow and wakes it. */
 export async function wake(db: Queryable, ids: string[]): Promise<void> {
   await db.query(
-    `update onceward.operations set due_at = least(due_at, onceward.now()) where id = any(array(
+    `update onceward.operations set due_at = least(due_at, onceward.now()), leased_until = null where id = any(array(
        select id from onceward.operations where id = any($1) and closed_at is null order by id for update))`,
     [ids],
   );

@@ -1,7 +1,7 @@
-import DataLoader from 'dataloader';
 import type { Known } from '../domain/admission/situation';
 import type { Details } from '../domain/operation/events';
 import { toOutcome, withSuccessor, type Outcome } from '../domain/operation/outcome';
+import { batched } from './batch';
 import type { Queryable } from './database';
 
 /** Enough of an operation to admit a call and to answer it. */
@@ -26,7 +26,7 @@ const milliseconds = (column: string): string => `floor(extract(epoch from ${col
 export const ROW = `o.id, o.tenant, o.action, o.intent, o.generation, ${NAMED_BY} as "namedBy",
   o.arguments_hash as "argumentsHash", o.payload_hash as "payloadHash", o.target_hash as "targetHash",
   o.conversation, o.request, o.follows, o.tool_call_id as "toolCallId", o.summary,
-  case when o.closed_at is null then o.due_at < onceward.now() end as overdue,
+  case when o.closed_at is null then greatest(o.due_at, o.leased_until) < onceward.now() end as overdue,
   o.erased_at is not null as erased,
   ${milliseconds('o.created_at')} as "createdAt", ${milliseconds('o.closed_at')} as "closedAt",
   (select body from onceward.details where operation_id = o.id and seq = (o.summary->>'detailSeq')::int) as details`;
@@ -53,27 +53,24 @@ export interface Reader {
   byIntent(intent: string): Promise<OperationRow[]>;
 }
 
-/** Callers that ask in the same turn of the event loop share one query. Nothing is cached. */
-export function createReader(db: Queryable): Reader {
-  const byId = batched('id', (ids) =>
-    db.query(`select ${ROW}, ${RETRIED_AS} from onceward.operations o where o.id = any($1)`, [ids]),
-  );
-  return {
-    byId: async (id) => (await byId(id))[0],
-    byIntent: batched('intent', (intents) => readIntents(db, intents)),
-  };
+/** Finds operations by a column, for many callers at once. */
+export function readerBy<Row extends OperationRow>(
+  column: 'id' | 'intent',
+  select: string,
+): (db: Queryable, key: string) => Promise<Row[]> {
+  const one = `${select} where o.${column} = $1`;
+  // The subquery hides the array's length from the planner, which would otherwise plan again for each.
+  const many = `${select} where o.${column} = any((select $1::text[])::text[])`;
+  return batched(async (db, keys: readonly string[]) => {
+    if (keys.length === 1) return [await db.prepared<Row>(one, [keys[0]])];
+    const rows = await db.prepared<Row>(many, [keys]);
+    return keys.map((key) => rows.filter((row) => row[column] === key));
+  });
 }
 
-function batched(
-  field: 'id' | 'intent',
-  read: (keys: readonly string[]) => Promise<OperationRow[]>,
-): (key: string) => Promise<OperationRow[]> {
-  const loader = new DataLoader<string, OperationRow[]>(
-    async (keys) => {
-      const rows = await read(keys);
-      return keys.map((key) => rows.filter((row) => row[field] === key));
-    },
-    { cache: false, maxBatchSize: 100, batchScheduleFn: (run) => setImmediate(run) },
-  );
-  return (key) => loader.load(key);
+const byId = readerBy('id', `select ${ROW}, ${RETRIED_AS} from onceward.operations o`);
+const byIntent = readerBy('intent', `select ${ROW} from onceward.operations o`);
+
+export function createReader(db: Queryable): Reader {
+  return { byId: async (id) => (await byId(db, id))[0], byIntent: (intent) => byIntent(db, intent) };
 }

@@ -1,6 +1,6 @@
 import type { Actor } from '../domain/action/definition';
 import type { Queryable } from './database';
-import { RETRIED_AS, ROW, type OperationRow } from './read';
+import { readerBy, RETRIED_AS, ROW, type OperationRow } from './read';
 
 /** What came with the arguments. */
 export interface Envelope {
@@ -32,16 +32,17 @@ export interface FullRow extends OperationRow {
   arguments: string | null;
 }
 
+const fullById = readerBy<FullRow>(
+  'id',
+  `select ${ROW}, ${RETRIED_AS}, o.schema_hash as "schemaHash",
+     o.task_queue as "taskQueue", o.subjects, o.after, onceward.ms(o.updated_at) as "updatedAt",
+     r.envelope, r.payload, r.arguments
+   from onceward.operations o left join onceward.requests r on r.operation_id = o.id`,
+);
+
 /** An operation with its frozen request. */
 export async function readFull(db: Queryable, id: string): Promise<FullRow | undefined> {
-  const [row] = await db.query<FullRow>(
-    `select ${ROW}, ${RETRIED_AS}, o.schema_hash as "schemaHash",
-       o.task_queue as "taskQueue", o.subjects, o.after, onceward.ms(o.updated_at) as "updatedAt",
-       r.envelope, r.payload, r.arguments
-     from onceward.operations o left join onceward.requests r on r.operation_id = o.id where o.id = $1`,
-    [id],
-  );
-  return row;
+  return (await fullById(db, id))[0];
 }
 
 /** An operation that has not been erased. */

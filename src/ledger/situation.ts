@@ -42,7 +42,7 @@ export async function readMatches(ledger: Ledger, call: PlacedCall, tx?: Queryab
   }
   const sql = (bind: Bind): string => `select ${ROW} from onceward.operations o
     where o.intent = any(array(${matchingIntents(bind, call, call.actionKey !== undefined)})) order by o.seq`;
-  return (tx ?? ledger.database).query(...statement(sql));
+  return (tx ?? ledger.database).prepared(...statement(sql));
 }
 
 /** The same and any other operation with the call's arguments, each with its actor. */
@@ -58,10 +58,19 @@ export async function readWithActors(db: Queryable, call: PlacedCall): Promise<(
  * Keeps other calls about the same thing waiting until this transaction ends. The arguments have a lock of their own,
  * because two versions of an action may give them different targets. Everyone locks in the same order.
  */
-export async function lockPlace(tx: Queryable, { tenant, argumentsHash, targets }: Place): Promise<void> {
-  await tx.query(
-    'select pg_advisory_xact_lock(hashtextextended(name, 0)), onceward.durable() from unnest($1::text[]) as name',
-    [[`${tenant}/${argumentsHash}`, ...targets.toSorted()]],
+export async function lockPlace(
+  tx: Queryable,
+  { tenant, argumentsHash, targets, turn }: Place & Partial<PlacedCall>,
+): Promise<void> {
+  const places = targets.toSorted();
+  // Conversations do not hold each other on a shared target, though they do share its one question to a person.
+  const apart = turn?.sharedTarget && !turn.ask;
+  const inConversation = apart ? places.map((target) => `${target}/${turn.conversation}`) : [];
+  await tx.prepared(
+    `select onceward.durable(), case when name = any($2) then pg_advisory_xact_lock_shared(hashtextextended(name, 0))
+       else pg_advisory_xact_lock(hashtextextended(name, 0)) end
+     from unnest($1::text[]) as name`,
+    [[`${tenant}/${argumentsHash}`, ...places, ...inConversation], apart ? places : []],
   );
 }
 
@@ -78,7 +87,7 @@ export async function readTurnSituation(
   turn: TimedTurn,
 ): Promise<Situation<OperationRow>> {
   // One statement, so that an operation which closes meanwhile is seen as either open or unreported.
-  const rows = await tx.query(
+  const rows = await tx.prepared(
     ...statement((bind) => {
       const request = bind(turn.request);
       // The note of the request may have queued for a connection, so the turn's own start counts too.
@@ -163,15 +172,18 @@ function matchingIntents(bind: Bind, call: PlacedCall, anyIdentical: boolean): s
 function rivalIntents(bind: Bind, call: PlacedCall, turn: TimedTurn): string {
   const conversation = bind(turn.conversation);
   const unkeyed = call.actionKey ? `and ${NAMED_BY} = 'turn'` : '';
-  const rivals = `select intent from onceward.operations o where ${isOnTarget(bind, call)} ${unkeyed}`;
-  const inScope = turn.sharedTarget ? `o.conversation = ${conversation}` : 'true';
+  const onTarget = isOnTarget(bind, call);
+  const everywhere = `select intent from onceward.operations o where ${onTarget} ${unkeyed}`;
+  // `is true` keeps the planner off the target's index, which has every conversation's operations.
+  const here = `select intent from onceward.operations o where o.conversation = ${conversation} and ${onTarget} is true ${unkeyed}`;
+  const rivals = turn.sharedTarget ? here : everywhere;
   const endedWithin = (period: number): string =>
     `${MAY_HAVE_HAPPENED} and o.closed_at > (select now - ${bind(period)} * interval '1 ms' from request)`;
   const inTime = '(select first_seen_at from request)';
 
   const selects = [
-    `${rivals} and ${inScope} and o.closed_at is null order by o.conversation is distinct from ${conversation} limit 1`,
-    `${rivals} and ${inScope} and ${endedWithin(UNREPORTED_WINDOW)} and o.conversation is not null
+    `${rivals} and o.closed_at is null order by o.conversation is distinct from ${conversation} limit 1`,
+    `${rivals} and ${endedWithin(UNREPORTED_WINDOW)} and o.conversation is not null
        and o.summary->>'cause' is distinct from 'local_error'
        and o.request is distinct from ${bind(turn.request)}
        and (o.reported_status = o.status and o.reported_at < ${inTime}) is not true
@@ -181,11 +193,11 @@ function rivalIntents(bind: Bind, call: PlacedCall, turn: TimedTurn): string {
   ];
   if (turn.ask) {
     selects.push(
-      `${rivals} and o.closed_at is null and o.follows is not null and o.status = 'awaiting_approval' limit 1`,
+      `${everywhere} and o.closed_at is null and o.follows is not null and o.status = 'awaiting_approval' limit 1`,
     );
   }
   if (turn.cooldown > 0) {
-    selects.push(`${rivals} and o.conversation = ${conversation} and ${endedWithin(turn.cooldown)}
+    selects.push(`${here} and ${endedWithin(turn.cooldown)}
       and (o.arguments_hash = ${bind(call.argumentsHash)} or o.payload_hash = ${bind(call.payloadHash)}) limit 1`);
   }
   return selects.map((select) => `(${select})`).join(' union all ');

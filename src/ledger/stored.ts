@@ -1,6 +1,18 @@
 import type { Needs, Stored } from '../domain/operation/apply';
+import { batched } from './batch';
 import type { Queryable } from './database';
 import { EVENTS, toEvents, type StoredEvent } from './history';
+
+/** Changes with every update of the row `o`. The time tells it from a row that a restored ledger has written again. */
+export const REVISION = `concat(o.xmin, '/', extract(epoch from o.updated_at))`;
+
+/** What a write is decided from. It is stored only if the operation is still at this revision. */
+export interface Snapshot extends Stored {
+  tenant: string;
+  action: string;
+  revision: string;
+  due: number | null;
+}
 
 const SURROUNDINGS = `json_build_object(
   'pausedActions', array(select action from onceward.pauses where tenant in ('', o.tenant)),
@@ -16,12 +28,34 @@ const WORKERS = `array(
   from onceward.workers where task_queue = o.task_queue and action = o.action
   group by policy::text order by max(started_at))`;
 
-/** Everything that the rules need to know of an operation that exists, from one snapshot. */
-export async function readStored(db: Queryable, operationId: string, needs: Partial<Needs> = {}): Promise<Stored> {
-  const columns = ['onceward.ms(onceward.now()) as now', `${EVENTS} as events`];
-  if (needs.surroundings) columns.push(`${SURROUNDINGS} as surroundings`);
-  if (needs.workers) columns.push(`${WORKERS} as workers`);
-  const rows = await db.query(`select ${columns.join(', ')} from onceward.operations o where id = $1`, [operationId]);
-  const { events, ...rest } = rows[0] as Omit<Stored, 'operationId' | 'history'> & { events: StoredEvent[] };
-  return { operationId, history: toEvents(events), ...rest };
+const READ = `
+  select id as "operationId", tenant, action, ${REVISION} as revision, onceward.ms(due_at) as due,
+    onceward.ms(onceward.now()) as now, ${EVENTS} as events,
+    case when id = any($2) then ${SURROUNDINGS} end as surroundings,
+    case when id = any($3) then ${WORKERS} else '{}' end as workers
+  from onceward.operations o where id = any((select $1::text[])::text[])`;
+
+type Wanted = { id: string } & Partial<Needs>;
+
+const read = batched(async (db, wanted: readonly Wanted[]): Promise<(Snapshot | undefined)[]> => {
+  const idsOf = (some: readonly Wanted[]): string[] => some.map(({ id }) => id);
+  const rows = await db.prepared<Omit<Snapshot, 'history'> & { events: StoredEvent[] }>(READ, [
+    idsOf(wanted),
+    idsOf(wanted.filter(({ surroundings }) => surroundings)),
+    idsOf(wanted.filter(({ workers }) => workers)),
+  ]);
+  return wanted.map(({ id, workers }) => {
+    const row = rows.find(({ operationId }) => operationId === id);
+    return row && { ...row, history: toEvents(row.events), workers: workers ? row.workers : undefined };
+  });
+});
+
+/** Everything that the rules need to know of an operation, as of one moment. */
+export function readSnapshot(db: Queryable, id: string, needs: Partial<Needs> = {}): Promise<Snapshot | undefined> {
+  return read(db, { id, ...needs });
+}
+
+/** The same, of an operation that is known to exist. */
+export function readStored(db: Queryable, id: string, needs: Partial<Needs> = {}): Promise<Stored> {
+  return readSnapshot(db, id, needs) as Promise<Stored>;
 }

@@ -1,14 +1,26 @@
 import type { Status } from '../domain/operation/outcome';
+import { batched } from './batch';
 import type { Queryable } from './database';
 
-/** Notes when a request was first seen. `ago` allows for a note that could not be written at the time. */
-export async function seeRequest(db: Queryable, tenant: string, request: string, ago: number): Promise<void> {
-  await db.query(
-    `insert into onceward.turns (request, first_seen_at, tenant)
-     values ($1, onceward.now() - $2 * interval '1 ms', $3) on conflict do nothing`,
-    [request, Math.floor(ago), tenant],
-  );
+interface Sighting {
+  tenant: string;
+  request: string;
+  /** When it arrived, on the monotonic clock, which allows for a note that could not be written at the time. */
+  began: number;
 }
+
+/** Notes when a request was first seen. */
+export const seeRequest = batched(async (db, sightings: readonly Sighting[]): Promise<undefined[]> => {
+  const rows = sightings.map(({ began, ...names }) => ({ ...names, ago: Math.floor(performance.now() - began) }));
+  await db.prepared(
+    `insert into onceward.turns (request, first_seen_at, tenant)
+     select request, onceward.now() - ago * interval '1 ms', tenant
+     from json_to_recordset($1) as seen(request text, tenant text, ago float8) order by request, ago desc
+     on conflict do nothing`,
+    [JSON.stringify(rows)],
+  );
+  return rows.map(() => undefined);
+});
 
 /** Notes that an operation has held a request on a target. */
 export async function hold(tx: Queryable, request: string, targetHash: string, operationId: string): Promise<void> {
@@ -19,19 +31,31 @@ export async function hold(tx: Queryable, request: string, targetHash: string, o
   );
 }
 
+interface Reply {
+  conversation: string;
+  told: Map<string, Status>;
+}
+
 /** Notes that the conversation's user has been told these outcomes, if they still stand. */
-export async function report(db: Queryable, conversation: string, told: Map<string, Status>): Promise<void> {
-  await db.query(
-    `with told as (select * from unnest($2::text[], $3::text[]) as told(id, status)),
+export const report = batched(async (db, replies: readonly Reply[]): Promise<undefined[]> => {
+  const rows = replies.flatMap(({ conversation, told }) =>
+    [...told].map(([id, status]) => ({ conversation, id, status })),
+  );
+  await db.prepared(
+    `with told as materialized (
+       select distinct * from json_to_recordset($1) as told(conversation text, id text, status text)
+     ),
      own as (
-       update onceward.operations o set reported_status = o.status, reported_at = onceward.now() from told
-       where o.id = told.id and o.status = told.status and o.conversation = $1 and o.reported_status is distinct from o.status
+       update onceward.operations o set reported_status = o.status, reported_at = onceward.now()
+       where o.id = any(array(select id from told)) and o.reported_status is distinct from o.status
+         and ((o.conversation, o.id, o.status) in (select * from told)) is true
      )
      insert into onceward.reports as r (operation_id, conversation, status, reported_at)
-     select o.id, $1, o.status, onceward.now() from onceward.operations o join told using (id, status)
-     where o.conversation <> $1 order by o.id
+     select o.id, told.conversation, o.status, onceward.now() from onceward.operations o join told using (id, status)
+     where o.id = any(array(select id from told)) and o.conversation <> told.conversation order by 1, 2
      on conflict (operation_id, conversation) do update set status = excluded.status, reported_at = excluded.reported_at
      where r.status <> excluded.status`,
-    [conversation, [...told.keys()], [...told.values()]],
+    [JSON.stringify(rows)],
   );
-}
+  return replies.map(() => undefined);
+});

@@ -1,13 +1,18 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { OncewardError } from '../domain/errors';
 import { applyCommands, needsOf, type Commands } from '../domain/operation/apply';
+import type { Command } from '../domain/operation/commands';
 import type { Transition } from '../domain/operation/decide';
 import type { Event } from '../domain/operation/events';
 import { nextStep } from '../domain/operation/next-step';
 import { summarize } from '../domain/operation/outcome';
 import { markOf, type Mark } from '../domain/operation/restore';
 import { append } from './append';
+import { ESTIMATE_SLACK } from './clock';
+import { SERIALIZATION_FAILURE, sqlState } from './database';
 import { dueAt } from './due';
 import type { Ledger } from './ledger';
-import { readStored } from './stored';
+import { readSnapshot, type Snapshot } from './stored';
 
 export interface Written extends Transition {
   /** The ledger's clock. */
@@ -15,44 +20,74 @@ export interface Written extends Transition {
   /** The monotonic clock, read before the ledger's. */
   began: number;
   seen: Mark;
+  /** The operation as this write left it. */
+  snapshot: Snapshot;
 }
 
-interface Locked {
-  tenant: string;
-  action: string;
-  erased: boolean;
-}
-
-const LOCK = `select tenant, action, erased_at is not null as erased, onceward.durable()
-  from onceward.operations where id = $1 for update`;
+/** A process that froze for longer than this, between reading and appending, decides again. */
+const READ_SLACK = 10_000;
+const PATIENCE = 20_000;
+const LONGEST_PAUSE = 100;
 
 /**
- * The one way to change an operation: lock, read, decide, append. It returns nothing if there is no such operation.
- * `seen` is the last event that the writer knows of, by which a restored ledger is noticed.
+ * The one way to change an operation: read, decide, and append if nobody else has written meanwhile; otherwise start
+ * again. It returns nothing if there is no such operation. `seen` is the last event that the writer knows of, by which
+ * a restored ledger is noticed.
  */
 export async function write(ledger: Ledger, id: string, commands: Commands, seen?: Mark): Promise<Written | undefined> {
-  const done = await ledger.database.transaction(async (tx) => {
-    const [locked] = await tx.query<Locked>(LOCK, [id]);
-    if (!locked) return undefined;
-
-    // A new statement, so that it sees what the lock's last holder wrote.
+  const giveUpAt = performance.now() + PATIENCE;
+  for (let tries = 0; performance.now() < giveUpAt; tries++) {
     const began = performance.now();
-    const stored = await readStored(tx, id, needsOf(commands));
-    const { history, now } = stored;
-    const { before, ...transition } = applyCommands(stored, commands, seen);
-    const { events, state, step } = transition;
+    const snapshot = await readSnapshot(ledger.database, id, needsOf(commands));
+    if (!snapshot) return undefined;
+    ledger.clock.note(snapshot.now);
+    const written = await store(ledger, snapshot, applyCommands(snapshot, commands, seen), READ_SLACK);
+    if (written) return { ...written, began };
+    if (tries > 0) await sleep(Math.random() * Math.min(2 ** tries, LONGEST_PAUSE));
+  }
+  throw new OncewardError('unavailable', `Another transaction keeps ${id} locked. Try again once it has ended.`);
+}
 
-    const summary = summarize(state);
-    const due = dueAt(step, now, nextStep(before, now).kind === 'wait');
-    await append(tx, { events, state, before: summarize(before), summary, due, now, erased: locked.erased });
+/**
+ * Records a success straight after the writer's last write, with no read between. A success is one whenever it comes,
+ * so the estimated clock will do. It returns nothing, having stored nothing, if that is not the whole story.
+ */
+export async function writeSuccess(ledger: Ledger, last: Written, command: Command): Promise<Written | undefined> {
+  const snapshot = { ...last.snapshot, workers: undefined, now: Math.max(last.seen.at, ledger.clock.now() ?? 0) };
+  const decided = applyCommands(snapshot, [command]);
+  if (decided.state.closed?.status !== 'succeeded') return undefined;
+  const written = await store(ledger, snapshot, decided, ESTIMATE_SLACK);
+  return written && { ...written, began: last.began };
+}
 
-    const announced = events.length > 0 ? [...unannounced(history), ...events] : [];
-    const change = { tenant: locked.tenant, action: locked.action, events: announced, state, summary };
-    return { change, written: { ...transition, now, began, seen: markOf([...history, ...events], state) } };
-  });
+async function store(
+  ledger: Ledger,
+  snapshot: Snapshot,
+  { before, ...transition }: ReturnType<typeof applyCommands>,
+  slack: number,
+): Promise<Omit<Written, 'began'> | undefined> {
+  const { tenant, action, now } = snapshot;
+  const { events, state, step } = transition;
+  const summary = summarize(state);
+  const due = dueAt(step, now, nextStep(before, now).kind === 'wait');
 
-  if (done && done.change.events.length > 0) ledger.emit('change', done.change);
-  return done?.written;
+  let revision: string | undefined = snapshot.revision;
+  if (events.length > 0 || due !== snapshot.due) {
+    const added = { revision, events, state, before: summarize(before), summary, due, now, slack };
+    revision = await append(ledger.database, added).catch(unlessOvertaken);
+    if (revision === undefined) return undefined;
+  }
+
+  if (events.length > 0)
+    ledger.emit('change', { tenant, action, events: [...unannounced(snapshot.history), ...events], state, summary });
+  const history = [...snapshot.history, ...events];
+  return { ...transition, now, seen: markOf(history, state), snapshot: { ...snapshot, history, revision, due } };
+}
+
+/** Where the default isolation level is above read committed, PostgreSQL reports another's write as an error. */
+function unlessOvertaken(error: unknown): undefined {
+  if (sqlState(error) !== SERIALIZATION_FAILURE) throw error;
+  return undefined;
 }
 
 /** Whoever claims in their own transaction cannot tell us that it committed, so the next event does. */

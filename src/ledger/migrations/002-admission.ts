@@ -14,6 +14,8 @@ alter table onceward.operations
   add column schema_hash text,
   -- A sweeper has woken its workflow, and nothing has been written since.
   add column swept boolean,
+  -- Until when other sweepers keep off it. No index has this column, so setting it writes to none of them.
+  add column leased_until timestamptz,
   -- Until when one worker has taken its step over from the workflow.
   add column taken_until timestamptz,
   -- Its erasure was asked for while its data was still needed.

@@ -1,0 +1,100 @@
+import { batched, isFirstWithId } from './batch';
+import type { Claim } from './claim';
+import { ESTIMATE_SLACK } from './clock';
+import { REVISION } from './stored';
+
+/** A claim as the statement below reads it. */
+export interface NewRow extends Omit<Claim, 'fact'> {
+  id: string;
+  /** It is checked because a caller's transaction may be on another database. */
+  ledger: string;
+  inTransaction?: boolean;
+  callerOnly?: boolean;
+  schema?: string;
+  retryOf?: string;
+  after: string[] | null;
+  status: string;
+  summary: string;
+  needsPerson: boolean;
+  notices: string[];
+  /** Its events as JSON text, from the first. */
+  facts: string[];
+  dueIn: number;
+  /** The estimate of the clock from which an attempt among the events was decided. */
+  decidedAt?: number;
+  /** The actions of which a pause forbids that attempt. */
+  unlessPaused?: string[];
+}
+
+export interface Stamp {
+  id: string;
+  /** The time of its events. */
+  at: number;
+  /** The ledger's clock. */
+  now: number;
+  revision: string;
+}
+
+// An insert that meets an uncommitted claim of its key fails in place of waiting. A caller's own settings are left alone.
+const INSERT = `
+  with clock as materialized (
+    select onceward.now() as now, onceward.durable(), case when not $3 then set_config('lock_timeout', '25ms', true) end
+    from onceward.ledger where id = $2
+  ),
+  given as materialized (
+    select g.*, coalesce(onceward.at("decidedAt"), now) as at, onceward.ms(now) as now
+    from clock, json_to_recordset($1) as g(
+      id text collate "C", tenant text, action text, "taskQueue" text, intent text, generation int, "namedBy" text,
+      "argumentsHash" text, "payloadHash" text, "targetHash" text, "toolCallId" text, "callerOnly" boolean, schema text,
+      subjects text[], "retryOf" text, after text[], conversation text, request text, follows text, status text,
+      summary text, "needsPerson" boolean, notices text[], facts text[], "dueIn" float8, "decidedAt" float8,
+      "unlessPaused" text[], envelope text, payload text, arguments text)
+    where "decidedAt" is null or (
+      onceward.ms(now) between "decidedAt" and "decidedAt" + ${ESTIMATE_SLACK}
+      and not exists (select from onceward.pauses p where p.action = any("unlessPaused") and p.tenant in ('', g.tenant)))
+  ),
+  inserted as (
+    insert into onceward.operations as o (
+      id, tenant, action, task_queue, intent, generation, named_by, arguments_hash, payload_hash, target_hash,
+      tool_call_id, schema_hash, subjects, after, conversation, request, follows, status, summary, version,
+      created_at, updated_at, due_at, person_since, guarded_version, erase_requested_at)
+    select id, tenant, action, "taskQueue", intent, generation, "namedBy", "argumentsHash", "payloadHash", "targetHash",
+      "toolCallId", schema, subjects, after, conversation, request, follows, status, summary::json, cardinality(facts),
+      at, at, at + "dueIn" * interval '1 ms', case when "needsPerson" then onceward.at(onceward.ms(at)) end,
+      -- 0.1 would take it for an action that its workers lack.
+      case when "callerOnly" then cardinality(facts) end,
+      -- A retry copies the request, and with it any wish to have that erased.
+      case when "retryOf" is not null then (select erase_requested_at from onceward.operations where id = g."retryOf") end
+    from given g
+    on conflict do nothing returning id, ${REVISION} as revision
+  ),
+  won as (select * from given join inserted using (id)),
+  event as (
+    insert into onceward.events (operation_id, seq, at, fact)
+    select id, seq, at, fact::json from won, unnest(facts) with ordinality as e(fact, seq)
+  ),
+  request as (
+    insert into onceward.requests (operation_id, envelope, payload, arguments)
+    select id, envelope, payload, arguments from won
+  ),
+  identifier as (
+    insert into onceward.identifiers (value, operation_id) select "toolCallId", id from won where "toolCallId" is not null
+  ),
+  notice as (
+    insert into onceward.notices (operation_id, version, kind, task_queue, due_at)
+    select id, cardinality(facts), kind, task_queue, at from won join onceward.subscriptions on task_queue = "taskQueue"
+    where kind = any(notices)
+  )
+  select id, onceward.ms(at) as at, now, revision from won`;
+
+/** Inserts an operation with its request and first events. Nothing is returned of one that was not inserted. */
+export const insertOperation = batched(
+  async (db, rows: readonly NewRow[]): Promise<(Stamp | undefined)[]> => {
+    const taken = rows.filter(isFirstWithId);
+    // A transaction is one caller's, so its rows never share a statement with others.
+    const { ledger, inTransaction = false } = rows[0] as NewRow;
+    const stamps = await db.prepared<Stamp>(INSERT, [JSON.stringify(taken), ledger, inTransaction]);
+    return rows.map((row) => (taken.includes(row) ? stamps.find(({ id }) => id === row.id) : undefined));
+  },
+  ({ envelope, payload, arguments: original }) => envelope.length + payload.length + (original?.length ?? 0),
+);
