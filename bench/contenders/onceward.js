@@ -5,8 +5,8 @@ import { defineActions } from './provider.js';
 
 export const TENANT = 'acme';
 
-export async function connect({ databaseUrl, temporal, taskQueue, callerOnly }, actions) {
-  if (callerOnly) return createClient({ databaseUrl, temporal, taskQueue });
+export async function connect({ databaseUrl, temporal, taskQueue, noWorker, inline }, actions) {
+  if (noWorker) return createClient({ databaseUrl, temporal, taskQueue, inline });
   const { createWorker } = await import('../../dist/workers/index.js');
   // Each operation that needs a person is a warning, and here there are many.
   const logger = pino({ level: 'error' }, process.stderr);

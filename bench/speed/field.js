@@ -12,10 +12,11 @@ export async function enter(stack, name, moreActions) {
 }
 
 /** Onceward with the caller in one process and the worker in another. */
-export async function enterApart(stack) {
+export async function enterApart(stack, { inline } = {}) {
   const worker = await enter(stack, 'onceward');
-  const caller = await stack.child(worker.module, { ...worker.settings, callerOnly: true });
-  return { ...worker, ...caller, label: 'Onceward, caller in another process', pids: [worker.pid, caller.pid] };
+  const caller = await stack.child(worker.module, { ...worker.settings, noWorker: true, inline });
+  const label = inline ? 'Onceward, inline with Temporal' : 'Onceward, caller in another process';
+  return { ...worker, ...caller, label, pids: [worker.pid, caller.pid] };
 }
 
 /** Speed counts only if each operation made exactly one object. */

@@ -30,7 +30,7 @@ async function prepare(stack, size) {
   await worker.kill();
 
   const ledger = await Ledger.open(settings);
-  const client = await connect({ ...settings, callerOnly: true });
+  const client = await connect({ ...settings, noWorker: true });
   stack.keep({ stop: () => Promise.all([client.close(), ledger.close()]) });
   const intents = Array.from({ length: KNOWN }, (_, n) => ledger.identity.intent(TENANT, 'write', `known-${n}`));
   await fill(settings.databaseUrl, size, intents);

@@ -6,7 +6,8 @@ import { sql, withStack } from '../support/stack.js';
 import { cost } from './cost.js';
 import { ledger } from './large-ledger.js';
 import { burst, stuck, waiting } from './pressure.js';
-import { rates, repeats } from './rates.js';
+import { proxy } from './proxy.js';
+import { inline, rates, repeats } from './rates.js';
 import { startup } from './startup.js';
 import { agents, operating } from './ways/index.js';
 
@@ -18,18 +19,29 @@ async function describe({ postgres, temporal }) {
   say(
     `${hardware}, Node ${process.versions.node}, PostgreSQL ${version}, Temporal's dev server${emulated ? ' (emulated)' : ''}.`,
   );
-  return { emulated };
 }
 
-const sections = chosen({ rates, repeats, cost, ledger, waiting, stuck, burst, startup, agents, operating });
+const sections = chosen({
+  inline,
+  proxy,
+  rates,
+  repeats,
+  cost,
+  ledger,
+  waiting,
+  stuck,
+  burst,
+  startup,
+  agents,
+  operating,
+});
 const targets = [];
-let machine;
 for (const [name, section] of sections) {
   progress(name);
   await withStack(async (stack) => {
-    machine ??= await describe(stack);
+    if (name === sections[0][0]) await describe(stack);
     say(`## ${name}`);
-    targets.push(...(await section(stack, machine)));
+    targets.push(...(await section(stack)));
   });
 }
 progress('done');

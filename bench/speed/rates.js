@@ -1,4 +1,4 @@
-import { figure, median, say, sum, table, target } from '../support/report.js';
+import { figure, median, sum, table, target } from '../support/report.js';
 import { withUsage } from '../support/usage.js';
 import { enter, enterApart, requireObjects } from './field.js';
 
@@ -31,24 +31,59 @@ async function race(stack, field, callers, loadOf) {
 const HEADER = ['Contender', 'Callers', 'A second', 'Range', 'Median ms', 'Node CPU ms', 'Server CPU ms', 'Node MB'];
 const at = (callers) => `${callers} ${callers === 1 ? 'caller' : 'callers'}`;
 
-export async function rates(stack, { emulated }) {
-  const field = { onceward: await enter(stack, 'onceward'), apart: await enterApart(stack) };
-  for (const name of ['plain', 'textbook', 'local']) field[name] = await enter(stack, name);
-  for (const entrant of Object.values(field)) entrant.usesTemporal = true;
-  for (const name of ['dbos', 'restate']) field[name] = await enter(stack, name);
-
+/** Warms each entrant up, races them at each number of callers, and prints the table. Returns the results by callers. */
+async function raceNew(stack, field, ms) {
   const made = {};
   for (const [name, { call }] of Object.entries(field))
     made[name] = (await call('load', { callers: 4, ms: 3000 })).made.length;
 
   const rows = [];
-  const targets = [];
+  const byCallers = {};
   for (const callers of CALLERS) {
-    const results = await race(stack, field, callers, ({ usesTemporal }) => ({ ms: usesTemporal ? 3000 : 1000 }));
-    for (const [name, { label, usesTemporal }] of Object.entries(field)) {
-      requireObjects(field[name], (made[name] += results[name].calls));
-      rows.push([emulated && !usesTemporal ? `${label} (not comparable)` : label, ...results[name].cells]);
+    const results = (byCallers[callers] = await race(stack, field, callers, () => ({ ms })));
+    for (const [name, entrant] of Object.entries(field)) {
+      requireObjects(entrant, (made[name] += results[name].calls));
+      rows.push([entrant.label, ...results[name].cells]);
     }
+  }
+  table(HEADER, rows);
+  return byCallers;
+}
+
+/** Those that need no Temporal, so that all of them run natively. */
+export async function inline(stack) {
+  const field = {};
+  for (const name of ['inline', 'protect', 'dbos', 'restate']) field[name] = await enter(stack, name);
+  const { 1: alone, 32: many } = await raceNew(stack, field, 4000);
+  const fastestPeer = Math.max(many.dbos.rate, many.restate.rate);
+  const against = (name, way, atLeast) =>
+    target(
+      `New operations, ${way}, 32 callers, against the faster of DBOS and Restate`,
+      many[name].rate / fastestPeer,
+      'x',
+      { atLeast },
+    );
+  return [
+    against('inline', 'inline', 3),
+    against('protect', '`protect` in a turn', 2),
+    target('Median time to a result, inline, 1 caller, against DBOS', alone.inline.time / alone.dbos.time, 'x', {
+      atMost: 1,
+    }),
+  ];
+}
+
+export async function rates(stack) {
+  const field = { onceward: await enter(stack, 'onceward'), apart: await enterApart(stack) };
+  field.witnessed = await enterApart(stack, { inline: true });
+  for (const name of ['plain', 'textbook', 'local']) field[name] = await enter(stack, name);
+  for (const entrant of Object.values(field)) entrant.usesTemporal = true;
+
+  const byCallers = await raceNew(stack, field, 3000);
+  const { witnessed, onceward } = byCallers[1];
+  const measure = 'Median time to a result, inline with Temporal, 1 caller, against `worker.client`';
+  const targets = [target(measure, witnessed.time / onceward.time, 'x', { atMost: 1 })];
+  for (const callers of CALLERS) {
+    const results = byCallers[callers];
     const against = (name, way, peer, atLeast) =>
       target(`New operations, ${way}, ${at(callers)}, against ${peer}`, results[name].rate / results[peer].rate, 'x', {
         atLeast,
@@ -62,8 +97,6 @@ export async function rates(stack, { emulated }) {
       target(`Median time to a result, ${at(callers)}, against textbook`, share, 'x', { atMost: 0.25 }),
     );
   }
-  table(HEADER, rows);
-  if (emulated) say('Not comparable: DBOS and Restate run natively here, and Temporal runs emulated.');
   return targets;
 }
 

@@ -98,8 +98,8 @@ export async function insertClaim(
 type Bid = ReturnType<typeof applyCommands> & { history: Event[]; at: number };
 
 /** Asks the rules what they would make of the commands straight after the claim. Only an attempt is worth storing. */
-function decideFence(operationId: string, claim: Claim, { commands }: FirstFence, at?: number): Bid | undefined {
-  if (at === undefined || claim.generation > 0 || claim.fact.after.length > 0) return undefined;
+function decideFence(operationId: string, claim: Claim, { commands }: FirstFence, at: number): Bid | undefined {
+  if (claim.generation > 0 || claim.fact.after.length > 0) return undefined;
   const claimed: Event = { ...claim.fact, seq: 1, at };
   const decided = applyCommands({ operationId, history: [claimed], now: at, surroundings: NOTHING_AROUND }, commands);
   const isAttemptAlone = decided.events.length === 1 && openAttempt(decided.state) !== undefined;

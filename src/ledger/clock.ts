@@ -3,14 +3,18 @@ export const ESTIMATE_SLACK = 250;
 
 /** This process's estimate of the ledger's clock, which spares a write the round trip that would read it. */
 export class ClockEstimate {
-  #offset?: number;
+  #offset = 0;
+
+  constructor(now: number) {
+    this.note(now);
+  }
 
   /** `now` has just come from the ledger. It was read a moment ago, so the estimate errs early. */
   note(now: number): void {
     this.#offset = now - performance.now();
   }
 
-  now(): number | undefined {
-    return this.#offset === undefined ? undefined : Math.floor(this.#offset + performance.now());
+  now(): number {
+    return Math.floor(this.#offset + performance.now());
   }
 }

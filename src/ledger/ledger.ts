@@ -39,7 +39,6 @@ export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting
   readonly read: Reader;
   readonly waiters: Waiters;
   readonly evidence: EvidenceLog;
-  readonly clock = new ClockEstimate();
   /** For work that is likely to wait for a lock, and so must not have more than one connection. */
   readonly oneAtATime = pLimit(1);
   #closed?: Promise<void>;
@@ -48,6 +47,7 @@ export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting
     readonly database: Database,
     readonly id: string,
     readonly identity: Identity,
+    readonly clock: ClockEstimate,
     /** The task queue of those who name none. */
     readonly defaultQueue: string,
     logger: Logger,
@@ -65,9 +65,11 @@ export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting
     try {
       await (settings.migrate ? migrate(database) : requireCurrentSchema(database));
       await database.prepareIfDirect();
-      const rows = await database.query('select id, secret, default_queue as queue from onceward.ledger');
-      const { id, secret, queue } = rows[0] as { id: string; secret: string; queue: string };
-      return new Ledger(database, id, new Identity(secret), queue, settings.logger);
+      const rows = await database.query(
+        'select id, secret, default_queue as queue, onceward.ms(onceward.now()) as now from onceward.ledger',
+      );
+      const { id, secret, queue, now } = rows[0] as { id: string; secret: string; queue: string; now: number };
+      return new Ledger(database, id, new Identity(secret), new ClockEstimate(now), queue, settings.logger);
     } catch (error) {
       await database.close();
       throw error;

@@ -53,7 +53,7 @@ export async function write(ledger: Ledger, id: string, commands: Commands, seen
  * so the estimated clock will do. It returns nothing, having stored nothing, if that is not the whole story.
  */
 export async function writeSuccess(ledger: Ledger, last: Written, command: Command): Promise<Written | undefined> {
-  const snapshot = { ...last.snapshot, workers: undefined, now: Math.max(last.seen.at, ledger.clock.now() ?? 0) };
+  const snapshot = { ...last.snapshot, workers: undefined, now: Math.max(last.seen.at, ledger.clock.now()) };
   const decided = applyCommands(snapshot, [command]);
   if (decided.state.closed?.status !== 'succeeded') return undefined;
   const written = await store(ledger, snapshot, decided, ESTIMATE_SLACK);

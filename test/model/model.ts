@@ -11,7 +11,7 @@ const REFUSED = { kind: 'no_effect', retryable: true } as const;
 
 /**
  * Everything that can happen to one operation. No worker follows the workflow's plan: any of them may run any activity
- * at any time, which covers re-runs, resets and duplicate workflows.
+ * at any time, which covers re-runs, resets and duplicate workflows. An inline caller is one more such worker.
  */
 export class Model {
   readonly ledger: Ledger;
@@ -150,6 +150,8 @@ export class Model {
       // An `execute` that has ended sends nothing more.
       const planned = world.entry.state.attempts[attempt - 1]?.deadline ?? Infinity;
       if (this.scenario.overruns) reported.deadline = Math.min(request.deadline, Math.max(planned, world.now));
+      // Nor does a wrapped tool, whose doubt therefore settles from the moment that it ends.
+      if (this.scenario.callerOnly && next !== world) reported.deadline = Math.min(request.deadline, world.now);
       const breaks = answer.kind === 'success' && mishandled(world, next, answer.objectId!);
       const after =
         next === world && request.report ? world : { ...next, requests: next.requests.with(index, reported) };
@@ -203,6 +205,11 @@ export class Model {
     act('the caller cancels', [{ type: 'cancel' }], { forbidden: 'cancelled' });
     act('permission is revoked', this.startAttempt('revoked', { authorized: false, schema: entry.state.schema }));
     act('an operator asks for a recheck', [{ type: 'recheck', by: '' }]);
+    if (this.scenario.callerOnly) {
+      act('the call ends', [{ type: 'end_call' }]);
+      act('a reader takes the caller for dead', [{ type: 'await_caller', silentSince: -Infinity }]);
+      act('the same call is made again', [{ type: 'resume_call' }]);
+    }
     if (forbidden === 'unapproved') {
       act('a person approves', [{ type: 'approve', by: '' }], { forbidden: undefined });
       act('a person denies', [{ type: 'deny', by: '' }]);

@@ -6,7 +6,7 @@ export interface Bounds {
   /** Requests sent in all, an operator's resends included. */
   attempts: number;
   lookups: number;
-  /** Cancellations, revoked permissions, approvals, rechecks, decisions and restores that change the ledger. */
+  /** Cancellations, revoked permissions, approvals, rechecks, decisions, restores, and ends and resumptions of calls that change the ledger. */
   interventions: number;
 }
 
@@ -38,6 +38,8 @@ export interface Scenario {
   workerAsks?: boolean;
   /** Some workers have a version with a new default. */
   newDefaults?: boolean;
+  /** A wrapped tool. Its calls end, die and are made again at any time. */
+  callerOnly?: true;
   /** Moves made before the search begins, to reach a corner that it could not afford from the start. */
   opening?: string[];
 }
@@ -83,6 +85,12 @@ export const scenarios = [
   scenario('clock steps back', [4, 2, 0, 0], [4, 2, 0, 1], keys, { clockSteps: true }),
   scenario('execute overruns', [3, 2, 2, 0], [4, 2, 2, 1], { ...none, ...proof }, { overruns: true }),
   scenario('execute overruns, no lookup', [3, 2, 0, 1], [5, 2, 0, 2], none, { overruns: true }),
+  scenario('wrapped tool', [2, 2, 0, 2], [4, 2, 0, 3], none, { callerOnly: true }),
+  scenario('wrapped tool, keys', [3, 2, 0, 2], [4, 2, 0, 3], keys, {
+    callerOnly: true,
+    opening: ['request 0 leaves with key op', 'the sender of request 0 reports: no answer'],
+  }),
+  scenario('wrapped tool, proof of absence', [2, 2, 1, 2], [4, 2, 2, 2], { ...none, ...proof }, { callerOnly: true }),
   scenario('careless operator', [2, 2, 2, 1], [4, 2, 2, 2], none, { carelessOperator: true }),
   scenario('broken contract', [3, 2, 0, 1], [4, 3, 0, 2], none, { brokenContract: true }),
   scenario('restored ledger', [2, 2, 0, 1], [3, 2, 0, 2], keys, { restores: true }),
@@ -98,7 +106,15 @@ export const scenarios = [
 
 export type ScenarioName = (typeof scenarios)[number]['name'];
 
-export function policyOf({ hasLookup }: Scenario, contract: Contract, bounds: Bounds): Policy {
+export function policyOf({ hasLookup, callerOnly }: Scenario, contract: Contract, bounds: Bounds): Policy {
   const retry = { maxAttempts: bounds.attempts, initialDelay: 1, maxDelay: 1 };
-  return { contract, hasLookup, timeout: 1, retry, startWithin: bounds.ticks, approveWithin: 2 };
+  return {
+    contract,
+    hasLookup,
+    timeout: 1,
+    retry,
+    startWithin: bounds.ticks,
+    approveWithin: 2,
+    ...(callerOnly && { callerOnly }),
+  };
 }

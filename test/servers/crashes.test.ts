@@ -20,7 +20,7 @@ test('one task reaches two worker processes at once: one object', async () => {
   const gate = new PgClient(databaseUrl);
   await gate.connect();
   await gate.query('begin');
-  await gate.query('select from onceward.operations where id = $1 for update', [operationId]);
+  await gate.query('lock table onceward.events in share mode');
   for (const taskQueue of queues) {
     await servers.temporal.client.workflow.start('operation', {
       workflowId: taskQueue,

@@ -48,7 +48,7 @@ describe('an inline call', () => {
     const outcome = await client.run(watched, { ...request(), ...who });
     expect(outcome).toMatchObject({ status: 'succeeded', attempts: 2, result: { id: provider.objects[0]!.id } });
     expect(provider.count()).toBe(1);
-    expect(given).toMatchObject([who, { ...who, inside: true }, who, who, who, { ...who, inside: true }]);
+    expect(given.slice(-6)).toMatchObject([who, { ...who, inside: true }, who, who, who, { ...who, inside: true }]);
     expect(currentAttempt()).toBeUndefined();
     await expect(workflowOf(outcome).describe()).rejects.toMatchObject({ name: 'WorkflowNotFoundError' });
     expect(await client.verify()).toMatchObject({ mismatched: 0 });

@@ -22,8 +22,10 @@ export function admit<Operation extends Known>(
     const message = 'Invalid request: key: this action has a `key` of its own, which gives another. Leave yours out.';
     return { kind: 'refused', code: 'invalid_input', message };
   }
+  // A request that was held stays held, even by a call that then came to nothing.
+  const holders = request?.holds.map(({ intent }) => intent);
   const admission: Admission<Operation> = call.turn
-    ? admitInTurn(standing(operations), request as RequestFacts, call, call.turn)
+    ? admitInTurn(standing(operations, holders), request as RequestFacts, call, call.turn)
     : { kind: 'new' };
   return admission.kind === 'new' ? { ...admission, ...freeName(operations, call) } : admission;
 }

@@ -40,7 +40,10 @@ export function speakers<Operation extends Generation>(operations: readonly Oper
  * Leaves out the intents that stand for nothing: a call that was paused or interrupted before its tool did anything, and
  * an error from a tool that reaches nothing outside itself. The same call must be able to run afterwards.
  */
-export function standing<Operation extends Generation>(operations: readonly Operation[]): readonly Operation[] {
+export function standing<Operation extends Generation>(
+  operations: readonly Operation[],
+  kept: string[] = [],
+): readonly Operation[] {
   const isVoid = ({ summary: { status, cause } }: Generation): boolean =>
     (status === 'failed' && cause === 'call_over') || cause === 'local_error';
   if (!operations.some(isVoid)) return operations;
@@ -49,5 +52,5 @@ export function standing<Operation extends Generation>(operations: readonly Oper
       .filter(isVoid)
       .map(({ intent }) => intent),
   );
-  return operations.filter(({ intent }) => !voided.has(intent));
+  return operations.filter(({ intent }) => !voided.has(intent) || kept.includes(intent));
 }

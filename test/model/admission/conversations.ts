@@ -1,7 +1,7 @@
 // The user and the model. They know what they wished for and what they were told, and nothing of the rules.
 import type { Memory } from '../../../src/domain/admission/memory';
 import type { Call } from '../../../src/domain/admission/situation';
-import { draftOf, type Model, type Step } from './model';
+import { draftOf, neverRan, type Model, type Step } from './model';
 import type { Operation, Request, Run, World } from './world';
 
 export function* conversationMoves(model: Model, world: World): Generator<Step> {
@@ -154,7 +154,7 @@ function* call(model: Model, world: World, run: Run, label: string, wish: string
     }
     const unfair = isUnopposed(model, world, run, wish) && 'a wish that nothing stands against is served';
     const madeByThisCall = operations.some(
-      (one) => one.request === turn.request && one.argumentsHash === asked.argumentsHash,
+      (one) => one.request === turn.request && one.argumentsHash === asked.argumentsHash && !neverRan(one),
     );
     yield [`${label}: ${kind}, by ${operation.id}`, next, madeByThisCall ? 'no answer is false' : unfair];
   } else throw new Error(`A turn's call was ${admission.kind}`);

@@ -116,4 +116,10 @@ export const knockOuts = [
     ['recognize', 'if (!call.actionKey || givesActionKey(call))', 'if (true)'], 'deploy adds a key to a backend', TWICE),
   knockOut('So is one made under an earlier key function',
     ['recognize', 'one.payloadHash === call.payloadHash', "one.namedBy !== 'action'"], 'deploy changes the key', TWICE),
+  knockOut('A call that ended before its tool started is no repeat',
+    ['generations', "(status === 'failed' && cause === 'call_over')", 'false'], 'wrapped tool', DROPPED),
+  knockOut('One that ended in doubt still counts',
+    ['generations', "(status === 'failed' && cause === 'call_over')", "cause === 'call_over'"], 'wrapped tool', FALSE),
+  knockOut('A request that such a call held stays held',
+    ['admit', 'standing(operations, holders)', 'standing(operations)'], 'wrapped tool', LEAVE),
 ];

@@ -53,7 +53,13 @@ export class Model {
       throw new Error(`Admission called ${intent} new, and the name is taken`);
     }
     const follows = admission.follows?.id ?? draft.follows;
-    const entry = this.ledger.claim(POLICY, follows !== null);
+    // With keys, doubt has a move left when its call ends.
+    const wrapped = {
+      callerOnly: true,
+      contract: { keyRetention: 100, settleTime: 0 },
+      retry: { ...POLICY.retry, maxAttempts: 2 },
+    } as const;
+    const entry = this.ledger.claim({ ...POLICY, ...(this.scenario.callerOnly && wrapped) }, follows !== null);
     const operation: Operation = {
       ...draft,
       ...{ id: `op${world.operations.length}`, intent, follows, entry, summary: this.rules.summarize(entry.state) },
@@ -64,7 +70,7 @@ export class Model {
 
   /** Judges a call's answer about an operation that was already there. */
   judgeRepeat({ operations }: World, operation: Operation, wish: string): Property | false {
-    if (operation.wish !== wish) return 'no wish is dropped in silence';
+    if (operation.wish !== wish || neverRan(operation)) return 'no wish is dropped in silence';
     return isFalse(operations, operation) && 'no answer is false';
   }
 
@@ -122,6 +128,8 @@ export function draftOf(call: Call, wish: string): Draft {
     wish,
   };
 }
+
+export const neverRan = ({ summary }: Operation) => summary.status === 'failed' && summary.cause === 'call_over';
 
 /** "Nothing happened" speaks for every generation of an intent. An operator's wrong word is their own. */
 export function isFalse(operations: Operation[], answer: Operation) {

@@ -18,6 +18,9 @@ export function* operationMoves(model: Model, world: World): Generator<Step> {
   for (const operation of world.operations) {
     const { status, cause } = operation.summary;
     if (status === 'pending') yield* attempts(model, world, operation);
+    if (status === 'pending' && model.scenario.callerOnly) {
+      yield [`the call of ${operation.id} ends`, write(model, world, operation, 'end', [{ type: 'end_call' }])];
+    }
     if (status === 'unknown') yield* decisions(model, world, operation);
     if (status === 'awaiting_approval') yield* reviews(model, world, operation);
     if (cause === 'not_executed' && operation.made) {
@@ -56,9 +59,16 @@ function* attempts(model: Model, world: World, one: Operation): Generator<Step> 
     const report: Command = { type: 'record_answer', attempt: 1, token: 'token', writes: 1, answer };
     const name = `fence ${gates.superseded}`;
     const sent = model.ledger.write(one.entry, 0, name, () => [fence]).entry.state.attempts.length > 0;
-    const next = write(model, world, one, `${name} ${answer.kind}`, sent ? [fence, report] : [fence], {
-      made: sent && lands,
-    });
+    const next = write(
+      model,
+      world,
+      one,
+      `${name} ${answer.kind}`,
+      sent ? [fence, report, { type: 'end_call' }] : [fence],
+      {
+        made: sent && lands,
+      },
+    );
     const knownTwice = sent && earlierGenerations.includes('succeeded');
     return [
       `${one.id} ${sent ? label : 'is stopped at the fence'}`,

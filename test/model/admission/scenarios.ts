@@ -30,6 +30,8 @@ export interface Scenario {
   /** `authorize` may say no. */
   refuses?: boolean;
   keyed?: boolean;
+  /** A wrapped tool, whose call may end before the tool starts, or while it is in doubt. */
+  callerOnly?: true;
   /** A backend calls `run` too. */
   backend?: boolean;
   /** What the second version of the action changes. Callers of both versions then overlap. */
@@ -50,6 +52,7 @@ export const scenarios = [
   scenario('retry and cancel', [2, 3, 2], [2, 3, 3], { wordings: 1, fates: ['rejected'] }),
   scenario('retry after doubt', [2, 3, 1], [2, 3, 2], { wordings: 1, fates: ['lost'] }),
   scenario('wrong decision', [1, 2, 1], [1, 3, 3], { wordings: 1, fates: ['misjudged'] }),
+  scenario('wrapped tool', [2, 2, 0], [2, 3, 0], { callerOnly: true, fates: ['lost'] }),
   scenario('asking a person', [2, 2, 0], [2, 3, 0], { ask: true, fates: ['lost'] }),
   scenario('several for one request', [1, 3, 0], [1, 4, 0], { perRequest: 2, fates: ['rejected', 'lost'] }),
   scenario('two runs at once', [1, 3, 0], [1, 4, 0], { perRequest: 3, runs: 2 }),
