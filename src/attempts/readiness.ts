@@ -42,7 +42,7 @@ export async function comparePayload(action: Action, row: IntactRow): Promise<Pa
   return 'why' in checked ? { kind: 'different' } : checked.value;
 }
 
-/** Asks the action everything that the fence needs to know. The rules weigh the answers there, under the lock. */
+/** Asks the action everything that the fence needs to know. The rules weigh the answers there. */
 export async function getReady(deps: Dependencies, action: Action, row: IntactRow): Promise<Ready | Blocked> {
   const check = await comparePayload(action, row);
   if (check.kind === 'different') return { why: 'schema_mismatch' };

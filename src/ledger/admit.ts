@@ -3,7 +3,7 @@ import { admit as decideAdmission } from '../domain/admission/admit';
 import type { Met, New, Retry, Situation, Skipped } from '../domain/admission/situation';
 import { OncewardError } from '../domain/errors';
 import { insertClaim, type Claim, type FirstFence, type Inserted } from './claim';
-import { LOCK_NOT_AVAILABLE, sqlState, type Queryable } from './database';
+import { LOCK_NOT_AVAILABLE, SERIALIZATION_FAILURE, sqlState, type Queryable } from './database';
 import type { Ledger } from './ledger';
 import type { OperationRow } from './read';
 import { lockPlace, readMatches, readRetrySituation, readTurnSituation } from './situation';
@@ -54,7 +54,9 @@ async function waitingOutOpenClaims(ledger: Ledger, entry: Entry): Promise<Admit
     try {
       return await attempt;
     } catch (cause) {
-      if (entry.tx || sqlState(cause) !== LOCK_NOT_AVAILABLE) throw cause;
+      // Above read committed, a key that was claimed a moment ago is an error too.
+      const metClaim = [LOCK_NOT_AVAILABLE, SERIALIZATION_FAILURE].includes(sqlState(cause) ?? '');
+      if (entry.tx || !metClaim) throw cause;
       if (performance.now() > deadline) {
         const message = 'A transaction that is still open has claimed this key. Repeat the call once it has ended.';
         throw new OncewardError('unavailable', message, { cause });

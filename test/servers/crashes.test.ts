@@ -15,7 +15,7 @@ test('one task reaches two worker processes at once: one object', async () => {
   const client = await start.client();
   const { operationId } = await client.submit(fakeAction(options), request());
 
-  // Holding the operation's lock lines both workers up at the fence.
+  // Both workers decide to send, and are then held at their appends.
   const { databaseUrl } = servers.settings;
   const gate = new PgClient(databaseUrl);
   await gate.connect();

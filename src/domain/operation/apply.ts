@@ -19,7 +19,7 @@ export interface Stored {
   workers?: WorkerPolicy[];
 }
 
-/** Commands that depend on the surroundings or on the locked state are given as a function. */
+/** Commands that depend on the surroundings or on the stored state are given as a function. */
 export type Commands = Command[] | ((surroundings: Surroundings, state: State) => Command[]);
 
 export type Needs = Record<'surroundings' | 'workers', boolean>;

@@ -1,6 +1,6 @@
 import { isClosed, type Status } from './outcome';
 
-/** What the ledger holds around an operation, outside its own events. It is read under the operation's lock. */
+/** What the ledger holds around an operation, outside its own events. It is read with them, as of one moment. */
 export interface Surroundings {
   /** The actions that are paused for its tenant. */
   pausedActions: string[];
