@@ -216,9 +216,11 @@ export class Turn {
 
   /** An operation in a call's way, as the model is shown it. */
   async #describe(row: OperationRow): Promise<Earlier> {
-    const shown = disclose(row, this.#position.conversation, false);
+    // Admission does not read the results of calls with other arguments.
+    const full = await readFull(this.#context.ledger.database, row.id);
+    const shown = disclose(full ?? row, this.#position.conversation, false);
     const { operationId, status, effect, objectId, result } = outcomeOf(shown);
-    const payload = shown === row && (await readFull(this.#context.ledger.database, row.id))?.payload;
+    const payload = shown === full && full.payload;
     const sent: unknown = payload ? JSON.parse(payload) : undefined;
     return this.#mention({ operationId, status, effect, objectId, result, sent });
   }

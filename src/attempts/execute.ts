@@ -61,17 +61,17 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
   if (left <= 0) return recordAnswer(NOT_SENT, 0);
 
   const context = {
-    ...callerOf(row),
     idempotencyKey: attempt.key,
     operationId,
     attempt: number,
     prepared: ready.prepared,
+    ...callerOf(row),
   };
   let answer!: Promise<[AttemptAnswer, number]>;
   let recorded!: Promise<Recorded>;
-  const answered = await within(left, (signal) => {
+  const answered = await within(left, ({ signal }) => {
     answer = countWrites({ idempotencyKey: attempt.key, operationId, attempt: number, signal }, () =>
-      observe(deps, { row, attempt: number }, () => send(action, ready.payload, { ...context, signal })),
+      observe(deps, { row, attempt: number }, () => send(action, ready.payload, { signal, ...context })),
     );
     // However late the answer comes, it is recorded.
     recorded = answer.then((reply) => recordAnswer(...reply));

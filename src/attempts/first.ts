@@ -25,7 +25,7 @@ export async function admitAndWin(deps: Dependencies, action: Action, entry: Ent
   };
   let admitted: Admitted;
   try {
-    admitted = await admit(deps.ledger, { ...entry, first: { commands, actions: namesOf(action) } });
+    admitted = await admit(deps.ledger, { first: { commands, actions: namesOf(action) }, ...entry });
   } catch (error) {
     if (operationId && !wasRefused(error)) takeBack(deps, { operationId }, 1, token);
     throw error;
@@ -37,14 +37,14 @@ export async function admitAndWin(deps: Dependencies, action: Action, entry: Ent
 
   const { taskQueue, subjects, fact } = draft;
   const row = {
-    ...operation,
     taskQueue,
     subjects,
     schemaHash: fact.schema ?? null,
     after: null,
     updatedAt: fence.seen.at,
+    ...operation,
   };
-  return { ...admitted, won: { action, row, ready, attempt, fence } };
+  return { won: { action, row, ready, attempt, fence }, ...admitted };
 }
 
 /** This very action has just parsed and authorized the call, which leaves only `prepare` to ask. */

@@ -41,7 +41,7 @@ export async function lookup(
   const firstSentAt = new Date(state.firstClaimedAt ?? state.attempts[0]?.startedAt ?? row.createdAt);
   const context = { ...callerOf(row), operationId, firstSentAt, prepared: prepared.value };
   let asked!: Promise<LookupFinding>;
-  const finding = await within(action.policy.timeout, (signal) => {
+  const finding = await within(action.policy.timeout, ({ signal }) => {
     asked = observe(deps, { row }, () => ask(action, payload, { ...context, signal }));
     return asked;
   });

@@ -48,7 +48,7 @@ async function settleInline(
   { wait, ...call }: Waiting & Pick<InlineCall, 'action' | 'isNew'>,
 ): Promise<OperationRow> {
   const until = performance.now() + wait;
-  const steps = takeSteps(context, { ...call, operationId: row.id, until }).catch((error: unknown) => {
+  const steps = takeSteps(context, { operationId: row.id, until, ...call }).catch((error: unknown) => {
     context.logger.warn({ operationId: row.id, error: messageOf(error) }, 'An inline step was not taken');
     return undefined;
   });

@@ -5,8 +5,10 @@ import { OncewardError } from '../domain/errors';
 import { insertClaim, type Claim, type FirstFence, type Inserted } from './claim';
 import { LOCK_NOT_AVAILABLE, SERIALIZATION_FAILURE, sqlState, type Queryable } from './database';
 import type { Ledger } from './ledger';
+import { underPlaceLock } from './place-lock';
 import type { OperationRow } from './read';
-import { lockPlace, readMatches, readRetrySituation, readTurnSituation } from './situation';
+import { sizeOf } from './requests';
+import { readMatches, readRetrySituation, readTurnSituation } from './situation';
 import type { Place, PlacedCall } from './situation';
 import { hold } from './turns';
 
@@ -31,9 +33,6 @@ type Created = New<OperationRow> & Inserted;
 export type Admitted = Met<OperationRow> | Created | Skipped;
 
 const LONGEST_PAUSE = 500;
-
-/** Planning these statements takes longer than running them, and each has one good plan, by its indexes. */
-const PLAN_ONCE = 'set local plan_cache_mode = force_generic_plan; set local enable_seqscan = off; set local jit = off';
 
 /** The one way to create an operation: lock, read, ask the rules, and store what they allow. */
 export async function admit(ledger: Ledger, entry: Entry): Promise<Admitted> {
@@ -77,16 +76,12 @@ async function admitOrMeetWinner(ledger: Ledger, entry: Entry): Promise<Admitted
 }
 
 async function admitOnce(ledger: Ledger, entry: Entry): Promise<Admitted | undefined> {
-  const { call, matches, tx } = entry;
+  const { call, draft, matches, tx } = entry;
   const underLock = (read: (db: Queryable) => Promise<Situation<OperationRow>>): Promise<Admitted | undefined> =>
-    ledger.database.transaction(async (db) => {
-      await lockPlace(db, call);
-      return carryOut(ledger, db, entry, await read(db));
-    }, PLAN_ONCE);
+    underPlaceLock(ledger.database, call, sizeOf(draft), async (db) => carryOut(ledger, db, entry, await read(db)));
 
   if ('retryOf' in call) return underLock((db) => readRetrySituation(db, call, call.failed));
-  const { turn } = call;
-  if (turn) return underLock((db) => readTurnSituation(db, call, turn));
+  if (call.turn) return underLock((db) => readTurnSituation(db, call));
   // A key needs no lock: the unique index on its intent settles a race.
   const operations = matches ?? (await readMatches(ledger, call, tx));
   return carryOut(ledger, tx ?? ledger.database, entry, { operations });
@@ -122,5 +117,5 @@ async function carryOut(
     },
   };
   const inserted = await insertClaim(ledger, db, claim, first);
-  return inserted && { ...admission, ...inserted };
+  return inserted && { kind: 'new', follows, ...inserted };
 }

@@ -110,12 +110,15 @@ export async function append(db: Queryable, added: NewEvents): Promise<string | 
   return row?.revision;
 }
 
-function toRows({ events, state, before, summary, ...rest }: NewEvents): Rows {
+function toRows({ events, state, before, summary, revision, now, slack, due }: NewEvents): Rows {
   const id = state.operationId;
   const defaults = events.find((event) => event.type === 'defaults_frozen');
   const operation = {
-    ...rest,
     id,
+    revision,
+    now,
+    slack,
+    due,
     status: summary.status,
     summary: JSON.stringify(summary),
     version: state.version,

@@ -20,7 +20,7 @@ export function batched<Item, Result>(
 ): (db: Queryable, item: Item) => Promise<Result> {
   const loaders = new WeakMap<Queryable, DataLoader<Item, Result>>();
   return (db, item) => {
-    if (!db.isPool || sizeOf(item) > LARGE) return alone(run, db, item);
+    if (!db.isShared || sizeOf(item) > LARGE) return alone(run, db, item);
     if (!loaders.has(db)) loaders.set(db, createLoader(run, db));
     return (loaders.get(db) as DataLoader<Item, Result>).load(item);
   };

@@ -3,7 +3,7 @@ import { applyCommands, type Commands } from '../domain/operation/apply';
 import type { Claimed, Event } from '../domain/operation/events';
 import { fold } from '../domain/operation/evolve';
 import type { Surroundings } from '../domain/operation/gates';
-import { needsPerson, noticesFor, summarize } from '../domain/operation/outcome';
+import { summarize } from '../domain/operation/outcome';
 import { markOf } from '../domain/operation/restore';
 import { openAttempt } from '../domain/operation/state';
 import type { Queryable } from './database';
@@ -52,11 +52,10 @@ export async function insertClaim(
   claim: Claim,
   first?: FirstFence,
 ): Promise<Inserted | undefined> {
-  const { fact, ...columns } = claim;
-  const { tenant, action } = claim;
+  const { tenant, action, fact } = claim;
   const id = ledger.identity.operationId(claim.intent, claim.generation);
   const bid = first && decideFence(id, claim, first, ledger.clock.now());
-  const state = bid?.state ?? fold(id, [{ ...fact, seq: 1, at: 0 }]);
+  const state = bid?.state ?? fold(id, [{ seq: 1, at: 0, ...fact }]);
   const summary = summarize(state);
   // Nobody may start the workflow before the caller's commit, so the sweeper does as soon as it sees the row.
   const grace = fact.inTransaction ? 0 : GRACE;
@@ -64,19 +63,10 @@ export async function insertClaim(
 
   const began = performance.now();
   const inserted = await insertOperation(db, {
-    ...columns,
     id,
+    claim,
     ledger: ledger.id,
-    inTransaction: fact.inTransaction,
-    toolCallId: fact.toolCallId,
-    callerOnly: fact.policy.callerOnly,
-    schema: fact.schema,
-    retryOf: fact.retryOf,
-    after: fact.after.length > 0 ? fact.after : null,
-    status: summary.status,
-    summary: JSON.stringify(summary),
-    needsPerson: needsPerson(summary),
-    notices: noticesFor(undefined, summary),
+    summary,
     facts: bid ? bid.history.map(factText) : [JSON.stringify(fact)],
     dueIn: bid && due ? due - bid.at : grace,
     decidedAt: bid?.at,
@@ -86,10 +76,10 @@ export async function insertClaim(
 
   const { at, now, revision } = inserted;
   ledger.clock.note(now);
-  const history: Event[] = bid?.history ?? [{ ...fact, seq: 1, at }];
+  const history: Event[] = bid?.history ?? [{ seq: 1, at, ...fact }];
   const snapshot = { operationId: id, tenant, action, history, now, revision, due };
   return {
-    operation: { ...claim, id, summary, createdAt: at, closedAt: null, erased: false, details: null, retriedAs: null },
+    operation: { id, summary, createdAt: at, closedAt: null, erased: false, details: null, retriedAs: null, ...claim },
     change: { tenant, action, events: history, state: bid?.state ?? fold(id, history), summary },
     fence: bid && { events: bid.events, state, step: bid.step, now, began, seen: markOf(history, state), snapshot },
   };
@@ -100,8 +90,8 @@ type Bid = ReturnType<typeof applyCommands> & { history: Event[]; at: number };
 /** Asks the rules what they would make of the commands straight after the claim. Only an attempt is worth storing. */
 function decideFence(operationId: string, claim: Claim, { commands }: FirstFence, at: number): Bid | undefined {
   if (claim.generation > 0 || claim.fact.after.length > 0) return undefined;
-  const claimed: Event = { ...claim.fact, seq: 1, at };
+  const claimed: Event = { seq: 1, at, ...claim.fact };
   const decided = applyCommands({ operationId, history: [claimed], now: at, surroundings: NOTHING_AROUND }, commands);
   const isAttemptAlone = decided.events.length === 1 && openAttempt(decided.state) !== undefined;
-  return isAttemptAlone ? { ...decided, history: [claimed, ...decided.events], at } : undefined;
+  return isAttemptAlone ? { history: [claimed, ...decided.events], at, ...decided } : undefined;
 }

@@ -17,8 +17,8 @@ export interface Queryable {
   query<Row>(text: string, values?: unknown[], timeout?: number): Promise<Row[]>;
   /** For a statement that every call runs: it is planned once for each connection, where the connection allows. */
   prepared<Row>(text: string, values: unknown[]): Promise<Row[]>;
-  /** Each statement commits by itself, so callers may share one. */
-  isPool: boolean;
+  /** It serves many callers, who may share a statement. */
+  isShared: boolean;
 }
 
 /** `pg` can also throw before it returns a promise: it reads the URL and its certificate files for each connection. */
@@ -53,7 +53,7 @@ export function queryable(client: Pool | ClientBase, nameOf?: (text: string) => 
   return {
     query: (text, values, timeout = QUERY_TIMEOUT) => run({ text, values, query_timeout: timeout }),
     prepared: (text, values) => run({ name: nameOf?.(text), text, values, query_timeout: QUERY_TIMEOUT }),
-    isPool: false,
+    isShared: false,
   };
 }
 
@@ -69,7 +69,7 @@ export class Database implements Queryable {
   readonly #pool: Pool;
   readonly query: Queryable['query'];
   readonly prepared: Queryable['prepared'];
-  readonly isPool = true;
+  readonly isShared = true;
   #names?: StatementNames;
   readonly #nameOf = (text: string): string | undefined => this.#names?.next(text);
 

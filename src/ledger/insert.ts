@@ -1,22 +1,16 @@
+import { needsPerson, noticesFor, type Summary } from '../domain/operation/outcome';
 import { batched, isFirstWithId } from './batch';
 import type { Claim } from './claim';
 import { ESTIMATE_SLACK } from './clock';
+import { sizeOf } from './requests';
 import { REVISION } from './stored';
 
-/** A claim as the statement below reads it. */
-export interface NewRow extends Omit<Claim, 'fact'> {
+export interface NewRow {
   id: string;
+  claim: Claim;
   /** It is checked because a caller's transaction may be on another database. */
   ledger: string;
-  inTransaction?: boolean;
-  callerOnly?: boolean;
-  schema?: string;
-  retryOf?: string;
-  after: string[] | null;
-  status: string;
-  summary: string;
-  needsPerson: boolean;
-  notices: string[];
+  summary: Summary;
   /** Its events as JSON text, from the first. */
   facts: string[];
   dueIn: number;
@@ -87,14 +81,55 @@ const INSERT = `
   )
   select id, onceward.ms(at) as at, now, revision from won`;
 
+function toColumns(row: NewRow): object {
+  const { claim } = row;
+  const { fact } = claim;
+  return {
+    id: row.id,
+    tenant: claim.tenant,
+    action: claim.action,
+    taskQueue: claim.taskQueue,
+    intent: claim.intent,
+    generation: claim.generation,
+    namedBy: claim.namedBy,
+    argumentsHash: claim.argumentsHash,
+    payloadHash: claim.payloadHash,
+    targetHash: claim.targetHash,
+    subjects: claim.subjects,
+    conversation: claim.conversation,
+    request: claim.request,
+    follows: claim.follows,
+    envelope: claim.envelope,
+    payload: claim.payload,
+    arguments: claim.arguments,
+    toolCallId: fact.toolCallId,
+    callerOnly: fact.policy.callerOnly,
+    schema: fact.schema,
+    retryOf: fact.retryOf,
+    after: fact.after.length > 0 ? fact.after : null,
+    status: row.summary.status,
+    summary: JSON.stringify(row.summary),
+    needsPerson: needsPerson(row.summary),
+    notices: noticesFor(undefined, row.summary),
+    facts: row.facts,
+    dueIn: row.dueIn,
+    decidedAt: row.decidedAt,
+    unlessPaused: row.unlessPaused,
+  };
+}
+
 /** Inserts an operation with its request and first events. Nothing is returned of one that was not inserted. */
 export const insertOperation = batched(
   async (db, rows: readonly NewRow[]): Promise<(Stamp | undefined)[]> => {
     const taken = rows.filter(isFirstWithId);
     // A transaction is one caller's, so its rows never share a statement with others.
-    const { ledger, inTransaction = false } = rows[0] as NewRow;
-    const stamps = await db.prepared<Stamp>(INSERT, [JSON.stringify(taken), ledger, inTransaction]);
+    const { ledger, claim } = rows[0] as NewRow;
+    const stamps = await db.prepared<Stamp>(INSERT, [
+      JSON.stringify(taken.map(toColumns)),
+      ledger,
+      claim.fact.inTransaction === true,
+    ]);
     return rows.map((row) => (taken.includes(row) ? stamps.find(({ id }) => id === row.id) : undefined));
   },
-  ({ envelope, payload, arguments: original }) => envelope.length + payload.length + (original?.length ?? 0),
+  ({ claim }) => sizeOf(claim),
 );

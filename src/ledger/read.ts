@@ -23,13 +23,18 @@ export const NAMED_BY = `coalesce(o.named_by,
 const milliseconds = (column: string): string => `floor(extract(epoch from ${column}) * 1000)::float8`;
 
 /** The columns of an {@link OperationRow}, from `onceward.operations o`. */
-export const ROW = `o.id, o.tenant, o.action, o.intent, o.generation, ${NAMED_BY} as "namedBy",
+export const rowWithDetailsIf = (
+  wanted: string,
+): string => `o.id, o.tenant, o.action, o.intent, o.generation, ${NAMED_BY} as "namedBy",
   o.arguments_hash as "argumentsHash", o.payload_hash as "payloadHash", o.target_hash as "targetHash",
   o.conversation, o.request, o.follows, o.tool_call_id as "toolCallId", o.summary,
   case when o.closed_at is null then greatest(o.due_at, o.leased_until) < onceward.now() end as overdue,
   o.erased_at is not null as erased,
   ${milliseconds('o.created_at')} as "createdAt", ${milliseconds('o.closed_at')} as "closedAt",
-  (select body from onceward.details where operation_id = o.id and seq = (o.summary->>'detailSeq')::int) as details`;
+  (select body from onceward.details
+   where ${wanted} and operation_id = o.id and seq = (o.summary->>'detailSeq')::int) as details`;
+
+export const ROW = rowWithDetailsIf('true');
 
 export const RETRIED_AS = `(select id from onceward.operations where intent = o.intent and generation = o.generation + 1)
   as "retriedAs"`;
@@ -58,11 +63,12 @@ export function readerBy<Row extends OperationRow>(
   column: 'id' | 'intent',
   select: string,
 ): (db: Queryable, key: string) => Promise<Row[]> {
-  const one = `${select} where o.${column} = $1`;
+  // One column of JSON is quicker for the driver to read than twenty.
+  const one = `select to_json(found) as row from (${select} where o.${column} = $1) found`;
   // The subquery hides the array's length from the planner, which would otherwise plan again for each.
   const many = `${select} where o.${column} = any((select $1::text[])::text[])`;
   return batched(async (db, keys: readonly string[]) => {
-    if (keys.length === 1) return [await db.prepared<Row>(one, [keys[0]])];
+    if (keys.length === 1) return [(await db.prepared<{ row: Row }>(one, [keys[0]])).map(({ row }) => row)];
     const rows = await db.prepared<Row>(many, [keys]);
     return keys.map((key) => rows.filter((row) => row[column] === key));
   });

@@ -19,6 +19,9 @@ export interface FrozenText {
   arguments: string | null;
 }
 
+export const sizeOf = (frozen: FrozenText): number =>
+  frozen.envelope.length + frozen.payload.length + (frozen.arguments?.length ?? 0);
+
 export interface FullRow extends OperationRow {
   taskQueue: string;
   /** The fingerprint of the schema that made the payload, if one was frozen. */

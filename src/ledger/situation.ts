@@ -2,10 +2,10 @@
 import type { Actor } from '../domain/action/definition';
 import type { Call, RequestFacts, Situation, TurnCall } from '../domain/admission/situation';
 import { UNREPORTED_WINDOW } from '../domain/admission/turn';
+import { batched } from './batch';
 import type { Queryable } from './database';
 import type { Ledger } from './ledger';
-import { statement, type Bind } from './parameters';
-import { NAMED_BY, readIntents, ROW, type OperationRow } from './read';
+import { NAMED_BY, readIntents, ROW, rowWithDetailsIf, type OperationRow } from './read';
 import type { Envelope } from './requests';
 
 /** What a call is about, as the ledger must know it in order to search. */
@@ -15,17 +15,58 @@ export interface Place extends Pick<Call, 'argumentsHash' | 'targets'> {
   actions: string[];
 }
 
-/** `began` is the turn's start, on the monotonic clock. */
-type TimedTurn = TurnCall & { began: number };
-
 export interface PlacedCall extends Call, Place {
-  turn?: TimedTurn;
+  /** `began` is the turn's start, on the monotonic clock. */
+  turn?: TurnCall & { began: number };
 }
 
 /** The most unreported operations that one refusal names. Any others hold the next request. */
 const MOST_UNREPORTED = 100;
 /** Of the operations with the call's very arguments, how many of the latest are looked at. */
 const MOST_IDENTICAL = 20;
+
+/** The calls that `describe` has put in the first parameter. Every fragment below is about one of them, `c`. */
+const CALLS = `json_to_recordset($1) as c(n int, tenant text, actions text[], "argumentsHash" text, "payloadHash" text,
+  targets text[], intents text[], keyed boolean, request text, conversation text, ago float8, "sharedTarget" boolean,
+  ask boolean, cooldown float8)`;
+
+function describe(calls: readonly (Place & Partial<PlacedCall>)[]): string {
+  const rows = calls.map((call, n) => {
+    const { tenant, actions, argumentsHash, payloadHash, targets, actionKey, turn } = call;
+    const { request, conversation, sharedTarget, ask, cooldown } = turn ?? {};
+    const ago = turn && Math.floor(performance.now() - turn.began);
+    const [intents, keyed] = [intentsOf(call), actionKey !== undefined];
+    // prettier-ignore
+    return { n, tenant, actions, argumentsHash, payloadHash, targets, intents, keyed, request, conversation, ago, sharedTarget, ask, cooldown };
+  });
+  return JSON.stringify(rows);
+}
+
+function intentsOf({ callerKey = [], actionKey = [] }: Partial<Call>): string[] {
+  return [...callerKey, ...actionKey];
+}
+
+const SAME_ARGUMENTS = '(o.arguments_hash = c."argumentsHash" and o.tenant = c.tenant and o.action = any(c.actions))';
+const SAME_CONTENT = '(o.arguments_hash = c."argumentsHash" or o.payload_hash = c."payloadHash")';
+const ON_TARGET = `(o.target_hash = any(c.targets) or ${SAME_ARGUMENTS})`;
+const MAY_HAVE_HAPPENED = `o.status in ('succeeded', 'abandoned')`;
+
+/** Only a repeat is answered with its result. A request's other results may be many and large. */
+const MATCH = rowWithDetailsIf(SAME_CONTENT);
+
+/**
+ * The intents under the call's keys, those of its request on its target, and perhaps any with its arguments.
+ * `is true` keeps the planner on the request's index: a busy target has far more operations than one request.
+ */
+const matchingIntents = (anyIdentical: string): string => `
+  select unnest(c.intents) collate "C" as intent
+  union all select intent from onceward.operations o where o.request = c.request and ${ON_TARGET} is true
+  union all (select intent from onceward.operations o where ${anyIdentical} and ${SAME_ARGUMENTS}
+             order by o.closed_at desc limit ${MOST_IDENTICAL})`;
+
+const operationsOf = (intents: string, columns: string): string => `array(
+  select to_json(known) from (
+    select ${columns} from onceward.operations o where o.intent = any(array(${intents})) order by o.seq) known)`;
 
 /** The operations under the call's keys. Outside a caller's transaction, callers share their reads. */
 export async function readKeys(ledger: Ledger, call: Call, tx?: Queryable): Promise<OperationRow[]> {
@@ -34,44 +75,30 @@ export async function readKeys(ledger: Ledger, call: Call, tx?: Queryable): Prom
   return tx ? readIntents(tx, intents) : (await Promise.all(intents.map(ledger.read.byIntent))).flat();
 }
 
+const MATCHES = `select ${operationsOf(matchingIntents('c.keyed'), MATCH)} as operations from ${CALLS} order by n`;
+
+const searchMatches = batched((db, calls: readonly PlacedCall[]) =>
+  db.prepared<Situation<OperationRow>>(MATCHES, [describe(calls)]),
+);
+
 /** Every operation that the call may be a repeat of. */
 export async function readMatches(ledger: Ledger, call: PlacedCall, tx?: Queryable): Promise<OperationRow[]> {
   if (!call.turn) {
     const keyed = await readKeys(ledger, call, tx);
     if (keyed.length > 0 || !call.actionKey) return keyed;
   }
-  const sql = (bind: Bind): string => `select ${ROW} from onceward.operations o
-    where o.intent = any(array(${matchingIntents(bind, call, call.actionKey !== undefined)})) order by o.seq`;
-  return (tx ?? ledger.database).prepared(...statement(sql));
+  return [...(await searchMatches(tx ?? ledger.database, call)).operations];
 }
 
-/** The same and any other operation with the call's arguments, each with its actor. */
+/** The same and any other operation with the call's arguments, each with its actor, latest first. */
 export async function readWithActors(db: Queryable, call: PlacedCall): Promise<(OperationRow & { actor?: Actor })[]> {
-  const sql = (bind: Bind): string => `select ${ROW}, r.envelope
-    from onceward.operations o left join onceward.requests r on r.operation_id = o.id
-    where o.intent = any(array(${matchingIntents(bind, call, true)})) order by o.seq desc`;
-  const rows = await db.query<OperationRow & { envelope: string | null }>(...statement(sql));
-  return rows.map((row) => ({ ...row, actor: (JSON.parse(row.envelope ?? '{}') as Envelope).actor }));
-}
-
-/**
- * Keeps other calls about the same thing waiting until this transaction ends. The arguments have a lock of their own,
- * because two versions of an action may give them different targets. Everyone locks in the same order.
- */
-export async function lockPlace(
-  tx: Queryable,
-  { tenant, argumentsHash, targets, turn }: Place & Partial<PlacedCall>,
-): Promise<void> {
-  const places = targets.toSorted();
-  // Conversations do not hold each other on a shared target, though they do share its one question to a person.
-  const apart = turn?.sharedTarget && !turn.ask;
-  const inConversation = apart ? places.map((target) => `${target}/${turn.conversation}`) : [];
-  await tx.prepared(
-    `select onceward.durable(), case when name = any($2) then pg_advisory_xact_lock_shared(hashtextextended(name, 0))
-       else pg_advisory_xact_lock(hashtextextended(name, 0)) end
-     from unnest($1::text[]) as name`,
-    [[`${tenant}/${argumentsHash}`, ...places, ...inConversation], apart ? places : []],
+  const columns = `${MATCH}, (select envelope from onceward.requests where operation_id = o.id)`;
+  const [row] = await db.query<{ operations: (OperationRow & { envelope: string | null })[] }>(
+    `select ${operationsOf(matchingIntents('true'), columns)} as operations from ${CALLS}`,
+    [describe([call])],
   );
+  const latestFirst = row?.operations.toReversed() ?? [];
+  return latestFirst.map((one) => ({ ...one, actor: (JSON.parse(one.envelope ?? '{}') as Envelope).actor }));
 }
 
 const REPORTS = `array(
@@ -80,44 +107,58 @@ const REPORTS = `array(
     union all
     select conversation, status, reported_at from onceward.reports where operation_id = o.id) told)`;
 
-/** What bears on a new write in a turn. The caller holds the place's lock. */
-export async function readTurnSituation(
-  tx: Queryable,
-  call: PlacedCall,
-  turn: TimedTurn,
-): Promise<Situation<OperationRow>> {
-  // One statement, so that an operation which closes meanwhile is seen as either open or unreported.
-  const rows = await tx.prepared(
-    ...statement((bind) => {
-      const request = bind(turn.request);
-      // The note of the request may have queued for a connection, so the turn's own start counts too.
-      const began = `onceward.now() - ${bind(Math.floor(performance.now() - turn.began))} * interval '1 ms'`;
-      return `
-        with request as materialized (
-          select onceward.now() as now,
-            least(${began}, (select first_seen_at from onceward.turns where request = ${request})) as first_seen_at
-        ),
-        hold as (
-          select h.target_hash as "targetHash", o.intent from onceward.holds h
-          join onceward.operations o on o.id = h.operation_id
-          where h.request = ${request} and o.action = any(${bind(call.actions)})
-        ),
-        wanted as (
-          ${matchingIntents(bind, call, call.actionKey !== undefined)}
-          union all select intent from hold
-          union all ${rivalIntents(bind, call, turn)}
-        )
-        select date_part('epoch', now) * 1000 as now, date_part('epoch', first_seen_at) * 1000 as "firstSeenAt",
-          array(select to_json(hold) from hold) as holds,
-          array(select to_json(known) from (
-            select ${ROW}, ${REPORTS} as reports from onceward.operations o
-            where o.intent = any(array(select intent from wanted)) order by o.seq) known) as operations
-        from request`;
-    }),
-  );
-  const { operations, ...request } = rows[0] as RequestFacts & { operations: OperationRow[] };
-  return { operations, request };
+const HOLDS = `select h.target_hash as "targetHash", (select intent from onceward.operations o
+  where o.id = h.operation_id and o.action = any(c.actions)) from onceward.holds h where h.request = c.request`;
+
+/** The intents that may hold a call: open, awaiting a person's word on an extra write, unreported, or cooling down. */
+function rivalIntents(): string {
+  const candidates = `select intent from onceward.operations o where (not c.keyed or ${NAMED_BY} = 'turn')`;
+  const everywhere = `${candidates} and ${ON_TARGET}`;
+  // `is true` keeps the planner off the target's index, which has every conversation's operations.
+  const here = `${candidates} and o.conversation = c.conversation and ${ON_TARGET} is true`;
+  const endedWithin = (period: string | number): string =>
+    `${MAY_HAVE_HAPPENED} and o.closed_at > t.now - ${period} * interval '1 ms'`;
+  const open = 'o.closed_at is null order by o.conversation is distinct from c.conversation limit 1';
+  const unreported = `${endedWithin(UNREPORTED_WINDOW)} and o.conversation is not null
+    and o.summary->>'cause' is distinct from 'local_error' and o.request is distinct from c.request
+    and (o.reported_status = o.status and o.reported_at < t.first_seen_at) is not true
+    and (select true from onceward.reports r where r.operation_id = o.id and r.conversation = c.conversation
+           and r.status = o.status and r.reported_at < t.first_seen_at) is null
+    order by o.closed_at desc limit ${MOST_UNREPORTED}`;
+
+  const selects = [
+    ...[open, unreported].map((rival) => `${here} and c."sharedTarget" and ${rival}`),
+    ...[open, unreported].map((rival) => `${everywhere} and not c."sharedTarget" and ${rival}`),
+    `${everywhere} and c.ask and o.closed_at is null and o.follows is not null and o.status = 'awaiting_approval' limit 1`,
+    `${here} and c.cooldown > 0 and (${endedWithin('c.cooldown')} and ${SAME_CONTENT}) is true limit 1`,
+  ];
+  return selects.map((select) => `(${select})`).join(' union all ');
 }
+
+const WANTED = `${matchingIntents('c.keyed')} union all select intent from (${HOLDS}) hold union all ${rivalIntents()}`;
+
+// One statement, so that an operation which closes meanwhile is seen as either open or unreported.
+// The note of the request may have queued for a connection, so the turn's own start counts too.
+const TURN_SITUATIONS = `
+  select date_part('epoch', t.now) * 1000 as now, date_part('epoch', t.first_seen_at) * 1000 as "firstSeenAt",
+    array(select to_json(hold) from (${HOLDS}) hold where intent is not null) as holds,
+    ${operationsOf(WANTED, `${MATCH}, ${REPORTS} as reports`)} as operations
+  from ${CALLS}, lateral (
+    select onceward.now() as now, least(
+      onceward.now() - c.ago * interval '1 ms', (select first_seen_at from onceward.turns where request = c.request)
+    ) as first_seen_at offset 0) t
+  order by n`;
+
+/** What bears on a new write in a turn. The caller holds the place's lock. */
+export const readTurnSituation = batched(
+  async (tx, calls: readonly PlacedCall[]): Promise<Situation<OperationRow>[]> => {
+    const rows = await tx.prepared<RequestFacts & { operations: OperationRow[] }>(TURN_SITUATIONS, [describe(calls)]);
+    return rows.map(({ operations, now, firstSeenAt, holds }) => ({
+      operations,
+      request: { now, firstSeenAt, holds },
+    }));
+  },
+);
 
 /** What bears on a retry. The caller holds the place's lock. Until the transaction ends, `failed` cannot be erased. */
 export async function readRetrySituation(
@@ -126,79 +167,12 @@ export async function readRetrySituation(
   failed: OperationRow,
 ): Promise<Situation<OperationRow>> {
   await tx.query('select from onceward.operations where id = $1 for share', [failed.id]);
-  const sql = (bind: Bind): string => {
-    const intent = bind(failed.intent);
-    const onTarget = isOnTarget(bind, place);
-    const firstClaim = `(select date_trunc('ms', min(created_at)) from onceward.operations where intent = ${intent})`;
-    return `select ${ROW} from onceward.operations o where o.intent = ${intent} or o.id = any(array(
-      (select id from onceward.operations o where ${onTarget} and o.closed_at is null limit 1)
+  const firstClaim = `(select date_trunc('ms', min(created_at)) from onceward.operations where intent = $2)`;
+  const sql = `select ${ROW} from onceward.operations o where o.intent = $2 or o.id = any(array(
+    select id from ${CALLS}, lateral (
+      (select id from onceward.operations o where ${ON_TARGET} and o.closed_at is null limit 1)
       union all
-      (select id from onceward.operations o where ${onTarget} and o.closed_at >= ${firstClaim} and ${MAY_HAVE_HAPPENED}
-       order by o.closed_at desc limit 1)))`;
-  };
-  return { operations: await tx.query(...statement(sql)) };
-}
-
-const MAY_HAVE_HAPPENED = `o.status in ('succeeded', 'abandoned')`;
-
-function intentsOf({ callerKey = [], actionKey = [] }: Call): string[] {
-  return [...callerKey, ...actionKey];
-}
-
-function hasSameArguments(bind: Bind, { argumentsHash, tenant, actions }: Place): string {
-  return `(o.arguments_hash = ${bind(argumentsHash)} and o.tenant = ${bind(tenant)} and o.action = any(${bind(actions)}))`;
-}
-
-function isOnTarget(bind: Bind, place: Place): string {
-  return `(o.target_hash = any(${bind(place.targets)}) or ${hasSameArguments(bind, place)})`;
-}
-
-/** The intents under the call's keys, those of its request on its target, and perhaps any with its arguments. */
-function matchingIntents(bind: Bind, call: PlacedCall, anyIdentical: boolean): string {
-  const selects = [`select unnest(${bind(intentsOf(call))}::text[]) collate "C" as intent`];
-  if (call.turn) {
-    // `is true` keeps the planner on the request's index: a busy target has far more operations than one request.
-    selects.push(`select intent from onceward.operations o
-      where o.request = ${bind(call.turn.request)} and ${isOnTarget(bind, call)} is true`);
-  }
-  if (anyIdentical) {
-    selects.push(`(select intent from onceward.operations o where ${hasSameArguments(bind, call)}
-      order by o.closed_at desc limit ${MOST_IDENTICAL})`);
-  }
-  return selects.join(' union all ');
-}
-
-/** The intents that may hold a call: open, awaiting a person's word on an extra write, unreported, or cooling down. */
-function rivalIntents(bind: Bind, call: PlacedCall, turn: TimedTurn): string {
-  const conversation = bind(turn.conversation);
-  const unkeyed = call.actionKey ? `and ${NAMED_BY} = 'turn'` : '';
-  const onTarget = isOnTarget(bind, call);
-  const everywhere = `select intent from onceward.operations o where ${onTarget} ${unkeyed}`;
-  // `is true` keeps the planner off the target's index, which has every conversation's operations.
-  const here = `select intent from onceward.operations o where o.conversation = ${conversation} and ${onTarget} is true ${unkeyed}`;
-  const rivals = turn.sharedTarget ? here : everywhere;
-  const endedWithin = (period: number): string =>
-    `${MAY_HAVE_HAPPENED} and o.closed_at > (select now - ${bind(period)} * interval '1 ms' from request)`;
-  const inTime = '(select first_seen_at from request)';
-
-  const selects = [
-    `${rivals} and o.closed_at is null order by o.conversation is distinct from ${conversation} limit 1`,
-    `${rivals} and ${endedWithin(UNREPORTED_WINDOW)} and o.conversation is not null
-       and o.summary->>'cause' is distinct from 'local_error'
-       and o.request is distinct from ${bind(turn.request)}
-       and (o.reported_status = o.status and o.reported_at < ${inTime}) is not true
-       and not exists (select from onceward.reports r where r.operation_id = o.id and r.conversation = ${conversation}
-                         and r.status = o.status and r.reported_at < ${inTime})
-     order by o.closed_at desc limit ${MOST_UNREPORTED}`,
-  ];
-  if (turn.ask) {
-    selects.push(
-      `${everywhere} and o.closed_at is null and o.follows is not null and o.status = 'awaiting_approval' limit 1`,
-    );
-  }
-  if (turn.cooldown > 0) {
-    selects.push(`${here} and ${endedWithin(turn.cooldown)}
-      and (o.arguments_hash = ${bind(call.argumentsHash)} or o.payload_hash = ${bind(call.payloadHash)}) limit 1`);
-  }
-  return selects.map((select) => `(${select})`).join(' union all ');
+      (select id from onceward.operations o where ${ON_TARGET} and o.closed_at >= ${firstClaim} and ${MAY_HAVE_HAPPENED}
+       order by o.closed_at desc limit 1)) rival))`;
+  return { operations: await tx.query(sql, [describe([place]), failed.intent]) };
 }

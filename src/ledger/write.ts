@@ -42,7 +42,7 @@ export async function write(ledger: Ledger, id: string, commands: Commands, seen
     if (!snapshot) return undefined;
     ledger.clock.note(snapshot.now);
     const written = await store(ledger, snapshot, applyCommands(snapshot, commands, seen), READ_SLACK);
-    if (written) return { ...written, began };
+    if (written) return { began, ...written };
     if (tries > 0) await sleep(Math.random() * Math.min(2 ** tries, LONGEST_PAUSE));
   }
   throw new OncewardError('unavailable', `Another transaction keeps ${id} locked. Try again once it has ended.`);
@@ -53,21 +53,20 @@ export async function write(ledger: Ledger, id: string, commands: Commands, seen
  * so the estimated clock will do. It returns nothing, having stored nothing, if that is not the whole story.
  */
 export async function writeSuccess(ledger: Ledger, last: Written, command: Command): Promise<Written | undefined> {
-  const snapshot = { ...last.snapshot, workers: undefined, now: Math.max(last.seen.at, ledger.clock.now()) };
+  const snapshot = { ...last.snapshot, now: Math.max(last.seen.at, ledger.clock.now()) };
   const decided = applyCommands(snapshot, [command]);
   if (decided.state.closed?.status !== 'succeeded') return undefined;
   const written = await store(ledger, snapshot, decided, ESTIMATE_SLACK);
-  return written && { ...written, began: last.began };
+  return written && { began: last.began, ...written };
 }
 
 async function store(
   ledger: Ledger,
   snapshot: Snapshot,
-  { before, ...transition }: ReturnType<typeof applyCommands>,
+  { before, events, state, step, refusal }: ReturnType<typeof applyCommands>,
   slack: number,
 ): Promise<Omit<Written, 'began'> | undefined> {
   const { tenant, action, now } = snapshot;
-  const { events, state, step } = transition;
   const summary = summarize(state);
   const due = dueAt(step, now, nextStep(before, now).kind === 'wait');
 
@@ -81,7 +80,15 @@ async function store(
   if (events.length > 0)
     ledger.emit('change', { tenant, action, events: [...unannounced(snapshot.history), ...events], state, summary });
   const history = [...snapshot.history, ...events];
-  return { ...transition, now, seen: markOf(history, state), snapshot: { ...snapshot, history, revision, due } };
+  return {
+    events,
+    state,
+    step,
+    refusal,
+    now,
+    seen: markOf(history, state),
+    snapshot: { ...snapshot, history, revision, due },
+  };
 }
 
 /** Where the default isolation level is above read committed, PostgreSQL reports another's write as an error. */

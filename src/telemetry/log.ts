@@ -19,8 +19,19 @@ export function logActivity(ledger: Ledger, logger: Logger): void {
   ledger.on('change', ({ tenant, action, events, state: { operationId }, summary: { status } }) => {
     for (const event of events) {
       const { toolCallId, attempt, requestId, objectId, why, decision, by } = event as Parameters<typeof tell>[1];
-      const ids = { operationId, tenant, action, toolCallId, attempt, requestId, objectId };
-      tell(event.type, { ...ids, status, why, decision, by });
+      tell(event.type, {
+        operationId,
+        tenant,
+        action,
+        toolCallId,
+        attempt,
+        requestId,
+        objectId,
+        status,
+        why,
+        decision,
+        by,
+      });
     }
   });
   ledger.on('sighting', ({ operationId, action, kind, ref }) => {

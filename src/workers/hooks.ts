@@ -126,7 +126,7 @@ async function deliver(
   const operation = toOperation(await checkResult(row, actions.get(row.action)));
   let failure: string | undefined;
   try {
-    const result = await within(TIMEOUT, (signal) => hook(operation, { id, kind, queuedAt, tries, signal }));
+    const result = await within(TIMEOUT, ({ signal }) => hook(operation, { id, kind, queuedAt, tries, signal }));
     if (result === TIMED_OUT) failure = 'TimeoutError';
   } catch (error) {
     failure = nameOf(error);

@@ -46,5 +46,5 @@ export function applyCommands(stored: Stored, commands: Commands, seen?: Mark): 
     const next = decide(transition.state, command, now);
     transition = { ...next, events: [...transition.events, ...next.events] };
   }
-  return { ...transition, before };
+  return { before, ...transition };
 }

@@ -36,7 +36,7 @@ export function decide(initial: State, command: Command, now: number): Transitio
   const events: Event[] = [];
   let state = initial;
   const append = (fact: Fact): void => {
-    const event: Event = { ...fact, seq: state.version + 1, at: now };
+    const event: Event = { seq: state.version + 1, at: now, ...fact };
     events.push(event);
     state = evolve(state, event);
   };

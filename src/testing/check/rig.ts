@@ -109,7 +109,7 @@ export class Rig {
   /** Calls the action's lookup as a worker would after `sent`. Returns nothing if it throws or times out. */
   async lookUp({ payload, context, at }: Sent, operationId = context.operationId): Promise<LookupAnswer | undefined> {
     const { tenant, prepared } = context;
-    const answer = await within(this.action.policy.timeout, (signal) =>
+    const answer = await within(this.action.policy.timeout, ({ signal }) =>
       this.action.lookup?.(structuredClone(payload), { operationId, tenant, prepared, firstSentAt: at, signal }),
     ).catch(() => undefined);
     return answer === TIMED_OUT ? undefined : answer;

@@ -1,0 +1,97 @@
+import pLimit from 'p-limit';
+import { batched } from './batch';
+import type { Database, Queryable } from './database';
+import type { Place, PlacedCall } from './situation';
+
+type Locker = Place & Pick<PlacedCall, 'turn'>;
+
+interface Job {
+  locks: Lock[];
+  size: number;
+  work(tx: Queryable): Promise<unknown>;
+}
+
+interface Lock {
+  name: string;
+  shared: boolean;
+}
+
+/** Planning admission's statements takes longer than running them, and each has one good plan, by its indexes. */
+const PLAN_ONCE = 'set local plan_cache_mode = force_generic_plan; set local enable_seqscan = off; set local jit = off';
+
+const LOCKS = 'json_to_recordset($1) as wanted(name text, shared boolean), hashtextextended(name, 0) as key';
+const WAIT = `select case when shared then pg_advisory_xact_lock_shared(key) else pg_advisory_xact_lock(key) end,
+  onceward.durable() from ${LOCKS}`;
+const TRY = `select onceward.durable(), array(select name from ${LOCKS}
+  where not case when shared then pg_try_advisory_xact_lock_shared(key) else pg_try_advisory_xact_lock(key) end) as busy`;
+
+const BUSY = Symbol('busy');
+
+/**
+ * Runs `work` in a transaction that keeps other calls about the same thing waiting. Turns' calls about different things share
+ * one, and any that would have to wait then does so by itself. `size` is that of what `work` stores.
+ */
+export async function underPlaceLock<T>(
+  database: Database,
+  place: Locker,
+  size: number,
+  work: (tx: Queryable) => Promise<T>,
+): Promise<T> {
+  const locks = locksOf(place);
+  // A retry is rare, and may wait for a row or be refused.
+  const result = place.turn ? await together(database, { locks, size, work }) : BUSY;
+  if (result !== BUSY) return result as T;
+  return database.transaction(async (tx) => {
+    await tx.query(WAIT, [JSON.stringify(locks)]);
+    return work(tx);
+  }, PLAN_ONCE);
+}
+
+/**
+ * The arguments have a lock of their own, because two versions of an action may give them different targets.
+ * Everyone locks in the same order.
+ */
+function locksOf({ tenant, argumentsHash, targets, turn }: Locker): Lock[] {
+  const sorted = targets.toSorted();
+  // Conversations do not hold each other on a shared target, though they do share its one question to a person.
+  const shared = turn !== undefined && turn.sharedTarget && !turn.ask;
+  return [
+    { name: `${tenant}/${argumentsHash}`, shared: false },
+    ...sorted.map((name) => ({ name, shared })),
+    ...(shared ? sorted.map((target) => ({ name: `${target}/${turn.conversation}`, shared: false })) : []),
+  ];
+}
+
+const together = batched(
+  (database, jobs: readonly Job[]) =>
+    (database as Database).transaction(async (tx) => {
+      const apart = withoutClashes(jobs);
+      const [row] = await tx.prepared<{ busy: string[] }>(TRY, [JSON.stringify(apart.flatMap(({ locks }) => locks))]);
+      const free = apart.filter(({ locks }) => !locks.some(({ name }) => row?.busy.includes(name)));
+      const db = free.length > 1 ? shareable(tx) : tx;
+      // Every job ends before the transaction does, so that none goes on to use a connection that has been given back.
+      const results = jobs.map((job) => (free.includes(job) ? job.work(db) : Promise.resolve(BUSY)));
+      await Promise.allSettled(results);
+      return Promise.all(results);
+    }, PLAN_ONCE),
+  ({ size }) => size,
+);
+
+/** One transaction's locks do not keep its own jobs apart, so of those that want the same lock only the first is let in. */
+function withoutClashes(jobs: readonly Job[]): Job[] {
+  const isShared = new Map<string, boolean>();
+  return jobs.filter(({ locks }) => {
+    if (locks.some(({ name, shared }) => isShared.has(name) && !(shared && isShared.get(name)))) return false;
+    for (const { name, shared } of locks) isShared.set(name, shared);
+    return true;
+  });
+}
+
+function shareable(tx: Queryable): Queryable {
+  const inTurn = pLimit(1);
+  return {
+    query: (text, values, timeout) => inTurn(() => tx.query(text, values, timeout)),
+    prepared: (text, values) => inTurn(() => tx.prepared(text, values)),
+    isShared: true,
+  };
+}
