@@ -1,4 +1,8 @@
-import type { OperationRow } from '../ledger/read';
+import type { Context } from '../client/context';
+import { upToDate } from '../client/settle';
+import { outcomeOf, type OperationRow } from '../ledger/read';
+import { readFull } from '../ledger/requests';
+import type { Earlier } from './results';
 
 /**
  * What a model may be shown of an operation. Of another conversation's it gets the state and never the content. One
@@ -8,4 +12,20 @@ export function disclose(row: OperationRow, conversation: string, sameArguments:
   if (row.conversation === conversation || (row.conversation === null && sameArguments)) return row;
   const { status, attempts, needsOperator, cause } = row.summary;
   return { ...row, summary: { status, attempts, needsOperator, cause }, details: null };
+}
+
+/** An operation in a call's way, as that call's conversation is shown it. */
+export async function describeEarlier(context: Context, row: OperationRow, conversation: string): Promise<Earlier> {
+  await upToDate(context, row);
+  // Admission does not read the results of calls with other arguments.
+  const full = await readFull(context.ledger.database, row.id);
+  const shown = disclose(full ?? row, conversation, false);
+  const { operationId, status, effect, objectId, result } = outcomeOf(shown);
+  const sent: unknown = shown === full && full.payload ? JSON.parse(full.payload) : undefined;
+  return { operationId, status, effect, objectId, result, sent };
+}
+
+export function stateOf(row: OperationRow): Earlier {
+  const { operationId, status, effect } = outcomeOf(row);
+  return { operationId, status, effect };
 }

@@ -3,19 +3,17 @@ import { askToSend, findUsed, reportAttempt, tokenOf, useFor } from '../client/a
 import type { AttemptRef, Permit, Report } from '../client/attempts';
 import { freeze, type Origin } from '../client/call';
 import { find, type Context } from '../client/context';
-import { upToDate } from '../client/settle';
 import type { Action } from '../domain/action/definition';
 import { emptyMemory, noteHistory } from '../domain/admission/memory';
 import { OncewardError } from '../domain/errors';
 import { isClosed } from '../domain/operation/outcome';
 import type { Admitted } from '../ledger/admit';
 import { outcomeOf, type OperationRow } from '../ledger/read';
-import { readFull } from '../ledger/requests';
 import { seeRequest } from '../ledger/turns';
-import { disclose } from './disclose';
+import { describeEarlier, disclose, stateOf } from './disclose';
 import { answeredCallsIn, outcomesIn } from './history';
 import { defineTool, type ToolRule } from './protect';
-import { blocked, skipped, tell, type Earlier, type Told, type TurnResult } from './results';
+import { blocked, skipped, tell, type Told, type TurnResult } from './results';
 
 /** A call of a tool whose code is in another program. It has either a key or a turn. */
 export interface RemoteCall extends Origin, AttemptRef, Pick<ToolRule, 'contract' | 'timeout'> {
@@ -77,7 +75,7 @@ export class RemoteCalls {
       request: identity.name('request', tenant, turn.requestId),
       began: performance.now(),
     };
-    await seeRequest(database, tenant, position.request, 0);
+    await seeRequest(database, { tenant, ...position });
 
     const memory = emptyMemory();
     for (const outcome of outcomesIn(turn.history)) noteHistory(memory, outcome);
@@ -95,12 +93,8 @@ export class RemoteCalls {
       throw new OncewardError('conflict', message, { operationId: operation.id });
     }
 
-    const row = await upToDate(this.#context, operation);
-    const shown = this.#disclose(call, row, false);
-    const { objectId, result } = outcomeOf(shown);
-    const payload = shown === row && (await readFull(this.#context.ledger.database, row.id))?.payload;
-    const sent: unknown = payload ? JSON.parse(payload) : undefined;
-    return blocked(kind, { ...stateOf(shown), objectId, result, sent }, others?.map(stateOf));
+    const conversation = this.#context.ledger.identity.name('conversation', call.tenant, call.turn.conversationId);
+    return blocked(kind, await describeEarlier(this.#context, operation, conversation), others?.map(stateOf));
   }
 
   #tell(call: RemoteCall, row: OperationRow, repeat: boolean): Told {
@@ -111,9 +105,4 @@ export class RemoteCalls {
     if (!turn) return row;
     return disclose(row, this.#context.ledger.identity.name('conversation', tenant, turn.conversationId), isRepeat);
   }
-}
-
-function stateOf(row: OperationRow): Earlier {
-  const { operationId, status, effect } = outcomeOf(row);
-  return { operationId, status, effect };
 }

@@ -5,18 +5,17 @@ import { emptyMemory, noteAnswer, noteHistory, noteMention, noteStatus } from '.
 import { duration, type Duration } from '../domain/duration';
 import { messageOf, parse, type OncewardError } from '../domain/errors';
 import { name } from '../domain/fields';
-import type { Outcome, Status } from '../domain/operation/outcome';
+import type { Status } from '../domain/operation/outcome';
 import { toIdentifier } from '../domain/action/receipt';
 import { list } from '../ledger/list';
 import { outcomeOf, type OperationRow } from '../ledger/read';
-import { readFull } from '../ledger/requests';
 import { report, seeRequest } from '../ledger/turns';
 import { accept } from '../client/accept';
 import { freeze, originFields, waitField, type Origin } from '../client/call';
 import type { Context } from '../client/context';
-import { runsInline, settle, upToDate, type Waiting } from '../client/settle';
+import { runsInline, settle, type Waiting } from '../client/settle';
 import { readArguments } from './arguments';
-import { disclose } from './disclose';
+import { describeEarlier, disclose, stateOf } from './disclose';
 import { answeredCallsIn, outcomesIn } from './history';
 import { asked, blocked, forbidden, refusedNow, skipped, tell, unanswered, unreadable } from './results';
 import type { Earlier, Told, TurnResult } from './results';
@@ -202,8 +201,8 @@ export class Turn {
     if (admitted.kind === 'skipped') return skipped();
     const { kind, operation } = admitted;
     if (admitted.kind === 'conflict' || admitted.kind === 'held') {
-      const others = admitted.others?.map((other) => this.#mention(stateOf(outcomeOf(other))));
-      return blocked(admitted.kind, await this.#describe(await upToDate(context, operation)), others);
+      const others = admitted.others?.map((other) => this.#mention(stateOf(other)));
+      return blocked(admitted.kind, await this.#describe(operation), others);
     }
 
     const { isOver } = options;
@@ -216,13 +215,7 @@ export class Turn {
 
   /** An operation in a call's way, as the model is shown it. */
   async #describe(row: OperationRow): Promise<Earlier> {
-    // Admission does not read the results of calls with other arguments.
-    const full = await readFull(this.#context.ledger.database, row.id);
-    const shown = disclose(full ?? row, this.#position.conversation, false);
-    const { operationId, status, effect, objectId, result } = outcomeOf(shown);
-    const payload = shown === full && full.payload;
-    const sent: unknown = payload ? JSON.parse(payload) : undefined;
-    return this.#mention({ operationId, status, effect, objectId, result, sent });
+    return this.#mention(await describeEarlier(this.#context, row, this.#position.conversation));
   }
 
   #mention(earlier: Earlier): Earlier {
@@ -246,8 +239,4 @@ export class Turn {
     }
     return answer;
   }
-}
-
-function stateOf({ operationId, status, effect }: Outcome): Earlier {
-  return { operationId, status, effect };
 }

@@ -20,7 +20,7 @@ export interface Ready {
 /** Runs a step of the action that comes before the fence, where a failure is a stall and leaves no doubt. */
 async function beforeFence<T>(action: Action, why: Stall, step: () => T | Promise<T>): Promise<{ value: T } | Blocked> {
   try {
-    const value = await within(action.policy.timeout, step);
+    const value = await within(action.policy.timeout, () => step());
     return value === TIMED_OUT ? { why, details: { message: 'it timed out' } } : { value };
   } catch (error) {
     // Only the name: a secret store's message may quote the secret.

@@ -91,7 +91,7 @@ export async function parseCall({ ledger: { identity } }: Context, call: FrozenC
   const key = action.key && (await derive('key', name));
   const declared = action.subjects ? await derive('subjects', declaredSubjects) : [];
   const subjects = [...new Set([...(call.subjects ?? []), ...declared].flatMap(spellingsOf))];
-  return { ...call, payload, payloadText, payloadHash, target, key, subjects };
+  return { payload, payloadText, payloadHash, target, key, ...call, subjects };
 }
 
 export async function authorize(call: FrozenCall, input: unknown): Promise<void> {

@@ -48,7 +48,8 @@ function intentsOf({ callerKey = [], actionKey = [] }: Partial<Call>): string[] 
 
 const SAME_ARGUMENTS = '(o.arguments_hash = c."argumentsHash" and o.tenant = c.tenant and o.action = any(c.actions))';
 const SAME_CONTENT = '(o.arguments_hash = c."argumentsHash" or o.payload_hash = c."payloadHash")';
-const ON_TARGET = `(o.target_hash = any(c.targets) or ${SAME_ARGUMENTS})`;
+const ON_TARGET = `(o.target_hash = any(c.targets) or (${SAME_ARGUMENTS}
+  and (o.summary->>'callerOnly' is null or o.conversation = c.conversation) is true))`;
 const MAY_HAVE_HAPPENED = `o.status in ('succeeded', 'abandoned')`;
 
 /** Only a repeat is answered with its result. A request's other results may be many and large. */

@@ -24,9 +24,20 @@ export function recognize<Operation extends Known>(
   return found && { kind: sameContent(found, call) ? 'repeat' : 'conflict', operation: found };
 }
 
-/** The same arguments affect the same thing, even if a deploy has changed how `target` spells it. */
-export function isOnTarget(operation: Known, call: Pick<Call, 'targets' | 'argumentsHash'>): boolean {
-  return call.targets.includes(operation.targetHash) || operation.argumentsHash === call.argumentsHash;
+/**
+ * The same arguments affect the same thing, even if a deploy has changed how `target` spells it. But a wrapped tool's
+ * `target` may read its closure, which in another conversation is another user's.
+ */
+export function isOnTarget(operation: Known, call: Pick<Call, 'targets' | 'argumentsHash' | 'turn'>): boolean {
+  const comparable = !operation.summary.callerOnly || operation.conversation === call.turn?.conversation;
+  return call.targets.includes(operation.targetHash) || (comparable && operation.argumentsHash === call.argumentsHash);
+}
+
+/** For the same reason, a wrapped tool's call is a repeat only if its target and key are the same too. */
+function asksTheSame(operation: Known, call: Call): boolean {
+  const keyDiffers = operation.namedBy === 'action' && call.actionKey?.includes(operation.intent) === false;
+  const differs = operation.summary.callerOnly && (keyDiffers || !call.targets.includes(operation.targetHash));
+  return !differs && sameContent(operation, call);
 }
 
 function underKey<Operation extends Known>(
@@ -41,7 +52,7 @@ function inRequest<Operation extends Known>(operations: readonly Operation[], ca
   const { turn } = call;
   if (!turn) return undefined;
   const own = speakers(operations.filter(({ request }) => request === turn.request));
-  return own.find((operation) => sameContent(operation, call));
+  return own.find((operation) => asksTheSame(operation, call));
 }
 
 /**
@@ -53,7 +64,9 @@ function underAnotherName<Operation extends Known>(
   call: Call,
 ): Operation | undefined {
   if (!call.actionKey || givesActionKey(call)) return undefined;
-  const identical = speakers(operations).filter(({ argumentsHash }) => argumentsHash === call.argumentsHash);
+  const identical = speakers(operations).filter(
+    (one) => !one.summary.callerOnly && one.argumentsHash === call.argumentsHash,
+  );
   // With no payload there is no key to look under, and the arguments are all that is left to go by.
   if (call.payloadHash === undefined) return successFirst(identical.filter(({ namedBy }) => namedBy === 'action'));
 
@@ -67,7 +80,7 @@ function awaitingThisCall<Operation extends Known>(
   call: Call,
 ): Operation | undefined {
   const open = operations.filter(({ summary }) => summary.callerOnly && !isClosed(summary));
-  return open.find((one) => one.conversation === call.turn?.conversation && sameContent(one, call));
+  return open.find((one) => one.conversation === call.turn?.conversation && asksTheSame(one, call));
 }
 
 export function givesActionKey({ callerKey, actionKey }: Call): boolean {

@@ -109,7 +109,7 @@ export const knockOuts = [
   knockOut('A refusal names what the same arguments made',
     ['recognize', 'successFirst(own.filter(isNamed)) ?? successFirst(own)', 'undefined'], 'keys', FALSE),
   knockOut('Identical arguments share a target, however it is spelt',
-    ['recognize', ' || operation.argumentsHash === call.argumentsHash', ''], 'deploy respells the target', TWICE),
+    ['recognize', ' || (comparable && operation.argumentsHash === call.argumentsHash)', ''], 'deploy respells the target', TWICE),
   knockOut('A new key does not free a call from what turns did without it',
     ['turn', "namedBy === 'turn'", 'false'], 'deploy adds a key', TWICE),
   knockOut("A payload made under a caller's key is the intent that the action's key names",
