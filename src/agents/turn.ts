@@ -62,6 +62,8 @@ export class Turn {
   readonly #position: { conversation: string; request: string; ask: boolean; began: number };
   readonly #memory = emptyMemory();
   #seen: Promise<void>;
+  /** The request is new to the ledger, and this run has made no call yet. */
+  #isUntouched = false;
   /** While writes are queued: whether all of them succeeded. */
   #queue?: Promise<boolean>;
   /** The same for the writes of the latest response, which is known by the history that it was made from. */
@@ -167,9 +169,13 @@ export class Turn {
     );
   }
 
-  #see(): Promise<void> {
+  async #see(): Promise<void> {
     const { request, began } = this.#position;
-    return seeRequest(this.#context.ledger.database, { tenant: this.#origin.tenant, request, began });
+    this.#isUntouched = await seeRequest(this.#context.ledger.database, {
+      tenant: this.#origin.tenant,
+      request,
+      began,
+    });
   }
 
   async #write(
@@ -189,15 +195,17 @@ export class Turn {
 
     const { sharedTarget = false, perRequest = 1, cooldown = 0 } = action;
     const turn = {
-      ...this.#position,
       queuedBehindFailure,
       seen: this.#memory.ends,
       answeredCalls: this.#memory.answeredCalls,
       sharedTarget,
       perRequest,
       cooldown: duration.parse(cooldown),
+      ...this.#position,
     };
-    const admitted = await accept(context, call, { turn, sendsNow: runsInline(context, action, wait) });
+    const likelyNew = this.#isUntouched && !action.key;
+    this.#isUntouched = false;
+    const admitted = await accept(context, call, { turn, likelyNew, sendsNow: runsInline(context, action, wait) });
     if (admitted.kind === 'skipped') return skipped();
     const { kind, operation } = admitted;
     if (admitted.kind === 'conflict' || admitted.kind === 'held') {

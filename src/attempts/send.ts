@@ -27,6 +27,6 @@ export async function send(action: Action, payload: string, context: ExecuteCont
     };
     return name === 'NoEffectError'
       ? { kind: 'no_effect', retryable: retryable === true, ...setback }
-      : { kind: 'uncertain', ...setback };
+      : { kind: 'uncertain', cutOff: action.policy.errorsAreLocal, ...setback };
   }
 }

@@ -21,6 +21,8 @@ export interface Way {
   /** The caller's transaction. */
   tx?: Queryable;
   turn?: PlacedCall['turn'];
+  /** Not worth a search for a repeat before admission, which would find one anyway. */
+  likelyNew?: boolean;
   /** The caller will make the first attempt at once, so the claim may carry its fence. The caller must then send `won`. */
   sendsNow?: boolean;
 }
@@ -69,7 +71,7 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Pr
   await authorize(parsed, parsed.payload);
 
   const call = place(context, parsed, way);
-  const matches = call.actionKey || call.turn ? await readMatches(ledger, call, tx) : underKey;
+  const matches = (call.actionKey || call.turn) && !way.likelyNew ? await readMatches(ledger, call, tx) : underKey;
   const known = recognize(matches, call);
   if (known) return known;
 

@@ -93,7 +93,7 @@ export async function askToSend(
     return undefined;
   }
 
-  if (!earlier?.exists && !(await witness(context, { row, fence }))) {
+  if (!(await witness(context, { row, fence }, earlier?.exists === true))) {
     await recordAnswer(context, operationId, token, NOT_SENT);
     return undefined;
   }

@@ -37,9 +37,9 @@ export async function takeSteps(context: Context, call: InlineCall): Promise<Rec
   const inline: Inline = {
     action,
     async maySend(attempt) {
-      if (hasWorkflow) return true;
+      const consulted = hasWorkflow;
       hasWorkflow = workflows.enabled;
-      return witness(context, attempt);
+      return witness(context, attempt, consulted);
     },
   };
 

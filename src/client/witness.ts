@@ -19,25 +19,36 @@ export async function readWitness({ workflows }: Context, operationId: string, w
 }
 
 /**
- * Starts the workflow of an attempt that has been won inline, and says whether the request may leave. A workflow that is
- * there already may have seen this operation sent before a restore. If Temporal does not answer in a second, the request
- * goes ahead, and the sweeper starts the workflow.
+ * Leaves the mark of an attempt that has been won inline with its workflow, and says whether the request may leave.
+ * `consulted` says that there is a workflow, and that the fence has gone by what it had seen. If Temporal does not answer
+ * in a second, the request goes ahead, and the sweeper starts the workflow.
  */
-export async function witness(context: Context, { row, fence }: Pick<Won, 'row' | 'fence'>): Promise<boolean> {
-  const { workflows, deps } = context;
+export async function witness(
+  context: Context,
+  { row, fence }: Pick<Won, 'row' | 'fence'>,
+  consulted: boolean,
+): Promise<boolean> {
+  const { workflows } = context;
   if (!workflows.enabled) return true;
-  const operationId = row.id;
-  // With the mark, the workflow waits for this attempt and does not go for the fence itself.
-  const starting = workflows.start(operationId, row.taskQueue, 'REJECT_DUPLICATE', fence.seen);
-  const taken = starting.then(
-    () => false,
-    (error: Error) => error.name === 'WorkflowExecutionAlreadyStartedError' || Promise.reject(error),
-  );
-  if (!(await workflows.bestEffort(taken))) return true;
+  if (!consulted) {
+    // With the mark, the workflow waits for this attempt and does not go for the fence itself.
+    const starting = workflows.start(row.id, row.taskQueue, 'REJECT_DUPLICATE', fence.seen);
+    const taken = starting.then(
+      () => false,
+      (error: Error) => error.name === 'WorkflowExecutionAlreadyStartedError' || Promise.reject(error),
+    );
+    if (!(await workflows.bestEffort(taken))) return true;
+    if (await mayHaveBeenSent(context, row.id)) return false;
+  }
+  await workflows.bestEffort(workflows.noteAttempt(row.id, fence.seen));
+  return true;
+}
 
+/** A workflow that is there already may have seen this operation sent before a restore. */
+async function mayHaveBeenSent(context: Context, operationId: string): Promise<boolean> {
   const earlier = await readWitness(context, operationId, 3000);
   const recorded = earlier?.exists
-    ? await record(deps, { operationId, seen: earlier.seen })
-    : await record(deps, { operationId }, [{ type: 'detect_restore' }]);
-  return recorded !== undefined && !recorded.state.restored;
+    ? await record(context.deps, { operationId, seen: earlier.seen })
+    : await record(context.deps, { operationId }, [{ type: 'detect_restore' }]);
+  return recorded === undefined || recorded.state.restored !== undefined;
 }

@@ -1,6 +1,6 @@
 import type { Client as TemporalClient } from '@temporalio/client';
 import { messageOf } from '../domain/errors';
-import { RECONCILE_SIGNAL, WORKFLOW_TYPE, type Bookmark } from '../workflows/protocol';
+import { ATTEMPT_SIGNAL, RECONCILE_SIGNAL, WORKFLOW_TYPE, type Bookmark } from '../workflows/protocol';
 import { requireTemporal, type Settings } from './settings';
 import { connectionOptions, type TemporalSettings } from './temporal-settings';
 
@@ -64,6 +64,10 @@ export class Workflows {
     if (this.enabled) await this.call(({ workflow }) => workflow.getHandle(operationId).signal(RECONCILE_SIGNAL));
   }
 
+  async noteAttempt(operationId: string, seen: Bookmark['seen']): Promise<void> {
+    await this.call(({ workflow }) => workflow.getHandle(operationId).signal(ATTEMPT_SIGNAL, { seen }));
+  }
+
   /** The last event that a workflow, open or closed, has seen. It is read from the history, which needs no worker. */
   async lastSeen(operationId: string, runId?: string): Promise<Bookmark['seen']> {
     const { events } = await this.call(({ workflow }) => workflow.getHandle(operationId, runId).fetchHistory());
@@ -74,8 +78,13 @@ export class Workflows {
         event.markerRecordedEventAttributes?.details?.result?.payloads ??
         [],
     );
-    const data = carried.at(-1)?.data;
-    return data ? (JSON.parse(Buffer.from(data).toString()) as Pick<Bookmark, 'seen'>).seen : undefined;
+    const signalled = (events ?? []).flatMap(({ workflowExecutionSignaledEventAttributes: signal }) =>
+      signal?.signalName === ATTEMPT_SIGNAL ? (signal.input?.payloads ?? []) : [],
+    );
+    const [own, witnessed] = [carried.at(-1)?.data, signalled.at(-1)?.data].map((data) =>
+      data ? (JSON.parse(Buffer.from(data).toString()) as Pick<Bookmark, 'seen'>).seen : undefined,
+    );
+    return witnessed && witnessed.at > (own?.at ?? 0) ? witnessed : own;
   }
 
   /** Lets a call that the caller can do without run on by itself. Resolves with its result, or soon with nothing. */
@@ -111,7 +120,7 @@ export class Workflows {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#backgroundCalls);
+    while (this.#backgroundCalls.size > 0) await Promise.all(this.#backgroundCalls);
     await this.#ownClient?.then(({ connection }) => connection.close());
   }
 

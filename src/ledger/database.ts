@@ -11,6 +11,9 @@ const QUEUE_TIMEOUT = 30_000;
 // A frozen process must not keep an operation locked. The rules also rely on each statement seeing the latest commits.
 const BEGIN = `begin isolation level read committed; set local idle_in_transaction_session_timeout = '10s'`;
 
+/** Until a new ledger is analysed, the planner overrates our statements, and compiles them at every run. */
+const NO_JIT = 'set jit = off';
+
 /** Any failure is `unavailable`. */
 export interface Queryable {
   /** The rows of the last statement. Without `values`, `text` may hold several. */
@@ -82,6 +85,7 @@ export class Database implements Queryable {
       fallback_application_name: 'onceward',
       keepAlive: true,
       allowExitOnIdle: true,
+      onConnect: (client) => this.#names && client.query(NO_JIT),
     });
     // The pool discards an idle connection that breaks.
     this.#pool.on('error', () => {});
@@ -96,7 +100,9 @@ export class Database implements Queryable {
     const client = await orUnavailable(() => this.#pool.connect());
     try {
       const [row] = await queryable(client).query<{ pid: number }>('select pg_backend_pid() as pid');
-      if (row?.pid === (client as { processID?: number }).processID) this.#names = new StatementNames();
+      if (row?.pid !== (client as { processID?: number }).processID) return;
+      this.#names = new StatementNames();
+      await queryable(client).query(NO_JIT);
     } finally {
       client.release();
     }

@@ -25,10 +25,13 @@ const MOST_UNREPORTED = 100;
 /** Of the operations with the call's very arguments, how many of the latest are looked at. */
 const MOST_IDENTICAL = 20;
 
-/** The calls that `describe` has put in the first parameter. Every fragment below is about one of them, `c`. */
-const CALLS = `json_to_recordset($1) as c(n int, tenant text, actions text[], "argumentsHash" text, "payloadHash" text,
+/**
+ * The calls that `describe` has put in the first parameter. Every fragment below is about one of them, `c`.
+ * Without the limit the planner expects a hundred, and may then spend far longer compiling a statement than running it.
+ */
+const CALLS = `(select * from json_to_recordset($1) as c(n int, tenant text, actions text[], "argumentsHash" text, "payloadHash" text,
   targets text[], intents text[], keyed boolean, request text, conversation text, ago float8, "sharedTarget" boolean,
-  ask boolean, cooldown float8)`;
+  ask boolean, cooldown float8) limit (select json_array_length($1))) c`;
 
 function describe(calls: readonly (Place & Partial<PlacedCall>)[]): string {
   const rows = calls.map((call, n) => {

@@ -9,17 +9,21 @@ interface Sighting {
   began: number;
 }
 
-/** Notes when a request was first seen. */
-export const seeRequest = batched(async (db, sightings: readonly Sighting[]): Promise<undefined[]> => {
-  const rows = sightings.map(({ began, ...names }) => ({ ...names, ago: Math.floor(performance.now() - began) }));
-  await db.prepared(
+/** Notes when a request was first seen, and says whether that is now. */
+export const seeRequest = batched(async (db, sightings: readonly Sighting[]): Promise<boolean[]> => {
+  const rows = sightings.map(({ tenant, request, began }) => ({
+    tenant,
+    request,
+    ago: Math.floor(performance.now() - began),
+  }));
+  const noted = await db.prepared<{ request: string }>(
     `insert into onceward.turns (request, first_seen_at, tenant)
      select request, onceward.now() - ago * interval '1 ms', tenant
      from json_to_recordset($1) as seen(request text, tenant text, ago float8) order by request, ago desc
-     on conflict do nothing`,
+     on conflict do nothing returning request`,
     [JSON.stringify(rows)],
   );
-  return rows.map(() => undefined);
+  return rows.map(({ request }) => noted.some((one) => one.request === request));
 });
 
 /** Notes that an operation has held a request on a target. */

@@ -7,7 +7,7 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { RECONCILE_SIGNAL, type Activities, type Progress, type Bookmark } from './protocol';
+import { ATTEMPT_SIGNAL, RECONCILE_SIGNAL, type Activities, type Progress, type Bookmark } from './protocol';
 
 // An activity throws only when the ledger does not answer, and the fence makes running it again safe.
 // Actions keep their own deadlines, so this timeout only has to outlast the longest that they may set.
@@ -16,6 +16,7 @@ const regular = proxyActivities<Activities>({ ...options, heartbeatTimeout: '15s
 const local = proxyLocalActivities<Activities>({ ...options, localRetryThreshold: '2s' });
 
 const reconcile = defineSignal<[unknown?]>(RECONCILE_SIGNAL);
+const attempted = defineSignal<[Pick<Bookmark, 'seen'>]>(ATTEMPT_SIGNAL);
 
 /** Takes the step that the last activity returned, until the operation is closed. It holds no rules. */
 export async function operation({ operationId, seen }: Bookmark): Promise<void> {
@@ -25,15 +26,23 @@ export async function operation({ operationId, seen }: Bookmark): Promise<void> 
     if (decision !== undefined && decision !== null) decisions.push(decision);
     woken = true;
   });
+  let witnessed: Bookmark['seen'];
+  setHandler(attempted, (mark) => {
+    witnessed = mark.seen;
+  });
+  const bookmarkAt = (last: Bookmark['seen']): Bookmark => ({
+    operationId,
+    seen: witnessed && witnessed.at > (last?.at ?? 0) ? witnessed : last,
+  });
   const advance = (bookmark: Bookmark): Promise<Progress> => {
     woken = false;
     return local.advance(bookmark, decisions.splice(0));
   };
 
-  let progress = seen ? await advance({ operationId, seen }) : await local.execute({ operationId }, 1);
+  let progress = seen ? await advance(bookmarkAt(seen)) : await local.execute(bookmarkAt(undefined), 1);
   for (;;) {
     const { step } = progress;
-    const bookmark: Bookmark = { operationId, seen: progress.seen };
+    const bookmark = bookmarkAt(progress.seen);
     if (decisions.length > 0) progress = await advance(bookmark);
     else if (step.kind === 'finish') return;
     else if (workflowInfo().continueAsNewSuggested) return continueAsNew<typeof operation>(bookmark);
@@ -41,7 +50,7 @@ export async function operation({ operationId, seen }: Bookmark): Promise<void> 
     else if (step.kind === 'lookup') progress = await regular.lookup(bookmark);
     else {
       await (step.kind === 'sleep' ? condition(() => woken, step.ms) : condition(() => woken));
-      progress = await advance(bookmark);
+      progress = await advance(bookmarkAt(progress.seen));
     }
   }
 }

@@ -9,6 +9,9 @@ export const WORKFLOW_TYPE = 'operation';
 /** Wakes the workflow. It may carry an operator's decision. */
 export const RECONCILE_SIGNAL = 'reconcile';
 
+/** Carries the mark of an attempt that an inline caller is about to send, so that the workflow can witness it. */
+export const ATTEMPT_SIGNAL = 'attempt';
+
 export type Instruction =
   | { kind: 'execute'; attempt: number }
   | { kind: 'lookup' }

@@ -98,18 +98,26 @@ const noticed = { first: 'succeeded', again: inDoubt, objects: 1 };
 test.each([
   ['lacks the operation, with no worker', false, false],
   ['lacks the operation, with a worker', false, true],
+  ['has the operation as unsent, with no worker', true, false],
   ['has the operation as unsent, with a worker', true, true],
 ])('an inline caller notices a restored ledger that %s', async (_name, inDump, hasWorker) => {
   expect(await runAcrossRestore({ inDump, hasWorker })).toMatchObject(noticed);
 });
 
-// The workflow was started before the attempt, and only a worker gives a running workflow a later mark.
-test.failing(
-  'an inline caller notices a restored ledger that has the operation as unsent, with no worker',
-  async () => {
-    expect(await runAcrossRestore({ inDump: true, hasWorker: false })).toMatchObject(noticed);
-  },
-);
+test('a worker that starts after a restore does not resend what a caller had sent inline', async () => {
+  const provider = await start.provider({ keyRetention: 'none' });
+  const action = fakeAction({ url: provider.url, contract: 'none', timeout: '3s' });
+  const client = await start.client({ inline: true });
+  const call = request();
+  const { operationId } = await client.submit(action, call);
+  const restore = await backUp();
+  await client.run(action, call);
+  await restore();
+
+  await start.worker([action]);
+  expect(await client.wait({ tenant: call.tenant, operationId })).toMatchObject(inDoubt);
+  expect(provider.count()).toBe(1);
+});
 
 test('a remote caller is not told to send what a restored ledger has forgotten', async () => {
   const service = await startService(await start.client(), []);

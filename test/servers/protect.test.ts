@@ -296,6 +296,17 @@ test('a tool that cannot be run here is named, unless it is a read', () => {
 });
 
 describe('plain functions', () => {
+  test.each(['target', 'key'])('a %s that is read from the closure keeps two users apart', async (field) => {
+    const outputs = [];
+    for (const user of ['ada', 'bob']) {
+      const turn = client.turn({ tenant, conversationId: user + field, requestId: user + field });
+      const rule = { target: () => user, [field]: () => user };
+      const tools = forOpenAi.protect(turn, { [field]: async () => `cancelled ${user}` }, { [field]: rule });
+      outputs.push(await tools[field]!({} as never));
+    }
+    expect(outputs).toEqual(['cancelled ada', 'cancelled bob']);
+  });
+
   test('a result that is not JSON is returned untouched, whatever the name', async () => {
     const { turn, send, made } = chat();
     const result: Record<string, unknown> = { total: 1n, tags: new Set(['a']) };

@@ -1,8 +1,8 @@
 import type { JSONRPCRequest, JSONRPCResponse, Tool } from '@modelcontextprotocol/client';
 import { currentAttempt, type CurrentAttempt } from '../../attempts/outgoing';
-import { NoEffectError } from '../../domain/errors';
+import { NoEffectError, UncertainError } from '../../domain/errors';
 import { callTool, type ProtectedTool } from '../protect';
-import { notRun, tell, inDoubtAfter, type TurnResult } from '../results';
+import { notRun, tell, type TurnResult } from '../results';
 import type { Turn } from '../turn';
 import { endingOf, textOf, type Ending } from './endings';
 import { mirroredHeaders } from './envelope';
@@ -45,26 +45,18 @@ export class Write {
   }
 
   /** Makes the call in a turn. It may be made again once a person has answered. */
-  run(turn: Turn): Promise<TurnResult> {
+  async run(turn: Turn): Promise<TurnResult> {
     const { listed, toolCallId, wait } = this.#options;
-    const signal = AbortSignal.any([this.#options.signal, this.#withdrawn.signal]);
-    const errorsAreLocal = listed?.annotations?.openWorldHint === false;
-    return new Promise((resolve) => {
-      const run = async (): Promise<unknown> => {
-        try {
-          return await this.#send();
-        } catch (error) {
-          if (!errorsAreLocal || this.heard || error instanceof NoEffectError) throw error;
-          // A throw would be closed as the tool's own error, and hold nothing. But the tool was cut off and has said
-          // nothing, so the attempt is left to reach its deadline.
-          resolve(inDoubtAfter((error as Error).message, this.#pending()));
-          return new Promise(() => {});
-        }
-      };
-      const interrupts = (): boolean => this.heard?.ending === 'paused';
-      const call = { input: this.input, run, toolCallId, signal, wait, interrupts, errorsAreLocal };
-      void callTool(turn, this.#tool(), call).then(({ answer }) => resolve(answer));
+    const { answer } = await callTool(turn, this.#tool(), {
+      input: this.input,
+      run: () => this.#send(),
+      toolCallId,
+      signal: AbortSignal.any([this.#options.signal, this.#withdrawn.signal]),
+      wait,
+      interrupts: () => this.heard?.ending === 'paused',
+      errorsAreLocal: listed?.annotations?.openWorldHint === false,
     });
+    return answer;
   }
 
   /** Nothing is sent from now on. */
@@ -106,7 +98,7 @@ export class Write {
     const request = server.request('tools/call', keyed, { headers: mirroredHeaders(params, listed) });
     this.atServer = request.catch(() => {});
     const response = await request.catch((error: NoAnswer) => {
-      throw error.notTaken ? new NoEffectError(error.message) : error;
+      throw error.notTaken ? new NoEffectError(error.message) : new UncertainError(error.message);
     });
 
     const ending = endingOf(params.name, response, tool.rule);

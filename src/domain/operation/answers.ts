@@ -15,8 +15,8 @@ export function recordAnswer(state: State, { attempt, token, writes, answer }: C
   }
   if (!own) return [];
 
-  const { requestId, keySpent, retryAfter, details } = answer;
-  const setback = { attempt, writes, requestId, keySpent, retryAfter, details };
+  const { requestId, keySpent, cutOff, retryAfter, details } = answer;
+  const setback = { attempt, writes, requestId, keySpent, cutOff, retryAfter, details };
   // If the write left twice, the rejection speaks for the last one alone.
   if (answer.kind === 'uncertain' || writes > 1) return [{ type: 'attempt_uncertain', ...setback }];
   return [{ type: 'attempt_rejected', retryable: answer.retryable, ...setback }];

@@ -63,6 +63,8 @@ export interface Success {
 export interface Setback {
   requestId?: string;
   keySpent?: boolean;
+  /** The error is not the tool's own: it was cut off, and has said nothing. */
+  cutOff?: true;
   retryAfter?: number;
   details?: Details;
 }

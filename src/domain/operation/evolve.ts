@@ -158,6 +158,7 @@ function ended(state: State, event: Event & { attempt: number }, change: Partial
 function setBack(state: State, event: EventOf<'attempt_rejected' | 'attempt_uncertain'>): Partial<State> {
   const { key, status, ranUntil, deadline } = state.attempts[event.attempt - 1] as Attempt;
   const change: Partial<Attempt> = { answered: true, retryAfter: event.retryAfter };
+  if (event.cutOff) change.cutOff = true;
   // An `execute` that outlived its deadline may have sent its request just now.
   const overran = ranUntil !== undefined;
   if (overran) change.ranUntil = event.at;

@@ -67,7 +67,7 @@ function recover(state: State, now: number): Move {
   const { count, lastAt } = state.lookups;
 
   // Silence is not an error: a tool that was cut off goes to a person like any other.
-  const allThrew = !state.restored && doubtfulAttempts(state).every(({ answered }) => answered);
+  const allThrew = !state.restored && doubtfulAttempts(state).every(({ answered, cutOff }) => answered && !cutOff);
   if (state.policy.errorsAreLocal && allThrew) return close('local_error');
 
   if (state.operatorNeeded) {

@@ -13,6 +13,7 @@ export interface Attempt {
   status: 'open' | 'doubtful' | 'rejected' | 'ruled_out' | 'succeeded';
   /** Whether its sender has reported back. An expired attempt still may. */
   answered: boolean;
+  cutOff?: true;
   endedAt?: number;
   /** Rejected, and not retryable. */
   final?: boolean;
