@@ -5,7 +5,7 @@ import { OncewardError } from '../domain/errors';
 import { insertClaim, type Claim, type FirstFence, type Inserted } from './claim';
 import { LOCK_NOT_AVAILABLE, SERIALIZATION_FAILURE, sqlState, type Queryable } from './database';
 import type { Ledger } from './ledger';
-import { underPlaceLock } from './place-lock';
+import { underPlaceLock, underPlaceLockTogether } from './place-lock';
 import type { OperationRow } from './read';
 import { sizeOf } from './requests';
 import { readMatches, readRetrySituation, readTurnSituation } from './situation';
@@ -77,14 +77,20 @@ async function admitOrMeetWinner(ledger: Ledger, entry: Entry): Promise<Admitted
 
 async function admitOnce(ledger: Ledger, entry: Entry): Promise<Admitted | undefined> {
   const { call, draft, matches, tx } = entry;
-  const underLock = (read: (db: Queryable) => Promise<Situation<OperationRow>>): Promise<Admitted | undefined> =>
-    underPlaceLock(ledger.database, call, sizeOf(draft), async (db) => carryOut(ledger, db, entry, await read(db)));
-
-  if ('retryOf' in call) return underLock((db) => readRetrySituation(db, call, call.failed));
-  if (call.turn) return underLock((db) => readTurnSituation(db, call));
+  const { database } = ledger;
+  if ('retryOf' in call) {
+    return underPlaceLock(database, call, async (db) =>
+      carryOut(ledger, db, entry, await readRetrySituation(db, call, call.failed)),
+    );
+  }
+  if (call.turn) {
+    return underPlaceLockTogether(database, call, sizeOf(draft), async (db) =>
+      carryOut(ledger, db, entry, await readTurnSituation(db, call)),
+    );
+  }
   // A key needs no lock: the unique index on its intent settles a race.
   const operations = matches ?? (await readMatches(ledger, call, tx));
-  return carryOut(ledger, tx ?? ledger.database, entry, { operations });
+  return carryOut(ledger, tx ?? database, entry, { operations });
 }
 
 /** Stores what the rules decide. It returns nothing if another caller has just taken the name. */

@@ -77,9 +77,11 @@ export async function insertClaim(
   const { at, now, revision } = inserted;
   ledger.clock.note(now);
   const history: Event[] = bid?.history ?? [{ seq: 1, at, ...fact }];
+  // A retry's claim is a copy of the failed operation's row, so these come last.
+  const fresh = { id, summary, createdAt: at, closedAt: null, erased: false, details: null, retriedAs: null };
   const snapshot = { operationId: id, tenant, action, history, now, revision, due };
   return {
-    operation: { id, summary, createdAt: at, closedAt: null, erased: false, details: null, retriedAs: null, ...claim },
+    operation: Object.assign({}, claim, fresh),
     change: { tenant, action, events: history, state: bid?.state ?? fold(id, history), summary },
     fence: bid && { events: bid.events, state, step: bid.step, now, began, seen: markOf(history, state), snapshot },
   };

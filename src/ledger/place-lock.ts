@@ -27,24 +27,26 @@ const TRY = `select onceward.durable(), array(select name from ${LOCKS}
 
 const BUSY = Symbol('busy');
 
+/** Runs `work` in a transaction that keeps other calls about the same thing waiting. */
+export function underPlaceLock<T>(database: Database, place: Locker, work: (tx: Queryable) => Promise<T>): Promise<T> {
+  return database.transaction(async (tx) => {
+    await tx.query(WAIT, [JSON.stringify(locksOf(place))]);
+    return work(tx);
+  }, PLAN_ONCE);
+}
+
 /**
- * Runs `work` in a transaction that keeps other calls about the same thing waiting. Turns' calls about different things share
- * one, and any that would have to wait then does so by itself. `size` is that of what `work` stores.
+ * The same, in a transaction that calls about other things may share. One that would have to wait does so by itself.
+ * `size` is that of what `work` stores.
  */
-export async function underPlaceLock<T>(
+export async function underPlaceLockTogether<T>(
   database: Database,
   place: Locker,
   size: number,
   work: (tx: Queryable) => Promise<T>,
 ): Promise<T> {
-  const locks = locksOf(place);
-  // A retry is rare, and may wait for a row or be refused.
-  const result = place.turn ? await together(database, { locks, size, work }) : BUSY;
-  if (result !== BUSY) return result as T;
-  return database.transaction(async (tx) => {
-    await tx.query(WAIT, [JSON.stringify(locks)]);
-    return work(tx);
-  }, PLAN_ONCE);
+  const result = await together(database, { locks: locksOf(place), size, work });
+  return result === BUSY ? underPlaceLock(database, place, work) : (result as T);
 }
 
 /**

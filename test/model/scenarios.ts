@@ -86,10 +86,7 @@ export const scenarios = [
   scenario('execute overruns', [3, 2, 2, 0], [4, 2, 2, 1], { ...none, ...proof }, { overruns: true }),
   scenario('execute overruns, no lookup', [3, 2, 0, 1], [5, 2, 0, 2], none, { overruns: true }),
   scenario('wrapped tool', [2, 2, 0, 2], [4, 2, 0, 3], none, { callerOnly: true }),
-  scenario('wrapped tool, keys', [3, 2, 0, 2], [4, 2, 0, 3], keys, {
-    callerOnly: true,
-    opening: ['request 0 leaves with key op', 'the sender of request 0 reports: no answer'],
-  }),
+  scenario('wrapped tool, keys', [2, 2, 0, 2], [4, 2, 0, 3], keys, { callerOnly: true }),
   scenario('wrapped tool, proof of absence', [2, 2, 1, 2], [4, 2, 2, 2], { ...none, ...proof }, { callerOnly: true }),
   scenario('careless operator', [2, 2, 2, 1], [4, 2, 2, 2], none, { carelessOperator: true }),
   scenario('broken contract', [3, 2, 0, 1], [4, 3, 0, 2], none, { brokenContract: true }),

@@ -68,7 +68,7 @@ test.each(['read committed', 'repeatable read'])(
 describe('a fence that shares its commit with the claim', () => {
   test('is not stored while the action is paused', async () => {
     const { provider, client, action } = await setUp();
-    await client.pause({ action: action.name, by: 'ada' });
+    await client.pause({ action: action.name, by: 'ada', force: true });
     const outcome = await client.run(action, { ...request(), wait: '500ms' });
     expect(outcome).toMatchObject({ status: 'pending', attempts: 0, error: { code: 'paused' } });
     expect(provider.requests).toHaveLength(0);
