@@ -10,6 +10,7 @@ import { proxy } from './proxy.js';
 import { inline, rates, repeats } from './rates.js';
 import { startup } from './startup.js';
 import { agents, operating } from './ways/index.js';
+import { tools } from './ways/tools.js';
 
 async function describe({ postgres, temporal }) {
   const emulated =
@@ -33,6 +34,7 @@ const sections = chosen({
   burst,
   startup,
   agents,
+  tools,
   operating,
 });
 const targets = [];

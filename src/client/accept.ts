@@ -70,7 +70,7 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Pr
   }
   await authorize(parsed, parsed.payload);
 
-  const call = place(context, parsed, way);
+  const call = place(context, parsed, way, unparsed.callerKey);
   const matches = (call.actionKey || call.turn) && !way.likelyNew ? await readMatches(ledger, call, tx) : underKey;
   const known = recognize(matches, call);
   if (known) return known;
@@ -107,8 +107,13 @@ async function withEarlier(error: unknown, context: Context, frozen: FrozenCall,
   return found ? error.naming(outcomeOf(found)) : error;
 }
 
-/** The call in admission's terms. */
-function place({ ledger: { identity } }: Context, call: FrozenCall | ParsedCall, { key, turn }: Way): PlacedCall {
+/** The call in admission's terms. `callerKey` spares hashing the key again. */
+function place(
+  { ledger: { identity } }: Context,
+  call: FrozenCall | ParsedCall,
+  { key, turn }: Way,
+  callerKey?: string[],
+): PlacedCall {
   const { tenant, action, argumentsHash } = call;
   const actions = namesOf(action);
   const intentsOf = (text?: string): string[] =>
@@ -120,7 +125,7 @@ function place({ ledger: { identity } }: Context, call: FrozenCall | ParsedCall,
     argumentsHash,
     payloadHash: parsed?.payloadHash,
     targets: parsed ? actions.map((name) => identity.target(tenant, name, parsed.target)) : [],
-    callerKey: key === undefined ? undefined : intentsOf(key),
+    callerKey: callerKey ?? (key === undefined ? undefined : intentsOf(key)),
     actionKey: action.key && intentsOf(parsed?.key),
     turn,
   };

@@ -58,10 +58,12 @@ export function freeze(
 ): FrozenCall {
   if (!action?.policy) throw new OncewardError('invalid_input', 'Invalid action: expected the result of defineAction');
   const argumentsText = toJsonText(input, 'input');
+  const copy = JSON.parse(toJsonText({ actor, metadata }, 'request')) as Partial<Origin>;
   return {
     action,
     tenant,
-    ...(JSON.parse(toJsonText({ actor, metadata }, 'request')) as Partial<Origin>),
+    actor: copy.actor,
+    metadata: copy.metadata,
     subjects,
     toolCallId: toIdentifier(toolCallId),
     argumentsText,

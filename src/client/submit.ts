@@ -69,9 +69,10 @@ export function submit(context: Context, action: Action, request: RunRequest, wa
 }
 
 async function acceptAndWait(context: Context, action: Action, request: RunRequest, waits: boolean): Promise<Outcome> {
-  const { key, input, toolCallId, tx, after, wait, ...origin } = parse(requestSchema, request, 'request');
+  const fields = parse(requestSchema, request, 'request');
+  const { key, input, toolCallId, tx, after, wait } = fields;
   const patience = waits && !tx ? wait : 0;
-  const call = freeze(context, action, input, origin, { toolCallId, wait: patience });
+  const call = freeze(context, action, input, fields, { toolCallId, wait: patience });
   if (key === undefined && !action.key) {
     throw new OncewardError(
       'invalid_input',

@@ -10,7 +10,12 @@ export const EVENTS = `(select json_agg(json_build_array(seq, onceward.ms(at), f
 export const toEvents = (stored: StoredEvent[]): Event[] => stored.map(([seq, at, fact]) => ({ seq, at, ...fact }));
 
 /** What `onceward.events` keeps of an event. */
-export const factText = ({ seq: _seq, at: _at, details: _details, ...fact }: Event): string => JSON.stringify(fact);
+export function factText(event: Event): string {
+  const fact: Record<string, unknown> = {};
+  for (const [key, value] of Object.entries(event))
+    if (key !== 'seq' && key !== 'at' && key !== 'details') fact[key] = value;
+  return JSON.stringify(fact);
+}
 
 /** An operation's events, each with the details that have not been erased. */
 export async function readHistory(db: Queryable, id: string): Promise<Event[]> {

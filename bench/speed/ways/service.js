@@ -16,7 +16,6 @@ export async function startService(stack) {
   const client = await createClient({
     databaseUrl,
     temporal: { address, namespace: 'default' },
-    taskQueue: 'onceward',
   });
   stack.keep({ stop: () => client.close() });
 

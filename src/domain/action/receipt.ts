@@ -23,7 +23,7 @@ export async function toSuccess(receipt: unknown, output?: z.ZodType): Promise<S
     if (Buffer.byteLength(text) > MAX_BYTES) return { ...ids, resultProblem: 'too_large' };
     const stored: unknown = JSON.parse(text);
     if (!parsed?.success) return { ...ids, resultProblem: 'invalid', details: { invalidResult: stored } };
-    return { ...ids, hasResult: true, details: { result: stored } };
+    return { hasResult: true, details: { result: stored }, ...ids };
   } catch {
     return { ...ids, resultProblem: 'unstorable' };
   }

@@ -1,4 +1,4 @@
-import { createHmac } from 'node:crypto';
+import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
 import { stringify } from 'safe-stable-stringify';
 
 /** What is kept of a call's content, even after erasure, to tell a repeat from a conflict. */
@@ -9,10 +9,10 @@ export interface Fingerprint {
 
 /** Keyed hashes under one ledger's secret. They are stored, so none of them may ever change. */
 export class Identity {
-  readonly #secret: string;
+  readonly #secret: KeyObject;
 
   constructor(secret: string) {
-    this.#secret = secret;
+    this.#secret = createSecretKey(secret, 'utf8');
   }
 
   /** All generations of one intent share this. */

@@ -71,6 +71,7 @@ function rule(state: State, command: Command, now: number): Ruling {
     case 'adopt_policy': {
       // A worker's action and a wrapped tool may have one name, and are still not each other's versions.
       if (command.policy.callerOnly !== state.policy.callerOnly) return [];
+      if (command.policy === state.policy) return [];
       const policy = tighten(state.policy, command.policy);
       return state.closed || isDeepStrictEqual(policy, state.policy) ? [] : [{ type: 'policy_changed', policy }];
     }
