@@ -84,7 +84,8 @@ export async function parseCall({ ledger: { identity } }: Context, call: FrozenC
   if (!parsed.success) throw invalid('input', parsed.error);
 
   const payload = parsed.data;
-  const payloadText = toJsonText(payload, 'input after parsing');
+  // A wrapped tool's input has been through its own schema, and ours takes it as it is.
+  const payloadText = action.policy.callerOnly ? argumentsText : toJsonText(payload, 'input after parsing');
   const payloadHash = payloadText === argumentsText ? call.argumentsHash : identity.content(payload);
   const derive = async <T>(what: 'target' | 'key' | 'subjects', schema: z.ZodType<T>): Promise<T> =>
     parse(schema, await consult(call, what, 'invalid_input', () => action[what]?.(payload)), what);
