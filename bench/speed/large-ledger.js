@@ -35,6 +35,12 @@ async function prepare(stack, size) {
   const intents = Array.from({ length: KNOWN }, (_, n) => ledger.identity.intent(TENANT, 'write', `known-${n}`));
   await fill(settings.databaseUrl, size, intents);
   await sql(settings.databaseUrl, `update onceward.operations set due_at = created_at where seq % ${size / 5000} = 0`);
+  await sql(
+    settings.databaseUrl,
+    `update onceward.operations set due_at = created_at, closed_at = null, task_queue = 'open'
+     where seq % ${size / 5000} = 1 and task_queue = 'filled' and status = 'succeeded' and intent <> all($1)`,
+    [intents],
+  );
 
   const turn = (requestId, target) =>
     client.turn({ tenant: TENANT, conversationId: target, requestId }).call(write, smallInput(target), { wait: 0 });
@@ -53,7 +59,10 @@ async function prepare(stack, size) {
     'Search by tenant': (n) => listed({ tenant: `tenant-${n % 97}` }, 50),
     'Search by status': () => listed({ status: 'failed' }, 50),
     'Search by an action never used': () => listed({ action: 'unused' }, 0),
-    [`Sweep, ${SWEPT} due`]: async () => assert.equal((await leaseDue(ledger.database, 'filled', SWEPT)).length, SWEPT),
+    [`Sweep, ${SWEPT} due and open`]: async () =>
+      assert.equal((await leaseDue(ledger.database, 'open', SWEPT)).length, SWEPT),
+    [`Sweep, ${SWEPT} due and closed`]: async () =>
+      assert.equal((await leaseDue(ledger.database, 'filled', SWEPT)).length, SWEPT),
     'Sweep, nothing due': async () => assert.equal((await leaseDue(ledger.database, 'quiet', SWEPT)).length, 0),
   };
 }
