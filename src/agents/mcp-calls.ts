@@ -1,14 +1,13 @@
 // What our own MCP server and the proxy share: whose call it is, and how it is answered.
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
-import { duration } from '../domain/duration';
+import { LONGEST_TIMER, duration } from '../domain/duration';
 import { name } from '../domain/fields';
 import { canonicalSubject } from '../domain/subject';
 import type { TurnResult } from './results';
 
 /** How much longer than `wait` a slow ledger may keep a call. */
 const LEDGER_PATIENCE = 10_000;
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 export const settingsSchema = z.object({ tenant: name, credential: z.string().min(1), wait: duration.prefault('20s') });
 

@@ -182,22 +182,23 @@ class ToolRun<Output> {
       this.ending = { kind: 'threw', error };
       this.#interrupted = interrupts?.(error) === true;
       if (this.#interrupted) throw new NoEffectError('The tool paused its run', { retryable: true });
-      if (this.#provesNoEffect({ error })) throw new NoEffectError(messageOf(error));
+      if (provesNoEffect(this.rule, { error })) throw new NoEffectError(messageOf(error));
       if ((Object(error) as Error).name !== 'NoEffectError') this.doubt = messageOf(error);
       throw error;
     }
     this.ending = { kind: 'returned', value };
-    if (this.#provesNoEffect({ result: value })) throw new NoEffectError('The result says that the tool did nothing');
+    if (provesNoEffect(this.rule, { result: value }))
+      throw new NoEffectError('The result says that the tool did nothing');
     this.succeeded = true;
     return { result: value };
   }
+}
 
-  /** A rule written for results may trip over an error, or the other way round. That proves nothing. */
-  #provesNoEffect(ending: { error?: unknown; result?: Output }): boolean {
-    try {
-      return this.rule.noEffect?.(ending) === true;
-    } catch {
-      return false;
-    }
+/** A rule written for results may trip over an error, or the other way round. That proves nothing. */
+export function provesNoEffect(rule: ToolRule, ending: { error?: unknown; result?: unknown }): boolean {
+  try {
+    return rule.noEffect?.(ending) === true;
+  } catch {
+    return false;
   }
 }

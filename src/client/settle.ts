@@ -1,5 +1,6 @@
 import { TIMED_OUT, within } from '../attempts/deadline';
 import type { Action } from '../domain/action/definition';
+import { LONGEST_TIMER } from '../domain/duration';
 import { messageOf } from '../domain/errors';
 import { isAtRest, isClosed, summarize } from '../domain/operation/outcome';
 import type { OperationRow } from '../ledger/read';
@@ -13,8 +14,6 @@ import { checkResult } from './result';
 export interface Waiting extends Partial<Pick<InlineCall, 'action' | 'isNew' | 'won' | 'isOver'>> {
   wait: number;
 }
-
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** Whether this call takes the operation's steps itself. */
 export function runsInline({ inline }: Context, action: Action, wait: number): boolean {

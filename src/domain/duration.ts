@@ -22,3 +22,6 @@ export const duration: z.ZodType<number, Duration> = z.custom<Duration>().transf
   context.addIssue(`expected a duration such as '30s' or '24h', or a number of milliseconds, got ${String(value)}`);
   return z.NEVER;
 });
+
+/** Node fires a timer that is set for longer than this at once. */
+export const LONGEST_TIMER = 2 ** 31 - 1;

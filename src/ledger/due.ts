@@ -19,6 +19,8 @@ export interface Due {
   stuck: boolean | null;
 }
 
+export const NOT_LEASED = '(leased_until > (select onceward.now())) is not true';
+
 /** Others keep off an operation for longer the longer it has stood still. */
 export const LEASE_END = `onceward.now() + least(greatest(onceward.now() - updated_at, '10s'), '1min')`;
 
@@ -30,7 +32,7 @@ export function leaseDue(db: Queryable, taskQueue: string, limit: number): Promi
   return db.query(
     `with due as materialized (
        select id, swept from onceward.operations where task_queue = $1 and due_at <= (select onceward.now())
-         and (leased_until > (select onceward.now())) is not true
+         and ${NOT_LEASED}
        order by due_at limit $2 for update skip locked
      )
      update onceward.operations o set swept = true, leased_until = ${LEASE_END},
@@ -45,7 +47,7 @@ export function leaseDue(db: Queryable, taskQueue: string, limit: number): Promi
 export async function overdueOperations(db: Queryable, taskQueue: string, limit: number): Promise<string[]> {
   const rows = await db.query<{ id: string }>(
     `select id from onceward.operations where task_queue = $1 and due_at < (select onceward.now()) and closed_at is null
-       and (leased_until > (select onceward.now())) is not true
+       and ${NOT_LEASED}
      order by person_since is not null, summary->>'attempts' = '0', due_at limit $2`,
     [taskQueue, limit],
   );

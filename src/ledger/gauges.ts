@@ -1,5 +1,6 @@
 import type { Cause, Notice, Status } from '../domain/operation/outcome';
 import type { Queryable } from './database';
+import { NOT_LEASED } from './due';
 
 /** Rows that are alike, and the age in seconds of the oldest. */
 export interface Group {
@@ -20,13 +21,15 @@ const grouped = (labels: string, since: string, source: string, groups = '1'): s
     select ${labels}, count(*) as count, extract(epoch from (select onceward.now()) - min(${since})) as age
     from onceward.${source} group by ${groups}) g), '[]')`;
 
+const OVERDUE = `operations where due_at is not null and due_at < (select onceward.now()) and ${NOT_LEASED}`;
+
 const NEED = `case status when 'awaiting_approval' then 'approval' when 'unknown' then 'decision' else 'flag' end`;
 
 // Each condition is that of a partial index, so closed operations cost nothing however many there are.
 const GAUGES = `select
   ${grouped(`action, status, summary->>'cause' as cause`, 'created_at', 'operations where closed_at is null', '1, 2, 3')} as open,
   ${grouped(`action, ${NEED} as need`, 'person_since', 'operations where person_since is not null', '1, 2')} as waiting,
-  ${grouped('task_queue as queue', 'due_at', 'operations where due_at is not null and due_at < (select onceward.now()) and (leased_until > (select onceward.now())) is not true')} as overdue,
+  ${grouped('task_queue as queue', 'due_at', OVERDUE)} as overdue,
   ${grouped('action', 'paused_at', 'pauses')} as pauses,
   ${grouped('kind', 'queued_at', 'notices')} as notices`;
 

@@ -1,9 +1,9 @@
+import { LONGEST_TIMER } from '../domain/duration';
 import { isAtRest, type Summary } from '../domain/operation/outcome';
 import type { Queryable } from './database';
 
 const FASTEST_POLL = 15;
 const SLOWEST_POLL = 250;
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** Everyone in this process who waits for an operation shares one poll. */
 export class Waiters {

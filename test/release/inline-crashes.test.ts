@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
-import { fakeAction, faults, postgresBin } from 'onceward/testing';
-import { runCommand, startCommand } from '../support/command';
+import { fakeAction, faults } from 'onceward/testing';
+import { backUp } from '../support/backup';
+import { startCommand } from '../support/command';
 import { quickRetry, request, until, useFixtures } from '../support/core';
 import type { InlineProcess } from '../support/inline-process';
 import { useServers } from '../support/servers';
@@ -63,15 +63,6 @@ test.each([
   expect(POINTS.map((target) => keyed.count({ target }))).toEqual([1, 1, 1]);
 });
 
-/** Dumps the ledger, and returns what restores it. Temporal is left as it is. */
-async function backUp() {
-  const bin = await postgresBin();
-  const file = join(process.env.ONCEWARD_TEST_SCRATCH!, `${randomUUID()}.dump`);
-  const database = `--dbname=${servers.settings.databaseUrl}`;
-  await runCommand([join(bin, 'pg_dump'), database, '--format=custom', `--file=${file}`]);
-  return () => runCommand([join(bin, 'pg_restore'), database, '--clean', '--single-transaction', file]);
-}
-
 const inDoubt = { status: 'unknown', needsOperator: true, error: { code: 'restored' } };
 
 /** Runs a call inline, restores a dump from before it was sent, and runs it again. */
@@ -81,7 +72,7 @@ async function runAcrossRestore({ inDump, hasWorker }: { inDump: boolean; hasWor
   const client = await start.client({ inline: true });
   const call = request();
   if (inDump) await client.submit(action, call);
-  const restore = await backUp();
+  const restore = await backUp(servers.settings.databaseUrl);
 
   const first = await client.run(action, call);
   if (hasWorker) {
@@ -110,7 +101,7 @@ test('a worker that starts after a restore does not resend what a caller had sen
   const client = await start.client({ inline: true });
   const call = request();
   const { operationId } = await client.submit(action, call);
-  const restore = await backUp();
+  const restore = await backUp(servers.settings.databaseUrl);
   await client.run(action, call);
   await restore();
 
@@ -125,7 +116,7 @@ test('a remote caller is not told to send what a restored ledger has forgotten',
   const agent = await service.as('agent', 'bot');
   const ask = async (attemptId: string) =>
     (await agent.post('/v1/attempts', { attemptId, action: 'refund' }, { 'idempotency-key': 'return-1042' })).body;
-  const restore = await backUp();
+  const restore = await backUp(servers.settings.databaseUrl);
 
   expect(await ask('first')).toMatchObject({ send: true });
   await agent.post('/v1/attempts/first/report', { answer: 'succeeded' });

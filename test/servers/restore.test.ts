@@ -1,8 +1,6 @@
-import { join } from 'node:path';
-import { randomUUID } from 'node:crypto';
 import type { Client, Outcome } from 'onceward';
-import { fakeAction, faults, postgresBin, type FakeActionOptions } from 'onceward/testing';
-import { runCommand } from '../support/command';
+import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
+import { backUp } from '../support/backup';
 import { eventTypes, quickRetry, ref, request, until, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 
@@ -12,15 +10,6 @@ const signed = { by: 'ana', reason: "Read the provider's records" };
 const inDoubt = { status: 'unknown', effect: 'possible', needsOperator: true, error: { code: 'restored' } };
 
 const workflowOf = ({ operationId }: Outcome) => servers.temporal.client.workflow.getHandle(operationId);
-
-/** Dumps the ledger, and returns what restores it. Temporal is left as it is. */
-async function backUp() {
-  const bin = await postgresBin();
-  const file = join(process.env.ONCEWARD_TEST_SCRATCH!, `${randomUUID()}.dump`);
-  const database = `--dbname=${servers.settings.databaseUrl}`;
-  await runCommand([join(bin, 'pg_dump'), database, '--format=custom', `--file=${file}`]);
-  return () => runCommand([join(bin, 'pg_restore'), database, '--clean', '--single-transaction', file]);
-}
 
 /** The provider has no keys, so any second request makes a second object. */
 async function setUp(options: Partial<FakeActionOptions> = {}) {
@@ -49,7 +38,7 @@ test('an operation that the dump has as unsent is not sent again, whatever becam
   const completed = await client.submit(action, request('completed'));
   const running = await client.submit(action, request('running'));
   const terminated = await client.submit(action, request('terminated'));
-  const restore = await backUp();
+  const restore = await backUp(servers.settings.databaseUrl);
 
   provider.misbehave(({ operationId }) => (operationId === completed.operationId ? undefined : faults.dropReply()));
   const worker = await start.worker([action]);
@@ -79,7 +68,7 @@ test('an operation missing from the dump and claimed again is looked up, from wh
       return { found: true, objectId: object.id };
     },
   });
-  const restore = await backUp();
+  const restore = await backUp(servers.settings.databaseUrl);
 
   const worker = await start.worker([action]);
   const calls = [request('completed'), request('running')];
@@ -102,7 +91,7 @@ test('an approval made again sends nothing, and a denial or cancellation does no
   const targets = ['approved again', 'approved again while running', 'denied', 'cancelled', 'untouched'];
   const all = await Promise.all(targets.map((target) => client.submit(action, request(target))));
   const [approved, running, denied, cancelled, untouched] = all as [Outcome, Outcome, Outcome, Outcome, Outcome];
-  const restore = await backUp();
+  const restore = await backUp(servers.settings.databaseUrl);
 
   provider.misbehave(({ body }) => (/running|cancelled/.test(body) ? faults.dropReply() : undefined));
   const worker = await start.worker([action]);
@@ -129,7 +118,7 @@ test('"it did not happen", decided again after the resend that it led to was los
   provider.misbehave(() => faults.loseRequest());
   const worker = await start.worker([action]);
   const all = await Promise.all(['resend', 'not_executed'].map((target) => client.run(action, request(target))));
-  const restore = await backUp();
+  const restore = await backUp(servers.settings.databaseUrl);
 
   provider.misbehave();
   const decide = (outcome: Outcome, decision: 'resend' | 'not_executed') =>

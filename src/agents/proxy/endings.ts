@@ -1,6 +1,6 @@
 // What a server's response to a write says about its effect.
 import { isInputRequiredResult, ProtocolErrorCode, type JSONRPCResponse } from '@modelcontextprotocol/client';
-import type { ToolRule } from '../protect';
+import { provesNoEffect, type ToolRule } from '../protect';
 
 const HEADER_MISMATCH = -32020;
 
@@ -26,11 +26,11 @@ export function endingOf(tool: string, response: JSONRPCResponse, rule: ToolRule
     const { code, message } = response.error;
     if (code === ProtocolErrorCode.UrlElicitationRequired) return 'paused';
     const refused = REFUSALS.includes(code) && !ABOUT_THE_RESULT.test(message);
-    return refused || ruleSaysNoEffect(rule, { error: response.error }) ? 'no_effect' : 'doubt';
+    return refused || provesNoEffect(rule, { error: response.error }) ? 'no_effect' : 'doubt';
   }
   const { result } = response;
   if (isInputRequiredResult(result)) return 'paused';
-  if (ruleSaysNoEffect(rule, { result })) return 'no_effect';
+  if (provesNoEffect(rule, { result })) return 'no_effect';
   if (result.isError !== true) return 'succeeded';
   return isWrappedRefusal(tool, textOf(response)) ? 'no_effect' : 'doubt';
 }
@@ -52,13 +52,4 @@ function isWrappedRefusal(tool: string, text: string): boolean {
   if (words.startsWith(`Input validation error: Invalid arguments for tool ${tool}:`)) return true;
   const reasons = ['not found', 'disabled', 'requires task augmentation'];
   return words !== text && reasons.some((reason) => words.startsWith(`Tool ${tool} ${reason}`));
-}
-
-/** A rule written for results may trip over an error, or the other way round. That proves nothing. */
-function ruleSaysNoEffect(rule: ToolRule, ending: { error?: unknown; result?: unknown }): boolean {
-  try {
-    return rule.noEffect?.(ending) === true;
-  } catch {
-    return false;
-  }
 }
