@@ -5,6 +5,7 @@ export type {
   Actor,
   ContractDefinition,
   ExecuteContext,
+  Link,
   LookupAnswer,
   LookupContext,
   Receipt,
@@ -21,7 +22,8 @@ export type { Rule, ToolRule } from './agents/protect';
 export { createClient, type Client } from './client/client';
 export type { OperationRef } from './client/context';
 export type { Explanation, Listed, ListRequest, Operation, Page } from './client/inspect';
-export type { CancelRequest, ConfirmRequest, ReconcileRequest, ReviewRequest } from './client/intervene';
+export type { CancelRequest, ReconcileRequest, ReviewRequest } from './client/intervene';
+export type { ConfirmRequest } from './client/late';
 export type { RetryRequest } from './client/retry';
 export type { ClientOptions, TemporalOptions } from './client/settings';
 export type { RunRequest, SubmitRequest } from './client/submit';

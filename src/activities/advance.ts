@@ -2,6 +2,7 @@ import type { Bookmark, Dependencies } from '../attempts/context';
 import { record, type Recorded } from '../attempts/record';
 import { invalid } from '../domain/errors';
 import { decisionFields, toReconcile } from '../domain/fields';
+import { dropWakeup } from '../ledger/due';
 
 /** Puts signalled decisions through the ledger's rules, then records what the passing of time has made true. */
 export async function advance(deps: Dependencies, bookmark: Bookmark, decisions: unknown[]): Promise<Recorded> {
@@ -10,7 +11,9 @@ export async function advance(deps: Dependencies, bookmark: Bookmark, decisions:
     // A signal has no reply, so the timeline is where its sender learns why.
     if (message) await record(deps, bookmark, [{ type: 'refuse_decision', message }]);
   }
-  return record(deps, bookmark);
+  const recorded = await record(deps, bookmark);
+  if (recorded?.state.closed) await dropWakeup(deps.ledger.database, bookmark.operationId);
+  return recorded;
 }
 
 /** Returns why the decision was refused, if it was. */

@@ -56,6 +56,7 @@ const STATES: Record<Status, string> = {
   cancelled: 'was cancelled and did not happen',
   awaiting_approval: 'is waiting for a person to approve it',
   pending: 'is in progress and may have happened',
+  processing: 'was accepted by the provider, and its result is still to come',
   unknown: 'may have happened',
   abandoned: 'may have happened, and nobody could find out',
 };

@@ -11,6 +11,7 @@ import { waitField } from './call';
 import { closeContext, find, openContext, type Context, type OperationRef } from './context';
 import * as inspect from './inspect';
 import * as intervene from './intervene';
+import * as late from './late';
 import { erase, prune, type Erased, type EraseRequest, type PruneRequest } from './operate/erase';
 import { pause, pauses, resume, type Pause, type PauseRequest, type Resumed, type Scope } from './operate/pause';
 import { recheck, type Rechecked, type RecheckRequest } from './operate/recheck';
@@ -132,8 +133,8 @@ export class Client {
   }
 
   /** Records a late answer, such as a provider's webhook. Safe to repeat. */
-  confirm(request: intervene.ConfirmRequest): Promise<Outcome> {
-    return intervene.confirm(this.#context, request);
+  confirm(request: late.ConfirmRequest): Promise<Outcome> {
+    return late.confirm(this.#context, request);
   }
 
   /** Stops new attempts of an action, and spends none. Lookups and attempts in flight go on. */

@@ -5,9 +5,8 @@ import type { Command } from '../domain/operation/commands';
 import { duration, type Duration } from '../domain/duration';
 import { OncewardError, parse } from '../domain/errors';
 import type { Decision } from '../domain/operation/events';
-import { decisionFields, objectId, reason, toReconcile, typedName } from '../domain/fields';
+import { decisionFields, reason, toReconcile, typedName } from '../domain/fields';
 import { isClosed, type Outcome } from '../domain/operation/outcome';
-import { toReportedSuccess } from '../domain/action/receipt';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { write } from '../ledger/write';
 import { find, type Context, type OperationRef } from './context';
@@ -35,13 +34,6 @@ export interface ReconcileRequest extends OperationRef {
   result?: unknown;
   /** For the last lookup and the resend that a decision may lead to. The default is 10 seconds. */
   wait?: Duration;
-}
-
-export interface ConfirmRequest extends OperationRef {
-  objectId: string;
-  result?: unknown;
-  /** Where the word came from, such as `stripe-webhook`. */
-  source: string;
 }
 
 const HISTORY_PATIENCE = 3000;
@@ -88,15 +80,6 @@ export async function reconcile(context: Context, request: ReconcileRequest): Pr
   return intervene(context, ref, await toReconcile(fields, await actionOf(context, ref)), wait);
 }
 
-const confirmSchema = refSchema.extend({ objectId, result: z.unknown().optional(), source: typedName });
-
-export async function confirm(context: Context, request: ConfirmRequest): Promise<Outcome> {
-  const { tenant, operationId, source, ...receipt } = parse(confirmSchema, request, 'request');
-  const ref = { tenant, operationId };
-  const success = await toReportedSuccess(receipt, await actionOf(context, ref));
-  return intervene(context, ref, { type: 'confirm', source, success });
-}
-
-async function actionOf(context: Context, ref: OperationRef): Promise<Action | undefined> {
+export async function actionOf(context: Context, ref: OperationRef): Promise<Action | undefined> {
   return context.actions.get((await find(context, ref)).action);
 }

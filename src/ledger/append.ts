@@ -40,7 +40,8 @@ const APPEND = `
   operation as (
     update onceward.operations o set
       status = g.status, summary = g.summary::json, version = g.version, updated_at = g.at,
-      due_at = onceward.at(g.due), swept = null, leased_until = null, schema_hash = coalesce(g.schema, o.schema_hash),
+      due_at = case when not g.closed then onceward.at(g.due) end,
+      swept = null, leased_until = null, schema_hash = coalesce(g.schema, o.schema_hash),
       guarded_version = case when g.guarded or o.guarded_version is not null then g.version end,
       person_since = case when g."needsPerson" then coalesce(o.person_since, g.at) end,
       closed_at = case when g.closed then case when o.status = g.status then o.closed_at else g.at end end
@@ -49,7 +50,7 @@ const APPEND = `
         select id from onceward.operations where id = any(array(select id from given)) for update skip locked))
       and o.id = g.id and ${REVISION} = g.revision and clock.now between g.now and g.now + g.slack
     returning o.id, ${REVISION} as revision, o.task_queue, o.erased_at is not null as erased,
-      g.at, g.version, g.closed, g.payload, g.notices, g.identifiers
+      g.at, g.version, g.closed, g.due, g.payload, g.notices, g.identifiers
   ),
   added as (select * from json_to_recordset($2) as e(id text, seq int, fact text, body text) join operation using (id)),
   event as (insert into onceward.events (operation_id, seq, at, fact) select id, seq, at, fact::json from added),
@@ -73,6 +74,11 @@ const APPEND = `
       where after is not null and closed_at is null and after && array(select id collate "default" from operation where closed)
         and exists (select from operation where closed) and id <> all(array(select id from operation))
       for update skip locked))
+  ),
+  wakeup as (
+    insert into onceward.wakeups (operation_id, task_queue, due_at)
+    select id, task_queue, onceward.at(due) from operation where closed and due is not null
+    on conflict do nothing
   ),
   notice as (
     insert into onceward.notices (operation_id, version, kind, task_queue, due_at)

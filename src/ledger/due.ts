@@ -30,15 +30,25 @@ export const LEASE_END = `onceward.now() + least(greatest(onceward.now() - updat
  */
 export function leaseDue(db: Queryable, taskQueue: string, limit: number): Promise<Due[]> {
   return db.query(
-    `with due as materialized (
+    `with woken as (
+       delete from onceward.wakeups where ctid = any(array(
+         select ctid from onceward.wakeups where task_queue = $1 and due_at <= (select onceward.now())
+         order by due_at limit $2 for update skip locked))
+       returning operation_id
+     ),
+     due as materialized (
        select id, swept from onceward.operations where task_queue = $1 and due_at <= (select onceward.now())
          and ${NOT_LEASED}
        order by due_at limit $2 for update skip locked
+     ),
+     leased as (
+       update onceward.operations o set swept = true, leased_until = ${LEASE_END},
+         -- 0.1 keeps a closed operation's wake-up on its row.
+         due_at = case when closed_at is not null then null when swept then ${LEASE_END} else due_at end
+       where id = any(array(select id from due))
+       returning id, closed_at is not null as closed, (select swept from due where id = o.id) as stuck
      )
-     update onceward.operations o set swept = true, leased_until = ${LEASE_END},
-       due_at = case when closed_at is not null then null when swept then ${LEASE_END} else due_at end
-     where id = any(array(select id from due))
-     returning id, closed_at is not null as closed, (select swept from due where id = o.id) as stuck`,
+     select * from leased union all select operation_id, true, null from woken`,
     [taskQueue, limit],
   );
 }
@@ -52,4 +62,9 @@ export async function overdueOperations(db: Queryable, taskQueue: string, limit:
     [taskQueue, limit],
   );
   return rows.map(({ id }) => id);
+}
+
+/** The operation's workflow has read that it is closed, so no sweeper need tell it. */
+export async function dropWakeup(db: Queryable, id: string): Promise<void> {
+  await db.query('delete from onceward.wakeups where operation_id = $1', [id]);
 }

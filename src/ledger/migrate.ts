@@ -3,9 +3,11 @@ import type { Database, Queryable } from './database';
 import { ledger } from './migrations/001-ledger';
 import { admission } from './migrations/002-admission';
 import { noticeTenants } from './migrations/003-notice-tenants';
+import { lateResults } from './migrations/004-late-results';
+import { search } from './migrations/005-search';
 
 /** A migration's number is its place here. Once released, one is never edited. */
-const MIGRATIONS = [ledger, admission, noticeTenants];
+const MIGRATIONS = [ledger, admission, noticeTenants, lateResults, search];
 
 const MIGRATION_TIMEOUT = 3_600_000;
 

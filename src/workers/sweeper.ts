@@ -14,7 +14,7 @@ export async function sweep(context: Context, takeover: Takeover): Promise<boole
   const limit = pLimit(CONCURRENCY);
   const revived = due.map((operation) => limit(() => revive(context, takeover, operation)));
   await Promise.all(revived.map((work) => work.catch((error: unknown) => context.workflows.warn(error))));
-  return due.length === BATCH;
+  return due.length >= BATCH;
 }
 
 async function revive(context: Context, takeover: Takeover, { id, closed, stuck }: Due): Promise<void> {

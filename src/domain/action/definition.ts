@@ -16,6 +16,8 @@ export interface ContractDefinition {
   absenceProvenAfter?: Duration;
   /** How long after a deadline an operator must wait before saying "it did not happen". The default is one minute. */
   settleTime?: Duration;
+  /** How long an operation may be `processing` before it goes to an operator. The default is 14 days. */
+  completesWithin?: Duration;
 }
 
 /** Whose operation it is, as its request said. */
@@ -48,9 +50,17 @@ export interface Receipt<Result = unknown> {
   objectId?: string;
   requestId?: string;
   result?: Result;
+  /** The provider has the object, and its result is still to come. Give the `objectId` with it. */
+  processing?: boolean;
+  /** What was left undone, such as a recipient who was refused. A model is told it with the success. */
+  caveat?: string;
 }
 
-export type LookupAnswer<Result = unknown> = ({ found: true } & Receipt<Result>) | { found: false };
+/** `failed` is the reason why the object that was found came to nothing. */
+export type LookupAnswer<Result = unknown> = ({ found: true; failed?: string } & Receipt<Result>) | { found: false };
+
+/** A URL, or a URL with the provider's name, which the console shows as "Look in Stripe". */
+export type Link = string | { url: string; provider: string };
 
 export interface Caller<Input> {
   tenant: string;
@@ -97,6 +107,8 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
   execute(input: z.output<Schema>, context: ExecuteContext<Prepared>): Promise<Receipt<Result>>;
   /** Searches for this operation's object. A throw means "don't know". */
   lookup?(input: z.output<Schema>, context: LookupContext<Prepared>): Promise<LookupAnswer<Result>>;
+  /** The provider's own page for the operation, where an operator can look. The console links to it. */
+  link?(input: z.output<Schema>, ids: { objectId?: string; operationId: string }): Link | undefined;
   /** Runs for every call, repeats too, and again before every attempt. */
   authorize?(caller: Caller<z.output<Schema>>): Awaitable<boolean>;
   /**
@@ -130,6 +142,7 @@ const contract = z.preprocess(
       keyRetention: z.preprocess((value) => (value === 'none' ? 0 : value), duration),
       absenceProvenAfter: duration.optional(),
       settleTime: duration.prefault('1m'),
+      completesWithin: positive.optional(),
     },
     { error: ({ code }) => (code === 'invalid_type' ? "expected { keyRetention: '24h' } or 'none'" : undefined) },
   ),
@@ -163,6 +176,7 @@ const definitionSchema = z
     prepare: callback.optional(),
     execute: callback,
     lookup: callback.optional(),
+    link: callback.optional(),
     authorize: callback.optional(),
     needsApproval: callback.optional(),
     // Present when an action is spread into a new definition; always worked out afresh.

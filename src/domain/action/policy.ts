@@ -4,6 +4,7 @@ export interface Contract {
   keyRetention: number;
   absenceProvenAfter?: number;
   settleTime: number;
+  completesWithin?: number;
 }
 
 /** All that the rules need to know about an action. The claim freezes it. */

@@ -13,6 +13,13 @@ export function toIdentifier(value: unknown): string | undefined {
 
 /** Turns whatever reported a success into one that can be recorded. It never throws: the effect is already real. */
 export async function toSuccess(receipt: unknown, output?: z.ZodType): Promise<Success> {
+  const success = await withResult(receipt, output);
+  const { caveat } = Object(receipt) as Record<string, unknown>;
+  if (typeof caveat !== 'string' || caveat === '') return success;
+  return { ...success, details: { ...success.details, caveat: caveat.slice(0, 2000) } };
+}
+
+async function withResult(receipt: unknown, output?: z.ZodType): Promise<Success> {
   const { objectId, requestId, result } = Object(receipt) as Record<string, unknown>;
   const ids = { objectId: toIdentifier(objectId), requestId: toIdentifier(requestId) };
   if (result === undefined) return ids;

@@ -44,6 +44,7 @@ export interface Details {
   result?: unknown;
   /** A result that failed the action's `output` schema. */
   invalidResult?: unknown;
+  caveat?: string;
   /** The JSON text of a payload with new defaults. */
   payload?: string;
   message?: string;

@@ -4,6 +4,7 @@ import { hasDoubt, type State } from './state';
 const EFFECTS = {
   awaiting_approval: 'none',
   pending: 'possible',
+  processing: 'possible',
   succeeded: 'happened',
   failed: 'none',
   cancelled: 'none',
@@ -29,6 +30,8 @@ export interface Outcome<Result = unknown> {
   needsOperator: boolean;
   objectId?: string;
   result?: Result;
+  /** What a success left undone, in the action's own words. */
+  caveat?: string;
   /** A success whose result could not be kept. */
   resultProblem?: ResultProblem;
   /** A success that an operator must look at. */
@@ -108,6 +111,7 @@ export function toOutcome(operationId: string, summary: Summary, details: Detail
   const { status, cause, detailSeq: _, ...rest } = summary;
   const outcome: Outcome = { operationId, status, effect: EFFECTS[status], repeat, ...rest };
   if (status === 'succeeded' && details.result !== undefined) outcome.result = details.result;
+  if (status === 'succeeded' && details.caveat) outcome.caveat = details.caveat;
   if (cause) {
     const said = details.message ? ` Last answer: ${details.message}` : details.reason && ` Reason: ${details.reason}`;
     outcome.error = { code: cause, message: SENTENCES[cause] + (said ?? '') };
@@ -126,7 +130,7 @@ export function withSuccessor(outcome: Outcome, retriedAs: string | null | undef
 }
 
 export const isClosed = ({ status }: { status: Status }): boolean =>
-  status !== 'awaiting_approval' && status !== 'pending' && status !== 'unknown';
+  status !== 'awaiting_approval' && status !== 'pending' && status !== 'processing' && status !== 'unknown';
 
 /** Whether it closed with an object at the provider, or with no proof that there is none. */
 export const mayHaveHappened = ({ status }: { status: Status }): boolean =>

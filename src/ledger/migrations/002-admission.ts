@@ -41,6 +41,15 @@ create table onceward.reports (
   primary key (operation_id, conversation)
 );
 
+-- Closed operations whose workflows may still wait for a signal. Clearing an operation's own due_at would write to
+-- every index of the largest table.
+create table onceward.wakeups (
+  operation_id text collate "C" primary key,
+  task_queue text not null,
+  due_at timestamptz not null
+);
+create index on onceward.wakeups (task_queue, due_at);
+
 -- Which worker has which action, under which policy. Workers renew their rows while they run.
 create table onceward.workers (
   task_queue text not null,

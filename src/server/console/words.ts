@@ -4,6 +4,7 @@ import type { Outcome, Status } from '../../domain/operation/outcome';
 const HEADLINES: Record<Status, string> = {
   awaiting_approval: 'This has not happened, and waits for approval',
   pending: 'This is under way, and may have happened',
+  processing: 'The provider has this, and its result is still to come',
   succeeded: 'This happened',
   failed: 'This did not happen',
   cancelled: 'This did not happen',
