@@ -21,6 +21,11 @@ export interface Origin {
   subjects?: string[];
 }
 
+/** The same for a call in a turn. */
+export interface TurnOrigin extends Origin {
+  conversationId?: string;
+}
+
 export const originFields = {
   tenant: name,
   actor: z.custom<Actor>().optional(),
@@ -31,7 +36,7 @@ export const originFields = {
 export const waitField = duration.prefault('30s');
 
 /** A call with its arguments frozen, so that the caller can no longer change them. */
-export interface FrozenCall extends Origin {
+export interface FrozenCall extends TurnOrigin {
   action: Action;
   toolCallId?: string;
   argumentsText: string;
@@ -53,7 +58,7 @@ export function freeze(
   { ledger }: Context,
   action: Action,
   input: unknown,
-  { tenant, actor, metadata, subjects }: Origin,
+  { tenant, actor, metadata, subjects, conversationId }: TurnOrigin,
   { toolCallId, wait }: { toolCallId: unknown; wait: number },
 ): FrozenCall {
   if (!action?.policy) throw new OncewardError('invalid_input', 'Invalid action: expected the result of defineAction');
@@ -65,6 +70,7 @@ export function freeze(
     actor: copy.actor,
     metadata: copy.metadata,
     subjects,
+    conversationId,
     toolCallId: toIdentifier(toolCallId),
     argumentsText,
     argumentsHash: ledger.identity.content(input),

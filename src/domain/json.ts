@@ -7,6 +7,26 @@ export function tooLarge(subject: string): OncewardError {
   return new OncewardError('invalid_input', `Invalid ${subject}: it is over 1 MiB`, { tooLarge: true });
 }
 
+/** Text that may hold a number beyond 2^53. Only such text is worth the cost of a reviver. */
+const MAY_BE_ROUNDED = /\d{16}|\d[eE]\+?\d/;
+
+/** Whether reading this number from text may have changed it, so that two IDs became one. */
+export function mayBeRounded(value: unknown): boolean {
+  return typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER;
+}
+
+export const ROUNDED = 'is beyond 2^53, where it would be rounded. Send it as a string';
+
+/** `JSON.parse`, but a number that it would round is `invalid_input`. Text that is not JSON throws as it does there. */
+export function parseJson(text: string): unknown {
+  return JSON.parse(text, MAY_BE_ROUNDED.test(text) ? refuseRounded : undefined);
+}
+
+function refuseRounded(field: string, value: unknown): unknown {
+  if (!mayBeRounded(value)) return value;
+  throw new OncewardError('invalid_input', `The number at ${JSON.stringify(field.slice(0, 100))} ${ROUNDED}.`);
+}
+
 /** The JSON text of a value that passes {@link requirePlainJson}. */
 export function toJsonText(value: unknown, subject: string): string {
   requirePlainJson(value, subject);

@@ -9,6 +9,8 @@ export interface Envelope {
   actor?: Actor;
   toolCallId?: string;
   metadata?: Record<string, unknown>;
+  /** The conversation whose turn made it. */
+  conversationId?: string;
 }
 
 /** A frozen request as JSON text. */
