@@ -15,8 +15,14 @@ export interface SmtpServer extends SMTPConnectionOptions {
 
 interface SmtpFailure {
   code?: string;
+  response?: string;
   responseCode?: number;
 }
+
+// A server that shuts down may say 421 at any moment, even with the message in its queue (RFC 5321, 3.8).
+const CLOSING = /^[24]21/;
+// A server that passes the message on before it answers says these when the next one falls silent. Postfix says 4.3.0.
+const LOST_TOUCH = /^\d{3}[ -](4\.3\.0|[45]\.4\.[02])\b|timed? ?out|lost connection|connection (lost|closed|reset)/i;
 
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 
@@ -66,7 +72,7 @@ export async function deliver(
   let abort = (): void => {};
   try {
     signal.throwIfAborted();
-    return await new Promise((resolve, reject) => {
+    const info = await new Promise<SMTPConnectionSendInfo>((resolve, reject) => {
       abort = (): void => reject(new Error('The time ran out'));
       signal.addEventListener('abort', abort);
       connection.on('error', reject);
@@ -79,6 +85,9 @@ export async function deliver(
         else send();
       });
     });
+    // nodemailer takes any 2xx for acceptance, a goodbye too.
+    if (CLOSING.test(info.response ?? '')) throw new Error(`It closed the session: ${info.response}`);
+    return info;
   } catch (error) {
     throw failureOf(error, mayHaveLeft, secretsOf(server));
   } finally {
@@ -87,11 +96,16 @@ export async function deliver(
   }
 }
 
+/** Whether the server judged the message, and did not just report trouble of its own. */
+function refusesMessage({ code, response = '' }: SmtpFailure): boolean {
+  return code === 'EMESSAGE' && /^[45]\d\d/.test(response) && !CLOSING.test(response) && !LOST_TOUCH.test(response);
+}
+
 function failureOf(error: unknown, mayHaveLeft: boolean, secrets: string[]): NoEffectError | UncertainError {
-  const { code, responseCode = 0 } = Object(error) as SmtpFailure;
+  const failure = Object(error) as SmtpFailure;
+  const { code, responseCode = 0 } = failure;
   // The reply to a failed login may quote it.
   const why = code === 'EAUTH' ? `the server refused the login (${responseCode})` : redact(messageOf(error), secrets);
-  const messageRefused = code === 'EMESSAGE' && responseCode >= 400 && responseCode < 600;
-  if (mayHaveLeft && !messageRefused) return new UncertainError(`The server may have taken the email: ${why}`);
+  if (mayHaveLeft && !refusesMessage(failure)) return new UncertainError(`The server may have taken the email: ${why}`);
   return new NoEffectError(`The email was not sent: ${why}`, { retryable: responseCode < 500 });
 }

@@ -24,6 +24,11 @@ export interface SmtpEmailOptions extends Overrides<typeof emailInput> {
 
 type SmtpAction = Action<typeof emailInput, z.output<typeof output>, { server: SmtpServer; sender: Mailbox }>;
 
+function caveatAbout(refused: string[]): string | undefined {
+  if (refused.length === 0) return undefined;
+  return `It was not sent to ${refused.join(', ')}, whom the mail server refused. It was sent to the others.`;
+}
+
 /** Sends an email over SMTP, which has no keys and no lookup: a drop after the message has left needs an operator. */
 export function smtpEmail({ url, from, ...overrides }: SmtpEmailOptions): SmtpAction {
   const urlOf = perTenant('SMTP url', url, smtpUrl);
@@ -44,7 +49,7 @@ export function smtpEmail({ url, from, ...overrides }: SmtpEmailOptions): SmtpAc
         reason: redact(response, secretsOf(server)),
       }));
       const result = { messageId, accepted: info.accepted, refused };
-      return { objectId: messageId, requestId: info.serverMessageId, result };
+      return { objectId: messageId, requestId: info.serverMessageId, result, caveat: caveatAbout(info.rejected) };
     },
     ...overrides,
   });

@@ -20,7 +20,8 @@ test('sends the usual fields, under a Message-ID made from the operation', async
     text: 'One\n.\nTwo',
     html: '<p>One</p>',
   });
-  const { objectId } = await execute();
+  const { objectId, caveat } = await execute();
+  expect(caveat).toBeUndefined();
   const { raw, recipients } = smtp.messages[0]!;
   expect(objectId).toBe(`<${operationId}@example.com>`);
   expect(recipients).toEqual(['ada@example.com', 'zoe@example.com', 'cc@example.com', 'hidden@example.com']);
@@ -44,12 +45,15 @@ test('text adds no header, recipient or message', async () => {
 });
 
 describe.each([true, false])('with pipelining hidden: %s', (hidePIPELINING) => {
-  test('reports the recipients who were refused', async () => {
+  test('names the recipients who were refused', async () => {
     const smtp = await started(startSmtp({ hidePIPELINING }));
     const to = ['ada@example.com', 'nobody@example.com'];
-    expect((await operation(smtp.action(smtp.url), { ...smtp.input, to }).execute()).result).toMatchObject({
-      accepted: ['ada@example.com'],
-      refused: [{ address: 'nobody@example.com', reason: '550 No such user' }],
+    expect(await operation(smtp.action(smtp.url), { ...smtp.input, to }).execute()).toMatchObject({
+      result: {
+        accepted: ['ada@example.com'],
+        refused: [{ address: 'nobody@example.com', reason: '550 No such user' }],
+      },
+      caveat: 'It was not sent to nobody@example.com, whom the mail server refused. It was sent to the others.',
     });
   });
 
@@ -64,24 +68,61 @@ describe.each([true, false])('with pipelining hidden: %s', (hidePIPELINING) => {
   });
 });
 
+/** Sends to a server that gives these replies, one for each thing it is told, and then hangs up. */
+async function sendHearing(replies: string[]) {
+  const server = createServer((socket) => {
+    const left = [...replies];
+    let inMessage = false;
+    const next = (said = '') => {
+      if (inMessage && !said.endsWith('.\r\n')) return;
+      const reply = left.shift();
+      inMessage = reply?.startsWith('354') ?? false;
+      if (reply) socket.write(`${reply}\r\n`);
+      else socket.destroy();
+    };
+    socket.setEncoding('utf8').on('data', next);
+    socket.on('error', () => {});
+    next();
+  });
+  const action = smtpEmail({ url: `smtp://${await listen(await started(Promise.resolve(server)))}`, from });
+  return verdict(operation(action, { to: from, subject: 'Hi', text: 'Hi' }).execute());
+}
+
+const UP_TO_THE_MESSAGE = ['220 hi', '250 hi', '250 ok', '250 ok', '354 go on'];
+
+describe.each(['the greeting', 'EHLO', 'MAIL', 'RCPT', 'DATA'].map((step, index) => ({ step, index })))(
+  'in place of the answer to $step',
+  ({ index }) => {
+    const earlier = UP_TO_THE_MESSAGE.slice(0, index);
+
+    test('a drop did nothing', async () => {
+      expect(await sendHearing(earlier)).toBe('retryable');
+    });
+
+    test('a shutdown did nothing', async () => {
+      expect(await sendHearing([...earlier, '421 4.3.2 Shutting down'])).toBe('retryable');
+    });
+  },
+);
+
 test.each([
-  ['before the greeting', []],
-  ['after the greeting', ['220 hi']],
-  ['in the envelope', ['220 hi', '250 hi', '250 ok']],
-  ['in answer to DATA', ['220 hi', '250 hi', '250 ok', '250 ok']],
-])('a drop %s did nothing', async (_phase, replies) => {
-  const server = await started(
-    Promise.resolve(
-      createServer((socket) => {
-        const left = [...replies];
-        const next = () => (left.length > 0 ? socket.write(`${left.shift()}\r\n`) : socket.destroy());
-        socket.on('data', next);
-        next();
-      }),
-    ),
-  );
-  const action = smtpEmail({ url: `smtp://${await listen(server)}`, from });
-  expect(await verdict(operation(action, { to: from, subject: 'Hi', text: 'Hi' }).execute())).toBe('retryable');
+  ['250 2.0.0 Queued', 'succeeded'],
+  ['421 4.3.2 Shutting down', 'uncertain'],
+  ['421 4.7.0 Try again later', 'uncertain'],
+  ['421-Shutting down\r\n421 Sorry', 'uncertain'],
+  ['221 Bye', 'uncertain'],
+  ['451 4.3.0 Error: queue file write error', 'uncertain'],
+  ['451 4.4.2 Bad connection to the next hop', 'uncertain'],
+  ['554 5.4.0 Trouble with the next hop', 'uncertain'],
+  ['451 Timed out waiting for the relay', 'uncertain'],
+  ['451 Lost connection with the relay', 'uncertain'],
+  ['451 4.7.1 Greylisted', 'retryable'],
+  ['452 4.3.1 Out of space', 'retryable'],
+  ['454 Throttling failure: Maximum sending rate exceeded', 'retryable'],
+  ['552 5.3.4 Too big', 'rejected'],
+  ['554 5.7.1 Looks like spam', 'rejected'],
+])('%j after the message is %s', async (reply, expected) => {
+  expect(await sendHearing([...UP_TO_THE_MESSAGE, reply])).toBe(expected);
 });
 
 test('a timeout before the message did nothing', async () => {
