@@ -11,7 +11,7 @@ import { list } from '../ledger/list';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { report, seeRequest } from '../ledger/turns';
 import { accept } from '../client/accept';
-import { freeze, originFields, waitField, type Origin } from '../client/call';
+import { freeze, originFields, waitField, type Origin, type TurnOrigin } from '../client/call';
 import type { Context } from '../client/context';
 import { runsInline, settle, type Waiting } from '../client/settle';
 import { readArguments } from './arguments';
@@ -57,7 +57,7 @@ export const thrownBehind = new WeakMap<object, unknown>();
 /** One run of a model, caused by one request. */
 export class Turn {
   readonly #context: Context;
-  readonly #origin: Origin;
+  readonly #origin: TurnOrigin;
   /** The names are keyed hashes, and `began` is on the monotonic clock. */
   readonly #position: { conversation: string; request: string; ask: boolean; began: number };
   readonly #memory = emptyMemory();
@@ -73,7 +73,7 @@ export class Turn {
     const { conversationId, requestId, onExtra, ...origin } = parse(optionsSchema, options, 'turn');
     const { identity } = context.ledger;
     this.#context = context;
-    this.#origin = origin;
+    this.#origin = { ...origin, conversationId };
     this.#position = {
       conversation: identity.name('conversation', origin.tenant, conversationId),
       request: identity.name('request', origin.tenant, requestId),
