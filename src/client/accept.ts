@@ -27,6 +27,8 @@ export interface Way {
   sendsNow?: boolean;
 }
 
+const RUN_OF_NEW = 20;
+
 export type Accepted = Admitted & { won?: Won };
 
 /** Takes a call, from `run` or from a turn, through the action's own checks and then through admission. */
@@ -35,8 +37,10 @@ export async function accept(context: Context, frozen: FrozenCall, way: Way): Pr
   try {
     admitted = await checkAndAdmit(context, frozen, way);
   } catch (error) {
+    context.newInARow = 0;
     throw await withEarlier(error, context, frozen, way);
   }
+  context.newInARow = admitted.kind === 'new' ? context.newInARow + 1 : 0;
   if (admitted.kind === 'skipped') return admitted;
 
   // Evidence, for `explain`, of a call that an operation stopped or sent to a person.
@@ -54,7 +58,7 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Pr
 
   // The commonest repeat needs one read, and not even a parse.
   const unparsed = place(context, frozen, way);
-  const underKey = await readKeys(ledger, unparsed, tx);
+  const underKey = expectsNew(context, frozen, way) ? [] : await readKeys(ledger, unparsed, tx);
   if (!frozen.action.authorize) {
     const known = recognize(underKey, unparsed);
     if (known?.kind === 'repeat') return known;
@@ -80,6 +84,15 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Pr
   const draft = await toDraft(context, parsed, call, way);
   const entry = { call, draft, matches, tx, patience: frozen.patience };
   return way.sendsNow ? admitAndWin(context.deps, frozen.action, entry) : admit(ledger, entry);
+}
+
+/**
+ * Where repeats are rare, looking for one first is a wasted round trip: the insert meets a key that is taken, and
+ * admission then reads it. But steps that are meant for new calls alone must not be run for a repeat, or fail it.
+ */
+function expectsNew({ newInARow }: Context, { action }: FrozenCall, { sendsNow, turn, after = [] }: Way): boolean {
+  if (!sendsNow || turn || newInARow < RUN_OF_NEW) return false;
+  return !action.key && !action.formerly && !action.needsApproval && !action.prepare && after.length === 0;
 }
 
 /** Today's schema rejects the arguments, as it does a date that has passed. They may still have been accepted once. */

@@ -26,6 +26,8 @@ export interface Context {
   steps: Background;
   /** Answers still to be recorded. An `execute` that ignores its deadline may never give one. */
   lateAnswers: Background;
+  /** How many calls in a row have made new operations. */
+  newInARow: number;
 }
 
 export async function openContext(
@@ -39,7 +41,7 @@ export async function openContext(
   const worker = `${process.pid}@${hostname()}/${randomBytes(3).toString('hex')}`;
   const deps: Dependencies = { ledger, actions, logger, worker, keepOpenUntil: (work) => lateAnswers.add(work) };
   const workflows = new Workflows(settings, workersClient);
-  return { ledger, workflows, taskQueue, logger, inline, actions, deps, steps, lateAnswers };
+  return { ledger, workflows, taskQueue, logger, inline, actions, deps, steps, lateAnswers, newInARow: 0 };
 }
 
 /** Ends every wait, and resolves once the requests in flight are recorded. */

@@ -8,7 +8,7 @@ import { markOf } from '../domain/operation/restore';
 import { openAttempt } from '../domain/operation/state';
 import type { Queryable } from './database';
 import { dueAt, GRACE } from './due';
-import { factText } from './history';
+import { factOf } from './history';
 import { insertOperation } from './insert';
 import type { Change, Ledger } from './ledger';
 import type { OperationRow } from './read';
@@ -67,7 +67,7 @@ export async function insertClaim(
     claim,
     ledger: ledger.id,
     summary,
-    facts: bid ? bid.history.map(factText) : [JSON.stringify(fact)],
+    facts: bid ? [fact, ...bid.events.map(factOf)] : [fact],
     dueIn: bid && due ? due - bid.at : grace,
     decidedAt: bid?.at,
     unlessPaused: bid && first.actions,

@@ -108,13 +108,15 @@ export class Database implements Queryable {
     }
   }
 
-  /** Resolves only once the commit is acknowledged. `settings` are `set local` statements. */
-  async transaction<T>(work: (tx: Queryable) => Promise<T>, settings = ''): Promise<T> {
+  /**
+   * Resolves only once the commit is acknowledged. The statements in `opening` share the round trip of the `begin`, and
+   * `work` gets the rows of the last.
+   */
+  async transaction<T>(work: (tx: Queryable, opened: unknown[]) => Promise<T>, opening = ''): Promise<T> {
     const client = await orUnavailable(() => this.#pool.connect());
     const tx = queryable(client, this.#nameOf);
     try {
-      await tx.query(`${BEGIN}; ${settings}`);
-      const result = await work(tx);
+      const result = await work(tx, await tx.query(`${BEGIN}; ${opening}`));
       await tx.query('commit');
       client.release();
       return result;

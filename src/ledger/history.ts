@@ -10,12 +10,14 @@ export const EVENTS = `(select json_agg(json_build_array(seq, onceward.ms(at), f
 export const toEvents = (stored: StoredEvent[]): Event[] => stored.map(([seq, at, fact]) => ({ seq, at, ...fact }));
 
 /** What `onceward.events` keeps of an event. */
-export function factText(event: Event): string {
+export function factOf(event: Event): Fact {
   const fact: Record<string, unknown> = {};
-  for (const [key, value] of Object.entries(event))
-    if (key !== 'seq' && key !== 'at' && key !== 'details') fact[key] = value;
-  return JSON.stringify(fact);
+  for (const key in event)
+    if (key !== 'seq' && key !== 'at' && key !== 'details') fact[key] = event[key as keyof Event];
+  return fact as unknown as Fact;
 }
+
+export const factText = (event: Event): string => JSON.stringify(factOf(event));
 
 /** An operation's events, each with the details that have not been erased. */
 export async function readHistory(db: Queryable, id: string): Promise<Event[]> {

@@ -1,3 +1,4 @@
+import type { Fact } from '../domain/operation/events';
 import { needsPerson, noticesFor, type Summary } from '../domain/operation/outcome';
 import { batched, isFirstWithId } from './batch';
 import type { Claim } from './claim';
@@ -11,8 +12,8 @@ export interface NewRow {
   /** It is checked because a caller's transaction may be on another database. */
   ledger: string;
   summary: Summary;
-  /** Its events as JSON text, from the first. */
-  facts: string[];
+  /** Its events, from the first. */
+  facts: Fact[];
   dueIn: number;
   /** The estimate of the clock from which an attempt among the events was decided. */
   decidedAt?: number;
@@ -41,7 +42,7 @@ const INSERT = `
       id text collate "C", tenant text, action text, "taskQueue" text, intent text, generation int, "namedBy" text,
       "argumentsHash" text, "payloadHash" text, "targetHash" text, "toolCallId" text, "callerOnly" boolean, schema text,
       subjects text[], "retryOf" text, after text[], conversation text, request text, follows text, status text,
-      summary text, "needsPerson" boolean, notices text[], facts text[], "dueIn" float8, "decidedAt" float8,
+      summary json, "needsPerson" boolean, notices text[], facts json[], "dueIn" float8, "decidedAt" float8,
       "unlessPaused" text[], envelope text, payload text, arguments text)
     where "decidedAt" is null or (
       onceward.ms(now) between "decidedAt" and "decidedAt" + ${ESTIMATE_SLACK}
@@ -53,7 +54,7 @@ const INSERT = `
       tool_call_id, schema_hash, subjects, after, conversation, request, follows, status, summary, version,
       created_at, updated_at, due_at, person_since, guarded_version, erase_requested_at)
     select id, tenant, action, "taskQueue", intent, generation, "namedBy", "argumentsHash", "payloadHash", "targetHash",
-      "toolCallId", schema, subjects, after, conversation, request, follows, status, summary::json, cardinality(facts),
+      "toolCallId", schema, subjects, after, conversation, request, follows, status, summary, cardinality(facts),
       at, at, at + "dueIn" * interval '1 ms', case when "needsPerson" then onceward.at(onceward.ms(at)) end,
       -- 0.1 would take it for an action that its workers lack.
       case when "callerOnly" then cardinality(facts) end,
@@ -65,7 +66,7 @@ const INSERT = `
   won as (select * from given join inserted using (id)),
   event as (
     insert into onceward.events (operation_id, seq, at, fact)
-    select id, seq, at, fact::json from won, unnest(facts) with ordinality as e(fact, seq)
+    select id, seq, at, fact from won, unnest(facts) with ordinality as e(fact, seq)
   ),
   request as (
     insert into onceward.requests (operation_id, envelope, payload, arguments)
@@ -108,7 +109,7 @@ function toColumns(row: NewRow): object {
     retryOf: fact.retryOf,
     after: fact.after.length > 0 ? fact.after : null,
     status: row.summary.status,
-    summary: JSON.stringify(row.summary),
+    summary: row.summary,
     needsPerson: needsPerson(row.summary),
     notices: noticesFor(undefined, row.summary),
     facts: row.facts,

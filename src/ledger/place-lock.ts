@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { escapeLiteral } from 'pg';
 import { batched } from './batch';
 import type { Database, Queryable } from './database';
 import type { Place, PlacedCall } from './situation';
@@ -19,20 +20,22 @@ interface Lock {
 /** Planning admission's statements takes longer than running them, and each has one good plan, by its indexes. */
 const PLAN_ONCE = 'set local plan_cache_mode = force_generic_plan; set local enable_seqscan = off; set local jit = off';
 
-const LOCKS = 'json_to_recordset($1) as wanted(name text, shared boolean), hashtextextended(name, 0) as key';
-const WAIT = `select case when shared then pg_advisory_xact_lock_shared(key) else pg_advisory_xact_lock(key) end,
-  onceward.durable() from ${LOCKS}`;
-const TRY = `select onceward.durable(), array(select name from ${LOCKS}
-  where not case when shared then pg_try_advisory_xact_lock_shared(key) else pg_try_advisory_xact_lock(key) end) as busy`;
+const wanted = (locks: Lock[]): string =>
+  `json_to_recordset(${escapeLiteral(JSON.stringify(locks))}) as wanted(name text, shared boolean), hashtextextended(name, 0) as key`;
+
+const waitFor = (locks: Lock[]): string => `${PLAN_ONCE};
+  select case when shared then pg_advisory_xact_lock_shared(key) else pg_advisory_xact_lock(key) end, onceward.durable()
+  from ${wanted(locks)}`;
+
+const tryFor = (locks: Lock[]): string => `${PLAN_ONCE};
+  select onceward.durable(), array(select name from ${wanted(locks)}
+    where not case when shared then pg_try_advisory_xact_lock_shared(key) else pg_try_advisory_xact_lock(key) end) as busy`;
 
 const BUSY = Symbol('busy');
 
 /** Runs `work` in a transaction that keeps other calls about the same thing waiting. */
 export function underPlaceLock<T>(database: Database, place: Locker, work: (tx: Queryable) => Promise<T>): Promise<T> {
-  return database.transaction(async (tx) => {
-    await tx.query(WAIT, [JSON.stringify(locksOf(place))]);
-    return work(tx);
-  }, PLAN_ONCE);
+  return database.transaction(work, waitFor(locksOf(place)));
 }
 
 /**
@@ -65,17 +68,19 @@ function locksOf({ tenant, argumentsHash, targets, turn }: Locker): Lock[] {
 }
 
 const together = batched(
-  (database, jobs: readonly Job[]) =>
-    (database as Database).transaction(async (tx) => {
-      const apart = withoutClashes(jobs);
-      const [row] = await tx.prepared<{ busy: string[] }>(TRY, [JSON.stringify(apart.flatMap(({ locks }) => locks))]);
-      const free = apart.filter(({ locks }) => !locks.some(({ name }) => row?.busy.includes(name)));
+  (database, jobs: readonly Job[]) => {
+    const apart = withoutClashes(jobs);
+    async function runFree(tx: Queryable, [row]: unknown[]): Promise<unknown[]> {
+      const { busy } = row as { busy: string[] };
+      const free = apart.filter(({ locks }) => !locks.some(({ name }) => busy.includes(name)));
       const db = free.length > 1 ? shareable(tx) : tx;
       // Every job ends before the transaction does, so that none goes on to use a connection that has been given back.
       const results = jobs.map((job) => (free.includes(job) ? job.work(db) : Promise.resolve(BUSY)));
       await Promise.allSettled(results);
       return Promise.all(results);
-    }, PLAN_ONCE),
+    }
+    return (database as Database).transaction(runFree, tryFor(apart.flatMap(({ locks }) => locks)));
+  },
   ({ size }) => size,
 );
 

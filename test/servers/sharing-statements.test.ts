@@ -33,6 +33,27 @@ test('calls that come at once share commits, and a row that PostgreSQL refuses f
   expect(provider.count()).toBe(39);
 });
 
+test('after a long run of new calls, a repeat and a conflict are still known, and send nothing', async () => {
+  const { provider, client, action } = await setUp();
+  const call = request();
+  const { operationId } = await client.run(action, call);
+  await many(25, () => client.run(action, request()));
+  expect(await client.run(action, call)).toMatchObject({ operationId, status: 'succeeded', repeat: true });
+  await many(25, () => client.run(action, request()));
+  await expect(client.run(action, { ...call, input: { target: 'other' } })).rejects.toMatchObject({
+    code: 'conflict',
+    operationId,
+  });
+  expect(provider.requests).toHaveLength(51);
+});
+
+test('a tenant whose name is SQL is only text to the locks', async () => {
+  const { provider, client, action } = await setUp();
+  const turn = () => client.turn({ tenant: `o'neil\\'); select "é" --`, conversationId: 'c', requestId: 'r' });
+  await many(3, () => turn().call(action, { target: 't' }));
+  expect(provider.count()).toBe(1);
+});
+
 test('a locked operation holds up no write but its own', async () => {
   const { ledger, client, action } = await setUp();
   const [locked, ...free] = await many(10, () => client.submit(action, request()));
