@@ -1,17 +1,21 @@
 import type { z } from 'zod';
 import { OncewardError } from '../domain/errors';
-import { MAX_BYTES, MAX_DEPTH, requirePlainJson } from '../domain/json';
-import { allows, InputSchema, listed, type JsonSchema, type Subschema } from './schema';
+import { MAX_BYTES, MAX_DEPTH, mayBeRounded, requirePlainJson, ROUNDED } from '../domain/json';
+import { allows, InputSchema, listed, PREPROCESSED, type JsonSchema, type JsonType, type Subschema } from './schema';
+import { isExact, isRejectedBlank, readScalar } from './text-values';
 
 type Fields = Record<string, unknown>;
 
 /**
- * Arguments as a model sent them, made into what it meant: JSON text is read where the schema wants an object or an
- * array, and `null` leaves out an optional field that cannot be null. The zod schema has yet to see the result.
+ * Arguments as a model sent them, made into what it meant: text is read where the schema wants an object, an array, a
+ * number or a boolean, and `null` or `""` leaves out an optional field that cannot take it. The zod schema has yet to
+ * see the result.
  */
 export function readArguments(input: z.ZodType, sent: unknown): unknown {
   const schema = InputSchema.of(input);
   const path: (string | number)[] = [];
+  /** Inside a value that the action preprocesses, where `"10"` may not mean 10. */
+  let preprocessed = false;
   const spread = (schemas: Subschema[]): JsonSchema[] =>
     schemas.length === 1 ? schema.choices(schemas[0]!) : [...new Set(schemas.flatMap((one) => schema.choices(one)))];
 
@@ -54,14 +58,31 @@ export function readArguments(input: z.ZodType, sent: unknown): unknown {
       const among = (some: JsonSchema[]): JsonSchema[] => spread(some.map((choice) => fieldOf(choice, field)));
       const schemas = declaring.length > 0 ? among(declaring) : (undeclared ??= among(choices));
       const optional = declaring.some(({ required }) => !required?.includes(field));
-      if (held !== null || !optional || any(schemas, 'null')) fields.push([field, within(field, held, schemas)]);
+      if (!optional || !standsForNothing(held, schemas)) fields.push([field, within(field, held, schemas)]);
     }
     return Object.fromEntries(fields);
   }
 
+  function standsForNothing(value: unknown, choices: JsonSchema[]): boolean {
+    if (value === null) return !any(choices, 'null');
+    return typeof value === 'string' && !preprocessed && !isPreprocessed(choices) && isRejectedBlank(value, choices);
+  }
+
+  function readText(text: string, choices: JsonSchema[]): unknown {
+    if (preprocessed || any(choices, 'string')) return text;
+    // A coercing schema would make it 0 or false.
+    if (isRejectedBlank(text, choices)) refuse('must not be empty');
+    const value = readScalar(text, choices);
+    if (typeof value === 'number' && !isExact(value, text)) refuse('has more digits than a number can hold');
+    return value;
+  }
+
   function within(step: string | number, value: unknown, choices: JsonSchema[]): unknown {
     path.push(step);
+    const outside = preprocessed;
+    preprocessed ||= isPreprocessed(choices);
     const result = read(decode(value, choices), choices);
+    preprocessed = outside;
     path.pop();
     return result;
   }
@@ -71,6 +92,9 @@ export function readArguments(input: z.ZodType, sent: unknown): unknown {
     if (choices.length === 0 || path.length > MAX_DEPTH) return value;
     // Refused here because a coercing schema would make it 0, false or "null".
     if (value === null && !any(choices, 'null')) refuse('must not be null');
+    // Whoever parsed the call has rounded it, and two IDs may have become one.
+    if (mayBeRounded(value)) refuse(`this number ${ROUNDED}`);
+    if (typeof value === 'string') return readText(value, choices);
     if (typeof value !== 'object' || value === null) return value;
     const kind = choices.filter((choice) => allows(choice, Array.isArray(value) ? 'array' : 'object'));
     if (!Array.isArray(value)) return readFields(value as Fields, kind);
@@ -78,13 +102,15 @@ export function readArguments(input: z.ZodType, sent: unknown): unknown {
   }
 
   const choices = schema.choices(schema.root);
+  preprocessed = isPreprocessed(choices);
   const value = decode(sent, choices);
   requirePlainJson(value, 'input');
   return read(value, choices);
 }
 
-const any = (choices: JsonSchema[], type: Parameters<typeof allows>[1]): boolean =>
-  choices.some((choice) => allows(choice, type));
+const any = (choices: JsonSchema[], type: JsonType): boolean => choices.some((choice) => allows(choice, type));
+
+const isPreprocessed = (choices: JsonSchema[]): boolean => choices.some((choice) => choice[PREPROCESSED]);
 
 const declares = ({ properties = {} }: JsonSchema, field: string): boolean => Object.hasOwn(properties, field);
 

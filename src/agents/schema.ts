@@ -5,6 +5,9 @@ export type JsonSchema = z.core.JSONSchema.JSONSchema;
 export type Subschema = JsonSchema | boolean;
 export type ObjectSchema = JsonSchema & { type: 'object' };
 
+/** Marks a value that the action's own code reads before its schema does, and so may understand in its own way. */
+export const PREPROCESSED = 'x-onceward-preprocessed';
+
 /** What a zod schema accepts, as JSON Schema. */
 export class InputSchema {
   static readonly #known = new WeakMap<z.ZodType, InputSchema>();
@@ -21,6 +24,8 @@ export class InputSchema {
       // Left as "anything", a coerced date would turn null into 1970.
       override: ({ zodSchema, jsonSchema }) => {
         if (zodSchema._zod.def.type === 'date') Object.assign(jsonSchema, { type: 'string', format: 'date-time' });
+        const { def } = zodSchema._zod;
+        if (def.type === 'pipe' && def.in._zod.def.type === 'transform') jsonSchema[PREPROCESSED] = true;
       },
     });
     const schema = new InputSchema(root);
@@ -47,7 +52,9 @@ export class InputSchema {
   /** A copy to offer as a tool's parameters, which every vendor wants to be one object. */
   parameters(tool: string): ObjectSchema {
     const [only, ...others] = this.choices(this.root);
-    if (only?.type === 'object' && others.length === 0) return structuredClone(only) as ObjectSchema;
+    if (only?.type === 'object' && others.length === 0) {
+      return JSON.parse(JSON.stringify(only, (key, value: unknown) => (key === PREPROCESSED ? undefined : value)));
+    }
     const advice = 'Put it in a field, as in z.object({ value: ... })';
     throw new OncewardError('invalid_input', `${tool} cannot be a tool: its input is not an object schema. ${advice}.`);
   }
@@ -60,10 +67,12 @@ export class InputSchema {
 
 const ANYTHING: JsonSchema = {};
 
+export type JsonType = 'null' | 'string' | 'number' | 'boolean' | 'object' | 'array';
+
 /** Whether a plain schema lets a value be of this JSON type. */
-export function allows(schema: JsonSchema, type: 'null' | 'string' | 'object' | 'array'): boolean {
+export function allows(schema: JsonSchema, type: JsonType): boolean {
   if (schema.not) return false;
-  if (schema.type) return [schema.type].flat().includes(type);
+  if (schema.type) return [schema.type].flat().some((own) => (own === 'integer' ? 'number' : own) === type);
   return listed(schema)?.some((value) => (value === null ? 'null' : typeof value) === type) ?? true;
 }
 

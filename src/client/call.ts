@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import type { Action, Actor } from '../domain/action/definition';
+import { invalidInput } from '../domain/action/input';
 import { toIdentifier } from '../domain/action/receipt';
 import { duration } from '../domain/duration';
-import { invalid, OncewardError, parse } from '../domain/errors';
+import { OncewardError, parse } from '../domain/errors';
 import { name } from '../domain/fields';
 import { toJsonText } from '../domain/json';
 import { spellingsOf } from '../domain/subject';
@@ -24,6 +25,7 @@ export interface Origin {
 /** The same for a call in a turn. */
 export interface TurnOrigin extends Origin {
   conversationId?: string;
+  requestId?: string;
 }
 
 export const originFields = {
@@ -58,7 +60,7 @@ export function freeze(
   { ledger }: Context,
   action: Action,
   input: unknown,
-  { tenant, actor, metadata, subjects, conversationId }: TurnOrigin,
+  { tenant, actor, metadata, subjects, conversationId, requestId }: TurnOrigin,
   { toolCallId, wait }: { toolCallId: unknown; wait: number },
 ): FrozenCall {
   if (!action?.policy) throw new OncewardError('invalid_input', 'Invalid action: expected the result of defineAction');
@@ -71,6 +73,7 @@ export function freeze(
     metadata: copy.metadata,
     subjects,
     conversationId,
+    requestId,
     toolCallId: toIdentifier(toolCallId),
     argumentsText,
     argumentsHash: ledger.identity.content(input),
@@ -87,7 +90,7 @@ export async function parseCall({ ledger: { identity } }: Context, call: FrozenC
   const parsed = await consult(call, 'schema', 'invalid_input', () =>
     action.input.safeParseAsync(JSON.parse(argumentsText)),
   );
-  if (!parsed.success) throw invalid('input', parsed.error);
+  if (!parsed.success) throw invalidInput(action.input, parsed.error);
 
   const payload = parsed.data;
   // A wrapped tool's input has been through its own schema, and ours takes it as it is.

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { duration, type Duration } from '../duration';
-import { parse } from '../errors';
+import { OncewardError, parse } from '../errors';
+import { findNonJson } from './input';
 import type { Policy } from './policy';
 
 type Awaitable<T> = T | Promise<T>;
@@ -44,6 +45,8 @@ export interface ExecuteContext<Prepared = unknown> extends CallContext<Prepared
 export interface LookupContext<Prepared = unknown> extends CallContext<Prepared> {
   /** No object of this operation is older, by the ledger's clock. */
   firstSentAt: Date;
+  /** The operation's object, if it is known, as it is while the operation is `processing`. */
+  objectId?: string;
 }
 
 export interface Receipt<Result = unknown> {
@@ -211,7 +214,10 @@ export function defineAction<
   Prepared = undefined,
   Name extends string = string,
 >(definition: ActionDefinition<Schema, Result, Prepared> & { name: Name }): Action<Schema, Result, Prepared, Name> {
-  const checked = parse(definitionSchema, definition, `action ${definition?.name ?? 'definition'}`);
+  const subject = `action ${definition?.name ?? 'definition'}`;
+  const checked = parse(definitionSchema, definition, subject);
+  const nonJson = findNonJson(definition.input);
+  if (nonJson) throw new OncewardError('invalid_input', `Invalid ${subject}: input: ${nonJson}`);
   return Object.freeze({ ...definition, policy: policyOf(checked) });
 }
 
