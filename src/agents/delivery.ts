@@ -1,14 +1,48 @@
+import { isAnswer } from './results';
 import type { Turn } from './turn';
 
 /** What `generateText` and `streamText` return, in versions 6 and 7. */
 interface Run {
-  finishReason: string | PromiseLike<string>;
+  steps: Step[] | PromiseLike<Step[]>;
 }
 
-/** Call it once the user has the text. A run that failed or ran out of steps told them nothing, and finishes nothing. */
+interface Step {
+  finishReason: string;
+  text: string;
+  content: Part[];
+}
+
+interface Part {
+  type: string;
+  toolName?: string;
+  toolCallId?: string;
+  providerExecuted?: boolean;
+  output?: unknown;
+}
+
+/** An answer tool that has an `execute` looks like any other tool at which the steps ran out, but for its name. */
+const ANSWER_TOOL = /^(final[_-]?)?answer$|^final[_-]?(response|reply|output)$|^(done|finish)$/i;
+
+/** Call it once the user has the reply. It finishes the turn only if the run ended by answering. */
 export async function finishTurn(turn: Turn, result: Run): Promise<void> {
-  const reason = await Promise.resolve(result.finishReason).catch(() => 'error');
-  if (reason === 'stop') await turn.finish();
+  const steps = await Promise.resolve(result.steps).catch(() => []);
+  const last = steps.at(-1);
+  if (last && isReply(last)) await turn.finish();
+}
+
+/**
+ * Whether a run's last step spoke to the user, having read every result. A vendor's finish reason cannot show that: some
+ * say `stop` after a tool call, and an answer tool ends in `tool-calls`. It can only show that the step was cut short.
+ */
+function isReply({ finishReason, text, content }: Step): boolean {
+  if (finishReason !== 'stop' && finishReason !== 'tool-calls') return false;
+  if (content.some(({ type }) => type === 'tool-approval-request' || type === 'tool-error')) return false;
+  const calls = content.filter(({ type, providerExecuted }) => type === 'tool-call' && !providerExecuted);
+  if (calls.length === 0) return text.trim() !== '';
+  return calls.every(({ toolCallId, toolName = '' }) => {
+    const result = content.find((part) => part.type === 'tool-result' && part.toolCallId === toolCallId);
+    return !result || (ANSWER_TOOL.test(toolName) && !isAnswer(result.output));
+  });
 }
 
 /**

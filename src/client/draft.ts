@@ -12,7 +12,7 @@ import type { Context } from './context';
 /** What the ledger stores for a call, if it is new. */
 export async function toDraft(context: Context, call: ParsedCall, placed: PlacedCall, way: Way): Promise<Draft> {
   const { identity, database } = context.ledger;
-  const { action, tenant, actor, metadata, toolCallId, conversationId, target, subjects = [] } = call;
+  const { action, tenant, actor, metadata, toolCallId, conversationId, requestId, target, subjects = [] } = call;
   const { after = [], tx = database, turn } = way;
   const targetHash = placed.targets[0] as string;
 
@@ -22,7 +22,16 @@ export async function toDraft(context: Context, call: ParsedCall, placed: Placed
     needsApproval = Boolean(await consult(call, 'needsApproval', 'unavailable', () => action.needsApproval?.(caller)));
   }
 
-  const envelope: Envelope = { key: call.key ?? way.key, target, actor, toolCallId, metadata, conversationId };
+  const envelope: Envelope = {
+    key: call.key ?? way.key,
+    target,
+    actor,
+    toolCallId,
+    metadata,
+    conversationId,
+    requestId,
+  };
+  if (subjects.length > 0) envelope.subjects = subjects;
   return {
     tenant,
     action: action.name,

@@ -2,15 +2,17 @@ import type { Actor } from '../domain/action/definition';
 import type { Queryable } from './database';
 import { readerBy, RETRIED_AS, ROW, type OperationRow } from './read';
 
-/** What came with the arguments. */
+/** What came with the arguments. It is stored with `key` and `target` first, so that a list need read only its start. */
 export interface Envelope {
   key?: string;
   target: string;
   actor?: Actor;
   toolCallId?: string;
   metadata?: Record<string, unknown>;
-  /** The conversation whose turn made it. */
+  /** The conversation and the request of the turn that made it. */
   conversationId?: string;
+  requestId?: string;
+  subjects?: string[];
 }
 
 /** A frozen request as JSON text. */

@@ -40,10 +40,13 @@ interface Reply {
   told: Map<string, Status>;
 }
 
+/** "It is on its way" still counts if a webhook has made it a success before the reply is out. */
+const toldBy = (said: Status): Status[] => (said === 'processing' ? [said, 'succeeded'] : [said]);
+
 /** Notes that the conversation's user has been told these outcomes, if they still stand. */
 export const report = batched(async (db, replies: readonly Reply[]): Promise<undefined[]> => {
   const rows = replies.flatMap(({ conversation, told }) =>
-    [...told].map(([id, status]) => ({ conversation, id, status })),
+    [...told].flatMap(([id, said]) => toldBy(said).map((status) => ({ conversation, id, status }))),
   );
   await db.prepared(
     `with told as materialized (

@@ -36,7 +36,7 @@ export interface Delivery {
 export type Hook = (operation: Operation, delivery: Delivery) => unknown;
 
 export interface Hooks {
-  /** Called when an operation closes, and again if a late success overrides how it closed. */
+  /** Called when an operation closes, and again if a late success or a reported failure overrides how it closed. */
   onSettled?: Hook;
   /** Called when an operation awaits approval, needs a decision or is flagged. */
   onNeedsPerson?: Hook;
