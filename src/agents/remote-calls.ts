@@ -39,7 +39,7 @@ export class RemoteCalls {
     const context = this.#context;
     const { tenant, action: name, input = null, target, contract, timeout, key, turn } = call;
     const { action } = defineTool(name, { target: target === undefined ? undefined : () => target, contract, timeout });
-    const origin = { ...call, conversationId: turn?.conversationId };
+    const origin = { ...call, conversationId: turn?.conversationId, requestId: turn?.requestId };
     const frozen = freeze(context, action, input, origin, { toolCallId: call.toolCallId, wait: 0 });
     const token = tokenOf(context, call);
     const asked = [token, name, frozen.argumentsHash, target, key, turn?.conversationId, turn?.requestId];

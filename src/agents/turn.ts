@@ -73,7 +73,7 @@ export class Turn {
     const { conversationId, requestId, onExtra, ...origin } = parse(optionsSchema, options, 'turn');
     const { identity } = context.ledger;
     this.#context = context;
-    this.#origin = { ...origin, conversationId };
+    this.#origin = { ...origin, conversationId, requestId };
     this.#position = {
       conversation: identity.name('conversation', origin.tenant, conversationId),
       request: identity.name('request', origin.tenant, requestId),

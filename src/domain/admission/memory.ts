@@ -13,13 +13,16 @@ export interface Memory {
   ends: Map<string, Status>;
   /** The same for a resumed run's wrapped tools, by tool-call ID. */
   answeredCalls: Set<string>;
-  /** Every closed outcome that it was given, which its reply can pass on to the user. */
+  /** Every outcome that it was given, which its reply can pass on to the user. */
   returned: Map<string, Status>;
 }
 
 export function emptyMemory(): Memory {
   return { own: new Set(), ends: new Map(), answeredCalls: new Set(), returned: new Map() };
 }
+
+/** "The provider has accepted it" is as much as a run can know, and tells the user not to ask again. */
+const isAnOutcome = (status: Status): boolean => isClosed({ status }) || status === 'processing';
 
 /** The answer to one of the run's calls: the operation that the call made, or repeated. */
 export function noteAnswer(memory: Memory, shown: Shown): void {
@@ -35,7 +38,7 @@ export function noteStatus(memory: Memory, shown: Shown): void {
 
 /** A call and its result, from the history of a resumed run. */
 export function noteHistory(memory: Memory, { operationId, status }: Shown): void {
-  if (isClosed({ status })) memory.ends.set(operationId, status);
+  if (isAnOutcome(status)) memory.ends.set(operationId, status);
 }
 
 /**
@@ -44,5 +47,5 @@ export function noteHistory(memory: Memory, { operationId, status }: Shown): voi
  */
 export function noteMention(memory: Memory, { operationId, status }: Shown): void {
   // A reply that said "pending" has not told the user that it happened.
-  if (isClosed({ status })) memory.returned.set(operationId, status);
+  if (isAnOutcome(status)) memory.returned.set(operationId, status);
 }
