@@ -71,6 +71,8 @@ export function sentence(event: Event): string {
       return `${event.by} cleared the flag`;
     case 'closed':
       return `Closed as ${event.status}: ${words(event.why)}`;
+    default:
+      return 'The provider reported that it failed';
   }
 }
 

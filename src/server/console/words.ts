@@ -12,9 +12,10 @@ const HEADLINES: Record<Status, string> = {
   abandoned: 'This may have happened, and was closed without finding out',
 };
 
-export const FLAGS: Record<Flag, string> = {
+export const FLAGS: Record<Flag | 'shared_object', string> = {
   contradiction: 'It succeeded after it was said not to have happened.',
   second_object: 'The provider has named a second object for it.',
+  shared_object: 'A failure was reported for its object ID, which another operation has too.',
 };
 
 export const CHOICES: Record<Decision, { label: string; does: string; risk: string }> = {
