@@ -1,7 +1,7 @@
 export { resendEmail, type ResendEmailOptions } from './email/resend';
 export { smtpEmail, type SmtpEmailOptions } from './email/smtp';
-export { githubComment, githubIssue, type GithubCommentOptions, type GithubIssueOptions } from './github';
-export { slackMessage, type SlackMessageOptions } from './slack';
+export { githubComment, githubIssue, type GithubCommentOptions, type GithubIssueOptions } from './github/actions';
+export { slackMessage, type SlackMessageOptions } from './slack/message';
 export { stripeRefund, type StripeRefundOptions } from './stripe';
 export { zendeskTicket, type ZendeskTicketOptions } from './zendesk';
 

@@ -2,6 +2,7 @@ import { NoEffectError, UncertainError } from '../domain/errors';
 
 interface NetworkError {
   name?: unknown;
+  message?: unknown;
   code?: unknown;
   syscall?: unknown;
   errors?: unknown;
@@ -54,8 +55,14 @@ export function classifyNetworkError(error: unknown): NoEffectError | UncertainE
   return networkFailure(error, { mayHaveLeft: !neverSent });
 }
 
+/** undici has no code of its own for a refused tunnel. */
+function proxyRefusal(error: unknown): string | undefined {
+  const status = /^Proxy response \((\d{3})\)/.exec(String((Object(error) as NetworkError).message))?.[1];
+  return status && `the proxy answered ${status}`;
+}
+
 export function networkFailure(error: unknown, phase: { mayHaveLeft: boolean }): NoEffectError | UncertainError {
   return phase.mayHaveLeft
     ? new UncertainError(`No answer came, and the request may have arrived (${codeOf(error)})`)
-    : new NoEffectError(`The request was never sent (${codeOf(error)})`, { retryable: true });
+    : new NoEffectError(`The request was never sent (${proxyRefusal(error) ?? codeOf(error)})`, { retryable: true });
 }

@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import type { Link } from '../domain/action/definition';
 import { httpAction, type HttpAction } from './http/action';
 import { stripeV1 } from './http/presets';
+import { linkTo } from './link';
 import { headerValue, perTenant, type Overrides, type PerTenant } from './settings';
 
 const input = z.strictObject({
@@ -35,6 +37,13 @@ export interface StripeRefundOptions extends Overrides<typeof input> {
 function receipt(body: unknown): { objectId: string; result: Refund } {
   const result = output.parse(body);
   return { objectId: result.id, result };
+}
+
+/** The payment's page lists its refunds. A setting that is a function is known only to a worker, and is left out. */
+function paymentLink({ apiKey, stripeAccount }: StripeRefundOptions, paymentIntent: string): Link {
+  const account = typeof stripeAccount === 'string' ? [stripeAccount.trim()] : [];
+  const mode = typeof apiKey === 'string' && /^\s*[rs]k_test_/.test(apiKey) ? ['test'] : [];
+  return linkTo('Stripe', 'https://dashboard.stripe.com', { path: [...account, ...mode, 'payments', paymentIntent] });
 }
 
 /** Refunds a payment. It needs approval while another refund of that payment is `unknown`, whatever `needsApproval` says. */
@@ -78,6 +87,7 @@ export function stripeRefund(options: StripeRefundOptions): HttpAction<typeof in
         if (!after) throw new Error('Stripe has more refunds, but sent an empty page');
       }
     },
+    link: ({ paymentIntent }) => paymentLink(options, paymentIntent),
     ...overrides,
   });
 }

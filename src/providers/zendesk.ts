@@ -3,6 +3,8 @@ import { mailbox, recipientsTarget, subjectsOf } from './email/mailbox';
 import { line, optional } from './fields';
 import { httpAction, type HttpAction } from './http/action';
 import { textAt } from './http/reply';
+import type { HttpReply } from './http/transport';
+import { idLike, linkTo } from './link';
 import { base64 } from './redact';
 import { headerValue, perTenant, type Overrides, type PerTenant } from './settings';
 
@@ -27,10 +29,22 @@ const REJECTIONS = ['RecordInvalid', 'RecordNotFound', 'InvalidEndpoint', 'Inval
 export interface ZendeskTicketOptions extends Overrides<typeof input> {
   /** `https://SUBDOMAIN.zendesk.com` */
   baseUrl: PerTenant;
-  /** An OAuth access token or, with `email`, an API token. */
+  /** An OAuth access token. They expire, so give a function that returns a current one. */
   token: PerTenant;
-  /** The agent whose API token it is. */
+  /**
+   * Makes `token` this agent's API token.
+   *
+   * @deprecated Zendesk turns all API tokens off on 30 April 2027. Leave this out, and give an OAuth token.
+   */
   email?: PerTenant<string | undefined>;
+}
+
+function rejected({ status, body }: HttpReply): boolean {
+  if (status === 401 || status === 403) return true;
+  // The other form of error, as for a help desk that does not exist or an attribute of the wrong type.
+  const title = textAt(body, 'error', 'title');
+  const known = title ? !/idempoten/i.test(title) : REJECTIONS.includes(textAt(body, 'error'));
+  return [400, 404, 422].includes(status) && known;
 }
 
 /** Zendesk fills in `{{placeholders}}` and runs `{% tags %}`, which could show the customer an agent's notes. */
@@ -58,8 +72,7 @@ export function zendeskTicket(options: ZendeskTicketOptions): HttpAction<typeof 
       const agent = await emailOf(requester);
       return { authorization: agent ? `Basic ${base64(`${agent}/token:${credential}`)}` : `Bearer ${credential}` };
     },
-    rejected: ({ status, body }) =>
-      [401, 403].includes(status) || ([400, 404, 422].includes(status) && REJECTIONS.includes(textAt(body, 'error'))),
+    rejected,
     retryable: [429],
     request: ({ requester, subject, body, priority, tags }, { operationId }) => ({
       path,
@@ -86,6 +99,12 @@ export function zendeskTicket(options: ZendeskTicketOptions): HttpAction<typeof 
       if (ours) return { found: true, objectId: String(ours.id), result: { id: ours.id } };
       if (next_page || meta?.has_more) throw new Error('Zendesk did not filter the tickets by external_id');
       return { found: false };
+    },
+    link({ requester }, { objectId }) {
+      if (typeof options.baseUrl !== 'string') return undefined;
+      const id = idLike(/^\d+$/, objectId);
+      const search = { path: ['agent', 'search', 1], query: { type: 'ticket', q: `requester:${requester.address}` } };
+      return linkTo('Zendesk', options.baseUrl, id ? { path: ['agent', 'tickets', id] } : search);
     },
     ...overrides,
   });

@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { httpAction, type HttpAction } from '../http/action';
 import { textAt } from '../http/reply';
+import type { HttpReply } from '../http/transport';
+import { idLike, linkTo } from '../link';
 import { perTenant, type Overrides, type PerTenant } from '../settings';
 import { formatMailbox, mailbox, type Mailbox } from './mailbox';
 import { emailAction, type emailInput } from './message';
@@ -18,6 +20,7 @@ const REJECTIONS = [
   'method_not_allowed',
   'missing_api_key',
   'missing_required_field',
+  'missing_required_parameter',
   'monthly_quota_exceeded',
   'not_found',
   'restricted_api_key',
@@ -32,6 +35,13 @@ export interface ResendEmailOptions extends Overrides<typeof emailInput> {
   /** An address, or `Name <address>`. The model cannot choose it. */
   from: PerTenant;
   baseUrl?: PerTenant;
+}
+
+function rejected({ status, body }: HttpReply): boolean {
+  const name = textAt(body, 'name');
+  // Resend has many names for a key that may not send, and keeps adding more.
+  if (status === 401 || status === 403) return name !== '';
+  return status >= 400 && status < 500 && REJECTIONS.includes(name);
 }
 
 function listed(mailboxes: Mailbox[]): string[] | undefined {
@@ -50,7 +60,7 @@ export function resendEmail(options: ResendEmailOptions): HttpAction<typeof emai
     keyHeader: 'Idempotency-Key',
     baseUrl: baseUrl ?? 'https://api.resend.com',
     credential: apiKey,
-    rejected: ({ status, body }) => status >= 400 && status < 500 && REJECTIONS.includes(textAt(body, 'name')),
+    rejected,
     retryable: ({ status, body }) => status === 429 && textAt(body, 'name') === 'rate_limit_exceeded',
     prepare: senderOf,
     request: ({ to, cc, bcc, replyTo, subject, text, html }, { operationId, prepared: sender }) => ({
@@ -71,6 +81,10 @@ export function resendEmail(options: ResendEmailOptions): HttpAction<typeof emai
     receipt(body) {
       const result = output.parse(body);
       return { objectId: result.id, result };
+    },
+    link(_input, { objectId }) {
+      const id = idLike(/^[\da-f-]+$/i, objectId);
+      return linkTo('Resend', 'https://resend.com', { path: id ? ['emails', id] : ['emails'] });
     },
     ...overrides,
   });

@@ -7,6 +7,7 @@ import SMTPConnection, {
 } from 'nodemailer/lib/smtp-connection';
 import { z } from 'zod';
 import { messageOf, NoEffectError, UncertainError } from '../../domain/errors';
+import { isLoopback } from '../loopback';
 import { redact } from '../redact';
 
 export interface SmtpServer extends SMTPConnectionOptions {
@@ -24,8 +25,6 @@ const CLOSING = /^[24]21/;
 // A server that passes the message on before it answers says these when the next one falls silent. Postfix says 4.3.0.
 const LOST_TOUCH = /^\d{3}[ -](4\.3\.0|[45]\.4\.[02])\b|timed? ?out|lost connection|connection (lost|closed|reset)/i;
 
-const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
-
 export const smtpUrl = z
   .url({
     protocol: /^smtps?$/,
@@ -42,7 +41,7 @@ export const smtpUrl = z
 export function serverAt(url: string): SmtpServer {
   const server = parseConnectionUrl(url) as SmtpServer;
   // By itself nodemailer sends the password in the clear to a server that offers no STARTTLS.
-  const requireTLS = server.auth !== undefined && !server.ignoreTLS && !LOOPBACK.includes(server.host ?? '');
+  const requireTLS = server.auth !== undefined && !server.ignoreTLS && !isLoopback(server.host ?? '');
   // LMTP reports a refused message as a success. A graceful close would go on sending after the deadline.
   return { requireTLS, ...server, lmtp: false, socketCloseTimeout: 0 };
 }

@@ -29,11 +29,16 @@ interface RequestContext<Prepared> extends Requester {
   prepared: Prepared;
 }
 
+/** Reads from the API. Throws unless the answer is a 2xx with JSON, or has one of the `also` statuses. */
+export type HttpGet = (
+  request: Pick<HttpRequest, 'path' | 'query' | 'headers'>,
+  also?: readonly number[],
+) => Promise<HttpReply>;
+
 export interface HttpLookupContext<Prepared = unknown> extends RequestContext<Prepared> {
   /** Where a search by time should start: before the first attempt, with room for clocks that differ. */
   since: Date;
-  /** Reads from the API. Throws unless the answer is a 2xx with JSON, or has one of the `also` statuses. */
-  get(request: Pick<HttpRequest, 'path' | 'query' | 'headers'>, also?: readonly number[]): Promise<HttpReply>;
+  get: HttpGet;
 }
 
 type Identified<Result> = Receipt<Result> & { objectId: string };
@@ -49,6 +54,8 @@ export interface HttpActionDefinition<Schema extends z.ZodType, Result, Prepared
   request(input: z.output<Schema>, context: RequestContext<Prepared>): HttpRequest;
   /** Reads the JSON of a 2xx answer. If it throws or finds no `objectId`, the answer proves nothing. */
   receipt(body: unknown, input: z.output<Schema>): Identified<Result>;
+  /** More words for the message of an answer that proves no effect. If it throws, the message goes without them. */
+  explain?(reply: HttpReply, get: HttpGet): string | undefined | Promise<string | undefined>;
   /** Says `found: false` only after a complete scan, and throws otherwise. */
   lookup?(input: z.output<Schema>, context: HttpLookupContext<Prepared>): Promise<LookupAnswer<Result>>;
 }
@@ -56,6 +63,7 @@ export interface HttpActionDefinition<Schema extends z.ZodType, Result, Prepared
 export type HttpAction<Schema extends z.ZodType, Result> = Action<Schema, Result, HttpAccess>;
 
 const CLOCK_SKEW = 15 * 60_000;
+const EXPLAIN_WITHIN = 3000;
 
 function isJsonSuccess({ status, body }: HttpReply): boolean {
   return status >= 200 && status < 300 && body !== undefined;
@@ -76,6 +84,7 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
     prepare: prepareOwn,
     request,
     receipt,
+    explain,
     lookup,
     ...described
   } = definition;
@@ -117,23 +126,38 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
     return (provesEffect ?? [201, 204]).includes(reply.status) ? {} : undefined;
   }
 
+  function reader(access: HttpAccess, signal: AbortSignal): HttpGet {
+    return async (query, also = []) => {
+      const reply = await send(encode(access.baseUrl, { ...query, method: 'GET' }, access.headers), signal);
+      if (isJsonSuccess(reply) || (also.includes(reply.status) && !reply.flaw)) return reply;
+      throw failureOf(reply, rules, access.secrets);
+    };
+  }
+
+  async function explanationOf(reply: HttpReply, access: HttpAccess): Promise<string | undefined> {
+    try {
+      return await explain?.(reply, reader(access, AbortSignal.timeout(EXPLAIN_WITHIN)));
+    } catch {
+      // The refusal stands, and must not turn into doubt for want of words.
+      return undefined;
+    }
+  }
+
   const action = defineAction<Schema, Result, HttpAccess>({
     ...common,
     prepare,
     async execute(input, context) {
-      const reply = await send(build(input, context), context.signal);
-      const success = provesNoEffect(reply, rules) ? undefined : read(reply, input);
-      if (!success) throw failureOf(reply, rules, context.prepared.secrets);
+      const { signal, prepared } = context;
+      const reply = await send(build(input, context), signal);
+      if (provesNoEffect(reply, rules))
+        throw failureOf(reply, rules, prepared.secrets, await explanationOf(reply, prepared));
+      const success = read(reply, input);
+      if (!success) throw failureOf(reply, rules, prepared.secrets);
       return { requestId: requestIdOf(reply, rules), ...success };
     },
     lookup:
       lookup &&
       (async (input, { operationId, tenant, actor, metadata, firstSentAt, signal, prepared }) => {
-        const get: HttpLookupContext['get'] = async (query, also = []) => {
-          const reply = await send(encode(prepared.baseUrl, { ...query, method: 'GET' }, prepared.headers), signal);
-          if (isJsonSuccess(reply) || (also.includes(reply.status) && !reply.flaw)) return reply;
-          throw failureOf(reply, rules, prepared.secrets);
-        };
         try {
           const since = new Date(+firstSentAt - CLOCK_SKEW);
           return await lookup(input, {
@@ -143,7 +167,7 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
             metadata,
             prepared: prepared.own as Prepared,
             since,
-            get,
+            get: reader(prepared, signal),
           });
         } catch (error) {
           // Never a NoEffectError: a refused lookup says nothing about the write.

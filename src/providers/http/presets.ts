@@ -6,23 +6,38 @@ import type { HttpReply } from './transport';
 const V1_REJECTIONS = ['invalid_request_error', 'card_error'];
 const V2_REJECTIONS = [
   'invalid_request_error',
+  'already_canceled',
   'blocked_by_stripe',
+  'cannot_proceed',
+  'capability_not_enabled',
+  'controlled_by_alternate_resource',
   'feature_not_enabled',
   'financial_account_not_open',
+  'fx_quote_needs_refresh',
   'insufficient_funds',
   'invalid_payment_method',
   'invalid_payout_method',
+  'invalid_vaulted_credential',
+  'not_cancelable',
   'quota_exceeded',
+  'recipient_not_notifiable',
+  'temporary_session_expired',
+  'verification_attempt_failed',
+  'verification_expired',
+  'verification_not_initiated',
 ];
 
 function stripeRejected({ status, body }: HttpReply, types: string[]): boolean {
   const code = textAt(body, 'error', 'code');
+  if (code === 'idempotency_key_in_use') return false;
   const known = types.includes(textAt(body, 'error', 'type')) || code === 'invalid_fields';
-  return [400, 401, 402, 403, 404].includes(status) && known && code !== 'idempotency_key_in_use';
+  // Like Stripe's SDK, this takes these two for a refused credential, whatever their type.
+  if (status === 401 || status === 403) return known || textAt(body, 'error', 'message') !== '';
+  return [400, 402, 404].includes(status) && known;
 }
 
 function stripeRateLimited({ status, body }: HttpReply): boolean {
-  if (status === 400) return textAt(body, 'error', 'code') === 'rate_limit';
+  if (status === 400) return [textAt(body, 'error', 'code'), textAt(body, 'error', 'type')].includes('rate_limit');
   return status === 429 && textAt(body, 'error', 'message') !== '';
 }
 
@@ -50,14 +65,14 @@ export const stripeV2: HttpRules = {
 
 /**
  * An API that follows the IETF `Idempotency-Key` draft, which leaves the window to each API. Spread it into
- * `httpAction`. 409 (still running) and 422 (another payload) stay uncertain: an earlier request arrived.
+ * `httpAction`. 409 (still running) and 422 (another payload) stay uncertain: an earlier request arrived. The draft
+ * leaves 401, 403 and 429 to each API too: where yours says that they do nothing, add `rejected` and `retryable`.
  */
 export function ietfIdempotency(keyRetention: Duration): HttpRules {
   return {
     contract: { keyRetention },
     keyHeader: 'Idempotency-Key',
     quoteKey: true,
-    rejected: [400, 401, 403],
-    retryable: [429],
+    rejected: [400],
   };
 }

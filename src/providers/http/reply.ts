@@ -52,7 +52,7 @@ export function requestIdOf({ headers }: HttpReply, rules: HttpRules): string | 
 }
 
 // Chosen fields only: error bodies can embed whole objects, with secrets of their own.
-const NAME_PATHS = [['error', 'code'], ['error', 'type'], ['error'], ['name'], ['code']];
+const NAME_PATHS = [['error', 'code'], ['error', 'type'], ['error', 'title'], ['error'], ['name'], ['code']];
 const MESSAGE_PATHS = [['error', 'message'], ['message'], ['description'], ['detail'], ['title']];
 
 function summarise({ status, body, flaw }: HttpReply): string {
@@ -74,8 +74,13 @@ export function provesNoEffect(reply: HttpReply, rules: HttpRules): boolean {
 }
 
 /** The error for a reply that is not a success. */
-export function failureOf(reply: HttpReply, rules: HttpRules, secrets: string[]): NoEffectError | UncertainError {
-  const message = redact(summarise(reply), secrets);
+export function failureOf(
+  reply: HttpReply,
+  rules: HttpRules,
+  secrets: string[],
+  explanation?: string,
+): NoEffectError | UncertainError {
+  const message = redact([summarise(reply), explanation].filter(Boolean).join('. '), secrets);
   const details = {
     requestId: requestIdOf(reply, rules),
     retryAfter: retryAfterOf(reply, rules),

@@ -54,6 +54,15 @@ function present(fields: Fields = {}): [string, string][] {
   });
 }
 
+export function urlOf(baseUrl: string, path: HttpRequest['path'], query?: Fields): URL {
+  const url = new URL(baseUrl);
+  // A colon is plain in a path, and some APIs route on it: /jobs/7:cancel.
+  const segments = path.map((each) => encodeURIComponent(each).replaceAll('%3A', ':'));
+  url.pathname = [url.pathname.replace(/\/$/, ''), ...segments].join('/');
+  url.search = new URLSearchParams(present(query)).toString();
+  return url;
+}
+
 /** Of headers with one name, `own` wins over the request's. */
 export function encode(
   baseUrl: string,
@@ -61,17 +70,11 @@ export function encode(
   own: Fields,
 ): WireRequest {
   const { method, path, query, headers, json, form } = parse(requestSchema, request, 'request');
-  const url = new URL(baseUrl);
-  // A colon is plain in a path, and some APIs route on it: /jobs/7:cancel.
-  const segments = path.map((each) => encodeURIComponent(each).replaceAll('%3A', ':'));
-  url.pathname = [url.pathname.replace(/\/$/, ''), ...segments].join('/');
-  url.search = new URLSearchParams(present(query)).toString();
-
   const body = form ? new URLSearchParams(present(form)).toString() : (JSON.stringify(json) as string | undefined);
   const type = form ? 'application/x-www-form-urlencoded' : 'application/json';
   const usual = { accept: 'application/json', 'user-agent': 'onceward', 'content-type': body && type };
   // `Headers` folds letter case, and refuses a line break before anything is sent.
   const merged = new Headers();
   for (const [name, value] of [usual, headers, own].flatMap(present)) merged.set(name, value);
-  return { method, url, headers: Object.fromEntries(merged), body };
+  return { method, url: urlOf(baseUrl, path, query), headers: Object.fromEntries(merged), body };
 }

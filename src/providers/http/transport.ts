@@ -1,4 +1,6 @@
-import { Client } from 'undici';
+import { Agent, EnvHttpProxyAgent, type buildConnector, type Dispatcher } from 'undici';
+import { NoEffectError } from '../../domain/errors';
+import { isLoopback } from '../loopback';
 import { networkFailure } from '../network-error';
 import type { WireRequest } from './request';
 
@@ -22,40 +24,74 @@ export interface HttpReply {
  * handshake ends is proof that nothing left, and no request is lost in doubt on an idle socket that the server had closed.
  */
 export async function send({ url, ...request }: WireRequest, signal: AbortSignal): Promise<HttpReply> {
-  // Destroying the client does not close a socket that is still connecting.
+  // Destroying the agent does not close a socket that is still connecting.
   const done = new AbortController();
-  const client = new Client(url.origin, {
-    allowH2: false,
-    connect: { signal: done.signal },
-    maxResponseSize: MAX_REPLY_BYTES,
-    // The action's timeout is the only one.
-    headersTimeout: 0,
-    bodyTimeout: 0,
-  });
+  const agent = agentFor(url, done.signal);
   let mayHaveLeft = false;
-  client.once('connect', () => (mayHaveLeft = true));
   // Unlike undici's `signal`, this also ends a request that is still connecting.
-  const abort = (): void => void client.destroy(signal.reason as Error);
+  const abort = (): void => {
+    void agent.destroy(signal.reason as Error);
+    done.abort();
+  };
   signal.addEventListener('abort', abort);
   try {
     signal.throwIfAborted();
-    const response = await client.request({ ...request, path: url.pathname + url.search, idempotent: false });
-    const headers = Object.fromEntries(Object.entries(response.headers).map(([name, value]) => [name, String(value)]));
-    const text = await response.body.text().catch(() => undefined);
-    return { status: response.statusCode, headers, ...read(text, headers['content-type']) };
+    const options = { ...request, origin: url.origin, path: url.pathname + url.search, idempotent: false };
+    return await exchange(agent, options, () => (mayHaveLeft = true));
   } catch (error) {
     throw networkFailure(error, { mayHaveLeft });
   } finally {
     signal.removeEventListener('abort', abort);
-    await client.destroy();
+    await agent.destroy();
     done.abort();
   }
 }
 
-function read(text: string | undefined, contentType = ''): Pick<HttpReply, 'body' | 'flaw'> {
-  if (text === undefined) return { body: undefined, flaw: 'a cut-off or oversized body' };
+/** Goes by `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`. A proxy's loopback is not ours, so ours is reached directly. */
+function agentFor({ hostname }: URL, signal: AbortSignal): Dispatcher {
+  // The action's timeout is the only one.
+  const options = { connect: { signal, allowH2: false }, allowH2: false, headersTimeout: 0, bodyTimeout: 0 };
+  if (isLoopback(hostname)) return new Agent(options);
   try {
-    return { body: JSON.parse(text) };
+    return new EnvHttpProxyAgent({ ...options, proxyTls: { signal } as buildConnector.BuildOptions });
+  } catch {
+    // Not undici's message, which may quote the proxy's password.
+    const message = 'The request was never sent: HTTPS_PROXY and HTTP_PROXY must be URLs, such as http://proxy:3128';
+    throw new NoEffectError(message, { retryable: true });
+  }
+}
+
+/** `onLeaving` is called just before the first byte is written, which is after any tunnel and handshake. */
+function exchange(agent: Dispatcher, request: Dispatcher.DispatchOptions, onLeaving: () => void): Promise<HttpReply> {
+  return new Promise((resolve, reject) => {
+    let head: Pick<HttpReply, 'status' | 'headers'> | undefined;
+    const chunks: Buffer[] = [];
+    let size = 0;
+    agent.dispatch(request, {
+      onRequestStart: onLeaving,
+      onResponseStart(_controller, status, headers): void {
+        const named = Object.entries(headers).map(([name, value]) => [name, String(value)] as const);
+        head = { status, headers: Object.fromEntries(named) };
+      },
+      onResponseData(controller, chunk): void {
+        chunks.push(chunk);
+        size += chunk.length;
+        if (size > MAX_REPLY_BYTES) controller.abort(new RangeError('The reply is too large'));
+      },
+      onResponseEnd(): void {
+        resolve({ ...head!, ...read(Buffer.concat(chunks), head!.headers['content-type']) });
+      },
+      onResponseError(_controller, error): void {
+        if (head) resolve({ ...head, body: undefined, flaw: 'a cut-off or oversized body' });
+        else reject(error);
+      },
+    });
+  });
+}
+
+function read(bytes: Buffer, contentType = ''): Pick<HttpReply, 'body' | 'flaw'> {
+  try {
+    return { body: JSON.parse(new TextDecoder().decode(bytes)) };
   } catch {
     return { body: undefined, flaw: /html/i.test(contentType) ? 'an HTML page' : undefined };
   }

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Action } from 'onceward';
 
 /** One operation's calls to an action, made as a worker makes them. */
@@ -37,7 +38,9 @@ export function verdict(attempt: Promise<unknown>) {
 }
 
 export async function until(condition: () => boolean) {
-  while (!condition()) await new Promise((resolve) => setTimeout(resolve, 5));
+  for (const deadline = Date.now() + 30_000; !condition(); await sleep(5)) {
+    if (Date.now() > deadline) throw new Error(`Still not true: ${condition.toString()}`);
+  }
 }
 
 /** Returns a function that starts a server, and closes it after the test. */

@@ -1,39 +1,16 @@
 import { z } from 'zod';
-import { optional } from './fields';
-import { httpAction, type HttpAction } from './http/action';
-import { textAt } from './http/reply';
-import type { Overrides, PerTenant } from './settings';
+import type { Link } from '../../domain/action/definition';
+import { optional } from '../fields';
+import { httpAction, type HttpAction } from '../http/action';
+import { textAt } from '../http/reply';
+import { idLike, linkTo } from '../link';
+import type { Overrides, PerTenant } from '../settings';
+import { slackAnswers } from './answers';
 
 // Slack advises this limit, and may cut or split what is longer.
 const MAX_TEXT = 4000;
 // A dot here would make Slack drop the metadata, with only a warning.
 const EVENT_TYPE = 'onceward_operation';
-
-// `internal_error` and `fatal_error` are absent on purpose: the message may have been posted.
-const REJECTIONS = [
-  'access_denied',
-  'account_inactive',
-  'channel_not_found',
-  'ekm_access_denied',
-  'invalid_arguments',
-  'invalid_auth',
-  'is_archived',
-  'missing_scope',
-  'msg_too_long',
-  'no_permission',
-  'no_text',
-  'not_allowed_token_type',
-  'not_authed',
-  'not_in_channel',
-  'restricted_action',
-  'restricted_action_non_threadable_channel',
-  'restricted_action_read_only_channel',
-  'restricted_action_thread_locked',
-  'restricted_action_thread_only_channel',
-  'team_access_not_granted',
-  'token_expired',
-  'token_revoked',
-];
 
 /** Keeps `<!channel>` and `<https://a|b>` from becoming a mention and a disguised link. */
 function escape(text: string): string {
@@ -70,10 +47,20 @@ export interface SlackMessageOptions extends Overrides<typeof input> {
   baseUrl?: PerTenant;
 }
 
+/** The message or, until it is known, its thread or channel. */
+function link({ channel, threadTs }: z.output<typeof input>, { objectId }: { objectId?: string }): Link {
+  const ts = idLike(/^\d+\.\d+$/, objectId) ?? threadTs;
+  return linkTo('Slack', 'https://slack.com', {
+    path: ts ? ['archives', channel, `p${ts.replace('.', '')}`] : ['archives', channel],
+    query: threadTs ? { thread_ts: threadTs, cid: channel } : {},
+  });
+}
+
 /** Posts a message or a thread reply. Slack has no idempotency keys, so a lost answer is settled by message metadata. */
 export function slackMessage(options: SlackMessageOptions): HttpAction<typeof input, z.output<typeof output>> {
   const { token, baseUrl, ...overrides } = options;
   return httpAction({
+    ...slackAnswers,
     name: 'slack_message',
     description: 'Post a message in a Slack channel or thread',
     input,
@@ -83,9 +70,6 @@ export function slackMessage(options: SlackMessageOptions): HttpAction<typeof in
     contract: 'none',
     baseUrl: baseUrl ?? 'https://slack.com/api',
     credential: token,
-    requestIdHeader: 'X-Slack-Req-Id',
-    rejected: ({ status, body }) => status < 500 && REJECTIONS.includes(textAt(body, 'error')),
-    retryable: ({ status, body }) => status === 429 || (status < 500 && /^rate_?limited$/.test(textAt(body, 'error'))),
     request: ({ channel, text, threadTs }, { operationId }) => ({
       path: ['chat.postMessage'],
       form: {
@@ -127,6 +111,7 @@ export function slackMessage(options: SlackMessageOptions): HttpAction<typeof in
         return { found: false };
       }
     },
+    link,
     ...overrides,
   });
 }

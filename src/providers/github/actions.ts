@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import type { LookupAnswer } from '../domain/action/definition';
-import { line, optional } from './fields';
-import { httpAction, type HttpAction, type HttpActionDefinition, type HttpLookupContext } from './http/action';
-import { textAt, timeUntil } from './http/reply';
-import type { Fields, HttpRequest } from './http/request';
-import type { HttpReply } from './http/transport';
-import type { Overrides, PerTenant } from './settings';
+import type { LookupAnswer } from '../../domain/action/definition';
+import { line, optional } from '../fields';
+import { httpAction, type HttpAction, type HttpActionDefinition, type HttpLookupContext } from '../http/action';
+import type { Fields, HttpRequest } from '../http/request';
+import type { Overrides, PerTenant } from '../settings';
+import { githubAnswers } from './answers';
+import { commentLink, issueLink } from './links';
 
 const repository = z
   .string()
@@ -44,23 +44,11 @@ interface GithubOptions {
 export interface GithubIssueOptions extends GithubOptions, Overrides<typeof issueInput> {}
 export interface GithubCommentOptions extends GithubOptions, Overrides<typeof commentInput> {}
 
-function rateLimited({ status, headers, body }: HttpReply): boolean {
-  const told = 'retry-after' in headers || headers['x-ratelimit-remaining'] === '0';
-  return status === 429 || (status === 403 && (told || /rate limit/i.test(textAt(body, 'message'))));
-}
-
 const github = {
+  ...githubAnswers,
   contract: 'none',
   sharedTarget: true,
-  requestIdHeader: 'X-GitHub-Request-Id',
   headers: ({ credential }) => ({ authorization: `Bearer ${credential}`, accept: 'application/vnd.github+json' }),
-  rejected: ({ status, body }) => [400, 401, 403, 404, 410, 422].includes(status) && textAt(body, 'message') !== '',
-  retryable: rateLimited,
-  retryAfter(reply) {
-    if (!rateLimited(reply)) return undefined;
-    const { 'x-ratelimit-remaining': remaining, 'x-ratelimit-reset': reset } = reply.headers;
-    return remaining === '0' && reset ? timeUntil(Number(reset) * 1000, reply) : 60_000;
-  },
 } satisfies Partial<HttpActionDefinition<z.ZodType, unknown>>;
 
 const API = 'https://api.github.com';
@@ -109,7 +97,7 @@ function commentReceipt(body: unknown): { objectId: string; result: Comment } {
 /** Opens an issue. GitHub has no idempotency keys, so a lost answer is settled by a hidden marker in the body. */
 export function githubIssue({
   token,
-  baseUrl,
+  baseUrl = API,
   ...overrides
 }: GithubIssueOptions): HttpAction<typeof issueInput, Issue> {
   return httpAction({
@@ -119,7 +107,7 @@ export function githubIssue({
     input: issueInput,
     output: issueOutput,
     target: ({ repository }) => repository,
-    baseUrl: baseUrl ?? API,
+    baseUrl,
     credential: token,
     request: ({ repository, title, body, labels }, { operationId }) => ({
       path: issuesOf(repository),
@@ -130,13 +118,14 @@ export function githubIssue({
       const query = { state: 'all', sort: 'created', direction: 'asc' };
       return findMarked({ path: issuesOf(repository), query }, context, issueReceipt);
     },
+    link: (input, { objectId }) => issueLink(baseUrl, input, objectId),
     ...overrides,
   });
 }
 
 /** Comments on an issue or a pull request. A lost answer is settled by a hidden marker in the body. */
 export function githubComment(options: GithubCommentOptions): HttpAction<typeof commentInput, Comment> {
-  const { token, baseUrl, ...overrides } = options;
+  const { token, baseUrl = API, ...overrides } = options;
   const pathOf = ({ repository, issueNumber }: z.output<typeof commentInput>): HttpRequest['path'] => [
     ...issuesOf(repository),
     issueNumber,
@@ -149,11 +138,12 @@ export function githubComment(options: GithubCommentOptions): HttpAction<typeof 
     input: commentInput,
     output: commentOutput,
     target: ({ repository, issueNumber }) => `${repository}#${issueNumber}`,
-    baseUrl: baseUrl ?? API,
+    baseUrl,
     credential: token,
     request: (input, { operationId }) => ({ path: pathOf(input), json: { body: marked(input.body, operationId) } }),
     receipt: commentReceipt,
     lookup: (input, context) => findMarked({ path: pathOf(input) }, context, commentReceipt),
+    link: (input, { objectId }) => commentLink(baseUrl, input, objectId),
     ...overrides,
   });
 }
