@@ -81,7 +81,17 @@ export async function rates(stack) {
   const byCallers = await raceNew(stack, field, 3000);
   const { witnessed, onceward } = byCallers[1];
   const measure = 'Median time to a result, inline with Temporal, 1 caller, against `worker.client`';
-  const targets = [target(measure, witnessed.time / onceward.time, 'x', { atMost: 1 })];
+  // Back to back, each call also waits for the server's work on the call before it.
+  const pair = { onceward: field.onceward, witnessed: field.witnessed };
+  const rested = await race(stack, pair, 1, () => ({ ms: 3000, rests: true }));
+  table(
+    ['With each workflow closed before the next call', 'Median ms'],
+    Object.entries(pair).map(([name, { label }]) => [label, figure(rested[name].time)]),
+  );
+  const targets = [
+    target(`${measure}, back to back`, witnessed.time / onceward.time, 'x', { atMost: 1 }),
+    target(`${measure}, on an idle server`, rested.witnessed.time / rested.onceward.time, 'x', { atMost: 1 }),
+  ];
   for (const callers of CALLERS) {
     const results = byCallers[callers];
     const against = (name, way, peer, atLeast) =>

@@ -5,11 +5,12 @@ export const smallInput = (target) => ({ target, note: 'x'.repeat(77 - target.le
 
 /**
  * Calls a contender from `callers` loops, until `ms` have passed or `count` calls have begun.
- * Every call is a new operation, unless `keys` names some to repeat.
+ * Every call is a new operation, unless `keys` names some to repeat. A caller that `rests` lets each workflow close before
+ * its next call.
  */
 export async function load(
   contender,
-  { callers, ms = Infinity, count = Infinity, keys, action = 'keys', effect = 'happened' },
+  { callers, ms = Infinity, count = Infinity, keys, rests, action = 'keys', effect = 'happened' },
 ) {
   const began = performance.now();
   const times = [];
@@ -24,6 +25,7 @@ export async function load(
       if (answer !== effect) throw new Error(`A call ended as ${answer}`);
       times.push(performance.now() - called);
       if (!keys) made.push(key);
+      if (rests) await contender.drain();
     }
   };
   await Promise.all(Array.from({ length: callers }, caller));

@@ -23,12 +23,12 @@ export async function advanceOverdue(
   try {
     const stored = await readStored(context.ledger.database, id);
     const commands: Command[] = [{ type: 'await_caller', silentSince: stored.history.at(-1)?.at ?? 0 }];
-    if (applyCommands(stored, commands).events.length === 0) return false;
-
-    // Without the workflow's word, a restored ledger might close as expired what was in fact sent.
+    const { events, state } = applyCommands(stored, commands);
+    if (events.length === 0) return false;
+    // Without the workflow's word, a restored ledger might close as expired what was in fact sent. Doubt needs no witness.
     const witness = await readWitness(context, id);
-    if (!witness) return false;
-    await write(context.ledger, id, commands, witness.exists ? witness.seen : undefined);
+    if (!witness && state.closed) return false;
+    await write(context.ledger, id, commands, witness?.exists ? witness.seen : undefined);
     return true;
   } catch {
     return false;

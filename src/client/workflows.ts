@@ -1,6 +1,6 @@
 import type { Client as TemporalClient } from '@temporalio/client';
 import { messageOf } from '../domain/errors';
-import { ATTEMPT_SIGNAL, RECONCILE_SIGNAL, WORKFLOW_TYPE, type Bookmark } from '../workflows/protocol';
+import { ATTEMPT_SIGNAL, laterMark, RECONCILE_SIGNAL, WORKFLOW_TYPE, type Bookmark } from '../workflows/protocol';
 import { requireTemporal, type Settings } from './settings';
 import { connectionOptions, type TemporalSettings } from './temporal-settings';
 
@@ -84,7 +84,7 @@ export class Workflows {
     const [own, witnessed] = [carried.at(-1)?.data, signalled.at(-1)?.data].map((data) =>
       data ? (JSON.parse(Buffer.from(data).toString()) as Pick<Bookmark, 'seen'>).seen : undefined,
     );
-    return witnessed && witnessed.at > (own?.at ?? 0) ? witnessed : own;
+    return laterMark(own, witnessed);
   }
 
   /** Lets a call that the caller can do without run on by itself. Resolves with its result, or soon with nothing. */

@@ -7,7 +7,7 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import { ATTEMPT_SIGNAL, RECONCILE_SIGNAL, type Activities, type Progress, type Bookmark } from './protocol';
+import { ATTEMPT_SIGNAL, laterMark, RECONCILE_SIGNAL, type Activities, type Progress, type Bookmark } from './protocol';
 
 // An activity throws only when the ledger does not answer, and the fence makes running it again safe.
 // Actions keep their own deadlines, so this timeout only has to outlast the longest that they may set.
@@ -30,10 +30,7 @@ export async function operation({ operationId, seen }: Bookmark): Promise<void> 
   setHandler(attempted, (mark) => {
     witnessed = mark.seen;
   });
-  const bookmarkAt = (last: Bookmark['seen']): Bookmark => ({
-    operationId,
-    seen: witnessed && witnessed.at > (last?.at ?? 0) ? witnessed : last,
-  });
+  const bookmarkAt = (last: Bookmark['seen']): Bookmark => ({ operationId, seen: laterMark(last, witnessed) });
   const advance = (bookmark: Bookmark): Promise<Progress> => {
     woken = false;
     return local.advance(bookmark, decisions.splice(0));
