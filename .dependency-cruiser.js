@@ -7,10 +7,11 @@ const LAYERS = {
   telemetry: ['domain', 'ledger'],
   attempts: ['domain', 'ledger', 'telemetry'],
   activities: ['domain', 'ledger', 'attempts', 'workflows'],
-  client: ['domain', 'ledger', 'telemetry', 'attempts', 'workflows', 'agents'],
-  agents: ['domain', 'ledger', 'attempts', 'client'],
+  client: ['domain', 'ledger', 'telemetry', 'attempts', 'workflows', 'commands', 'agents'],
+  commands: ['domain', 'ledger', 'client'],
+  agents: ['domain', 'ledger', 'attempts', 'client', 'commands'],
   workers: ['domain', 'ledger', 'attempts', 'workflows', 'activities', 'client'],
-  server: ['domain', 'client', 'agents'],
+  server: ['domain', 'client', 'commands', 'agents'],
   testing: ['domain', 'local', 'ledger', 'attempts', 'workflows', 'client', 'workers', 'providers'],
 };
 
@@ -37,9 +38,9 @@ module.exports = {
       { path: '^src/workflows/', ...atRunTime },
     ),
     rule(
-      'client-only-hands-out-turns',
+      'client-only-hands-out-turns-and-commands',
       { path: '^src/client/', pathNot: '^src/client/client.ts$' },
-      { path: '^src/agents/' },
+      { path: '^src/(agents|commands)/' },
     ),
     rule('attempts-know-no-temporal', { path: '^src/attempts/' }, { path: 'node_modules/@temporalio/' }),
     rule(
@@ -49,7 +50,7 @@ module.exports = {
     ),
     rule(
       'client-loads-no-worker',
-      { path: '^src/(client|agents)/' },
+      { path: '^src/(client|commands|agents)/' },
       { path: 'node_modules/@temporalio/worker/', ...atRunTime },
     ),
     rule('src-stands-alone', { path: '^src/' }, { path: '^(test|bench|examples|scripts)/' }),

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
+import { messageOf } from '../domain/errors';
 import { addDev } from './dev';
 import { addMcp } from './mcp';
 import { addMigrate } from './migrate';
@@ -10,7 +11,7 @@ import { addToken } from './token';
 import { addTour } from './tour/command';
 import { addWorker } from './worker';
 
-// Each command imports what it needs when it runs, so that `--help` stays quick.
+// A command loads Temporal, the server and the like only when it runs, so that `--help` stays quick.
 const program = new Command('onceward').description('Stops AI agents from doing things twice');
 addTour(program);
 addDev(program);
@@ -22,7 +23,6 @@ addProxy(program);
 addMigrate(program);
 addOperate(program);
 
-program.parseAsync().catch(async (error: unknown) => {
-  const { messageOf } = await import('../domain/errors');
+program.parseAsync().catch((error: unknown) => {
   process.stderr.write(`onceward: ${messageOf(error).replace(/\s*\n\s*/g, ' ')}\n`, () => process.exit(1));
 });

@@ -1,4 +1,20 @@
 import type { z } from 'zod';
+import type { Answer, Answered } from '../commands/answer';
+import { approve } from '../commands/approve';
+import { batch, type Batched, type BatchRequest } from '../commands/batch';
+import { cancel, type CancelRequest } from '../commands/cancel';
+import { confirm } from '../commands/confirm';
+import { deny } from '../commands/deny';
+import { erase, type Erased, type EraseRequest } from '../commands/erase';
+import { markReported, type Reported, type ReportedRequest } from '../commands/mark-reported';
+import { pause, type Pause, type Paused, type PauseRequest } from '../commands/pause';
+import { prune, type PruneRequest } from '../commands/prune';
+import { recheck, type Rechecked, type RecheckRequest } from '../commands/recheck';
+import { reconcile, type ReconcileRequest } from '../commands/reconcile';
+import { resume, type Resumed, type ResumeRequest } from '../commands/resume';
+import { retry, type RetryRequest } from '../commands/retry';
+import { unsubscribe, type Unsubscribed, type UnsubscribeRequest } from '../commands/unsubscribe';
+import { give, type Verb } from '../commands/verb';
 import { byAnyName, type Action } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
 import { parse } from '../domain/errors';
@@ -10,14 +26,9 @@ import { Turn, type TurnOptions } from '../agents/turn';
 import { waitField } from './call';
 import { closeContext, find, openContext, type Context, type OperationRef } from './context';
 import * as inspect from './inspect';
-import * as intervene from './intervene';
-import * as late from './late';
-import { erase, prune, type Erased, type EraseRequest, type PruneRequest } from './operate/erase';
-import { pause, pauses, resume, type Pause, type PauseRequest, type Resumed, type Scope } from './operate/pause';
-import { recheck, type Rechecked, type RecheckRequest } from './operate/recheck';
-import { unsubscribe, type UnsubscribeRequest } from './operate/unsubscribe';
+import type { ReviewRequest } from './intervene';
+import type { ConfirmRequest } from './late';
 import { verify, type Verified, type VerifyRequest } from './operate/verify';
-import { retry, type RetryRequest } from './retry';
 import { resolveSettings, type ClientOptions } from './settings';
 import { settle } from './settle';
 import { submit, type RunRequest, type SubmitRequest } from './submit';
@@ -106,74 +117,100 @@ export class Client {
     return inspect.list(this.#context, request);
   }
 
-  approve(request: intervene.ReviewRequest): Promise<Outcome> {
-    return intervene.review(this.#context, 'approve', request);
+  /** All pauses, or those that hold for one tenant. */
+  pauses(request: { tenant?: string } = {}): Promise<Pause[]> {
+    return inspect.pauses(this.#context, request);
   }
 
-  deny(request: intervene.ReviewRequest): Promise<Outcome> {
-    return intervene.review(this.#context, 'deny', request);
+  /** @internal Any command, for the ways in that are made from the list of them. */
+  give<Schema extends z.ZodObject, Result extends Answer>(
+    verb: Verb<Schema, Result>,
+    request: unknown,
+  ): Promise<Result> {
+    return give(this.#context, verb, request);
+  }
+
+  /**
+   * Lets an operation that awaits approval run. Like every command, it says what it really changed.
+   *
+   * @example
+   * const { change, message } = await client.approve({ tenant: 'acme', operationId, by: 'ada' });
+   */
+  approve(request: ReviewRequest): Promise<Answered> {
+    return this.give(approve, request);
+  }
+
+  /** Closes an operation that awaits approval, with nothing sent. */
+  deny(request: ReviewRequest): Promise<Answered> {
+    return this.give(deny, request);
   }
 
   /** Stops further attempts, a retry's too. The status becomes `cancelled` only if nothing can have happened. */
-  cancel(request: intervene.CancelRequest): Promise<Outcome> {
-    return intervene.cancel(this.#context, request);
+  cancel(request: CancelRequest): Promise<Answered> {
+    return this.give(cancel, request);
   }
 
   /**
    * Makes a failed operation's one successor, however often it is called. That awaits approval if another operation on
    * its target is open, or may have taken effect since.
    */
-  retry(request: RetryRequest): Promise<Outcome> {
-    return retry(this.#context, request);
+  retry(request: RetryRequest): Promise<Answered> {
+    return this.give(retry, request);
   }
 
   /** Records an operator's decision. One that the rules refuse throws `conflict`. */
-  reconcile(request: intervene.ReconcileRequest): Promise<Outcome> {
-    return intervene.reconcile(this.#context, request);
+  reconcile(request: ReconcileRequest): Promise<Answered> {
+    return this.give(reconcile, request);
   }
 
   /** Records a late answer, such as a provider's webhook. Safe to repeat. */
-  confirm(request: late.ConfirmRequest): Promise<Outcome> {
-    return late.confirm(this.#context, request);
+  confirm(request: ConfirmRequest): Promise<Answered> {
+    return this.give(confirm, request);
   }
 
-  /** Stops new attempts of an action, and spends none. Lookups and attempts in flight go on. */
-  pause(request: PauseRequest): Promise<Pause> {
-    return pause(this.#context, request);
-  }
-
-  /** Lifts the pause of exactly this action and tenant, and wakes what waited on it. */
-  resume(request: Scope): Promise<Resumed> {
-    return resume(this.#context, request);
-  }
-
-  pauses(): Promise<Pause[]> {
-    return pauses(this.#context);
+  /** Says that the user has been told how it ended, so that asking for the same again is a second wish. */
+  markReported(request: ReportedRequest): Promise<Reported> {
+    return this.give(markReported, request);
   }
 
   /** Has open operations looked up again, and resent under the same key where that is still safe. */
   recheck(request: RecheckRequest): Promise<Rechecked> {
-    return recheck(this.#context, request);
+    return this.give(recheck, request);
+  }
+
+  /** Approves, denies or rechecks up to 500 operations. Each has its own result, and one that fails stops no other. */
+  batch(request: BatchRequest): Promise<Batched> {
+    return this.give(batch, request);
+  }
+
+  /** Stops new attempts of an action, and spends none. Lookups and attempts in flight go on. */
+  pause(request: PauseRequest): Promise<Paused> {
+    return this.give(pause, request);
+  }
+
+  /** Lifts the pause of exactly this action and tenant, and wakes what waited on it. */
+  resume(request: ResumeRequest): Promise<Resumed> {
+    return this.give(resume, request);
   }
 
   /** Removes personal data from closed operations, and reports those that it had to leave. */
   erase(request: EraseRequest): Promise<Erased> {
-    return erase(this.#context, request);
+    return this.give(erase, request);
   }
 
   /** `erase` for everything that closed long enough ago. */
   prune(request: PruneRequest): Promise<Erased> {
-    return prune(this.#context, request);
+    return this.give(prune, request);
+  }
+
+  /** Stops queueing for a hook that no worker has any more, and drops its undelivered notices. */
+  unsubscribe(request: UnsubscribeRequest): Promise<Unsubscribed> {
+    return this.give(unsubscribe, request);
   }
 
   /** Refolds every operation's events and compares them with its stored state. It changes nothing. */
   verify(request: VerifyRequest = {}): Promise<Verified> {
     return verify(this.#context, request);
-  }
-
-  /** Stops queueing for a hook that no worker has any more, and drops its undelivered notices. */
-  unsubscribe(request: UnsubscribeRequest): Promise<{ dropped: number }> {
-    return unsubscribe(this.#context, request);
   }
 
   /** Prometheus text: what is unfinished in the ledger, and what this client or its worker has done. */

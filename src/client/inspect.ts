@@ -1,13 +1,18 @@
 import { z } from 'zod';
+import type { Action } from '../domain/action/definition';
+import { linkOf, type ProviderLink } from '../domain/action/link';
+import { latestOf } from '../domain/admission/generations';
+import { whatIsAllowed, type Allowed } from '../domain/operation/allowed';
 import { applyCommands } from '../domain/operation/apply';
 import { diagnose, type Evidence, type Finding } from '../domain/operation/diagnosis';
 import { parse } from '../domain/errors';
-import { DECISIONS, type Decision, type Event } from '../domain/operation/events';
+import type { Event } from '../domain/operation/events';
 import { operationId, typedName } from '../domain/fields';
 import { keyWindow } from '../domain/operation/keys';
 import { STATUSES, type Outcome } from '../domain/operation/outcome';
 import { readHistory } from '../ledger/history';
 import { CURSOR, list as listRows, type Filter } from '../ledger/list';
+import { readPauses, type Pause } from '../ledger/pauses';
 import { outcomeOf } from '../ledger/read';
 import { readFull, type Envelope, type FullRow } from '../ledger/requests';
 import { readStored } from '../ledger/stored';
@@ -15,7 +20,7 @@ import { find, owned, type Context, type OperationRef } from './context';
 import { advanceAllOverdue, advanceOverdue } from './overdue';
 import { checkResult } from './result';
 
-export const refSchema = z.object({ tenant: typedName, operationId });
+export const refSchema = z.object({ tenant: typedName.describe("The operation's tenant"), operationId });
 
 /** An outcome with where it belongs. Times are milliseconds since 1970, on the ledger's clock. */
 export interface Listed extends Outcome {
@@ -38,15 +43,20 @@ export interface Operation extends Listed, Partial<Envelope> {
   after?: string[];
   /** The earlier operation on this target, because of which a person was asked about this one. */
   follows?: string;
+  /** The provider's own page for it, if this process has the action and the action has a `link`. */
+  link?: ProviderLink;
 }
 
-export function toOperation(row: FullRow): Operation {
+export function toOperation(row: FullRow, definition?: Action): Operation {
   const { tenant, action, generation, createdAt, updatedAt, envelope, payload, after, follows } = row;
+  const link =
+    definition && payload && linkOf(definition, payload, { objectId: row.summary.objectId, operationId: row.id });
   return {
     ...outcomeOf(row),
     ...{ tenant, action, generation, createdAt, updatedAt, erased: payload === null },
     ...(after && { after }),
     ...(follows && { follows }),
+    ...(link && { link }),
     ...(envelope && (JSON.parse(envelope) as Envelope)),
     ...(payload && { input: JSON.parse(row.arguments ?? payload) as unknown, payload: JSON.parse(payload) as unknown }),
   };
@@ -57,7 +67,8 @@ export async function get(context: Context, request: OperationRef): Promise<Oper
   const ref = parse(refSchema, request, 'request');
   let row = owned(await readFull(ledger.database, ref.operationId), ref);
   if (await advanceOverdue(context, row)) row = owned(await readFull(ledger.database, row.id), ref);
-  return toOperation(await checkResult(row, actions.get(row.action)));
+  const action = actions.get(row.action);
+  return toOperation(await checkResult(row, action), action);
 }
 
 export async function events(context: Context, request: OperationRef): Promise<Event[]> {
@@ -65,34 +76,32 @@ export async function events(context: Context, request: OperationRef): Promise<E
   return readHistory(context.ledger.database, id);
 }
 
-export interface Explanation {
+export interface Explanation extends Allowed {
   findings: Finding[];
   evidence: Evidence[];
   /** The ledger's clock. */
   now: number;
   /** When the latest key was first sent, and the latest deadline that a resend under it may have. */
   keyWindow?: { from: number; until: number };
-  /** Each decision that would be refused now, with the reason. */
-  refusedDecisions: Partial<Record<Decision, string>>;
 }
 
 export async function explain(context: Context, request: OperationRef): Promise<Explanation> {
   const { ledger } = context;
-  const { id } = await find(context, parse(refSchema, request, 'request'));
-  const [stored, evidence] = await Promise.all([
+  const { id, intent } = await find(context, parse(refSchema, request, 'request'));
+  const [stored, evidence, generations] = await Promise.all([
     readStored(ledger.database, id, { workers: true }),
     ledger.evidence.read(id),
+    ledger.read.byIntent(intent),
   ]);
-  const { history, now } = stored;
-  // Each is tried as it would be recorded, and nothing is stored.
-  const { state } = applyCommands(stored, []);
-  const refusedDecisions: Explanation['refusedDecisions'] = {};
-  for (const decision of DECISIONS) {
-    const trial = { type: 'reconcile', attempt: state.attempts.length, decision, by: '', reason: '' } as const;
-    const { refusal } = applyCommands(stored, [trial]);
-    if (refusal) refusedDecisions[decision] = refusal;
-  }
-  return { findings: diagnose(history, evidence), evidence, now, keyWindow: keyWindow(state), refusedDecisions };
+  const latestId = latestOf(generations, intent)?.id ?? id;
+  const latest = latestId === id ? stored : await readStored(ledger.database, latestId);
+  return {
+    findings: diagnose(stored.history, evidence),
+    evidence,
+    now: stored.now,
+    keyWindow: keyWindow(applyCommands(stored, []).state),
+    ...whatIsAllowed({ stored, generations, latest }),
+  };
 }
 
 export interface ListRequest extends Omit<Filter, 'conversation'> {
@@ -109,24 +118,29 @@ export interface Page {
 
 export const filterFields = {
   // Leaving it out means all tenants, but a tenant that is `undefined` by accident must not.
-  tenant: typedName.exactOptional(),
-  action: typedName.optional(),
-  status: z.enum(STATUSES).optional(),
-  needsOperator: z.boolean().optional(),
-  needsPerson: z.boolean().optional(),
+  tenant: typedName.exactOptional().describe('Only this tenant'),
+  action: typedName.optional().describe('Only this action'),
+  status: z.enum(STATUSES).optional().describe('Only this status'),
+  needsOperator: z.boolean().optional().describe('Only what needs an operator'),
+  needsPerson: z.boolean().optional().describe('Only what awaits approval or needs an operator'),
   identifier: z
     .string()
     .trim()
     .min(1)
     .max(512)
     .refine((text) => !text.includes('\0'), 'must hold no NUL')
-    .optional(),
+    .optional()
+    .describe("Exactly this operation ID, tool-call ID, or provider's request or object ID"),
 };
 
-const listSchema = z.strictObject({
+export const listSchema = z.strictObject({
   ...filterFields,
-  limit: z.int().min(1).max(1000).default(50),
-  cursor: z.string().regex(CURSOR, 'is not a cursor from an earlier page').optional(),
+  limit: z.int().min(1).max(1000).default(50).describe('At most 1000 (default: 50)'),
+  cursor: z
+    .string()
+    .regex(CURSOR, 'is not a cursor from an earlier page')
+    .optional()
+    .describe('Go on from an earlier page'),
 });
 
 export async function list(context: Context, request: ListRequest): Promise<Page> {
@@ -139,4 +153,10 @@ export async function list(context: Context, request: ListRequest): Promise<Page
     ...(waitingSince !== null && { waitingSince }),
   }));
   return { operations, ...(rows.length > limit && { cursor: rows[limit - 1]?.cursor }) };
+}
+
+const tenantSchema = z.strictObject({ tenant: filterFields.tenant });
+
+export async function pauses({ ledger }: Context, request: { tenant?: string }): Promise<Pause[]> {
+  return readPauses(ledger.database, parse(tenantSchema, request, 'filter').tenant);
 }

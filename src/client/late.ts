@@ -3,10 +3,9 @@ import { z } from 'zod';
 import { toReportedSuccess } from '../domain/action/receipt';
 import { parse } from '../domain/errors';
 import { objectId, typedName } from '../domain/fields';
-import type { Outcome } from '../domain/operation/outcome';
 import type { Context, OperationRef } from './context';
 import { refSchema } from './inspect';
-import { actionOf, intervene } from './intervene';
+import { actionOf, intervene, type Intervention } from './intervene';
 
 export interface ConfirmRequest extends OperationRef {
   objectId: string;
@@ -15,9 +14,9 @@ export interface ConfirmRequest extends OperationRef {
   source: string;
 }
 
-const confirmSchema = refSchema.extend({ objectId, result: z.unknown().optional(), source: typedName });
+export const confirmSchema = refSchema.extend({ objectId, result: z.unknown().optional(), source: typedName });
 
-export async function confirm(context: Context, request: ConfirmRequest): Promise<Outcome> {
+export async function confirm(context: Context, request: ConfirmRequest): Promise<Intervention> {
   const { tenant, operationId, source, ...receipt } = parse(confirmSchema, request, 'request');
   const ref = { tenant, operationId };
   const success = await toReportedSuccess(receipt, await actionOf(context, ref));

@@ -24,16 +24,16 @@ export const objectId = z.string().trim().min(1, 'must not be empty').max(512);
 
 export const decisionFields = z
   .object({
-    attempt: z.int().min(0),
-    decision: z.enum(DECISIONS),
+    attempt: z.int().min(0).describe('The latest attempt that you saw'),
+    decision: z.enum(DECISIONS).describe('What you found'),
     by: typedName,
-    reason,
-    objectId: objectId.optional(),
-    result: z.unknown().optional(),
+    reason: reason.describe('What you checked, for the timeline'),
+    objectId: objectId.optional().describe("With executed: the provider's ID of the object"),
+    result: z.unknown().optional().describe('With executed: the result to hand to callers'),
   })
   .refine(({ decision, objectId, result }) => decision === 'executed' || (objectId ?? result) === undefined, {
     path: ['decision'],
-    error: 'only executed takes an objectId or a result',
+    error: 'must be executed if it comes with an object ID or a result',
   });
 
 export async function toReconcile(

@@ -13,25 +13,35 @@ export interface Pause extends Scope {
 }
 
 /** Pausing what is paused keeps the first author and time. */
-export async function addPause(db: Queryable, { action, tenant = '' }: Scope, by: string): Promise<Pause> {
+export async function addPause(db: Queryable, scope: Scope, by: string): Promise<Pause & { isNew: boolean }> {
+  const { action, tenant = '' } = scope;
+  // A row that was inserted, and not updated, has no xmax.
   const rows = await db.query(
     `insert into onceward.pauses as p values ($1, $2, $3, onceward.now())
      on conflict (action, tenant) do update set paused_by = p.paused_by
-     returning paused_by as by, onceward.ms(paused_at) as since, onceward.durable()`,
+     returning paused_by as by, onceward.ms(paused_at) as since, xmax = 0 as "isNew", onceward.durable()`,
     [action, tenant, by],
   );
-  const stored = rows[0] as Pause;
-  return { action, ...(tenant && { tenant }), by: stored.by, since: stored.since };
+  const stored = rows[0] as Pause & { isNew: boolean };
+  return { action, ...(tenant && { tenant }), by: stored.by, since: stored.since, isNew: stored.isNew };
 }
 
-export async function removePause(db: Queryable, { action, tenant = '' }: Scope): Promise<boolean> {
-  const sql = 'delete from onceward.pauses where action = $1 and tenant = $2 returning action';
-  return (await db.query(sql, [action, tenant])).length > 0;
+/** With `since`, only if that is when the pause began. */
+export async function removePause(db: Queryable, { action, tenant = '' }: Scope, since?: number): Promise<boolean> {
+  const rows = await db.query(
+    `delete from onceward.pauses
+     where action = $1 and tenant = $2 and ($3::float8 is null or onceward.ms(paused_at) = $3) returning action`,
+    [action, tenant, since ?? null],
+  );
+  return rows.length > 0;
 }
 
-export async function readPauses(db: Queryable): Promise<Pause[]> {
+/** All pauses, or those that hold for one tenant: its own, and those of all tenants. */
+export async function readPauses(db: Queryable, onlyFor?: string): Promise<Pause[]> {
   const rows = await db.query<Pause>(
-    'select action, tenant, paused_by as by, onceward.ms(paused_at) as since from onceward.pauses order by 1, 2',
+    `select action, tenant, paused_by as by, onceward.ms(paused_at) as since from onceward.pauses
+     where $1::text is null or tenant in ('', $1) order by 1, 2`,
+    [onlyFor ?? null],
   );
   return rows.map(({ action, tenant, by, since }) => ({ action, ...(tenant && { tenant }), by, since }));
 }
@@ -41,10 +51,12 @@ export async function isUsed(db: Queryable, column: keyof Scope, name: string): 
   return (await db.query(`select from onceward.operations where ${column} = $1 limit 1`, [name])).length > 0;
 }
 
-/** The actions of the latest operations. */
-export async function recentActions(db: Queryable): Promise<string[]> {
+/** The actions of the latest operations, or of those among them that are one tenant's. */
+export async function recentActions(db: Queryable, tenant?: string): Promise<string[]> {
   const rows = await db.query<{ action: string }>(
-    'select distinct action from (select action from onceward.operations order by seq desc limit 10000) o order by 1',
+    `select distinct action from (select action, tenant from onceward.operations order by seq desc limit 10000) o
+     where $1::text is null or tenant = $1 order by 1`,
+    [tenant ?? null],
   );
   return rows.map(({ action }) => action);
 }

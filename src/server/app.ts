@@ -3,6 +3,7 @@ import { Hono } from 'hono';
 import { authenticate, tenantOf } from './access';
 import { actionRoutes } from './api/actions';
 import { attemptRoutes } from './api/attempts';
+import { commandRoutes } from './api/commands';
 import { toOpenApi } from './api/openapi';
 import { operationRoutes } from './api/operations';
 import { handle } from './api/route';
@@ -13,7 +14,7 @@ import { Problem, toProblem } from './problem';
 import { readJson } from './request';
 import type { Env, Exchange, Service } from './service';
 
-const ROUTES = [...operationRoutes, ...turnRoutes, ...attemptRoutes, ...actionRoutes];
+const ROUTES = [...operationRoutes, ...commandRoutes, ...turnRoutes, ...attemptRoutes, ...actionRoutes];
 
 export function createApp(service: Service): Hono<Env> {
   const { client, logger } = service;

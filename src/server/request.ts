@@ -1,6 +1,7 @@
 import { finished } from 'node:stream/promises';
 import readRawBody from 'raw-body';
-import { messageOf } from '../domain/errors';
+import { messageOf, OncewardError } from '../domain/errors';
+import { parseJson } from '../domain/json';
 import { Problem } from './problem';
 import type { Exchange } from './service';
 
@@ -31,22 +32,13 @@ export async function readText({ env: { incoming } }: Exchange): Promise<string>
   return decode(bytes, 'The body');
 }
 
-function refuseRounded(field: string, value: unknown): unknown {
-  if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return value;
-  const where = JSON.stringify(field.slice(0, 100));
-  throw new Problem(400, `The number at ${where} is beyond 2^53, where it would be rounded. Send it as a string.`);
-}
-
 /** The body as JSON, whatever its content type says: `curl -d` calls it a form. An empty one is `{}`. */
 export async function readJson(c: Exchange): Promise<unknown> {
   const text = await readText(c);
   try {
-    return JSON.parse(
-      text.trim() === '' ? '{}' : text,
-      /\d{16}|\d[eE]\+?\d+[\s,\]}]/.test(text) ? refuseRounded : undefined,
-    );
+    return parseJson(text.trim() === '' ? '{}' : text);
   } catch (error) {
-    if (error instanceof Problem) throw error;
+    if (error instanceof OncewardError) throw error;
     const fault = error instanceof RangeError ? 'it is nested too deeply' : messageOf(error);
     throw new Problem(400, `The body is not valid JSON: ${fault}.`);
   }

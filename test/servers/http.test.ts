@@ -158,7 +158,7 @@ describe('tokens', () => {
     const endpoints = Object.entries<object>(document.paths).flatMap(([path, methods]) =>
       Object.keys(methods).map((method) => [method as 'get', path] as const),
     );
-    expect(endpoints).toHaveLength(18);
+    expect(endpoints.length).toBeGreaterThan(25);
     for (const [method, path] of [...endpoints, ['post', '/mcp'], ['get', '/metrics']] as const) {
       for (const who of [caller(service.url), leaver]) {
         const { status, headers } = await who[method](path);

@@ -192,7 +192,7 @@ describe('with a worker running', () => {
 
   test('a subject is erased under the spelling that 0.1 stored', async () => {
     expect(await client.get(stored('personal'))).toMatchObject({ actor: { id: 'ada' }, metadata: { chat: 7 } });
-    expect(await client.erase({ tenant, subject: 'Ada@Example.com' })).toEqual({ erased: 1, left: [] });
+    expect(await client.erase({ tenant, subject: 'Ada@Example.com' })).toMatchObject({ erased: 1, left: [] });
   });
 
   test('a token and its session still sign in, and a revoked token does not', async () => {

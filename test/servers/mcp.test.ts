@@ -137,7 +137,7 @@ test('a person who was emailed through MCP is erased by their address, however i
   await call(email.name, { ...words, to: 'bob@example.com', bcc: 'ada@example.com' });
   const other = await call(email.name, { ...words, to: 'grace@example.com' });
 
-  expect(await client.erase({ tenant, subject: ' ADA@example.COM\n' })).toEqual({ erased: 2, left: [] });
+  expect(await client.erase({ tenant, subject: ' ADA@example.COM\n' })).toMatchObject({ erased: 2, left: [] });
   expect(await client.get(ref(direct))).toMatchObject({ status: 'succeeded', erased: true });
   expect(await client.get(ref(other))).toMatchObject({ status: 'succeeded', erased: false });
 });

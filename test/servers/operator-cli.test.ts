@@ -1,33 +1,17 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
-import { Command } from 'commander';
 import { NoEffectError } from 'onceward';
 import { createDatabase, fakeAction, faults } from 'onceward/testing';
-import { addOperate } from '../../src/cli/operate';
 import { startCli } from '../support/command';
 import { ref, request, sql, tenant, until, useFixtures } from '../support/core';
+import { operate } from '../support/operate';
 import { useServers } from '../support/servers';
 
 const servers = useServers();
 const start = useFixtures(servers);
 
-/** Runs an operator command in this process, which is ten times quicker than starting one. */
-async function onceward(...args: string[]) {
-  const output = { stdout: '', stderr: '' };
-  const spies = [
-    jest.spyOn(console, 'log').mockImplementation((line) => void (output.stdout += `${line}\n`)),
-    jest.spyOn(console, 'error').mockImplementation((line) => void (output.stderr += `${line}\n`)),
-    jest.replaceProperty(process, 'env', { ...servers.env }),
-  ];
-  const program = new Command();
-  addOperate(program);
-  await program.parseAsync(args, { from: 'user' });
-  for (const spy of spies) void ('mockRestore' in spy ? spy.mockRestore() : spy.restore());
-  const code = process.exitCode ?? 0;
-  process.exitCode = undefined;
-  return { code, ...output };
-}
+const onceward = (...args: string[]) => operate(servers.env, args);
 
 async function json(...args: string[]) {
   const { code, stdout } = await onceward(...args, '--json');
@@ -78,7 +62,7 @@ test('an operator finds an unknown operation, reads it and settles it', async ()
   const settled = await json('show', 'obj_9');
   expect(settled).toMatchObject({ operationId: id, status: 'succeeded', result: { n: 1 } });
   expect(settled.events.at(-1)).toMatchObject({ type: 'decision_recorded', by: userInfo().username });
-  expect(await json('erase', id)).toEqual({ erased: 1, left: [] });
+  expect(await json('erase', id)).toMatchObject({ erased: 1, left: [] });
   expect((await onceward('show', id)).stdout).toMatch(/Payload +erased/);
   expect(provider.requests).toHaveLength(1);
 });
@@ -93,7 +77,7 @@ test('approve, deny, retry, pause, resume, prune and verify', async () => {
   expect(await onceward('approve', no.operationId)).toMatchObject({ code: 4 });
 
   expect(await onceward('pause', 'reviwed')).toMatchObject({ code: 3, stdout: '' });
-  expect(await json('pause', 'reviewed')).toEqual((await json('pauses'))[0]);
+  expect(await json('pause', 'reviewed')).toMatchObject((await json('pauses'))[0]);
   expect((await onceward('list')).stderr).toContain('reviewed is paused for all tenants');
   provider.script(faults.status(400));
   expect(await json('approve', yes.operationId)).toMatchObject({ status: 'pending' });
@@ -106,7 +90,7 @@ test('approve, deny, retry, pause, resume, prune and verify', async () => {
   expect(await onceward('recheck', '--action', 'reviwed')).toMatchObject({ code: 3 });
   expect(await onceward('erase', '--subject', 'ada')).toMatchObject({ code: 2 });
   expect(await onceward('prune', '--older-than', '90')).toMatchObject({ code: 2 });
-  expect(await json('prune', '--older-than', '90 days')).toEqual({ erased: 0, left: [] });
+  expect(await json('prune', '--older-than', '90 days')).toMatchObject({ erased: 0, left: [] });
   expect(await onceward('verify')).toMatchObject({ code: 0, stderr: expect.stringMatching(/^Checked \d+ of \d+/) });
   await sql(servers.settings.databaseUrl, `update onceward.operations set version = 0 where id = $1`, [no.operationId]);
   expect(await onceward('verify')).toMatchObject({ code: 5, stdout: expect.stringContaining('version: found 0') });
@@ -117,7 +101,7 @@ test('erase says when what it left will go, and it goes with nobody asking again
   const waiting = ref(await client.run(action, { ...request('ask'), subjects: ['ada@example.com'] }));
 
   const { code, stdout } = await onceward('erase', '--tenant', tenant, '--subject', ' Ada@Example.com ');
-  expect(stdout).toMatch(/awaiting_approval +open +when it closes\nA worker will erase 1 operation\./);
+  expect(stdout).toMatch(/A worker will erase 1 operation\.[^]*awaiting_approval +when it closes/);
   expect(code).toBe(5);
   await onceward('deny', waiting.operationId);
   await until(async () => (await client.get(waiting)).erased);

@@ -58,7 +58,7 @@ test(
     expect(live!.requests).toHaveLength(each);
 
     for (const { provider } of groups) provider.misbehave();
-    expect(await client.resume({ action: 'live_key' })).toEqual({ woken: 1, stillPaused: [] });
+    expect(await client.resume({ action: 'live_key' })).toMatchObject({ woken: 1, stillPaused: [] });
     const began = performance.now();
     const counts = await client.recheck({ status: 'unknown', by });
     const returned = performance.now();
@@ -79,8 +79,10 @@ test(
     for (const provider of [expired!, keyless!, searchable!]) {
       expect([provider.requests.length, provider.count()]).toEqual([each, each / 2]);
     }
-    const causes = async (action: string) => [...new Set((await matching({ action })).map((o) => o.error?.code))];
-    expect([await causes('expired_key'), await causes('no_key')]).toEqual([['key_expired'], ['no_keys']]);
+    const whyNoRecheck = async (action: string) =>
+      (await client.explain(ref((await matching({ action }))[0]!))).refused.recheck;
+    expect(await whyNoRecheck('expired_key')).toContain('may have forgotten the key');
+    expect(await whyNoRecheck('no_key')).toContain('has no idempotency keys');
     expect(await client.verify()).toEqual({ checked: SIZE + 1, mismatched: 0, mismatches: [] });
   },
   3 * PATIENCE,
@@ -93,23 +95,23 @@ test('a pause holds one tenant or all, spends no attempt, and is never made of a
   const scope = { action: action.name };
   await client.run(action, request());
 
-  await expect(client.pause({ action: 'create_objet', by })).rejects.toThrow(/Nothing was paused.*create_object/);
+  await expect(client.pause({ action: 'create_objet', by })).rejects.toThrow(/Nothing was recorded.*create_object/);
   await expect(client.pause({ ...scope, tenant: 'acmee', by })).rejects.toMatchObject({ code: 'not_found' });
   await expect(client.pause({ ...scope, tenant: undefined, by })).rejects.toMatchObject({ code: 'invalid_input' });
   expect(await client.pauses()).toEqual([]);
 
-  const first = await client.pause({ ...scope, tenant, by });
-  expect(await client.pause({ ...scope, tenant, by: 'grace' })).toEqual(first);
+  const first = { ...scope, tenant, by, since: (await client.pause({ ...scope, tenant, by })).since };
+  expect(await client.pause({ ...scope, tenant, by: 'grace' })).toMatchObject({ ...first, change: 'none' });
   const held = ref(await client.submit(action, request()));
   expect(await client.run(action, { ...request(), tenant: 'other' })).toMatchObject({ status: 'succeeded' });
   await until(async () => (await client.get(held)).error?.code === 'paused');
 
   await expect(client.resume(scope)).rejects.toThrow(/no pause of create_object for all tenants.*tenant acme/);
   await client.pause({ ...scope, by });
-  expect(await client.resume(scope)).toEqual({ woken: 0, stillPaused: [first] });
+  expect(await client.resume(scope)).toMatchObject({ woken: 0, stillPaused: [first] });
   expect(await client.get(held)).toMatchObject({ status: 'pending', attempts: 0 });
 
-  expect(await client.resume({ ...scope, tenant })).toEqual({ woken: 1, stillPaused: [] });
+  expect(await client.resume({ ...scope, tenant })).toMatchObject({ woken: 1, stillPaused: [] });
   expect(await client.wait(held)).toMatchObject({ status: 'succeeded', attempts: 1 });
   expect(provider.requests).toHaveLength(3);
   await expect(client.recheck({ ...held, by })).rejects.toMatchObject({ code: 'conflict' });

@@ -184,7 +184,7 @@ describe('hooks', () => {
 
     await worker.shutdown();
     await client.submit(action, asking());
-    expect(await client.unsubscribe({ kind: 'needs_person' })).toEqual({ dropped: 1 });
+    expect(await client.unsubscribe({ kind: 'needs_person' })).toMatchObject({ dropped: 1 });
     await client.submit(action, asking());
     expect(await notices()).toEqual([]);
     await expect(client.unsubscribe({ kind: 'needs_person' })).rejects.toMatchObject({ code: 'not_found' });

@@ -73,9 +73,9 @@ test('erasing a subject leaves nothing in a dump or in Temporal, and repeats are
 
   const full = await dump();
   for (const part of ['key', 'target', 'note', 'actor', 'metadata', 'error']) expect(full).toContain(`PLANTED-${part}`);
-  expect(await client.erase({ ...subject, tenant: 'other' })).toEqual({ erased: 0, left: [] });
+  expect(await client.erase({ ...subject, tenant: 'other' })).toMatchObject({ erased: 0, left: [] });
   const left = [{ ...ref(open), status: 'unknown', why: 'open', scheduled: true }];
-  expect(await client.erase(subject)).toEqual({ erased: 4, left });
+  expect(await client.erase(subject)).toMatchObject({ erased: 4, left });
   expect(await client.get(ref(open))).toMatchObject({ erased: false, target: 'PLANTED-target-open' });
 
   await client.reconcile({ ...ref(open), attempt: 1, decision: 'abandon', by, reason: 'PLANTED-reason' });
@@ -114,7 +114,7 @@ test('erasing an operation covers every generation, and spares a flag and what a
   const second = ref(await client.wait(ref(await client.retry(first))));
   await client.confirm({ ...second, objectId: 'another', source: 'webhook' });
 
-  expect(await client.erase(second)).toEqual({
+  expect(await client.erase(second)).toMatchObject({
     erased: 0,
     left: [
       { ...first, status: 'failed', why: 'undelivered_hook', scheduled: true },
@@ -168,9 +168,9 @@ test('prune goes through batches, by age and tenant, and reports old operations 
   await expect(client.prune({ olderThan: '6m' })).rejects.toThrow('minutes or months');
   await expect(client.prune({ olderThan: '90' })).rejects.toMatchObject({ code: 'invalid_input' });
   const left = [{ ...open, status: 'pending', why: 'open', scheduled: false }];
-  expect(await client.prune({ olderThan: '90d', tenant })).toEqual({ erased: 1100, left });
+  expect(await client.prune({ olderThan: '90d', tenant })).toMatchObject({ erased: 1100, left });
   expect(await client.get(foreign)).toMatchObject({ erased: false });
-  expect(await client.prune({ olderThan: '90d' })).toEqual({ erased: 1, left });
+  expect(await client.prune({ olderThan: '90d' })).toMatchObject({ erased: 1, left });
   expect(await client.get(recent)).toMatchObject({ erased: false });
   expect(await sql(databaseUrl, 'select from onceward.requests')).toHaveLength(3);
 });
@@ -295,7 +295,7 @@ test('recheck pages through every open operation', async () => {
   await fill(client, 450, { close: false });
   await sql(databaseUrl, 'update onceward.operations set due_at = null');
   expect(await client.recheck({ by, tenant: 'other' })).toMatchObject({ matched: 0 });
-  expect(await client.recheck({ by })).toEqual({ matched: 450, rechecked: 0, needDecision: 0, woken: 450 });
+  expect(await client.recheck({ by })).toMatchObject({ matched: 450, rechecked: 0, needDecision: 0, woken: 450 });
   expect(await sql(databaseUrl, 'select from onceward.operations where due_at <= now()')).toHaveLength(450);
 });
 

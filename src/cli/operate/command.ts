@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import type { Client } from '../../client/client';
-import type { ErrorCode } from '../../domain/errors';
+import { messageOf, type ErrorCode } from '../../domain/errors';
+import { visibleLine } from '../../domain/visible';
 import { exitSoon } from '../signals';
 import { connect, type Connection } from './connect';
-import { note, printable } from './terminal';
+import { note } from './terminal';
 
 /** What a command has to say. */
 export interface Report {
@@ -39,10 +40,9 @@ export function withClient<Options>(
       client = await connect({ config, needsTemporal });
       const report = await work(client, options as Options, this.processedArgs[0] as string);
       const lines = json ? JSON.stringify(report.json, null, 2).split('\n') : report.lines;
-      if (lines.length > 0) console.log(lines.map(printable).join('\n'));
+      if (lines.length > 0) console.log(lines.map(visibleLine).join('\n'));
       if (report.attention) process.exitCode = ATTENTION;
     } catch (error) {
-      const { messageOf } = await import('../../domain/errors');
       note(`onceward: ${messageOf(error).replace(/\s*\n\s*/g, ' ')}`);
       process.exitCode = EXIT_CODES[(error as { code: ErrorCode }).code] ?? FAILED;
     } finally {

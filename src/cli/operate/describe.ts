@@ -1,9 +1,10 @@
 import type { Explanation, Operation } from '../../client/inspect';
-import type { Pause } from '../../client/operate/pause';
+import { count } from '../../commands/answer';
+import { describeTenants, type Pause } from '../../commands/pause';
 import type { Evidence } from '../../domain/operation/diagnosis';
 import { DECISIONS, type Decision, type Event } from '../../domain/operation/events';
 import type { Effect, Outcome } from '../../domain/operation/outcome';
-import { count, fields, table, time } from './terminal';
+import { fields, table, time } from './terminal';
 
 const EFFECTS: Record<Effect, string> = {
   none: 'nothing has happened',
@@ -25,7 +26,7 @@ function outcomeFields(outcome: Outcome): Parameters<typeof fields>[0] {
   return {
     Operation: operationId,
     Status: `${status}: ${EFFECTS[effect]}${needsOperator ? ', and it needs an operator' : ''}`,
-    Why: error && `${error.code}: ${error.message}`,
+    Why: error?.message,
     Flag: outcome.flag,
     'Retried as': outcome.retriedAs,
     Attempts: outcome.attempts,
@@ -44,12 +45,14 @@ export function describeOperation(operation: Operation): string[] {
     Action: operation.action,
     Key: operation.key,
     Target: operation.target,
+    Conversation: operation.conversationId,
     Payload: operation.erased ? 'erased' : asJson(operation.payload),
     Actor: asJson(operation.actor),
     Metadata: asJson(operation.metadata),
     Retry: operation.generation || undefined,
     After: operation.after?.join(', '),
     Follows: operation.follows,
+    Link: operation.link?.url,
   });
 }
 
@@ -107,5 +110,5 @@ export function nextMoves(outcome: Outcome, { refusedDecisions }: Explanation): 
   return ['', `${reconcile} DECISION --reason TEXT`, ...table(choices)];
 }
 
-export const describePause = ({ action, tenant, by, since }: Pause): string =>
-  `${action} is paused for ${tenant === undefined ? 'all tenants' : `tenant ${tenant}`}, by ${by} since ${time(since)}.`;
+export const describePause = (pause: Pause): string =>
+  `${pause.action} is paused for ${describeTenants(pause)}, by ${pause.by} since ${time(pause.since)}.`;

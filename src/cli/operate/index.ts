@@ -1,11 +1,10 @@
 import type { Command } from 'commander';
-import { addDecisions } from './decide';
 import { addInspection } from './inspect';
-import { addOutage } from './outage';
-import { addUpkeep } from './upkeep';
+import { addVerbs } from './verbs';
+import { addVerify } from './verify';
 
 /** The operator's commands. Each is a call of the client, and a way to print its answer. */
 export function addOperate(program: Command): void {
   program.commandsGroup('Operator commands:');
-  for (const add of [addInspection, addDecisions, addOutage, addUpkeep]) add(program);
+  for (const add of [addInspection, addVerbs, addVerify]) add(program);
 }

@@ -1,22 +1,24 @@
 import type { Command } from 'commander';
 import type { Client } from '../../client/client';
-import type { ListRequest } from '../../client/inspect';
+import { listSchema, type ListRequest } from '../../client/inspect';
 import { operatorCommand, withClient, type Report } from './command';
 import { describeOperation, describeOutcome, describePause, nextMoves, timeline } from './describe';
-import { locate, tenantOption, wholeNumber, withFilter } from './options';
+import { addFields } from './fields';
+import { locate, tenantOption } from './options';
 import { note, table, time } from './terminal';
 
 export function addInspection(program: Command): void {
-  withFilter(operatorCommand(program, 'list [id]', 'list operations, or search by any of the three identifiers'))
-    .option('--limit <count>', 'at most 1000 (default: 50)', wholeNumber)
-    .option('--cursor <cursor>', 'go on from an earlier page')
-    .action(withClient(list));
+  const lists = operatorCommand(program, 'list', 'list operations, or search by any of the three identifiers');
+  addFields(lists, listSchema, { arguments: ['identifier'] }).action(withClient(list));
   operatorCommand(program, 'show <id>', "print an operation's request and timeline")
     .addOption(tenantOption())
     .action(withClient(show));
-  operatorCommand(program, 'explain <id>', 'say which layer tried to do it twice, and what may be decided')
+  operatorCommand(program, 'explain <id>', 'say which layer tried to do it twice, and what may be done')
     .addOption(tenantOption())
     .action(withClient(explain));
+  operatorCommand(program, 'pauses', 'list what is paused')
+    .option('--tenant <tenant>', 'only what holds for this tenant')
+    .action(withClient(pauses));
 }
 
 async function list(client: Client, request: ListRequest, identifier?: string): Promise<Report> {
@@ -63,4 +65,9 @@ async function explain(client: Client, { tenant }: { tenant?: string }, id: stri
     lines.push(`The key's window ${now < keyWindow.until ? 'ends' : 'ended'} at ${time(keyWindow.until)}.`);
   }
   return { json: explanation, lines: [...lines, ...nextMoves(operation, explanation)] };
+}
+
+async function pauses(client: Client, scope: { tenant?: string }): Promise<Report> {
+  const all = await client.pauses(scope);
+  return { json: all, lines: all.length > 0 ? all.map(describePause) : ['Nothing is paused.'] };
 }

@@ -1,28 +1,16 @@
 // The shapes of answers, for the OpenAPI document. `satisfies` keeps them in step with the client's types.
 import { z } from 'zod';
 import type { Explanation, Listed, Operation, Page } from '../../client/inspect';
+import { outcomeSchema } from '../../commands/answer';
+import { OPERATION_VERBS } from '../../domain/operation/allowed';
 import { DECISIONS } from '../../domain/operation/events';
-import { STATUSES, type Cause, type Outcome } from '../../domain/operation/outcome';
+import { STATUSES } from '../../domain/operation/outcome';
 import { PROBLEM_CODES } from '../problem';
 
 const time = z.number().describe("Milliseconds since 1970, on the ledger's clock");
-const effect = z.enum(['none', 'possible', 'happened']);
 
-export const outcome = z.object({
-  operationId: z.string(),
-  status: z.enum(STATUSES),
-  effect,
-  repeat: z.boolean().describe('The operation was already there, and this call started nothing'),
-  attempts: z.int(),
-  needsOperator: z.boolean(),
-  objectId: z.string().optional(),
-  result: z.unknown().optional(),
-  resultProblem: z.enum(['invalid', 'too_large', 'unstorable']).optional(),
-  flag: z.enum(['contradiction', 'second_object']).optional(),
-  callerOnly: z.literal(true).optional().describe('Only its caller can run it'),
-  retriedAs: z.string().optional().describe('The operation that retries this one'),
-  error: z.object({ code: z.string() as z.ZodType<Cause>, message: z.string() }).optional(),
-}) satisfies z.ZodType<Outcome>;
+export const outcome = outcomeSchema;
+const { effect } = outcome.shape;
 
 const listed = outcome.extend({
   tenant: z.string(),
@@ -51,6 +39,8 @@ export const operation = listed.extend({
   payload: z.unknown().optional().describe('The arguments as parsed: what is sent'),
   after: z.array(z.string()).optional(),
   follows: z.string().optional(),
+  conversationId: z.string().optional(),
+  link: z.object({ url: z.string(), provider: z.string().optional() }).optional().describe("The provider's own page"),
 }) satisfies z.ZodType<Operation>;
 
 export const events = z.object({ events: z.array(z.looseObject({ type: z.string(), seq: z.int(), at: time })) });
@@ -76,6 +66,8 @@ export const explanation = z.object({
   ),
   now: time,
   keyWindow: z.object({ from: time, until: time }).optional(),
+  allowed: z.array(z.enum(OPERATION_VERBS)).describe('The commands that would record something now'),
+  refused: z.partialRecord(z.enum(OPERATION_VERBS), z.string()).describe('Each of the others, with the reason'),
   refusedDecisions: z.partialRecord(z.enum(DECISIONS), z.string()),
 }) satisfies z.ZodType<Explanation>;
 

@@ -1,10 +1,12 @@
 import { z } from 'zod';
+import { answeredSchema } from '../../commands/answer';
 import * as answers from './answers';
 import type { Route } from './route';
 
 /** Answers that get a name, so that generated clients share one type for each. */
 const NAMED = {
   Outcome: answers.outcome,
+  Answered: answeredSchema,
   Operation: answers.operation,
   Page: answers.page,
   Explanation: answers.explanation,

@@ -56,6 +56,7 @@ async function readBody(c: Exchange, token: Token, { fields }: Route): Promise<u
   if (rest.actor != null && !fields?.shape.actor) {
     throw new Problem(400, "This request takes no actor: it is made in the token's name.");
   }
+  if (fields?.shape.tenant) rest.tenant = tenant ?? null;
   // Most languages write an optional field that is not set as null.
   return Object.fromEntries(Object.entries(rest).filter(([name, value]) => value !== null || name === 'input'));
 }

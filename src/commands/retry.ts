@@ -1,35 +1,57 @@
 import { z } from 'zod';
+import { find, owned, type Context, type OperationRef } from '../client/context';
+import { refSchema } from '../client/inspect';
+import { settle, startWorkflow } from '../client/settle';
 import type { Actor } from '../domain/action/definition';
 import { speakerOf } from '../domain/admission/generations';
 import { chooseQueue } from '../domain/admission/retry';
-import { parse } from '../domain/errors';
-import { typedName } from '../domain/fields';
+import type { Duration } from '../domain/duration';
 import type { Claimed } from '../domain/operation/events';
+import { inWords } from '../domain/operation/in-words';
 import type { Outcome } from '../domain/operation/outcome';
 import { admit, type Admitted, type Draft } from '../ledger/admit';
 import { readHistory } from '../ledger/history';
 import { outcomeOf } from '../ledger/read';
 import { readFull, type Envelope, type FullRow, type IntactRow } from '../ledger/requests';
 import { queuesServing } from '../ledger/workers';
-import { find, owned, type Context, type OperationRef } from './context';
-import { refSchema } from './inspect';
-import { startWorkflow } from './settle';
+import { answeredSchema, whatChanged, type Answered } from './answer';
+import { by, wait } from './request';
+import { defineVerb } from './verb';
 
 export interface RetryRequest extends OperationRef {
   /** Who asks, for the successor's timeline. */
   by?: string;
   /** Pass it when an agent asks. An agent may retry only operations with this actor, and none that a person closed. */
   actor?: Actor;
+  /** How long to wait until the successor is closed or needs a person. The default is not to wait. */
+  wait?: Duration;
 }
 
-const retrySchema = refSchema.extend({ by: typedName.optional(), actor: z.custom<Actor>().optional() });
+const schema = refSchema.extend({
+  by: by.optional(),
+  actor: z
+    .union([z.string(), z.record(z.string(), z.unknown())])
+    .optional()
+    .describe("The end user for whom an agent asks. Only that user's operations may then be retried"),
+  wait,
+});
 
 const PATIENCE = 20_000;
 
-/** Makes a failed operation's one successor: the same frozen request, with its own ID and provider key. */
-export async function retry(context: Context, request: RetryRequest): Promise<Outcome> {
+/** The successor has the same frozen request, with its own ID and provider key. */
+export const retry = defineVerb({
+  name: 'retry',
+  summary: 'Send a failed operation again, as its one successor',
+  role: 'agent',
+  schema,
+  arguments: ['operationId'],
+  usesTemporal: true,
+  answer: answeredSchema,
+  run,
+});
+
+async function run(context: Context, { by, actor, wait = 0, ...ref }: z.output<typeof schema>): Promise<Answered> {
   const { ledger } = context;
-  const { by, actor, ...ref } = parse(retrySchema, request, 'request');
   const failed = owned(await readFull(ledger.database, ref.operationId), ref);
   const draft = await successorOf(context, failed, by);
 
@@ -46,11 +68,22 @@ export async function retry(context: Context, request: RetryRequest): Promise<Ou
   // Only a call in a turn can be skipped.
   const admitted = await admit(ledger, { call, draft, patience: PATIENCE });
   const { kind, operation } = admitted as Extract<Admitted, { operation: unknown }>;
-  if (kind === 'new') await startWorkflow(context, operation.id, 0, draft.taskQueue);
-  return outcomeOf(
-    kind === 'new' ? operation : await find(context, { ...ref, operationId: operation.id }),
-    kind !== 'new',
+  const isNew = kind === 'new';
+  if (isNew) await startWorkflow(context, operation.id, 0, draft.taskQueue);
+
+  const successor = isNew ? operation : await find(context, { ...ref, operationId: operation.id });
+  const outcome = outcomeOf(wait > 0 ? await settle(context, successor, { wait }) : successor, !isNew);
+  const history = await readHistory(ledger.database, successor.id);
+  const { change, message } = whatChanged(
+    { outcome, history, added: isNew ? history : [] },
+    { noun: 'retry', by, isRecordedBy: ({ type }) => type === 'claimed' },
   );
+  return { ...outcome, change, message: `${message} ${describeSuccessor(outcome)}`, attention: false };
+}
+
+function describeSuccessor(outcome: Outcome): string {
+  const named = `The new operation is ${outcome.operationId}.`;
+  return outcome.status === 'pending' && !outcome.error ? named : `${named} ${inWords(outcome)}`;
 }
 
 async function successorOf(context: Context, failed: FullRow, by?: string): Promise<Draft> {

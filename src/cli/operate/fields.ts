@@ -1,0 +1,64 @@
+// A request's fields as arguments and options. The schema checks them; here they are only read from text.
+import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
+import { z } from 'zod';
+import { hyphenated } from '../../commands/verb';
+import { messageOf } from '../../domain/errors';
+import { parseJson } from '../../domain/json';
+import { wholeNumber } from './options';
+
+type Field = z.core.JSONSchema.JSONSchema;
+
+/** `Not-Executed` is `not_executed`. */
+const word = (text: string): string => text.trim().toLowerCase().replace(/[- ]/g, '_');
+
+function json(text: string): unknown {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`${error instanceof SyntaxError ? 'Expected JSON: ' : ''}${messageOf(error)}`);
+  }
+}
+
+function readerOf(name: string, field: Field): { hint: string; read?: (text: string) => unknown } {
+  if (name === 'result') return { hint: 'json', read: json };
+  if (field.type === 'integer' || field.type === 'number') return { hint: 'number', read: wholeNumber };
+  if (field.enum) return { hint: hyphenated(name), read: word };
+  // Of the other fields, only durations and dates have no one type.
+  return { hint: field.type === 'string' ? 'text' : 'time' };
+}
+
+export const lowerFirst = (text: string): string => text.charAt(0).toLowerCase() + text.slice(1);
+
+const helpOf = ({ description, enum: choices }: Field): string =>
+  [description && lowerFirst(description), choices?.join(', ')].filter(Boolean).join(': ');
+
+interface Layout {
+  /** The fields that are arguments. The others are options. */
+  arguments: string[];
+  /** Fields that the command line does not offer. */
+  omitted?: string[];
+  /** Fields that the schema needs, and that are worked out if they are not given. */
+  defaulted?: string[];
+}
+
+export function addFields(command: Command, schema: z.ZodObject, layout: Layout): Command {
+  const { properties = {}, required = [] } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
+  const fields = properties as Record<string, Field>;
+  const isNeeded = (name: string): boolean => required.includes(name) && !layout.defaulted?.includes(name);
+
+  for (const name of layout.arguments) {
+    const field = fields[name] as Field;
+    const label = hyphenated(name) + (field.type === 'array' ? '...' : '');
+    const argument = new Argument(isNeeded(name) ? `<${label}>` : `[${label}]`, helpOf(field));
+    const { read } = readerOf(name, field);
+    command.addArgument(read ? argument.argParser(read) : argument);
+  }
+  for (const [name, field] of Object.entries(fields)) {
+    if (layout.arguments.includes(name) || layout.omitted?.includes(name)) continue;
+    const { hint, read } = readerOf(name, field);
+    const flags = `--${hyphenated(name)}${field.type === 'boolean' ? '' : ` <${hint}>`}`;
+    const option = new Option(flags, helpOf(field)).makeOptionMandatory(isNeeded(name));
+    command.addOption(read ? option.argParser(read) : option);
+  }
+  return command;
+}

@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import type { Client } from '../../client/client';
+import { VERBS } from '../../commands';
+import type { Answer } from '../../commands/answer';
+import { hyphenated, type Verb } from '../../commands/verb';
+import { operatorCommand, refuse, withClient, type Report } from './command';
+import { detailsOf } from './details';
+import { addFields, lowerFirst } from './fields';
+import { locate, userName } from './options';
+
+type Request = Record<string, unknown> & { tenant?: string; operationId?: string };
+
+const AUTHORS = ['by', 'source'];
+
+/** An agent's `actor` has no meaning for an operator. The others are for programs, which have a list to read them from. */
+const OMITTED: Record<string, string[]> = { retry: ['actor'], resume: ['since', 'force'], recheck: ['identifier'] };
+
+export function addVerbs(program: Command): void {
+  for (const verb of VERBS) {
+    const command = operatorCommand(program, hyphenated(verb.name), lowerFirst(verb.summary));
+    const layout = { arguments: verb.arguments, omitted: OMITTED[verb.name], defaulted: ['tenant', ...AUTHORS] };
+    addFields(command, verb.schema, layout);
+    if (verb.name === 'recheck') command.option('--all', 'every open operation');
+
+    const work = (client: Client, options: Request): Promise<Report> => {
+      const given = verb.arguments.map((name, at) => [name, command.processedArgs[at]] as [string, unknown]);
+      return give(client, verb, {
+        ...options,
+        ...Object.fromEntries(given.filter(([, value]) => value !== undefined)),
+      });
+    };
+    command.action(withClient(work, { needsTemporal: verb.usesTemporal }));
+  }
+}
+
+async function give(client: Client, verb: Verb, { all, ...request }: Request): Promise<Report> {
+  // A shell variable that is not set, or a slip of the finger, must not make a command wider than was meant.
+  const isNarrowed = Object.keys(request).some((name) => name !== 'by');
+  if (verb.name === 'recheck' && !isNarrowed && !all) {
+    refuse('invalid_input', 'Name an operation, a filter such as --action, or --all.');
+  }
+  if (verb.name === 'prune' && /^\s*[\d.]+\s*$/.test(String(request.olderThan))) {
+    refuse('invalid_input', '--older-than needs a unit, as in 90d.');
+  }
+
+  for (const author of AUTHORS) {
+    // `resume` names its author only in the log, which is not worth an error.
+    if (author in verb.schema.shape) request[author] ??= userName(verb.name === 'resume');
+  }
+  if (request.operationId !== undefined) Object.assign(request, await locate(client, request.operationId, request));
+
+  const answer: Answer & { matched?: number } = await client.give(verb, request);
+  if (isNarrowed && answer.matched === 0 && answer.change === 'none') refuse('not_found', answer.message);
+  const details = await detailsOf(client, answer);
+  const lines = details.length > 0 ? [answer.message, '', ...details] : [answer.message];
+  return { json: answer, lines, attention: answer.attention };
+}

@@ -1,0 +1,27 @@
+import { intervene } from '../client/intervene';
+import { inWords } from '../domain/operation/in-words';
+import { answeredSchema, whatChanged } from './answer';
+import { reviewSchema } from './request';
+import { defineVerb } from './verb';
+
+export const approve = defineVerb({
+  name: 'approve',
+  summary: 'Let an operation that awaits approval run, with exactly its payload',
+  role: 'operator',
+  schema: reviewSchema,
+  arguments: ['operationId'],
+  usesTemporal: true,
+  answer: answeredSchema,
+  async run(context, { by, reason, wait, ...ref }) {
+    const done = await intervene(context, ref, { type: 'approve', by, reason }, wait);
+    const { outcome, history } = done;
+    const isApproval = ({ type }: { type: string }): boolean => type === 'approved';
+    const { change, message } = whatChanged(done, { noun: 'approval', by, isRecordedBy: isApproval });
+
+    const said = history.some(isApproval) ? message : `${message} It was not awaiting approval.`;
+    // "Not sent yet" would be out of date before anyone read it.
+    const isStarting = change === 'recorded' && outcome.status === 'pending' && !outcome.error;
+    const attention = outcome.status === 'failed' || outcome.status === 'cancelled' || outcome.needsOperator;
+    return { ...outcome, change, message: isStarting ? said : `${said} ${inWords(outcome)}`, attention };
+  },
+});

@@ -1,0 +1,122 @@
+import pLimit from 'p-limit';
+import { z } from 'zod';
+import type { Context } from '../client/context';
+import { filterFields } from '../client/inspect';
+import { messageOf, OncewardError, type ErrorCode } from '../domain/errors';
+import { operationId } from '../domain/fields';
+import { answerSchema, CHANGES, count, NOTHING_RECORDED, type Answer, type Change } from './answer';
+import { approve } from './approve';
+import { deny } from './deny';
+import { recheck } from './recheck';
+import { reviewSchema } from './request';
+import { defineVerb, give, type Verb } from './verb';
+
+export const BATCH_LIMIT = 500;
+
+/** Most of each one's time is spent waiting for Temporal, and the ledger's statements are shared. */
+const CONCURRENCY = 20;
+
+/** Not `reconcile`: each decision rests on a look at the provider's records for that one operation. */
+const COMMANDS = { approve, deny, recheck };
+
+export interface BatchRequest {
+  command: keyof typeof COMMANDS;
+  /** At most 500. */
+  operationIds: string[];
+  /** With one, any other tenant's operation is `not_found`. */
+  tenant?: string;
+  by: string;
+  /** For `approve` and `deny`. */
+  reason?: string;
+}
+
+export interface BatchResult extends Omit<Answer, 'change'> {
+  operationId: string;
+  /** `unknown` if the ledger did not answer. The command is safe to give again. */
+  change: Change | 'unknown';
+  /** What the command would have thrown if it had been given alone. */
+  error?: ErrorCode;
+}
+
+export interface Batched extends Answer {
+  /** One for each operation, in the order given. */
+  results: BatchResult[];
+}
+
+const schema = z.strictObject({
+  command: z.enum(['approve', 'deny', 'recheck']).describe('What to do with each'),
+  operationIds: z
+    .array(operationId)
+    .min(1, 'must name at least one operation')
+    .max(BATCH_LIMIT, `must be ${BATCH_LIMIT} or fewer`),
+  tenant: filterFields.tenant,
+  by: reviewSchema.shape.by,
+  reason: reviewSchema.shape.reason,
+});
+
+type Request = z.output<typeof schema>;
+
+export const batch = defineVerb({
+  name: 'batch',
+  summary: `Approve, deny or recheck up to ${BATCH_LIMIT} operations, each with its own result`,
+  role: 'operator',
+  schema,
+  arguments: ['command', 'operationIds'],
+  usesTemporal: true,
+  answer: answerSchema.extend({
+    results: z.array(
+      answerSchema.extend({
+        operationId: z.string(),
+        change: z.enum([...CHANGES, 'unknown']),
+        error: (z.string() as z.ZodType<ErrorCode>).optional(),
+      }),
+    ),
+  }),
+  async run(context, request): Promise<Batched> {
+    const limit = pLimit(CONCURRENCY);
+    const results = await Promise.all(
+      [...new Set(request.operationIds)].map((id) =>
+        limit(() => giveOne(context, request, id)).catch((error: unknown) => toFailure(context, id, error)),
+      ),
+    );
+    return { results, ...sumUp(request.command, results) };
+  },
+});
+
+async function giveOne(context: Context, request: Request, operationId: string): Promise<BatchResult> {
+  const { command, tenant, by, reason } = request;
+  const row = await context.ledger.read.byId(operationId);
+  if (!row || (tenant !== undefined && row.tenant !== tenant)) {
+    throw new OncewardError('not_found', `${NOTHING_RECORDED} There is no such operation.`);
+  }
+  const verb: Verb = COMMANDS[command];
+  const fields = { tenant: row.tenant, operationId, by, ...(verb.schema.shape.reason && { reason }) };
+  const { change, message, attention } = await give(context, verb, fields);
+  return { operationId, change, message, attention };
+}
+
+function toFailure({ logger }: Context, operationId: string, error: unknown): BatchResult {
+  if (error instanceof OncewardError && error.code !== 'unavailable') {
+    return { operationId, change: 'none', message: error.message, attention: true, error: error.code };
+  }
+  // The cause goes to the log alone, since it can name hosts and users.
+  logger.warn({ operationId, error: messageOf(error) }, 'A command in a batch got no answer');
+  const message = 'The ledger did not answer, so it may or may not have been recorded. It is safe to try again.';
+  return { operationId, change: 'unknown', message, attention: true, error: 'unavailable' };
+}
+
+const NOUNS: Record<Request['command'], string> = { approve: 'approval', deny: 'denial', recheck: 'recheck' };
+
+function sumUp(command: Request['command'], results: BatchResult[]): Answer {
+  const having = (change: BatchResult['change']): number => results.filter((result) => result.change === change).length;
+  const done = having('recorded') + having('repeated');
+  const sentences: string[] = [];
+  if (done > 0) sentences.push(`Your ${NOUNS[command]} is recorded for ${count(done, 'operation')}.`);
+  if (having('none') > 0) sentences.push(`Nothing was recorded for ${count(having('none'), 'operation')}.`);
+  if (having('unknown') > 0) sentences.push(`The ledger did not answer for ${count(having('unknown'), 'operation')}.`);
+  return {
+    change: CHANGES.find((change) => having(change) > 0) ?? 'none',
+    message: sentences.join(' '),
+    attention: done < results.length || results.some(({ attention }) => attention),
+  };
+}

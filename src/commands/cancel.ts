@@ -1,0 +1,61 @@
+import { find, type Context, type OperationRef } from '../client/context';
+import { intervene } from '../client/intervene';
+import { latestOf, speakerOf } from '../domain/admission/generations';
+import type { Duration } from '../domain/duration';
+import type { CommandOf } from '../domain/operation/commands';
+import { inWords } from '../domain/operation/in-words';
+import { isClosed, type Outcome } from '../domain/operation/outcome';
+import { outcomeOf, type OperationRow } from '../ledger/read';
+import { answeredSchema, whatChanged, type Answered } from './answer';
+import { by, reviewSchema } from './request';
+import { defineVerb } from './verb';
+
+export interface CancelRequest extends OperationRef {
+  by?: string;
+  reason?: string;
+  /** How long to wait for an attempt in flight to end. The default is not to wait. */
+  wait?: Duration;
+}
+
+export const cancel = defineVerb({
+  name: 'cancel',
+  summary: "Stop further attempts, a retry's too",
+  role: 'agent',
+  schema: reviewSchema.extend({ by: by.optional() }),
+  arguments: ['operationId'],
+  usesTemporal: true,
+  answer: answeredSchema,
+  run: (context, { by, reason, wait, ...ref }) => cancelLatest(context, ref, { type: 'cancel', by, reason }, wait),
+});
+
+/** Only an intent's latest generation can still send, so that is the one to stop, whichever ID was given. */
+export async function cancelLatest(
+  context: Context,
+  ref: OperationRef,
+  command: CommandOf<'cancel'>,
+  wait?: number,
+): Promise<Answered> {
+  const { intent } = await find(context, ref);
+  const generations = (): Promise<OperationRow[]> => context.ledger.read.byIntent(intent);
+  const latest = latestOf(await generations(), intent) as OperationRow;
+  const done = await intervene(context, { ...ref, operationId: latest.id }, command, wait);
+
+  let { outcome } = done;
+  if (latest.generation > 0) {
+    const speaker = speakerOf(await generations(), intent) as OperationRow;
+    outcome = outcomeOf(await find(context, { ...ref, operationId: speaker.id }));
+  }
+  const { change, message } = whatChanged(done, {
+    noun: 'cancellation',
+    by: command.by,
+    isRecordedBy: (event) => event.type === 'barred' && event.why === 'cancelled',
+  });
+  return { ...outcome, change, message: `${message} ${verdict(outcome)}`, attention: outcome.status !== 'cancelled' };
+}
+
+function verdict(outcome: Outcome): string {
+  if (outcome.status === 'cancelled') return inWords(outcome);
+  if (isClosed(outcome)) return `It is too late to cancel. ${inWords(outcome)}`;
+  if (outcome.status === 'processing') return `It is not cancelled. ${inWords(outcome)}`;
+  return 'Nothing more will be sent, but it is not cancelled: a request has left, so it may have happened.';
+}

@@ -1,0 +1,25 @@
+import { intervene } from '../client/intervene';
+import { inWords } from '../domain/operation/in-words';
+import { answeredSchema, whatChanged } from './answer';
+import { reviewSchema } from './request';
+import { defineVerb } from './verb';
+
+export const deny = defineVerb({
+  name: 'deny',
+  summary: 'Close an operation that awaits approval, with nothing sent',
+  role: 'operator',
+  schema: reviewSchema,
+  arguments: ['operationId'],
+  usesTemporal: true,
+  answer: answeredSchema,
+  async run(context, { by, reason, wait, ...ref }) {
+    const done = await intervene(context, ref, { type: 'deny', by, reason }, wait);
+    const { outcome } = done;
+    const { change, message } = whatChanged(done, {
+      noun: 'denial',
+      by,
+      isRecordedBy: (event) => event.type === 'barred' && event.why === 'denied',
+    });
+    return { ...outcome, change, message: `${message} ${inWords(outcome)}`, attention: outcome.status !== 'cancelled' };
+  },
+});

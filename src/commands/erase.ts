@@ -1,0 +1,78 @@
+import { z } from 'zod';
+import { find, type Context, type OperationRef } from '../client/context';
+import { eraseOrSchedule, type ErasureReport } from '../client/operate/erase';
+import { operationId, typedName } from '../domain/fields';
+import { STATUSES } from '../domain/operation/outcome';
+import { spellingsOf } from '../domain/subject';
+import { generationsOf, operationsOf } from '../ledger/erase';
+import { answerSchema, count, type Answer } from './answer';
+import { defineVerb } from './verb';
+
+/** An operation with all of its generations, or every operation that named the subject. */
+export type EraseRequest = OperationRef | { tenant: string; subject: string };
+
+export type Erased = ErasureReport & Answer;
+
+export const erasedSchema = answerSchema.extend({
+  erased: z.int(),
+  left: z.array(
+    z.object({
+      tenant: z.string(),
+      operationId: z.string(),
+      status: z.enum(STATUSES),
+      why: z.enum(['open', 'flagged', 'undelivered_hook']),
+      scheduled: z.boolean().describe('A worker will erase it as soon as `why` no longer holds'),
+    }),
+  ),
+});
+
+const schema = z
+  .strictObject({
+    tenant: typedName.describe("The operation's or the subject's tenant"),
+    operationId: operationId.optional(),
+    subject: typedName.optional().describe('Every operation that named this subject'),
+  })
+  .refine(({ operationId, subject }) => !operationId !== !subject, 'must name either an operation or a subject');
+
+export const erase = defineVerb({
+  name: 'erase',
+  summary: "Remove an operation's or a subject's personal data, for good",
+  role: 'operator',
+  schema,
+  arguments: ['operationId'],
+  answer: erasedSchema,
+  async run(context, named): Promise<Erased> {
+    const report: ErasureReport = { erased: 0, left: [] };
+    const first = new Set(await operationsNamed(context, named));
+    await eraseOrSchedule(context, [...first], report);
+    // A retry may have copied a request to a successor before its lock was taken.
+    const successors = (await operationsNamed(context, named)).filter((id) => !first.has(id));
+    await eraseOrSchedule(context, successors, report);
+    context.logger.info({ tenant: named.tenant, erased: report.erased, left: report.left.length }, 'erased');
+
+    const answer = { ...report, attention: report.left.length > 0 };
+    if (report.erased + report.left.length > 0) return { ...answer, change: 'recorded', message: sumUp(report) };
+    if (named.operationId) return { ...answer, change: 'repeated', message: 'It was erased before.' };
+    const why = 'No operation with data names this subject. Letter case counts, except in an email address.';
+    return { ...answer, change: 'none', message: `Nothing was erased. ${why}` };
+  },
+});
+
+async function operationsNamed(context: Context, named: z.output<typeof schema>): Promise<string[]> {
+  const { database, identity } = context.ledger;
+  const { tenant, operationId = '', subject } = named;
+  if (subject) {
+    const hashes = spellingsOf(subject).map((spelling) => identity.name('subject', tenant, spelling));
+    return operationsOf(database, hashes);
+  }
+  const { intent } = await find(context, { tenant, operationId });
+  return generationsOf(database, intent);
+}
+
+export function sumUp({ erased, left }: ErasureReport): string {
+  const sentences = [`Erased ${count(erased, 'operation')}.`];
+  const scheduled = left.filter((operation) => operation.scheduled).length;
+  if (left.length > 0) sentences.push(`Left ${count(left.length, 'operation')} whose data is still needed.`);
+  if (scheduled > 0) sentences.push(`A worker will erase ${count(scheduled, 'operation')}. You need not ask again.`);
+  return sentences.join(' ');
+}

@@ -1,0 +1,33 @@
+import { approve } from './approve';
+import { batch } from './batch';
+import { cancel } from './cancel';
+import { confirm } from './confirm';
+import { deny } from './deny';
+import { erase } from './erase';
+import { markReported } from './mark-reported';
+import { pause } from './pause';
+import { prune } from './prune';
+import { recheck } from './recheck';
+import { reconcile } from './reconcile';
+import { resume } from './resume';
+import { retry } from './retry';
+import { unsubscribe } from './unsubscribe';
+import type { Verb } from './verb';
+
+/** Every command, in the order of `onceward --help`. A new one needs its file, a place here, and a method of the client. */
+export const VERBS: readonly Verb[] = [
+  approve,
+  deny,
+  cancel,
+  retry,
+  reconcile,
+  confirm,
+  markReported,
+  recheck,
+  batch,
+  pause,
+  resume,
+  erase,
+  prune,
+  unsubscribe,
+];

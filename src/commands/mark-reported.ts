@@ -1,0 +1,49 @@
+import { z } from 'zod';
+import { find, type OperationRef } from '../client/context';
+import { refSchema } from '../client/inspect';
+import { emptyMemory, noteMention } from '../domain/admission/memory';
+import { inWords } from '../domain/operation/in-words';
+import { STATUSES, type Status } from '../domain/operation/outcome';
+import { outcomeOf } from '../ledger/read';
+import { report } from '../ledger/turns';
+import { answeredSchema, NOTHING_RECORDED, type Answered } from './answer';
+import { defineVerb } from './verb';
+
+export interface ReportedRequest extends OperationRef {
+  /** What the user was told. If the status has changed since, nothing is marked. A hook's operation has it. */
+  status?: Status;
+}
+
+export interface Reported extends Answered {
+  /** False if it belongs to no conversation, has no outcome to tell yet, or no longer has the status that was told. */
+  reported: boolean;
+}
+
+/** Does for one operation what `finish` does for a turn: a later request for the same thing is then a second wish. */
+export const markReported = defineVerb({
+  name: 'markReported',
+  summary: 'Say that the user has been told how it ended, which lifts its hold',
+  // Whoever may finish a turn may say this too.
+  role: 'agent',
+  schema: refSchema.extend({ status: z.enum(STATUSES).optional().describe('What the user was told') }),
+  arguments: ['operationId'],
+  answer: answeredSchema.extend({ reported: z.boolean() }),
+  async run(context, { status, ...ref }): Promise<Reported> {
+    const row = await find(context, ref);
+    const outcome = outcomeOf(row);
+    const unmarked = (why: string, attention: boolean): Reported => {
+      const message = `${NOTHING_RECORDED} ${why} ${inWords(outcome)}`;
+      return { ...outcome, reported: false, change: 'none', message, attention };
+    };
+    if (row.conversation === null)
+      return unmarked('It belongs to no conversation, so there is no hold to lift.', false);
+    if (status !== undefined && status !== outcome.status) return unmarked('It is not as the user was told.', true);
+
+    const memory = emptyMemory();
+    noteMention(memory, outcome);
+    if (memory.returned.size === 0) return unmarked('It has no outcome to tell yet.', true);
+    await report(context.ledger.database, { conversation: row.conversation, told: memory.returned });
+    const message = `It is marked as told to the user. ${inWords(outcome)}`;
+    return { ...outcome, reported: true, change: 'recorded', message, attention: false };
+  },
+});

@@ -1,0 +1,70 @@
+import { z } from 'zod';
+import { OncewardError } from '../domain/errors';
+import { typedName } from '../domain/fields';
+import type { Queryable } from '../ledger/database';
+import { addPause, isUsed, recentActions, type Pause, type Scope } from '../ledger/pauses';
+import { answerSchema, NOTHING_RECORDED, type Answer } from './answer';
+import { by } from './request';
+import { defineVerb } from './verb';
+
+export type { Pause, Scope };
+
+export interface PauseRequest extends Scope {
+  by: string;
+  /** Pauses an action or a tenant that has no operation yet. Without it, that is taken for a misspelling. */
+  force?: boolean;
+}
+
+export type Paused = Pause & Answer;
+
+export const scopeSchema = z.strictObject({
+  action: typedName,
+  // Leaving it out means all tenants, but a tenant that is `undefined` by accident must not.
+  tenant: typedName.exactOptional().describe('The tenant. Without one, all tenants'),
+});
+
+export const pauseSchema = z.object({
+  action: z.string(),
+  tenant: z.string().optional().describe('Missing if it holds for all tenants'),
+  by: z.string(),
+  since: z.number(),
+}) satisfies z.ZodType<Pause>;
+
+export const describeTenants = ({ tenant }: Scope): string =>
+  tenant === undefined ? 'all tenants' : `tenant ${tenant}`;
+
+export const pause = defineVerb({
+  name: 'pause',
+  summary: 'Stop new attempts of an action, without spending any',
+  role: 'operator',
+  schema: scopeSchema.extend({
+    by,
+    force: z.boolean().optional().describe('Even if no operation has this action or tenant yet'),
+  }),
+  arguments: ['action'],
+  answer: pauseSchema.extend(answerSchema.shape),
+  async run({ ledger: { database }, logger }, { by, force, ...scope }): Promise<Paused> {
+    if (!force) await refuseMisspelt(database, scope);
+    const { isNew, ...paused } = await addPause(database, scope, by);
+    const state = `${scope.action} is paused for ${describeTenants(scope)}`;
+    if (!isNew && paused.by !== by) {
+      const message = `${NOTHING_RECORDED} ${state} already, by ${paused.by}.`;
+      return { ...paused, change: 'none', message, attention: false };
+    }
+    if (isNew) logger.info({ ...scope, by }, 'paused');
+    const message = `${state}. Attempts in flight will finish, and lookups go on.`;
+    return { ...paused, change: isNew ? 'recorded' : 'repeated', message, attention: false };
+  },
+});
+
+/** Whoever pauses a misspelt name believes that the sending has stopped. */
+async function refuseMisspelt(database: Queryable, { action, tenant }: Scope): Promise<void> {
+  const advice = 'If it is new, pass --force, or `force` in code.';
+  if (!(await isUsed(database, 'action', action))) {
+    const known = (await recentActions(database, tenant)).join(', ') || 'none';
+    throw new OncewardError('not_found', `No operation has the action ${action}. Recent actions: ${known}. ${advice}`);
+  }
+  if (tenant !== undefined && !(await isUsed(database, 'tenant', tenant))) {
+    throw new OncewardError('not_found', `No operation has the tenant ${tenant}. ${advice}`);
+  }
+}

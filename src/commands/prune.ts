@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { filterFields } from '../client/inspect';
+import { eraseOrSchedule, type ErasureReport } from '../client/operate/erase';
+import { UNREPORTED_WINDOW } from '../domain/admission/turn';
+import { duration, type Duration } from '../domain/duration';
+import { closedBy, openSince } from '../ledger/erase';
+import { readClock } from '../ledger/history';
+import { pruneTurns } from '../ledger/prune-turns';
+import { erasedSchema, sumUp, type Erased } from './erase';
+import { defineVerb } from './verb';
+
+export interface PruneRequest {
+  /** How long ago an operation must have closed. */
+  olderThan: Duration;
+  /** All tenants unless one is named. */
+  tenant?: string;
+}
+
+// Someone who means six months would lose all but the last six minutes, for good.
+const olderThan = z
+  .custom<Duration>()
+  .refine(
+    (given) => !/\d\s*m\s*$/i.test(String(given)),
+    "'m' could be minutes or months; write minutes as '6min', and months in days, as '180d'",
+  )
+  .pipe(duration)
+  .describe('How long ago they must have closed, such as 90d');
+
+export const prune = defineVerb({
+  name: 'prune',
+  summary: 'Remove personal data from operations that closed long ago, for good',
+  // It can run for longer than a request may last, and one mistyped age would erase a tenant's whole history.
+  role: null,
+  schema: z.strictObject({ olderThan, tenant: filterFields.tenant }),
+  arguments: [],
+  answer: erasedSchema,
+  async run(context, { olderThan, tenant }): Promise<Erased> {
+    const { database } = context.ledger;
+    const now = await readClock(database);
+    const cutoff = now - olderThan;
+
+    const report: ErasureReport = { erased: 0, left: [] };
+    for await (const ids of closedBy(database, cutoff, tenant)) await eraseOrSchedule(context, ids, report);
+    const reached = report.erased + report.left.length;
+    // These are only listed. Erased as they closed, they would lose their results `olderThan` sooner than was asked.
+    for (const open of await openSince(database, cutoff, tenant)) {
+      const { id, status, eraseRequested } = open;
+      report.left.push({ tenant: open.tenant, operationId: id, status, why: 'open', scheduled: eraseRequested });
+    }
+
+    // Inside this window turns and holds are what stops a duplicate, so no `olderThan` reaches into it.
+    const holdingSince = now - UNREPORTED_WINDOW;
+    const deleted = await pruneTurns(database, { cutoff: Math.min(cutoff, holdingSince), holdingSince, tenant });
+
+    context.logger.info({ tenant, erased: report.erased, left: report.left.length, ...deleted }, 'pruned');
+    // Leaving some operations is a scheduled prune's normal course, so it asks for no attention.
+    return { ...report, change: reached > 0 ? 'recorded' : 'none', message: sumUp(report), attention: false };
+  },
+});

@@ -1,0 +1,61 @@
+import type { OperationRef } from '../client/context';
+import { refSchema } from '../client/inspect';
+import { actionOf, intervene } from '../client/intervene';
+import { duration, type Duration } from '../domain/duration';
+import { decisionFields, toReconcile } from '../domain/fields';
+import type { Decision } from '../domain/operation/events';
+import { inWords } from '../domain/operation/in-words';
+import type { Outcome, Status } from '../domain/operation/outcome';
+import { answeredSchema, whatChanged } from './answer';
+import { defineVerb } from './verb';
+
+export interface ReconcileRequest extends OperationRef {
+  /** The latest attempt, as the operator saw it. The decision covers all earlier ones. */
+  attempt: number;
+  decision: Decision;
+  by: string;
+  reason: string;
+  objectId?: string;
+  result?: unknown;
+  /** For the last lookup and the resend that a decision may lead to. The default is 10 seconds. */
+  wait?: Duration;
+}
+
+/** Where each decision is meant to lead. The last lookup, or the resend, can lead elsewhere. */
+const AIMS: Record<Decision, Status[]> = {
+  executed: ['succeeded'],
+  not_executed: ['failed'],
+  resend: ['succeeded', 'processing'],
+  abandon: ['abandoned'],
+};
+
+export const reconcile = defineVerb({
+  name: 'reconcile',
+  summary: 'Settle an operation that is in doubt',
+  role: 'operator',
+  schema: decisionFields.safeExtend({
+    ...refSchema.shape,
+    wait: duration.prefault('10s').describe('For the last lookup or the resend (default: 10s)'),
+  }),
+  arguments: ['operationId'],
+  usesTemporal: true,
+  answer: answeredSchema,
+  async run(context, { tenant, operationId, wait, ...fields }) {
+    const ref = { tenant, operationId };
+    const done = await intervene(context, ref, await toReconcile(fields, await actionOf(context, ref)), wait);
+    const { outcome } = done;
+    const { change, message } = whatChanged(done, {
+      noun: 'decision',
+      by: fields.by,
+      isRecordedBy: ({ type }) => type === 'decision_recorded' || type === 'flag_cleared',
+    });
+    const reached = AIMS[fields.decision].includes(outcome.status);
+    const standing = reached ? inWords(outcome) : describeMiss(outcome);
+    return { ...outcome, change, message: `${message} ${standing}`, attention: !reached || outcome.needsOperator };
+  },
+});
+
+function describeMiss(outcome: Outcome): string {
+  const isUnderWay = (outcome.status === 'pending' || outcome.status === 'unknown') && !outcome.needsOperator;
+  return isUnderWay ? 'It is still being carried out.' : `It did not end as you decided. ${inWords(outcome)}`;
+}

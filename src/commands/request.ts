@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { refSchema } from '../client/inspect';
+import { duration } from '../domain/duration';
+import { OncewardError } from '../domain/errors';
+import { reason, typedName } from '../domain/fields';
+
+export const by = typedName.describe('Who is doing this, for the timeline');
+export const wait = duration.optional().describe('How long to wait until it is closed or needs a person');
+
+/** What `approve` and `deny` take. */
+export const reviewSchema = refSchema.extend({ by, reason: reason.optional().describe('Why, for the timeline'), wait });
+
+const KINDS: Record<string, string> = {
+  string: 'text',
+  int: 'a whole number',
+  number: 'a number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'an object',
+};
+
+/** In place of the validator's own words. A message that a schema gives itself comes first. */
+function plainly(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.input === undefined) return 'is missing';
+  switch (issue.code) {
+    case 'invalid_type':
+      return `must be ${KINDS[issue.expected] ?? issue.expected}`;
+    case 'invalid_value':
+      return `must be one of ${issue.values.join(', ')}`;
+    case 'too_big':
+      return `must be ${issue.maximum.toLocaleString('en')} ${issue.origin === 'string' ? 'characters or fewer' : 'or less'}`;
+    case 'too_small':
+      return issue.origin === 'string' ? 'must not be empty' : `must be ${issue.minimum} or more`;
+    case 'unrecognized_keys':
+      return `must not have ${issue.keys.join(' or ')}`;
+    default:
+      return undefined;
+  }
+}
+
+function toSentence({ path, message }: z.core.$ZodIssue): string {
+  const field = String(path[0] ?? 'request')
+    .replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)
+    .replace(/\bid(s?)$/, 'ID$1');
+  const fault = /^(must|is) /.test(message) ? message : `is wrong: ${message}`;
+  return `The ${field} ${fault.slice(0, 300)}.`;
+}
+
+/** Parses a command's request, or throws `invalid_input` in sentences that a person can act on. */
+export function readRequest<Schema extends z.ZodType>(schema: Schema, request: unknown): z.output<Schema> {
+  const parsed = schema.safeParse(request, { error: plainly });
+  if (parsed.success) return parsed.data;
+  throw new OncewardError('invalid_input', parsed.error.issues.slice(0, 5).map(toSentence).join(' '));
+}

@@ -1,0 +1,81 @@
+import { z } from 'zod';
+import { OncewardError } from '../domain/errors';
+import type { Queryable } from '../ledger/database';
+import { openOperations, wake } from '../ledger/open';
+import { readPauses, removePause, type Pause, type Scope } from '../ledger/pauses';
+import { answerSchema, count, type Answer } from './answer';
+import { describeTenants, pauseSchema, scopeSchema } from './pause';
+import { by } from './request';
+import { defineVerb } from './verb';
+
+export interface ResumeRequest extends Scope {
+  /** For the log. */
+  by?: string;
+  /** The `since` of the pause that was seen. A later pause is then not lifted, and the call is safe to repeat. */
+  since?: number;
+}
+
+export interface Resumed extends Answer {
+  /** Operations that were waiting on the pause. */
+  woken: number;
+  /** The action's other pauses that still hold, for this tenant if one was named. */
+  stillPaused: Pause[];
+}
+
+export const resume = defineVerb({
+  name: 'resume',
+  summary: 'Lift the pause of exactly this action and tenant',
+  role: 'operator',
+  schema: scopeSchema.extend({
+    by: by.optional(),
+    since: z.number().optional().describe('Lift only the pause that has this `since`'),
+    // So that one object serves `pause` too.
+    force: z.boolean().optional().describe('It has no effect here'),
+  }),
+  arguments: ['action'],
+  answer: answerSchema.extend({ woken: z.int(), stillPaused: z.array(pauseSchema) }),
+  async run({ ledger: { database }, logger }, { by, since, force: _, ...scope }): Promise<Resumed> {
+    const removed = await removePause(database, scope, since);
+    const others = await readPauses(database, scope.tenant);
+    const stillPaused = others.filter(({ action }) => action === scope.action);
+    const remains = stillPaused.map((other) => `It is still paused for ${describeTenants(other)}, by ${other.by}.`);
+    const answer = { stillPaused, attention: stillPaused.length > 0 };
+    if (!removed) {
+      refuseUnlessRepeat(scope, since, others);
+      return {
+        ...answer,
+        woken: 0,
+        change: 'repeated',
+        message: ['The pause was already lifted.', ...remains].join(' '),
+      };
+    }
+
+    logger.info({ ...scope, by }, 'resumed');
+    const woken = await wakeFreed(database, scope, stillPaused);
+    const lifted = `Lifted the pause of ${describeScope(scope)}, and woke ${count(woken, 'operation')}.`;
+    return { ...answer, woken, change: 'recorded', message: [lifted, ...remains].join(' ') };
+  },
+});
+
+const describeScope = (scope: Scope): string => `${scope.action} for ${describeTenants(scope)}`;
+
+/** A pause that the caller has seen, and that is gone, has been lifted. One that nobody has seen may be misspelt. */
+function refuseUnlessRepeat(scope: Scope, since: number | undefined, pauses: Pause[]): void {
+  if (since === undefined) {
+    const paused = pauses.map(describeScope).join('; ') || 'nothing';
+    throw new OncewardError('not_found', `There is no pause of ${describeScope(scope)}. Paused: ${paused}.`);
+  }
+  const later = pauses.find(({ action, tenant }) => action === scope.action && tenant === scope.tenant);
+  if (later) throw new OncewardError('conflict', `That pause was lifted, and ${later.by} has paused it again since.`);
+}
+
+async function wakeFreed(database: Queryable, scope: Scope, stillPaused: Pause[]): Promise<number> {
+  const isFree = (tenant: string): boolean => !stillPaused.some((other) => (other.tenant ?? tenant) === tenant);
+  let woken = 0;
+  for await (const page of openOperations(database, scope)) {
+    const ids = page.filter(({ tenant, summary }) => summary.cause === 'paused' && isFree(tenant)).map(({ id }) => id);
+    await wake(database, ids);
+    woken += ids.length;
+  }
+  return woken;
+}

@@ -1,0 +1,27 @@
+import { toOutcome, type Cause, type Outcome, type Status } from './outcome';
+
+const STANDINGS: Record<Status, string> = {
+  awaiting_approval: 'It has not been sent, and waits for approval.',
+  pending: 'It is under way, and may have happened.',
+  processing: 'The provider has it, and its result is still to come.',
+  succeeded: 'It happened.',
+  failed: 'It did not happen.',
+  cancelled: 'It was cancelled, and did not happen.',
+  unknown: 'It may have happened.',
+  abandoned: 'It may have happened.',
+};
+
+export const because = (cause: Cause): string =>
+  toOutcome('', { status: 'failed', attempts: 0, needsOperator: false, cause }).error?.message ?? '';
+
+/** What is true of an operation, for a person. It quotes nobody, so it holds no personal data. */
+export function inWords({ status, attempts, error, flag, retriedAs }: Outcome): string {
+  if (status === 'failed' && retriedAs) return `It failed, and was retried as ${retriedAs}.`;
+  if (status === 'cancelled')
+    return error?.code === 'denied' ? 'It was denied, and did not happen.' : STANDINGS[status];
+
+  const sentences = [status === 'pending' && attempts === 0 ? 'It has not been sent yet.' : STANDINGS[status]];
+  if (error) sentences.push(because(error.code));
+  if (flag) sentences.push('It is flagged, so an operator must look at it.');
+  return sentences.join(' ');
+}

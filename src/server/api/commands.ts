@@ -1,0 +1,48 @@
+import { z } from 'zod';
+import { VERBS } from '../../commands';
+import { hyphenated, type Verb } from '../../commands/verb';
+import { typedName } from '../../domain/fields';
+import { giveAs } from '../give';
+import { route, type Route } from './route';
+
+/** What comes from the token, the path and the `Prefer` header. */
+const NOT_IN_BODY = ['by', 'tenant', 'operationId', 'wait'];
+
+const tenant = typedName.optional().describe('Only a token for all tenants need name one');
+const source = typedName.optional().describe("Where the word came from. It is recorded after the token's name");
+
+function toRoute(verb: Verb, place: 'operation' | 'top'): Route {
+  const { name, summary, role, schema, answer } = verb;
+  const own = Object.entries<z.ZodType>(schema.shape).filter(([field]) => !NOT_IN_BODY.includes(field));
+  const isOfOperation = place === 'operation';
+  return route({
+    name: isOfOperation ? `${name}Operation` : name,
+    method: 'post',
+    path: `/v1/${isOfOperation ? 'operations/:id/' : ''}${hyphenated(name)}`,
+    summary,
+    operatorOnly: role === 'operator',
+    waits: 'wait' in schema.shape,
+    fields: z.strictObject({
+      ...Object.fromEntries(own),
+      ...('source' in schema.shape && { source }),
+      ...(!isOfOperation && { tenant }),
+    }) as z.ZodObject,
+    answer,
+    answerTo: ({ client, token, c, fields, wait }) =>
+      giveAs(client, token, verb, {
+        ...fields,
+        ...(isOfOperation && { operationId: c.req.param('id') ?? '' }),
+        ...(wait !== undefined && { wait }),
+      }),
+  });
+}
+
+/** A command that can name an operation is under its path. One that need not is directly under `/v1`. Some are both. */
+function routesOf(verb: Verb): Route[] {
+  if (verb.role === null) return [];
+  const id = verb.schema.shape.operationId as z.ZodType | undefined;
+  const needsId = id !== undefined && !z.object({ id }).safeParse({}).success;
+  return [...(id ? [toRoute(verb, 'operation')] : []), ...(needsId ? [] : [toRoute(verb, 'top')])];
+}
+
+export const commandRoutes: Route[] = VERBS.flatMap(routesOf);

@@ -1,0 +1,377 @@
+// Every command through the client, HTTP and the CLI. Operations run inline, with no workflow, which is quick.
+import { randomUUID } from 'node:crypto';
+import { Command } from 'commander';
+import { createClient, type Answer, type Client, type OperationVerb } from 'onceward';
+import { fakeAction, faults, startFakeProvider, type FakeActionOptions, type FakeProvider } from 'onceward/testing';
+import { addOperate } from '../../src/cli/operate';
+import { VERBS } from '../../src/commands';
+import { hyphenated } from '../../src/commands/verb';
+import { eventTypes, ref, request, silent, sql, tenant } from '../support/core';
+import { operate } from '../support/operate';
+import { useServers } from '../support/servers';
+import { caller, startService } from '../support/service';
+
+const servers = useServers();
+const by = 'ada';
+const reason = 'checked';
+
+let provider: FakeProvider;
+let client: Client;
+let service: Awaited<ReturnType<typeof startService>>;
+let operator: Awaited<ReturnType<typeof service.as>>;
+
+const actionWith = (options: Partial<FakeActionOptions> = {}) =>
+  fakeAction({ url: provider.url, contract: { keyRetention: 'none', settleTime: 0 }, ...options });
+
+const connect = (more = {}) =>
+  createClient({ ...servers.settings, logger: silent, inline: true, temporal: false, ...more });
+
+beforeAll(async () => {
+  provider = await startFakeProvider();
+  client = await connect();
+  service = await startService(client, []);
+  operator = await service.as('operator', by);
+});
+
+afterAll(async () => {
+  await service.stop();
+  await Promise.all([client.close(), provider.stop()]);
+});
+
+async function make(options: Partial<FakeActionOptions> = {}, owner = tenant) {
+  const { operationId } = await client.run(actionWith(options), { ...request(), tenant: owner });
+  return { tenant: owner, operationId };
+}
+
+const succeeded = () => make();
+const awaiting = (owner = tenant) => make({ needsApproval: () => true }, owner);
+const failed = () => (provider.script(faults.status(400)), make());
+const unknown = (owner = tenant) => (provider.script(faults.dropReply()), make({}, owner));
+
+function recheckable() {
+  provider.script(faults.dropReply());
+  return make({ contract: { keyRetention: '24h' }, retry: { maxAttempts: 1 } });
+}
+
+const onceward = (...args: string[]) => operate(servers.env, args);
+
+type Fields = Record<string, string | number> & { operationId: string };
+type Said = Partial<Answer> & { refused?: true };
+
+const shapeOf = (name: string) => VERBS.find((verb) => verb.name === name)!.schema.shape;
+
+/** Each gives a command as `ada`, and returns the answer, or the message of a refusal. */
+const WAYS: Record<string, (name: string, fields: Fields) => Promise<Said>> = {
+  client(name, fields) {
+    const author = 'source' in shapeOf(name) ? { source: by } : { by };
+    return client[name as 'approve']({ ...author, ...fields } as never).catch(({ message }) => ({
+      message,
+      refused: true,
+    }));
+  },
+  async HTTP(name, { operationId, ...body }) {
+    const answer = await operator.post(`/v1/operations/${operationId}/${hyphenated(name)}`, body);
+    return answer.status === 200 ? answer.body : { message: answer.body.detail, refused: true };
+  },
+  async CLI(name, { operationId, tenant: _, ...fields }) {
+    const options = Object.entries({ ...fields, ...(shapeOf(name).by && { by }) });
+    const flags = options.flatMap(([field, value]) => [`--${hyphenated(field)}`, String(value)]);
+    const { code, stdout, stderr } = await onceward(hyphenated(name), operationId, ...flags, '--json');
+    if (stdout === '') return { message: stderr.replace('onceward: ', '').trim(), refused: true };
+    const answer = JSON.parse(stdout);
+    expect(code).toBe(answer.attention ? 5 : 0);
+    return answer;
+  },
+};
+
+describe.each(Object.entries(WAYS))('through the %s', (_way, give) => {
+  test.each([
+    ['approve', awaiting, {}],
+    ['deny', awaiting, {}],
+    ['cancel', awaiting, {}],
+    ['retry', failed, {}],
+    ['reconcile', unknown, { attempt: 1, decision: 'abandon', reason }],
+    ['confirm', unknown, { objectId: 'obj_late' }],
+  ])('%s twice is a success twice, and is recorded once', async (name, setUp, fields) => {
+    const operation = await setUp();
+    expect(await give(name, { ...operation, ...fields })).toMatchObject({ change: 'recorded', attention: false });
+    const events = await client.events(operation);
+    expect(await give(name, { ...operation, ...fields })).toMatchObject({ change: 'repeated', attention: false });
+    expect(await client.events(operation)).toEqual(events);
+  });
+
+  test('a command that comes too late says that nothing was recorded, and what is true', async () => {
+    const [sent, denied, approved] = [await succeeded(), await awaiting(), await awaiting()];
+    await client.deny({ ...denied, by: 'grace' });
+    await client.approve({ ...approved, by: 'grace' });
+    const histories = () => Promise.all([sent, denied, approved].map((operation) => client.events(operation)));
+    const before = await histories();
+
+    expect(await give('cancel', sent)).toMatchObject({
+      change: 'none',
+      message: 'Nothing was recorded. It is too late to cancel. It happened.',
+      attention: true,
+    });
+    expect(await give('approve', sent)).toMatchObject({
+      change: 'none',
+      message: 'Nothing was recorded. It was not awaiting approval. It happened.',
+    });
+    expect(await give('approve', approved)).toMatchObject({
+      change: 'none',
+      message: 'Nothing was recorded. The approval by grace came first. It has not been sent yet.',
+    });
+    const refusal = (truth: string) => ({
+      refused: true,
+      message: expect.stringMatching(RegExp(`^Nothing was recorded\\. .* ${truth}$`)),
+    });
+    expect(await give('approve', denied)).toEqual(refusal('It was denied, and did not happen.'));
+    expect(await give('deny', approved)).toEqual(refusal('It has not been sent yet.'));
+    expect(await give('deny', sent)).toEqual(refusal('It happened.'));
+    expect(await give('recheck', sent)).toEqual(refusal('It happened.'));
+    expect(await histories()).toEqual(before);
+  });
+
+  test('a cancellation in doubt does not pass for one in time', async () => {
+    expect(await give('cancel', await unknown())).toMatchObject({
+      change: 'recorded',
+      message: expect.stringMatching(/not cancelled.*may have happened/),
+      attention: true,
+    });
+  });
+
+  test('recheck is recorded only where something can be checked', async () => {
+    const [hopeless, hopeful] = [await unknown(), await recheckable()];
+    expect(await give('recheck', hopeless)).toMatchObject({
+      change: 'none',
+      message: expect.stringMatching(/^Nothing was recorded\. .*needs a decision/),
+      needDecision: 1,
+    });
+    expect(await eventTypes(client, hopeless)).not.toContain('recheck_requested');
+    expect(await give('recheck', hopeful)).toMatchObject({ change: 'recorded', rechecked: 1 });
+    await client.confirm({ ...hopeful, objectId: randomUUID(), source: 'webhook' });
+    expect(await give('recheck', hopeful)).toMatchObject({ change: 'repeated' });
+  });
+
+  test('markReported lifts the hold of a success that the user has been told of', async () => {
+    const [conversationId, input] = [randomUUID(), { target: randomUUID(), amount: 1 }];
+    const ask = () => client.turn({ tenant, conversationId, requestId: randomUUID() }).call(actionWith(), input);
+    const first = ref((await ask()) as { operationId: string });
+    expect(await give('markReported', { ...first, status: 'unknown' })).toMatchObject({ change: 'none' });
+    expect(await ask()).toMatchObject({ reason: 'held' });
+    expect(await give('markReported', first)).toMatchObject({ change: 'recorded', reported: true });
+    expect(await ask()).toMatchObject({ status: 'succeeded', repeat: false });
+    expect(provider.count({ target: input.target })).toBe(2);
+  });
+});
+
+test('every command is in the client and the CLI, and all but prune and unsubscribe have a route', async () => {
+  const program = new Command();
+  addOperate(program);
+  const { paths } = (await caller(service.url).get('/openapi.json')).body;
+  const routesOf = (name: string) => [`/v1/${name}`, `/v1/operations/{id}/${name}`].filter((path) => paths[path]?.post);
+
+  for (const { name } of VERBS) {
+    expect(client).toHaveProperty(name, expect.any(Function));
+    expect(program.commands.map((command) => command.name())).toContain(hyphenated(name));
+  }
+  const names = VERBS.map(({ name }) => hyphenated(name));
+  expect(names.filter((name) => routesOf(name).length === 0)).toEqual(['prune', 'unsubscribe']);
+  expect(routesOf('approve')).toEqual(['/v1/operations/{id}/approve']);
+  expect(routesOf('recheck')).toHaveLength(2);
+  expect((await operator.post('/v1/prune', { olderThan: '1d' })).status).toBe(404);
+});
+
+test.each<[string, () => Promise<{ tenant: string; operationId: string }>, OperationVerb[]]>([
+  ['awaiting approval', awaiting, ['approve', 'deny', 'cancel']],
+  ['succeeded', succeeded, []],
+  ['failed', failed, ['retry']],
+  ['unknown with nothing to check', unknown, ['cancel', 'reconcile']],
+  ['unknown under a live key', recheckable, ['cancel', 'recheck', 'reconcile']],
+  ['failed and retried', () => failed().then(async (first) => (await client.retry(first), first)), ['cancel']],
+])('what explain allows when %s is just what a command would record', async (_state, setUp, expected) => {
+  const { allowed, refused } = await client.explain(await setUp());
+  for (const name of ['approve', 'deny', 'cancel', 'recheck', 'retry', 'reconcile'] as const) {
+    const decision: object = name === 'reconcile' ? { attempt: 1, decision: 'executed', reason } : {};
+    const { change } = await WAYS.HTTP!(name, { ...(await setUp()), ...decision });
+    const isExpected = expected.includes(name);
+    expect([name, allowed.includes(name), change === 'recorded']).toEqual([name, isExpected, isExpected]);
+    expect(refused[name]).toEqual(isExpected ? undefined : expect.stringMatching(/^[A-Z].*\.$/));
+  }
+});
+
+test('bad input is refused in plain words', async () => {
+  const operation = await unknown();
+  await expect(client.reconcile({ ...operation, by, attempt: NaN, reason: ' ' } as never)).rejects.toMatchObject({
+    code: 'invalid_input',
+    message:
+      'Nothing was recorded. The attempt must be a number. The decision is missing. The reason must not be empty.',
+  });
+  await expect(client.recheck({ operationId: operation.operationId, by })).rejects.toThrow('The tenant is missing.');
+});
+
+describe('a batch', () => {
+  test('gives each operation its own result, and one that fails stops no other', async () => {
+    const [first, denied, foreign, last] = [
+      await awaiting(),
+      await awaiting(),
+      await awaiting('globex'),
+      await awaiting(),
+    ];
+    await client.deny({ ...denied, by: 'grace' });
+    const operationIds = [first, denied, foreign, { operationId: 'op_none' }, last, first].map(
+      (one) => one.operationId,
+    );
+
+    const { body } = await operator.post('/v1/batch', { command: 'approve', operationIds, reason });
+    const absent = { change: 'none', error: 'not_found', message: 'Nothing was recorded. There is no such operation.' };
+    expect(body).toMatchObject({
+      change: 'recorded',
+      message: 'Your approval is recorded for 2 operations. Nothing was recorded for 3 operations.',
+      attention: true,
+      results: [{ change: 'recorded' }, { change: 'none', error: 'conflict' }, absent, absent, { change: 'recorded' }],
+    });
+    expect((await client.events(last)).at(-1)).toMatchObject({ type: 'approved', by, details: { reason } });
+    expect(await client.get(foreign)).toMatchObject({ status: 'awaiting_approval' });
+  });
+
+  test('on the command line it spans tenants, and prints a line for each', async () => {
+    const ids = [await awaiting(), await awaiting('globex')].map(({ operationId }) => operationId);
+    const { code, stdout } = await onceward('batch', 'Deny', ...ids);
+    for (const id of ids) expect(stdout).toContain(`${id}  Your denial is recorded.`);
+    expect(code).toBe(0);
+    const rechecks = [await recheckable(), await unknown()].map(({ operationId }) => operationId);
+    const mixed = await onceward('batch', 'recheck', ...rechecks, '--json');
+    expect(JSON.parse(mixed.stdout).results).toMatchObject([{ change: 'recorded' }, { change: 'none' }]);
+    expect(mixed.code).toBe(5);
+  });
+
+  test('takes no decisions and no more than 500, and does not guess what a silent ledger did', async () => {
+    const { operationId } = await awaiting();
+    const batch = { command: 'approve', by } as const;
+    await expect(client.batch({ ...batch, command: 'reconcile' } as never)).rejects.toThrow(
+      'one of approve, deny, recheck',
+    );
+    await expect(client.batch({ ...batch, operationIds: Array(501).fill(operationId) })).rejects.toThrow(
+      '500 or fewer',
+    );
+    const closed = await connect();
+    await closed.close();
+    const { results } = await closed.batch({ ...batch, operationIds: [operationId] });
+    expect(results).toMatchObject([{ change: 'unknown', error: 'unavailable' }]);
+  });
+});
+
+describe("one tenant's token", () => {
+  afterEach(() => sql(servers.settings.databaseUrl, 'delete from onceward.pauses'));
+
+  test("reaches no other tenant's operation with any command, and an agent's gives only its three", async () => {
+    const foreign = await unknown('globex');
+    const before = await client.events(foreign);
+    const agent = await service.as('agent', 'bot');
+    const sample = { attempt: 1, decision: 'executed', reason, objectId: 'obj_1', flagNumber: 1 };
+    const openToAgents: string[] = [];
+
+    for (const { name, schema } of VERBS.filter(({ schema }) => 'operationId' in schema.shape)) {
+      const path = `/v1/operations/${foreign.operationId}/${hyphenated(name)}`;
+      const body = Object.fromEntries(Object.entries(sample).filter(([field]) => field in schema.shape));
+      expect([name, (await operator.post(path, body)).status]).toEqual([name, 404]);
+      expect([name, (await operator.post(path, { ...body, tenant: 'globex' })).status]).toEqual([name, 403]);
+      if ((await agent.post(path, body)).status !== 403) openToAgents.push(name);
+    }
+    expect(openToAgents).toEqual(['cancel', 'retry', 'markReported']);
+    for (const name of ['pause', 'resume', 'recheck', 'erase', 'batch']) {
+      expect((await operator.post(`/v1/${name}`, { tenant: 'globex' })).status).toBe(403);
+      expect((await agent.post(`/v1/${name}`)).status).toBe(403);
+    }
+    expect((await operator.post('/v1/recheck', { identifier: foreign.operationId })).body.matched).toBe(0);
+    expect(await client.events(foreign)).toEqual(before);
+  });
+
+  test("erases its own tenant's subject, and not another's of the same name", async () => {
+    const subjects = [randomUUID()];
+    const own = ref(await client.run(actionWith(), { ...request(), subjects }));
+    const { operationId } = await client.run(actionWith(), { ...request(), tenant: 'globex', subjects });
+    expect((await operator.post('/v1/erase', { subject: subjects[0] })).body).toMatchObject({ erased: 1 });
+    expect(await client.get({ tenant: 'globex', operationId })).toMatchObject({ erased: false });
+    expect((await operator.post(`/v1/operations/${own.operationId}/erase`)).body.change).toBe('repeated');
+  });
+
+  test('neither sets nor lifts a pause of all tenants, and learns nothing of other tenants', async () => {
+    await Promise.all([succeeded(), make({ name: 'only_globex' }, 'globex')]);
+    const action = 'create_object';
+    const everyone = await service.as('operator', 'sre', null);
+    await everyone.post('/v1/pause', { action, tenant: 'globex' });
+    await everyone.post('/v1/pause', { action });
+
+    expect((await operator.post('/v1/pause', { action, tenant: null })).body).toMatchObject({ tenant, by });
+    const answers = [
+      await operator.post('/v1/resume', { action }),
+      await operator.post('/v1/resume', { action }),
+      await operator.post('/v1/pause', { action: 'misspelt' }),
+      await operator.get('/v1/pauses'),
+    ];
+    expect(answers).toMatchObject([
+      { body: { attention: true, message: expect.stringContaining('still paused for all tenants') } },
+      { status: 404 },
+      { status: 404 },
+      { body: { pauses: [{ action, by: 'sre' }] } },
+    ]);
+    expect(JSON.stringify(answers)).not.toContain('globex');
+    expect((await client.pauses()).map((pause) => pause.tenant)).toEqual([undefined, 'globex']);
+  });
+
+  test('may resume the pause that it saw twice, and cannot lift a later one with it', async () => {
+    await succeeded();
+    const action = 'create_object';
+    const { since } = (await operator.post('/v1/pause', { action })).body;
+    expect((await operator.post('/v1/pause', { action })).body).toMatchObject({ change: 'repeated', since });
+    const resume = () => operator.post('/v1/resume', { action, since });
+    expect([await resume(), await resume()]).toMatchObject([
+      { body: { change: 'recorded' } },
+      { body: { change: 'repeated' } },
+    ]);
+    await client.pause({ action, tenant, by: 'grace' });
+    expect(await resume()).toMatchObject({ status: 409, body: { detail: expect.stringContaining('grace') } });
+    expect(await client.pauses()).toHaveLength(1);
+  });
+});
+
+describe('the command line', () => {
+  test('refuses a result with a number that would be rounded', async () => {
+    const operation = await unknown();
+    const result = ['--object-id', 'obj_1', '--result', '{"messageId":1234567890123456789}'];
+    const decision = ['--attempt', '1', '--decision', 'executed', '--reason', reason];
+    for (const args of [['confirm'], ['reconcile', ...decision]]) {
+      const refused = await onceward(...args, operation.operationId, ...result);
+      expect(refused).toMatchObject({ code: 2, stderr: expect.stringMatching(/"messageId" is beyond 2\^53/) });
+    }
+    expect(await client.get(operation)).toMatchObject({ status: 'unknown' });
+  });
+
+  test('spells out what cannot be seen in a payload that awaits approval', async () => {
+    const call = request('a\u034f\u2028\u3164\ufe0f\u202eb');
+    const { operationId } = await client.run(actionWith({ needsApproval: () => true }), call);
+    expect((await onceward('show', operationId)).stdout).toMatch(/Payload .*a\\u034f\\u2028\\u3164\\ufe0f\\u202eb/);
+  });
+});
+
+test.each<[string, FakeActionOptions['link'], unknown]>([
+  [
+    'text',
+    ({ target }, { objectId }) => `https://pay.test/${target}/${objectId && 'made'}`,
+    { url: 'https://pay.test/t/made' },
+  ],
+  ['a provider', () => ({ url: 'http://pay.test/', provider: 'Pay' }), { url: 'http://pay.test/', provider: 'Pay' }],
+  ['a script', () => ' JavaScript:alert(1)', undefined],
+  ['no URL', () => '/refunds', undefined],
+  ['a throw', () => JSON.parse('{'), undefined],
+])("an action's link that gives %s", async (_name, link, expected) => {
+  const action = actionWith({ link });
+  const reader = await connect({ actions: [action] });
+  const operation = ref(await client.run(action, request('t')));
+  const links = [(await reader.get(operation)).link, (await client.get(operation)).link];
+  await client.erase(operation);
+  links.push((await reader.get(operation)).link);
+  await reader.close();
+  expect(links).toEqual([expected, undefined, undefined]);
+});
