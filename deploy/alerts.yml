@@ -1,4 +1,5 @@
 # Example Prometheus rules. Every process reports the same ledger gauges, hence `max` across instances.
+# A counter appears with its first count, which `increase` misses, so one that is new in the window counts in full.
 groups:
   - name: onceward
     rules:
@@ -32,8 +33,12 @@ groups:
           summary: 'No worker is taking the operations of task queue {{ $labels.queue }}'
 
       - alert: OncewardNotMoving
-        expr: max by (action) (onceward_open_operations_oldest_seconds{status="pending",cause="none"}) > 900
-          unless on (action) sum by (action) (increase(onceward_events_total{type="attempt_started"}[15m])) > 0
+        expr: |
+          max by (action) (onceward_open_operations_oldest_seconds{status="pending",cause="none"}) > 900
+          unless on (action) sum by (action) (
+            (onceward_events_total{type="attempt_started"} unless onceward_events_total offset 15m)
+            or increase(onceward_events_total{type="attempt_started"}[15m])
+          ) > 0
         for: 10m
         labels: { severity: page }
         annotations:
@@ -73,7 +78,11 @@ groups:
           summary: '{{ $labels.action }} has been paused for {{ $value | humanizeDuration }}, and waiting operations expire'
 
       - alert: OncewardConflicts
-        expr: sum by (action) (increase(onceward_stopped_calls_total{kind="conflict"}[15m])) > 20
+        expr: |
+          sum by (action) (
+            (onceward_stopped_calls_total{kind="conflict"} unless onceward_stopped_calls_total offset 15m)
+            or increase(onceward_stopped_calls_total{kind="conflict"}[15m])
+          ) > 20
         labels: { severity: ticket }
         annotations:
           summary: 'Callers of {{ $labels.action }} keep changing the payload under one key'

@@ -99,13 +99,18 @@ export function condaForge(name: string): Installer {
   };
 }
 
+/** Takes turns with our other processes: `apt-get update` fails, and does not wait, while another one runs. */
+export function aptUpdate(): Promise<void> {
+  return runQuietly('flock', ['/var/lib/apt/lists', 'apt-get', 'update']);
+}
+
 export function apt(...packages: string[]): Installer {
   const wait = ['-o', 'DPkg::Lock::Timeout=300'];
   return {
     source: "the system's packages",
     usable: isRoot && which('apt-get') !== undefined,
     async install() {
-      await runQuietly('apt-get', ['update']);
+      await aptUpdate();
       await runQuietly('apt-get', [...wait, 'install', '--yes', '--no-install-recommends', ...packages], {
         DEBIAN_FRONTEND: 'noninteractive',
       });
