@@ -30,6 +30,7 @@ export type { ClientOptions, TemporalOptions } from './client/settings';
 export type { RunRequest, SubmitRequest } from './client/submit';
 export type { Role, Token, TokenRequest, Tokens } from './client/tokens';
 export type { Earlier, Refusal, StatusReport, TurnResult } from './agents/results';
+export type { SavedTurn } from './agents/saved-turn';
 export type { CallOptions, Turn, TurnOptions } from './agents/turn';
 export type { Left } from './client/operate/erase';
 export type { Difference, Mismatch, Verified, VerifyRequest } from './client/operate/verify';

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Action } from '../domain/action/definition';
 import type { Refusal, StatusReport, TurnResult } from './results';
+import { liveTurn } from './saved-turn';
 import { toTools, unchecked, type STATUS_TOOL, type ToolResult, type Unchecked } from './tools';
 import type { Turn } from './turn';
 
@@ -11,6 +12,7 @@ export { protect, type Rules } from './protected/ai';
 export type AiTool<Input = unknown, Output = ToolResult> = {
   description: string;
   inputSchema: Unchecked<Input>;
+  strict?: boolean;
   execute(input: unknown, options: { toolCallId: string; messages?: unknown }): Promise<Output>;
 };
 
@@ -30,12 +32,15 @@ export function oncewardTools<Actions extends Action = Action>(
   actions: readonly Actions[],
 ): AiTools<Actions>;
 export function oncewardTools(turn: Turn, actions: readonly Action[]): Record<string, AiTool> {
+  liveTurn(turn);
   return Object.fromEntries(
     toTools(actions).map(({ name, description, parameters, run }): [string, AiTool] => [
       name,
       {
         description,
         inputSchema: unchecked(parameters),
+        // OpenAI's Responses API is strict unless told, and then has the model fill in every optional field.
+        strict: false,
         execute: (input, { toolCallId, messages }) => run(turn, input, { toolCallId, history: messages }),
       },
     ]),

@@ -20,9 +20,9 @@ export async function describeEarlier(context: Context, row: OperationRow, conve
   // Admission does not read the results of calls with other arguments.
   const full = await readFull(context.ledger.database, row.id);
   const shown = disclose(full ?? row, conversation, false);
-  const { operationId, status, effect, objectId, result } = outcomeOf(shown);
+  const { operationId, status, effect, objectId, result, caveat, error } = outcomeOf(shown);
   const sent: unknown = shown === full && full.payload ? JSON.parse(full.payload) : undefined;
-  return { operationId, status, effect, objectId, result, sent };
+  return { operationId, status, effect, objectId, result, caveat, error: effect === 'none' ? error : undefined, sent };
 }
 
 export function stateOf(row: OperationRow): Earlier {

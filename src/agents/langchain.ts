@@ -1,8 +1,10 @@
 import { tool, type StructuredToolInterface, type ToolRuntime } from '@langchain/core/tools';
 import type { StructuredToolInterface as EsmTool } from '@langchain/core/tools' with { 'resolution-mode': 'import' };
 import type { Action } from '../domain/action/definition';
+import { turnFinder } from './saved-turn';
 import { toTools } from './tools';
-import { thrownBehind, type Turn } from './turn';
+import type { Turn } from './turn';
+import { thrownBehind } from './write';
 
 export { protect, type Rules } from './protected/langchain';
 
@@ -17,12 +19,13 @@ export function oncewardTools<Context = unknown>(
   turn: Turn | ((runtime: ToolRuntime<unknown, Context>) => Turn),
   actions: readonly Action[],
 ): LangChainTool[] {
+  const turnOf = turnFinder(turn);
   return toTools(actions).map(({ name, description, parameters, run }) => {
     async function answer(input: unknown, config: unknown): Promise<string> {
       const runtime = config as ToolRuntime<unknown, Context>;
       const toolCallId = runtime.toolCall?.id;
       const history = (runtime.state as { messages?: unknown } | undefined)?.messages;
-      const result = await run(typeof turn === 'function' ? turn(runtime) : turn, input, { toolCallId, history });
+      const result = await run(turnOf(runtime), input, { toolCallId, history });
       // LangGraph's `interrupt()`, called from the action's own code, pauses the graph by throwing.
       const thrown = thrownBehind.get(result) as { is_bubble_up?: boolean } | undefined;
       if (thrown?.is_bubble_up) throw thrown;

@@ -2,7 +2,8 @@ import type { z } from 'zod';
 import type { Action } from '../domain/action/definition';
 import { invalid, messageOf, OncewardError } from '../domain/errors';
 import { readArguments } from './arguments';
-import { cutOff, noSuchTool, unreadable } from './results';
+import { cutOff, noSuchTool, unreadable } from './refusals';
+import { liveTurn } from './saved-turn';
 import { InputSchema } from './schema';
 import { toTools, type Tool } from './tools';
 import type { Turn } from './turn';
@@ -50,6 +51,7 @@ export function loopTools<Definition, Response, Answer>(
   readOnly: readonly ReadOnlyTool[],
   dialect: Dialect<Definition, Response, Answer>,
 ): LoopTools<Definition, Response, Answer> {
+  liveTurn(turn);
   const tools = new Map<string, Runnable>();
   for (const tool of [...toTools(actions), ...readOnly.map(toRunnable)]) {
     if (tools.has(tool.name)) throw new OncewardError('invalid_input', `Invalid tools: two are named ${tool.name}`);

@@ -1,5 +1,6 @@
 import type { FunctionTool, RunContext } from '@openai/agents';
 import type { Action } from '../domain/action/definition';
+import { turnFinder } from './saved-turn';
 import { toTools } from './tools';
 import type { Turn } from './turn';
 
@@ -13,6 +14,7 @@ export function oncewardTools<Context = unknown>(
   turn: Turn | ((run: RunContext<Context>) => Turn),
   actions: readonly Action[],
 ): FunctionTool<Context>[] {
+  const turnOf = turnFinder(turn);
   return toTools(actions).map(({ name, description, parameters, run }) => ({
     type: 'function',
     name,
@@ -22,7 +24,6 @@ export function oncewardTools<Context = unknown>(
     strict: false,
     needsApproval: async () => false,
     isEnabled: async () => true,
-    invoke: (context, input, details) =>
-      run(typeof turn === 'function' ? turn(context) : turn, input, { toolCallId: details?.toolCall?.callId }),
+    invoke: (context, input, details) => run(turnOf(context), input, { toolCallId: details?.toolCall?.callId }),
   }));
 }

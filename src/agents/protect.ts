@@ -4,7 +4,8 @@ import { defineCallerOnly, type Action, type ActionDefinition, type Receipt } fr
 import type { Duration } from '../domain/duration';
 import { messageOf, NoEffectError, OncewardError, parse } from '../domain/errors';
 import { toPlain } from './plain';
-import { inDoubtAfter, notRun, type TurnResult } from './results';
+import type { TurnResult } from './results';
+import { inDoubtAfter, notRun } from './tell';
 import type { Turn } from './turn';
 
 /* eslint-disable @typescript-eslint/no-explicit-any -- a rule for an untyped tool reads whatever fields it has */
@@ -84,9 +85,19 @@ export function defineTools(
   const tools = new Map<string, ProtectedTool>();
   for (const name of names) {
     const rule = Object.hasOwn(rules, name) ? rules[name] : undefined;
-    if (rule !== 'read') tools.set(name, defineTool(name, rule));
+    if (rule !== 'read') tools.set(name, rule === undefined ? withoutRule(name) : defineTool(name, rule));
   }
   return tools;
+}
+
+const MOST_KEPT = 1000;
+const kept = new Map<string, ProtectedTool>();
+
+/** Tools are protected anew for each request, and one with no rule is defined by its name alone. */
+function withoutRule(name: string): ProtectedTool {
+  const tool = kept.get(name) ?? defineTool(name);
+  if (kept.size < MOST_KEPT) kept.set(name, tool);
+  return tool;
 }
 
 export function defineTool(name: string, rule: ToolRule = {}): ProtectedTool {
@@ -107,8 +118,14 @@ export async function callTool<Output>(
 ): Promise<Called<Output>> {
   const run = new ToolRun(tool.rule, call);
   const { toolCallId, history, wait = tool.action.policy.timeout + MARGIN } = call;
-  const options = { toolCallId, history, wait, isOver: () => run.isOver };
-  const answer = await turn.write(bind(tool, call, run), () => toPlain(call.input), options);
+  const answer = await turn.write({
+    action: bind(tool, call, run),
+    readInput: () => toPlain(call.input),
+    toolCallId,
+    history,
+    wait,
+    isOver: () => run.isOver,
+  });
 
   const { ending, doubt } = run;
   // A value is the tool's own word, even if the ledger has yet to hear it.

@@ -13,7 +13,9 @@ import { seeRequest } from '../ledger/turns';
 import { describeEarlier, disclose, stateOf } from './disclose';
 import { answeredCallsIn, outcomesIn } from './history';
 import { defineTool, type ToolRule } from './protect';
-import { blocked, skipped, tell, type Told, type TurnResult } from './results';
+import { blocked, skipped } from './refusals';
+import type { Told, TurnResult } from './results';
+import { tell } from './tell';
 
 /** A call of a tool whose code is in another program. It has either a key or a turn. */
 export interface RemoteCall extends Origin, AttemptRef, Pick<ToolRule, 'contract' | 'timeout'> {
@@ -95,7 +97,9 @@ export class RemoteCalls {
     }
 
     const conversation = this.#context.ledger.identity.name('conversation', call.tenant, call.turn.conversationId);
-    return blocked(kind, await describeEarlier(this.#context, operation, conversation), others?.map(stateOf));
+    return blocked(kind, await describeEarlier(this.#context, operation, conversation), {
+      others: others?.map(stateOf),
+    });
   }
 
   #tell(call: RemoteCall, row: OperationRow, repeat: boolean): Told {

@@ -2,8 +2,10 @@ import { z } from 'zod';
 import { byName, type Action } from '../domain/action/definition';
 import { OncewardError, parse } from '../domain/errors';
 import { readArguments } from './arguments';
-import { statusReport, statusUnread, unreadable, type Refusal, type StatusReport, type TurnResult } from './results';
+import { unreadable } from './refusals';
+import type { Refusal, StatusReport, TurnResult } from './results';
 import { InputSchema, type ObjectSchema } from './schema';
+import { statusReport, statusUnread } from './tell';
 import type { CallOptions, Turn } from './turn';
 
 export const STATUS_TOOL = 'action_status';

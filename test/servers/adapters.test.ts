@@ -75,6 +75,7 @@ const LOOPS: [string, Loop][] = [
         const options = { model, prompt, tools: forAi.oncewardTools(turn, actions()), stopWhen: sdk.stepCountIs(9) };
         await (verb === 'generateText' ? sdk.generateText(options) : sdk.streamText(options).text);
         const last = [...model.doGenerateCalls, ...model.doStreamCalls].at(-1)! as any;
+        expect(last.tools[0].strict).toBe(false);
         const answers = last.prompt.flatMap(({ role, content }: any) => (role === 'tool' ? content : []));
         return {
           schema: last.tools[0].inputSchema,

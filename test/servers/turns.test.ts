@@ -276,8 +276,7 @@ describe('holds', () => {
       results.push(await turn().call(keyless, { target }, { toolCallId }));
     results.push(await turn('try again').call(keyless, { target }));
     expect(results.map(({ status }) => status)).toEqual(['unknown', 'unknown', 'unknown', 'unknown', 'refused']);
-    for (const { message } of results)
-      expect(message).toMatch(/may have happened\. Do not repeat it or work around it/);
+    for (const { message } of results) expect(message).toMatch(/may have happened\..* not repeat it or work around it/);
     expect(JSON.stringify(results)).not.toMatch(/try again|retry/i);
 
     await stage.client.reconcile({ ...ref({ operationId: id(results[0]!) }), attempt: 1, decision: 'abandon', ...by });

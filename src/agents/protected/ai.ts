@@ -1,6 +1,7 @@
 import { EventEmitter, on } from 'node:events';
 import { callTool, cannotRun, defineTools, outputOf, type Called, type ProtectedTool, type Rule } from '../protect';
 import { isAnswer } from '../results';
+import { liveTurn } from '../saved-turn';
 import type { Turn } from '../turn';
 
 /** The parts of a tool that are replaced. They are the same in versions 6 and 7. */
@@ -34,6 +35,7 @@ export function protect<Tools extends Record<string, object>>(
   tools: Tools,
   rules?: NoInfer<Rules<Tools>>,
 ): Tools {
+  liveTurn(turn);
   const writes = defineTools(Object.keys(tools), rules as Record<string, Rule> | undefined);
   const wrapped = [...writes].map(([name, write]) => [name, wrap(turn, write, name, tools[name] as SdkTool)]);
   return { ...tools, ...Object.fromEntries(wrapped) };

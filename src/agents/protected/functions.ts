@@ -1,5 +1,6 @@
 import { callTool, cannotRun, defineTools, outputOf, type Rule, type ToolCall } from '../protect';
 import type { TurnResult } from '../results';
+import { liveTurn } from '../saved-turn';
 import type { Turn } from '../turn';
 
 /** What your loop knows of a call. The function gets it too, as its second argument. */
@@ -32,6 +33,7 @@ export function protect<Functions extends Record<string, ToolFunction>>(
   functions: Functions,
   rules?: NoInfer<Rules<Functions>>,
 ): Protected<Functions> {
+  liveTurn(turn);
   const writes = defineTools(Object.keys(functions), rules as Record<string, Rule> | undefined);
   const wrapped = Object.entries(functions).map(([name, own]) => {
     if (typeof own !== 'function') throw cannotRun(name);

@@ -1,5 +1,6 @@
 import type { ToolRuntime } from '@langchain/core/tools';
 import { callTool, cannotRun, defineTools, outputOf, type ProtectedTool, type Rule } from '../protect';
+import { turnFinder } from '../saved-turn';
 import type { Turn } from '../turn';
 
 /** The turn, or for a graph that outlives one request, a function that takes it from the run's context. */
@@ -32,20 +33,25 @@ export function protect<Tools extends readonly { name: string }[] | [], Context 
   tools: Tools,
   rules?: NoInfer<Rules<Tools>>,
 ): Tools {
+  const turnOf = turnFinder(turn);
   const names = tools.map(({ name }) => name);
   const writes = defineTools(names, rules as Record<string, Rule> | undefined);
   return tools.map((tool) => {
     const write = writes.get(tool.name);
-    return write ? wrap(turn, write, tool) : tool;
+    return write ? wrap(turnOf, write, tool) : tool;
   }) as unknown as Tools;
 }
 
-function wrap<Context>(source: TurnSource<Context>, write: ProtectedTool, tool: OwnTool<Context>): OwnTool<Context> {
+function wrap<Context>(
+  turnOf: (runtime: ToolRuntime<unknown, Context>) => Turn,
+  write: ProtectedTool,
+  tool: OwnTool<Context>,
+): OwnTool<Context> {
   const { _call: own } = tool;
   if (typeof own !== 'function') throw cannotRun(tool.name);
 
   const _call: typeof own = async (input, manager, runtime) => {
-    const called = await callTool(typeof source === 'function' ? source(runtime) : source, write, {
+    const called = await callTool(turnOf(runtime), write, {
       input,
       run: async () => resultOf(await own.call(tool, input, manager, runtime), manager),
       toolCallId: runtime?.toolCall?.id,

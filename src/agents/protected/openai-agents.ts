@@ -1,6 +1,7 @@
 import type { FunctionTool, RunContext } from '@openai/agents';
 import { callTool, cannotRun, defineTools, outputOf, type ProtectedTool, type Rule } from '../protect';
 import { isAnswer } from '../results';
+import { turnFinder } from '../saved-turn';
 import type { Turn } from '../turn';
 import { CaughtError, throwIfCaught } from './openai-agents-errors';
 import { parseInput } from './openai-agents-input';
@@ -19,10 +20,11 @@ export function protect<Tools extends readonly { type: string; name: string }[] 
   tools: Tools,
   rules?: Record<string, Rule | undefined>,
 ): Tools {
+  const turnOf = turnFinder(turn);
   const writes = defineTools(tools.map(nameOf), rules);
   return tools.map((tool) => {
     const write = writes.get(nameOf(tool));
-    return write ? wrap(turn, write, tool as FunctionTool<Context>) : tool;
+    return write ? wrap(turnOf, write, tool as FunctionTool<Context>) : tool;
   }) as unknown as Tools;
 }
 
@@ -33,7 +35,7 @@ function nameOf(tool: { name: string }): string {
 }
 
 function wrap<Context>(
-  source: TurnSource<Context>,
+  turnOf: (run: RunContext<Context>) => Turn,
   write: ProtectedTool,
   tool: FunctionTool<Context>,
 ): FunctionTool<Context> {
@@ -50,7 +52,7 @@ function wrap<Context>(
       if (parsed && !parsed.success) return invoke();
 
       const run = (): Promise<unknown> => throwIfCaught(tool.name, invoke);
-      const called = await callTool(typeof source === 'function' ? source(context) : source, write, {
+      const called = await callTool(turnOf(context), write, {
         input: parsed ? parsed.value : readJson(text),
         run: tool.timeoutMs === undefined ? run : () => Promise.race([run(), timeoutOf(details.signal)]),
         toolCallId: details.toolCall?.callId,

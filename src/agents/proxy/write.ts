@@ -2,7 +2,8 @@ import type { JSONRPCRequest, JSONRPCResponse, Tool } from '@modelcontextprotoco
 import { currentAttempt, type CurrentAttempt } from '../../attempts/outgoing';
 import { NoEffectError, UncertainError } from '../../domain/errors';
 import { callTool, type ProtectedTool } from '../protect';
-import { notRun, tell, type TurnResult } from '../results';
+import type { TurnResult } from '../results';
+import { notRun, tell } from '../tell';
 import type { Turn } from '../turn';
 import { endingOf, textOf, type Ending } from './endings';
 import { mirroredHeaders } from './envelope';
@@ -67,9 +68,7 @@ export class Write {
   /** What is true of a call that has run out of time, in the turn's queue or waiting for the ledger. */
   giveUp(): TurnResult {
     this.withdraw();
-    if (this.#sent) return this.#pending();
-    const why = 'an earlier call or its record took too long';
-    return { ...notRun(), message: `This call was not run, because ${why}. An earlier call of it may have happened.` };
+    return this.#sent ? this.#pending() : notRun('an earlier call or its record took too long');
   }
 
   #pending(): TurnResult {

@@ -9,7 +9,9 @@ import {
 import { invalid, messageOf } from '../../domain/errors';
 import { answerInTime, metaSchema } from '../mcp-calls';
 import type { ProtectedTool } from '../protect';
-import { misnamed, notRun, type TurnResult } from '../results';
+import { misnamed } from '../refusals';
+import type { TurnResult } from '../results';
+import { notRun } from '../tell';
 import type { Catalog } from './catalog';
 import { hasEnvelope } from './envelope';
 import type { Peer } from './peer';

@@ -1,8 +1,10 @@
 import { z } from 'zod';
-import type { Turn, TurnOptions } from '../../agents/turn';
+import { savedSchema, type SavedTurn } from '../../agents/saved-turn';
+import type { Turn } from '../../agents/turn';
 import { name } from '../../domain/fields';
 import { STATUSES } from '../../domain/operation/outcome';
 import { actorOf, tenantOf } from '../access';
+import { Problem } from '../problem';
 import * as answers from './answers';
 import { actor, callFields, metadata, subjects } from './operations';
 import { actionNamed, route, type Call, type Route } from './route';
@@ -10,11 +12,19 @@ import { actionNamed, route, type Call, type Route } from './route';
 const MAX_CALLS = 100;
 
 const position = z.strictObject({ conversationId: name, requestId: name, actor });
+/**
+ * It is the client's word, as `history` and `results` are, and can say only what this request's run was shown. The tenant
+ * and the actor are never in it.
+ */
+const saved = savedSchema.describe('What this run has been shown. Send the latest with its next request');
+const resumed = position.extend({ saved: saved.optional() });
 const nothing = z.object({});
 
 /** The service keeps nothing between requests: each names its turn, and the ledger holds the rest. */
-const turnOf = ({ client, token }: Call, options: Omit<TurnOptions, 'tenant'>): Turn =>
-  client.turn({ ...options, tenant: tenantOf(token), actor: actorOf(token, options.actor) });
+const turnOf = (
+  { client, token }: Call,
+  options: Omit<SavedTurn, 'tenant' | 'saved'> & Partial<Pick<SavedTurn, 'saved'>>,
+): Turn => client.turn({ ...options, tenant: tenantOf(token), actor: actorOf(token, options.actor) });
 
 const told = z.object({ operationId: z.string(), status: z.enum(STATUSES) });
 /** A result as it was returned. A refusal reports the operation that it names. */
@@ -44,14 +54,14 @@ export const turnRoutes: Route[] = [
     path: '/v1/turns/calls',
     summary: "Run a model's tool calls, one at a time and in order",
     waits: true,
-    fields: position.extend({
+    fields: resumed.extend({
       calls: z.array(z.strictObject(callFields)).max(MAX_CALLS),
       history: z.array(z.unknown()).optional().describe('The results that this run has had so far, for `perRequest`'),
       onExtra: z.enum(['refuse', 'ask']).optional(),
       metadata,
       subjects,
     }),
-    answer: z.object({ results: z.array(answers.turnResult) }),
+    answer: z.object({ results: z.array(answers.turnResult), saved }),
     async answerTo(call) {
       const { calls, history, ...options } = call.fields;
       // Every name is checked first, so that an error means that nothing ran.
@@ -61,7 +71,7 @@ export const turnRoutes: Route[] = [
       const results = known.map(({ action, input, toolCallId }) =>
         turn.call(action, input, { toolCallId: toolCallId ?? undefined, wait: call.wait }),
       );
-      return { results: await Promise.all(results) };
+      return { results: await Promise.all(results), saved: turn.toJSON().saved };
     },
   }),
   route({
@@ -69,23 +79,31 @@ export const turnRoutes: Route[] = [
     method: 'post',
     path: '/v1/turns/status',
     summary: "Read one of the conversation's operations, or its most recent ones",
-    fields: position.extend({ operationId: z.string().optional() }),
-    answer: z.object({ results: z.array(answers.turnResult.extend({ action: z.string() })) }),
+    fields: resumed.extend({ operationId: z.string().optional() }),
+    answer: z.object({ results: z.array(answers.turnResult.extend({ action: z.string() })), saved }),
     async answerTo(call) {
       const { operationId, ...options } = call.fields;
-      return { results: await turnOf(call, options).status(operationId) };
+      const turn = turnOf(call, options);
+      return { results: await turn.status(operationId), saved: turn.toJSON().saved };
     },
   }),
   route({
     name: 'finishTurn',
     method: 'post',
     path: '/v1/turns/finish',
-    summary: 'Say that the reply has reached the user, with the results that it was based on',
-    fields: position.extend({ results: z.array(returned).max(10 * MAX_CALLS) }),
+    summary: 'Say that the reply has reached the user, with what it was based on',
+    fields: resumed.extend({
+      results: z
+        .array(returned)
+        .max(10 * MAX_CALLS)
+        .optional(),
+    }),
     answer: nothing,
     async answerTo(call) {
       const { results, ...options } = call.fields;
-      const named = results.flatMap((result) => [result.earlier ?? result, ...(result.alsoEarlier ?? [])]);
+      if (!results && !options.saved)
+        throw new Problem(400, 'Send `saved` or `results`, to say what the reply was based on.');
+      const named = (results ?? []).flatMap((result) => [result, result.earlier, ...(result.alsoEarlier ?? [])]);
       const outcomes = named.flatMap((result) => told.safeParse(result).data ?? []);
       await turnOf(call, options).finish(outcomes);
       return {};

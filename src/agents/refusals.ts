@@ -1,0 +1,69 @@
+// What a model is told of a call that did nothing: why, what is true of the operation in its way, and what to do.
+import type { Earlier, Refusal, RefusalReason } from './results';
+import { asSentence, stateInWords, type Offers } from './tell';
+
+const TELL = 'Tell the user, and do not repeat it or work around it.';
+
+const refusal = (reason: RefusalReason, why: string): Refusal => ({
+  status: 'refused',
+  reason,
+  effect: 'none',
+  message: `This call did nothing. ${why}`,
+});
+
+export const unreadable = (problem: string): Refusal =>
+  refusal('invalid_input', `${asSentence(problem)} Correct the arguments.`);
+
+export const cutOff = (): Refusal => unreadable('The response was cut off before its arguments were complete');
+
+export const noSuchTool = (): Refusal =>
+  refusal('invalid_input', 'There is no tool of this name. Use one of those that you were given.');
+
+/** The fault is the host's, so other arguments would not help. */
+export const misnamed = (problem: string): Refusal => refusal('invalid_input', `${asSentence(problem)} Tell the user.`);
+
+export const forbidden = (): Refusal => refusal('not_authorized', `It is not authorized. ${TELL}`);
+
+export const skipped = (): Refusal =>
+  refusal(
+    'skipped',
+    'An action called before it had not succeeded. Read that result, and make this call again only if it is still right.',
+  );
+
+const stateOf = (which: string, earlier: Earlier): string =>
+  `${which} (${earlier.operationId}) ${stateInWords(earlier)}`;
+
+export function blocked(
+  reason: 'conflict' | 'held',
+  earlier: Earlier,
+  { others = [], offers }: { others?: Earlier[]; offers?: Offers } = {},
+): Refusal {
+  // "Already done" would be read as an answer about this call, which may be a second finding and not a rewording.
+  const state =
+    reason === 'conflict'
+      ? stateOf('A different call, with other arguments,', earlier).replace('was already done', 'was carried out')
+      : stateOf('An earlier action on the same target', earlier);
+  const more = others.length > 0 ? ', and alsoEarlier lists others' : '';
+  const refused = { ...refusal(reason, `${state}${more}. ${adviceFor(reason, earlier, offers)}`), earlier };
+  return others.length > 0 ? { ...refused, alsoEarlier: others } : refused;
+}
+
+function adviceFor(reason: 'conflict' | 'held', { status, sent }: Earlier, offers?: Offers): string {
+  // Without `sent` it is another conversation's.
+  if (offers?.cancel && sent !== undefined && status === 'awaiting_approval') {
+    const wish = offers.chat ? 'wants this one in its place, or to be asked again' : 'wants this one in its place';
+    return `If the user ${wish}, withdraw that one with cancel_action and then make this call again; otherwise tell them.`;
+  }
+  if (reason === 'conflict') return 'Tell the user that this one was NOT done, and do not reword it or work around it.';
+  if (status === 'failed' || status === 'cancelled') {
+    return 'Tell the user that neither was done, and that they can ask again in a new message.';
+  }
+  return TELL;
+}
+
+/** The action's checks refuse arguments that once made an operation, often because that operation has done its work. */
+export function refusedNow(reason: 'not_authorized' | 'invalid_input', earlier: Earlier): Refusal {
+  const why = reason === 'not_authorized' ? 'It is not authorized now' : 'Its arguments are not accepted now';
+  const state = stateOf('an earlier call with the same arguments', earlier);
+  return { ...refusal(reason, `${why}, but ${state}. ${TELL}`), earlier };
+}

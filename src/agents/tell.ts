@@ -1,0 +1,121 @@
+// What a model is told of an operation. Each message says what happened, and what to do next.
+import type { Outcome } from '../domain/operation/outcome';
+import type { Earlier, StatusReport, Told, TurnResult, Unanswered } from './results';
+
+/** What the model's tools let it do about an operation that waits. */
+export interface Offers {
+  /** It has `cancel_action`. */
+  cancel?: boolean;
+  /** A call that meets its own operation, awaiting approval, asks the user. */
+  chat?: boolean;
+}
+
+interface Circumstances {
+  /** The operation because of which a person is asked about this one. */
+  earlier?: Earlier;
+  /** A write that the run has made since this one. */
+  doneSince?: { action: string; operationId: string };
+  offers?: Offers;
+}
+
+export const LEAVE_IT = 'Do not repeat it or work around it.';
+const NOT_CONFIRMED = `${LEAVE_IT} Tell the user that it is not confirmed.`;
+
+/** What is true of an operation, to follow its name. */
+export function stateInWords({ status, error, caveat }: Omit<Earlier, 'operationId'>): string {
+  switch (status) {
+    case 'succeeded':
+      return caveat ? 'was already done, but only in part' : 'was already done';
+    case 'processing':
+      return 'was accepted by the provider, and its result is still to come';
+    case 'failed':
+      return 'failed and did not happen';
+    case 'cancelled':
+      return `was ${error?.code === 'denied' ? 'denied' : 'cancelled'} and did not happen`;
+    case 'awaiting_approval':
+      return 'is waiting for approval and has not happened';
+    case 'pending':
+      return 'is in progress and may have happened';
+    case 'unknown':
+      return 'may have happened';
+    case 'abandoned':
+      return 'may have happened, and nobody could find out';
+  }
+}
+
+export function tell(outcome: Outcome, circumstances: Circumstances = {}): Told {
+  const { earlier } = circumstances;
+  const message = outcome.status === 'succeeded' ? ofSuccess(outcome, circumstances) : ofOther(outcome, circumstances);
+  return earlier ? { ...outcome, message, earlier } : { ...outcome, message };
+}
+
+function ofSuccess({ repeat, caveat, flag }: Outcome, { earlier, doneSince }: Circumstances): string {
+  let done = earlier ? `Done, as a further one: ${ofEarlier(earlier)}.` : 'Done.';
+  if (repeat) done = 'This was already done, and was not done again.';
+  if (repeat && doneSince) {
+    const other = `${doneSince.action} (${doneSince.operationId})`;
+    done = `This was already done before ${other}, and was NOT done again after it.`;
+  }
+
+  if (caveat)
+    return `${repeat ? done : 'Done only in part.'} ${asSentence(caveat)} Tell the user, and do not repeat it.`;
+  if (flag) return `${done} Its record needs a person to check it. ${LEAVE_IT}`;
+  return repeat && doneSince ? `${done} If it must be done again, tell the user to ask in a new message.` : done;
+}
+
+function ofOther(outcome: Outcome, { earlier, offers }: Circumstances): string {
+  const { status, repeat, retriedAs } = outcome;
+  const subject = repeat ? 'This call started nothing new: the same action' : 'This';
+  if (status === 'failed' && retriedAs) {
+    return `${subject} failed and was retried as ${retriedAs}. Check that one. ${LEAVE_IT}`;
+  }
+  const state = `${subject} ${stateInWords(outcome)}${earlier ? `, and ${ofEarlier(earlier)}` : ''}.`;
+  switch (status) {
+    case 'failed':
+      return `${state} Tell the user why.`;
+    case 'cancelled':
+      return `${state} ${LEAVE_IT} Tell the user.`;
+    case 'processing':
+      return `${state} ${LEAVE_IT} Tell the user that it is under way, not that it is done.`;
+    case 'awaiting_approval':
+      return offers?.chat
+        ? `${state} If it is wanted, make the same call again, by itself, and the user will be asked.`
+        : `${state} ${LEAVE_IT} Tell the user that it will run if a person approves it.`;
+    default:
+      return `${state} ${NOT_CONFIRMED}`;
+  }
+}
+
+const ofEarlier = (earlier: Earlier): string =>
+  `an earlier action on the same target (${earlier.operationId}) ${stateInWords(earlier)}`;
+
+/** Ends someone else's words with one full stop. */
+export const asSentence = (text: string): string => text.trim().replace(/(?<![.!?])$/, '.');
+
+export function statusReport(operations: (Told & { action: string })[]): StatusReport {
+  const none = 'Nothing was found in this conversation. That says nothing of what was done outside it.';
+  return { operations, message: operations.length > 0 ? 'Newest first. Nothing was changed.' : none };
+}
+
+export const statusUnread = (): StatusReport => ({
+  message: 'The record cannot be reached, so any action called earlier may have happened. Do not repeat one.',
+});
+
+export const unanswered = (): Unanswered => ({
+  status: 'unknown',
+  effect: 'possible',
+  message: `This may have happened: its record cannot be reached. ${NOT_CONFIRMED}`,
+});
+
+/** A protected tool runs only behind the fence, so this much is known even without the ledger. */
+export const notRun = (why = 'its record cannot be reached'): Unanswered => ({
+  ...unanswered(),
+  message: `This call was not run, because ${why}. An earlier call of it may have happened. Tell the user, and do not repeat it or work around it.`,
+});
+
+/** A protected tool threw. The model gets its words, which may be all that it can tell the user. */
+export function inDoubtAfter(error: string, answer: TurnResult): TurnResult {
+  const holdsNothing = 'error' in answer && answer.error?.code === 'local_error';
+  const advice = holdsNothing ? 'Check before you repeat it.' : NOT_CONFIRMED;
+  return { ...answer, message: `The tool reported an error: ${error.slice(0, 2000)}\nIt may have happened. ${advice}` };
+}

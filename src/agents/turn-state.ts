@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import { originFields, type Origin } from '../client/call';
+import type { Context } from '../client/context';
+import { emptyMemory, noteHistory, noteMention } from '../domain/admission/memory';
+import { name } from '../domain/fields';
+import type { OperationRow } from '../ledger/read';
+import { seeRequest } from '../ledger/turns';
+import { describeEarlier } from './disclose';
+import { answeredCallsIn, outcomesIn } from './history';
+import type { Earlier } from './results';
+
+export interface TurnOptions extends Origin {
+  /** The chat or thread that this run belongs to. */
+  conversationId: string;
+  /** The durable ID of what caused this run, such as the user's message. It must survive resume and regeneration. */
+  requestId: string;
+  /** With `'ask'`, a write refused because of a closed operation awaits a person's approval instead. */
+  onExtra?: 'refuse' | 'ask';
+}
+
+export const turnFields = {
+  ...originFields,
+  conversationId: name,
+  requestId: name,
+  onExtra: z.enum(['refuse', 'ask']).optional(),
+};
+
+/** A write that took effect. */
+export interface Done {
+  action: string;
+  operationId: string;
+  createdAt: number;
+}
+
+const advised = new WeakMap<Context, Set<string>>();
+
+/** Where a turn stands in its conversation and what its run has been shown, for the code behind `Turn`. */
+export class TurnState {
+  /** The names are keyed hashes, and `began` is on the monotonic clock. */
+  readonly position: { conversation: string; request: string; ask: boolean; began: number };
+  readonly memory = emptyMemory();
+  /** The newest of the run's writes that took effect. */
+  lastDone?: Done;
+  /** The request is new to the ledger, and this run has made no call yet. */
+  isUntouched = false;
+  #seen: Promise<void>;
+
+  constructor(
+    readonly context: Context,
+    readonly options: TurnOptions,
+  ) {
+    const { identity } = context.ledger;
+    this.position = {
+      conversation: identity.name('conversation', options.tenant, options.conversationId),
+      request: identity.name('request', options.tenant, options.requestId),
+      ask: options.onExtra === 'ask',
+      began: performance.now(),
+    };
+    // Now and not at the first call: the user may have typed this before an earlier reply reached them.
+    this.#seen = this.#see();
+    this.#seen.catch(() => {});
+  }
+
+  seen(): Promise<void> {
+    return (this.#seen = this.#seen.catch(() => this.#see()));
+  }
+
+  recall(history: unknown): void {
+    for (const outcome of outcomesIn(history)) noteHistory(this.memory, outcome);
+    for (const toolCallId of answeredCallsIn(history)) this.memory.answeredCalls.add(toolCallId);
+  }
+
+  /** An operation that a call did not make, as the model is shown it. */
+  async describe(row: OperationRow): Promise<Earlier> {
+    return this.mention(await describeEarlier(this.context, row, this.position.conversation));
+  }
+
+  mention(earlier: Earlier): Earlier {
+    noteMention(this.memory, earlier);
+    return earlier;
+  }
+
+  /** Logs a piece of advice, the first time that this client has cause to. */
+  adviseOnce(topic: string, fields: object, advice: string): void {
+    const given = advised.get(this.context) ?? new Set();
+    advised.set(this.context, given);
+    if (!given.has(topic)) this.context.logger.warn(fields, advice);
+    given.add(topic);
+  }
+
+  async #see(): Promise<void> {
+    const { request, began } = this.position;
+    this.isUntouched = await seeRequest(this.context.ledger.database, { tenant: this.options.tenant, request, began });
+  }
+}

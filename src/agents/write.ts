@@ -1,0 +1,130 @@
+// One write of a turn: from the model's arguments, through admission, to what the model is told.
+import { accept, type Accepted, type Way } from '../client/accept';
+import { freeze, waitField, type FrozenCall } from '../client/call';
+import { runsInline, settle, type Waiting } from '../client/settle';
+import type { Action } from '../domain/action/definition';
+import { noteAnswer } from '../domain/admission/memory';
+import type { Met } from '../domain/admission/situation';
+import { duration, type Duration } from '../domain/duration';
+import { parse, type OncewardError } from '../domain/errors';
+import { mayHaveHappened } from '../domain/operation/outcome';
+import { outcomeOf, type OperationRow } from '../ledger/read';
+import { disclose, stateOf } from './disclose';
+import { blocked, forbidden, refusedNow, skipped, unreadable } from './refusals';
+import type { TurnResult } from './results';
+import { tell, unanswered, type Offers } from './tell';
+import type { Done, TurnState } from './turn-state';
+
+export interface CallOptions {
+  /** Kept as evidence. It has no part in identity. */
+  toolCallId?: string;
+  /** How long to wait for the outcome. The default is 30 seconds. */
+  wait?: Duration;
+  /** The messages from which the model made this call. See `Turn.recall`. */
+  history?: unknown;
+}
+
+export interface Write extends CallOptions, Pick<Waiting, 'isOver'> {
+  action: Action;
+  /** It is called at once, and what it throws is answered. */
+  readInput(): unknown;
+  offers?: Offers;
+}
+
+/** What was thrown behind an answer, for a framework that steers its runs by throwing. */
+export const thrownBehind = new WeakMap<object, unknown>();
+
+const UNFINISHED_ADVICE =
+  'A write was held by an operation that no finished turn has reported. If its reply did reach the user, call turn.finish() after each reply, and client.markReported() after a later message.';
+
+/** Runs a write once those `ahead` of it have ended. */
+export async function runWrite(state: TurnState, write: Write, ahead: Promise<boolean>): Promise<TurnResult> {
+  const { context } = state;
+  const { action, isOver, offers } = write;
+  // Before the queue, where the caller could still change the arguments.
+  const { call, wait } = freezeWrite(state, write);
+  const queuedBehindFailure = !(await ahead);
+
+  const admitted = await admitWrite(state, call, queuedBehindFailure, { sendsNow: runsInline(context, action, wait) });
+  if (admitted.kind === 'skipped') return skipped();
+  if (admitted.kind === 'conflict' || admitted.kind === 'held') return refuse(state, admitted, offers);
+
+  const isNew = admitted.kind === 'new';
+  const row = await settle(context, admitted.operation, { wait, action, isNew, isOver, won: admitted.won });
+  const outcome = outcomeOf(disclose(row, state.position.conversation, true), !isNew);
+  noteAnswer(state.memory, outcome);
+  const earlier = admitted.kind === 'new' && admitted.follows ? await state.describe(admitted.follows) : undefined;
+  return tell(outcome, { earlier, doneSince: noteDone(state, row, isNew), offers });
+}
+
+export function freezeWrite(state: TurnState, write: Write): { call: FrozenCall; wait: number } {
+  const { action, toolCallId } = write;
+  const wait = parse(waitField, write.wait, 'wait');
+  const call = freeze(state.context, action, write.readInput(), state.options, { toolCallId, wait });
+  // Only a further write needs it, and a long history takes time to read.
+  if ((action.perRequest ?? 1) > 1) state.recall(write.history);
+  return { call, wait };
+}
+
+export async function admitWrite(
+  state: TurnState,
+  call: FrozenCall,
+  queuedBehindFailure: boolean,
+  way: Pick<Way, 'sendsNow'>,
+): Promise<Accepted> {
+  await state.seen();
+  const { sharedTarget = false, perRequest = 1, cooldown = 0, key } = call.action;
+  const turn = {
+    queuedBehindFailure,
+    seen: state.memory.ends,
+    answeredCalls: state.memory.answeredCalls,
+    sharedTarget,
+    perRequest,
+    cooldown: duration.parse(cooldown),
+    ...state.position,
+  };
+  const likelyNew = state.isUntouched && !key;
+  state.isUntouched = false;
+  return accept(state.context, call, { turn, likelyNew, ...way });
+}
+
+async function refuse(state: TurnState, met: Met<OperationRow>, offers?: Offers): Promise<TurnResult> {
+  const { kind, operation } = met;
+  if (kind === 'held' && wasNeverReported(state, operation)) {
+    state.adviseOnce('unfinished', { operationId: operation.id, action: operation.action }, UNFINISHED_ADVICE);
+  }
+  const others = met.others?.map((other) => state.mention(stateOf(other)));
+  return blocked(kind as 'conflict' | 'held', await state.describe(operation), { others, offers });
+}
+
+function wasNeverReported({ position }: TurnState, { conversation, summary, reports }: OperationRow): boolean {
+  return conversation === position.conversation && mayHaveHappened(summary) && reports?.length === 0;
+}
+
+/**
+ * Notes a write that took effect, and gives the run's newer one, if it has any. After "deploy, change a setting, deploy",
+ * "already done" alone would pass for a deploy of the new setting.
+ */
+function noteDone(state: TurnState, row: OperationRow, isNew: boolean): Done | undefined {
+  const { id, action, summary, createdAt, namedBy } = row;
+  if (summary.status !== 'succeeded' && summary.status !== 'processing') return undefined;
+  const { lastDone } = state;
+  // What a key names is done once and for all, whatever came after it.
+  if (!isNew && lastDone && lastDone.createdAt > createdAt) return namedBy === 'turn' ? lastDone : undefined;
+  state.lastDone = { action, operationId: id, createdAt };
+  return undefined;
+}
+
+export function answerForError(state: TurnState, error: unknown): TurnResult {
+  const { code, message, earlier, cause = error } = Object(error) as OncewardError;
+  if (earlier) return refusedNow(code as 'not_authorized' | 'invalid_input', state.mention(earlier));
+  if (code === 'not_authorized') return forbidden();
+  const answer = code === 'invalid_input' ? unreadable(message) : unanswered();
+  thrownBehind.set(answer, cause);
+  if (answer.status === 'unknown') {
+    // Not the message: the action's own code may have quoted the arguments.
+    const { name, code } = Object(cause) as NodeJS.ErrnoException;
+    state.context.logger.warn({ error: code ?? name }, 'The ledger, authorize or needsApproval did not answer a call');
+  }
+  return answer;
+}
