@@ -25,7 +25,11 @@ import { RemoteCalls } from '../agents/remote-calls';
 import { Turn, type TurnOptions } from '../agents/turn';
 import { waitField } from './call';
 import { closeContext, find, openContext, type Context, type OperationRef } from './context';
+import { inbox, nextInInbox, type Inbox, type InboxRequest, type NextRequest, type Waiting } from './inbox';
 import * as inspect from './inspect';
+import { list, type ListRequest, type Page } from './list';
+import { overview, type Overview, type OverviewRequest } from './overview';
+import { related, type Related } from './related';
 import type { ReviewRequest } from './intervene';
 import type { ConfirmRequest } from './late';
 import { verify, type Verified, type VerifyRequest } from './operate/verify';
@@ -113,8 +117,28 @@ export class Client {
   }
 
   /** A page of operations, of all tenants unless one is named. */
-  list(request: inspect.ListRequest = {}): Promise<inspect.Page> {
-    return inspect.list(this.#context, request);
+  list(request: ListRequest = {}): Promise<Page> {
+    return list(this.#context, request);
+  }
+
+  /** The other operations on an operation's target, and in its conversation. */
+  related(request: OperationRef): Promise<Related> {
+    return related(this.#context, request);
+  }
+
+  /** What waits for a person, most urgent first, with totals. */
+  inbox(request: InboxRequest = {}): Promise<Inbox> {
+    return inbox(this.#context, request);
+  }
+
+  /** The item of the filtered inbox that follows this one, if there is any other. */
+  nextInInbox(request: NextRequest): Promise<Waiting | undefined> {
+    return nextInInbox(this.#context, request);
+  }
+
+  /** Operations, duplicates stopped and doubt settled, over the last day and week. */
+  overview(request: OverviewRequest = {}): Promise<Overview> {
+    return overview(this.#context, request);
   }
 
   /** All pauses, or those that hold for one tenant. */

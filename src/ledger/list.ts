@@ -1,32 +1,40 @@
-import type { Status, Summary } from '../domain/operation/outcome';
+import type { Status } from '../domain/operation/outcome';
 import type { Queryable } from './database';
-import { RETRIED_AS } from './read';
+import type { SeqRange } from './derived/figures';
+import { NEEDS } from './inbox';
+import { LISTED, readListed, type ListedRow } from './listed';
+import type { Match } from './matches';
+import type { Bind } from './parameters';
 
 export interface Filter {
   tenant?: string;
   action?: string;
   status?: Status;
   needsOperator?: boolean;
-  /** The inbox: what awaits approval or needs an operator, longest waiting first. */
+  /** What awaits approval or needs an operator, longest waiting first. */
   needsPerson?: boolean;
   /** An operation ID, a tool-call ID, or a provider's request or object ID. */
   identifier?: string;
   conversation?: string;
 }
 
-export interface ListedRow {
-  id: string;
-  tenant: string;
-  action: string;
-  summary: Summary;
-  retriedAs: string | null;
-  createdAt: number;
-  updatedAt: number;
-  waitingSince: number | null;
-  cursor: string;
+export interface Query extends Filter {
+  flagged?: boolean;
+  /** Bounds on when it was claimed, both included. */
+  since?: number;
+  until?: number;
+  /** Where the operations of that period are known to lie. */
+  seqs?: SeqRange;
+  /** It must meet one of these. */
+  matches?: Match[];
 }
 
 export const CURSOR = /^\d{1,15}-\d{1,18}$/;
+
+/** A row's `cursor`, from `onceward.operations o`. */
+export const PLACE = `coalesce(onceward.ms(o.person_since), 0)::bigint || '-' || o.seq as cursor`;
+
+const FLAGGED = `exists (select from onceward.waiting where seq = o.seq and need = ${NEEDS.indexOf('flag')})`;
 
 /** The conditions of a filter on `onceward.operations o`. Their values are added to `values`. */
 export function conditions(filter: Filter, values: unknown[]): string {
@@ -47,23 +55,34 @@ export function conditions(filter: Filter, values: unknown[]): string {
   return where.join(' and ');
 }
 
-/** A page of operations: the inbox oldest first, anything else newest first. */
-export function list(db: Queryable, filter: Filter, limit: number, cursor?: string): Promise<ListedRow[]> {
-  const values: unknown[] = [limit];
-  const inbox = filter.needsPerson || filter.needsOperator;
-  let where = conditions(filter, values);
+function narrowing({ flagged, since, until, seqs }: Query, bind: Bind): string[] {
+  const where: string[] = [];
+  if (flagged !== undefined) where.push(flagged ? FLAGGED : `not ${FLAGGED}`);
+  if (seqs) where.push(`o.seq between ${bind(seqs.first)} and ${bind(seqs.last)}`);
+  // `coalesce` hides these from the planner. It would count the period twice, expect few rows, and sort them all.
+  if (since !== undefined) where.push(`coalesce(o.created_at >= onceward.at(${bind(since)}), false)`);
+  if (until !== undefined) where.push(`coalesce(o.created_at < onceward.at(${bind(until + 1)}), false)`);
+  return where;
+}
+
+/** A page of operations: longest waiting first if they must need a person, and otherwise newest first. */
+export function list(db: Queryable, query: Query, limit: number, cursor?: string): Promise<ListedRow[]> {
+  const values: unknown[] = [];
+  const bind: Bind = (value) => `$${values.push(value)}`;
+  const byWait = query.needsPerson || query.needsOperator;
+  const where = [conditions(query, values), ...narrowing(query, bind)];
   if (cursor) {
     const [since, seq] = cursor.split('-');
-    where += inbox
-      ? ` and (o.person_since, o.seq) > (onceward.at($${values.push(since)}), $${values.push(seq)})`
-      : ` and o.seq < $${values.push(seq)}`;
+    where.push(
+      byWait ? `(o.person_since, o.seq) > (onceward.at(${bind(since)}), ${bind(seq)})` : `o.seq < ${bind(seq)}`,
+    );
   }
-  return db.query(
-    `select o.id, o.tenant, o.action, o.summary, ${RETRIED_AS}, onceward.ms(o.created_at) as "createdAt",
-       onceward.ms(o.updated_at) as "updatedAt", onceward.ms(o.person_since) as "waitingSince",
-       coalesce(onceward.ms(o.person_since), 0)::bigint || '-' || o.seq as cursor
-     from onceward.operations o where ${where}
-     order by ${inbox ? 'o.person_since, o.seq' : 'o.seq desc'} limit $1`,
-    values,
+  const order = `order by ${byWait ? 'o.person_since, o.seq' : 'o.seq desc'} limit ${bind(limit)}`;
+
+  // Each way to match gives a page of its own, from its own index, and the page is the first of all those.
+  const pages = query.matches?.map(
+    (match) => `(select o.id from onceward.operations o where ${[match(bind), ...where].join(' and ')} ${order})`,
   );
+  const chosen = pages ? `o.id = any(array(${pages.join(' union all ')}))` : where.join(' and ');
+  return readListed(db, `select ${LISTED}, ${PLACE} from onceward.operations o where ${chosen} ${order}`, values);
 }

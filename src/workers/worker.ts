@@ -1,4 +1,5 @@
 import { createActivities } from '../activities';
+import { keepUp } from '../client/catch-up';
 import { Client } from '../client/client';
 import { closeContext, openContext } from '../client/context';
 import { eraseRequested } from '../client/operate/erase';
@@ -63,6 +64,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
         () => sweep(context, takeover),
         () => takeover.collect(),
         () => eraseRequested(context),
+        () => keepUp(context),
         attendance.renew,
       ].map((chore) => repeat(chore, stopping.signal, logger)),
       deliver(stopping.signal),

@@ -1,0 +1,145 @@
+import { z } from 'zod';
+import { OncewardError, parse } from '../domain/errors';
+import { typedName } from '../domain/fields';
+import { readMoment, type Moment, type Span } from '../domain/moment';
+import { STATUSES } from '../domain/operation/outcome';
+import { readSearch } from '../domain/search';
+import { seqsBetween } from '../ledger/derived/figures';
+import { readClock } from '../ledger/history';
+import { CURSOR, list as listRows, type Filter, type Query } from '../ledger/list';
+import type { ListedRow } from '../ledger/listed';
+import { matchesFor } from '../ledger/matches';
+import { outcomeOf } from '../ledger/read';
+import { catchUp } from './catch-up';
+import type { Context } from './context';
+import type { Listed } from './inspect';
+import { advanceAllOverdue } from './overdue';
+
+export type ListFilter = Omit<Filter, 'conversation'>;
+
+export interface ListRequest extends ListFilter {
+  /**
+   * A target, a subject, a key, a conversation's or request's ID, any other ID, the start of an operation's ID, or a
+   * link to the console. Spaces and letter case do not count.
+   */
+  search?: string;
+  /** Whether an operator has yet to clear a flag on it. */
+  flagged?: boolean;
+  /** Claimed at this time or later. */
+  since?: Moment;
+  /** Claimed at this time or earlier. A date includes its whole day. */
+  until?: Moment;
+  /** How many to return. The default is 50, and the most 1,000. */
+  limit?: number;
+  cursor?: string;
+}
+
+/** An operation as a row of a list. */
+export interface ListedOperation extends Listed {
+  erased: boolean;
+  /** Its target, cut at 200 characters. It is gone once the operation is erased. */
+  target?: string;
+  /** The start of its payload, on one line of at most 160 characters. It is gone once the operation is erased. */
+  preview?: string;
+  /** Its place in the list. Pass it as `cursor` for the rows that follow. */
+  cursor: string;
+}
+
+export interface Page {
+  operations: ListedOperation[];
+  /** Present when there is more. */
+  cursor?: string;
+  /** The search index is still being built, so operations that match may be missing. */
+  incomplete?: true;
+}
+
+export const filterFields = {
+  // Leaving it out means all tenants, but a tenant that is `undefined` by accident must not.
+  tenant: typedName.exactOptional(),
+  action: typedName.optional(),
+  status: z.enum(STATUSES).optional(),
+  needsOperator: z.boolean().optional(),
+  needsPerson: z.boolean().optional(),
+  identifier: z
+    .string()
+    .trim()
+    .min(1)
+    .max(512)
+    .refine((text) => !text.includes('\0'), 'must hold no NUL')
+    .optional(),
+};
+
+export const limitField = z.int().min(1).max(1000).default(50);
+export const cursorField = (form: RegExp): z.ZodOptional<z.ZodString> =>
+  z.string().regex(form, 'is not a cursor from an earlier page').optional();
+
+const momentField = z.preprocess(
+  (value) => (value instanceof Date ? value.getTime() : value),
+  z.union([z.string().trim().max(100), z.number()], 'must be a date or a time'),
+);
+
+export const listFields = {
+  ...filterFields,
+  search: z.string().trim().max(2000, 'must be 2,000 characters or fewer').optional(),
+  flagged: z.boolean().optional(),
+  since: momentField.optional(),
+  until: momentField.optional(),
+  limit: limitField,
+  cursor: cursorField(CURSOR),
+};
+
+const listSchema = z.strictObject(listFields);
+
+export async function list(context: Context, request: ListRequest): Promise<Page> {
+  const { ledger } = context;
+  const { limit, cursor, search, since, until, ...filter } = parse(listSchema, request, 'filter');
+  const period = await readPeriod(context, since, until);
+  await advanceAllOverdue(context);
+
+  const query: Query = { ...filter, ...period };
+  const isCaughtUp = search || period ? await catchUp(context) : true;
+  if (search) query.matches = await matchesFor(ledger, readSearch(search), filter.tenant);
+  // Without these bounds the answer is slower, and as true.
+  if (period && isCaughtUp) query.seqs = await seqsBetween(ledger.database, period.since, period.until, filter.tenant);
+
+  const rows = await listRows(ledger.database, query, limit + 1, cursor);
+  return { ...pageOf(rows.map(toListed), limit), ...(search && !isCaughtUp && { incomplete: true }) };
+}
+
+type Typed = z.output<typeof momentField> | undefined;
+
+async function readPeriod(
+  context: Context,
+  since: Typed = '',
+  until: Typed = '',
+): Promise<Pick<Query, 'since' | 'until'> | undefined> {
+  if (since === '' && until === '') return undefined;
+  const now = await readClock(context.ledger.database);
+  const read = (field: string, moment: string | number): Span | undefined => {
+    const span = readMoment(moment, now);
+    if (span || moment === '') return span;
+    const advice = 'write a date as 2026-06-01 or 1 June, a time as 2026-06-01 14:30, or an age as 2h or 3 days';
+    throw new OncewardError('invalid_input', `Invalid filter: ${field}: ${advice}`);
+  };
+  const [first, last] = [read('since', since)?.first, read('until', until)?.last];
+  if (first !== undefined && last !== undefined && first > last) {
+    throw new OncewardError('invalid_input', 'Invalid filter: until: must not be earlier than since');
+  }
+  return { since: first, until: last };
+}
+
+export function toListed({ id, summary, retriedAs, waitingSince, ...rest }: ListedRow): ListedOperation {
+  return {
+    ...outcomeOf({ id, summary, retriedAs, details: null }),
+    ...rest,
+    ...(waitingSince !== null && { waitingSince }),
+  };
+}
+
+/** `rows` has one more than `limit` if there is another page. */
+export function pageOf<Row extends { cursor: string }>(
+  rows: Row[],
+  limit: number,
+): { operations: Row[]; cursor?: string } {
+  return { operations: rows.slice(0, limit), ...(rows.length > limit && { cursor: rows[limit - 1]?.cursor }) };
+}

@@ -1,0 +1,63 @@
+import { canonicalSubject } from './subject';
+
+/** White space, and what a paste can bring along unseen, such as a zero-width space. */
+const BLANKS = /[\s\p{Default_Ignorable_Code_Point}]/gu;
+const MOST_ADDRESSES = 100;
+
+const unique = (texts: string[]): string[] => [...new Set(texts)].filter((text) => text !== '');
+
+/**
+ * The same for all texts that differ only in spaces and letter case. Hashes of it are stored, so it may never change.
+ * It goes through both cases so that ß meets ss, and ς meets σ.
+ */
+function fold(text: string): string {
+  return text.normalize('NFKC').replace(BLANKS, '').toLowerCase().toUpperCase().normalize('NFKC');
+}
+
+/** The texts that an operation was given. */
+export interface Names {
+  target: string;
+  key?: string;
+  conversationId?: string;
+  requestId?: string;
+  subjects?: string[];
+}
+
+/** The terms under which an operation is found. */
+export function termsOf({ target, key = '', conversationId = '', requestId = '', subjects = [] }: Names): string[] {
+  // An email to several people has them all in its target.
+  const addresses = target.split(/[\s,;:<>]+/).filter((part) => part.includes('@'));
+  return unique([target, key, conversationId, requestId, ...subjects, ...addresses.slice(0, MOST_ADDRESSES)].map(fold));
+}
+
+/** All that the text of a search may mean. */
+export interface Reading {
+  terms: string[];
+  /** IDs, which match in any letter case. */
+  ids: string[];
+  /** Spellings to try where only the hash of an exact text was kept. */
+  spellings: string[];
+  /** An operation's ID, or the start of one. */
+  operationId?: string;
+}
+
+export function readSearch(typed: string): Reading {
+  const text = typed.trim();
+  const bare = text.replace(/^(?:["'`“‘<]|mailto:)+/i, '').replace(/["'`”’>.,;…]+$/, '');
+  const forms = unique([text, bare.trim(), canonicalSubject(text)]);
+  const ids = unique(forms.flatMap((form) => [form, form.replace(BLANKS, '')]));
+  return {
+    terms: unique(forms.map(fold)),
+    ids,
+    spellings: unique(ids.flatMap((id) => [id, id.toLowerCase()])),
+    operationId: operationIdIn(fold(bare)),
+  };
+}
+
+function operationIdIn(text: string): string | undefined {
+  // Without its `op_`, fewer than six digits are far more likely an order's number, and would match strangers.
+  const [, whole, unprefixed] = /^(?:op_([\da-f]{1,32})|([\da-f]{6,32}))$/.exec(text) ?? [];
+  const [, linked] = /(?:\/|%2f)op_([\da-f]{32})/.exec(text) ?? [];
+  const digits = whole ?? unprefixed ?? linked;
+  return digits && `op_${digits}`;
+}
