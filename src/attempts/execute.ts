@@ -69,9 +69,9 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
   };
   let answer!: Promise<[AttemptAnswer, number]>;
   let recorded!: Promise<Recorded>;
-  const answered = await within(left, ({ signal }) => {
-    answer = countWrites({ idempotencyKey: attempt.key, operationId, attempt: number, signal }, () =>
-      observe(deps, { row, attempt: number }, () => send(action, ready.payload, { signal, ...context })),
+  const answered = await within(left, (abort) => {
+    answer = countWrites(withSignal({ idempotencyKey: attempt.key, operationId, attempt: number }, abort), () =>
+      observe(deps, { row, attempt: number }, () => send(action, ready.payload, withSignal(context, abort))),
     );
     // However late the answer comes, it is recorded.
     recorded = answer.then((reply) => recordAnswer(...reply));
@@ -79,6 +79,20 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
     return answer;
   });
   return answered === TIMED_OUT ? afterDeadline(deps, bookmark, token, { answer, recorded }) : recorded;
+}
+
+/** A signal is costly to make, and most wrapped tools never read theirs. */
+function withSignal<Fields extends object>(fields: Fields, abort: { signal: AbortSignal }): Fields & typeof abort {
+  return {
+    get signal(): AbortSignal {
+      return abort.signal;
+    },
+    // A wrapper may put its own in the context's place.
+    set signal(signal: AbortSignal) {
+      abort = { signal };
+    },
+    ...fields,
+  };
 }
 
 /** Evidence for `explain`: two executions went for one attempt. */

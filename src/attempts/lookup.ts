@@ -2,7 +2,8 @@ import type { Action, LookupContext } from '../domain/action/definition';
 import type { LookupFinding } from '../domain/operation/commands';
 import { duration } from '../domain/duration';
 import type { UncertainError } from '../domain/errors';
-import { toSuccess } from '../domain/action/receipt';
+import { failureIn, toSuccess } from '../domain/action/receipt';
+import { leadingObject } from '../domain/operation/objects';
 import { isIntact, type FullRow } from '../ledger/requests';
 import { actionFor, callerOf, type Bookmark, type Dependencies } from './context';
 import { TIMED_OUT, within } from './deadline';
@@ -39,7 +40,8 @@ export async function lookup(
   const payload = check.kind === 'new_defaults' ? check.payload : row.payload;
 
   const firstSentAt = new Date(state.firstClaimedAt ?? state.attempts[0]?.startedAt ?? row.createdAt);
-  const context = { ...callerOf(row), operationId, firstSentAt, prepared: prepared.value };
+  const objectId = leadingObject(state.objects)?.id;
+  const context = { ...callerOf(row), operationId, objectId, firstSentAt, prepared: prepared.value };
   let asked!: Promise<LookupFinding>;
   const finding = await within(action.policy.timeout, ({ signal }) => {
     asked = observe(deps, { row }, () => ask(action, payload, { ...context, signal }));
@@ -51,14 +53,19 @@ export async function lookup(
   }
   if (finding !== TIMED_OUT) return recordFinding(finding);
 
-  deps.keepOpenUntil(asked.then((late) => (late.kind === 'found' ? recordFinding(late) : undefined)));
+  deps.keepOpenUntil(
+    asked.then((late) => (late.kind === 'found' || late.kind === 'found_failed' ? recordFinding(late) : undefined)),
+  );
   return recordFinding({ kind: 'failed', details: { message: 'The lookup timed out' } });
 }
 
 async function ask(action: Action, payload: string, context: LookupContext): Promise<LookupFinding> {
   try {
     const answer = await action.lookup?.(JSON.parse(payload), context);
-    if (answer?.found === true) return { kind: 'found', ...(await toSuccess(answer, action.output)) };
+    if (answer?.found === true) {
+      const [success, reason] = [await toSuccess(answer, action.output), failureIn(answer)];
+      return reason ? { kind: 'found_failed', objectId: success.objectId, reason } : { kind: 'found', ...success };
+    }
     if (answer?.found === false) return { kind: 'absent' };
     throw new Error('The lookup must return { found: true } or { found: false }');
   } catch (error) {

@@ -19,7 +19,8 @@ export function observe<Answer extends AttemptAnswer | LookupFinding>(
     const { toolCallId } = JSON.parse(row.envelope) as Envelope;
     const { requestId, objectId } = answer as Identifiers;
     const { id: operationId, tenant, action } = row;
-    const ids = { operationId, tenant, action, toolCallId, attempt, requestId, objectId, answer: answer.kind };
+    const kind = 'processing' in answer ? 'processing' : answer.kind;
+    const ids = { operationId, tenant, action, toolCallId, attempt, requestId, objectId, answer: kind };
     span.setAttributes(attributes(ids));
     if (FAILURES.has(answer.kind)) failSpan(span, answer.kind);
     logger.info(ids, `${what}_returned`);

@@ -71,6 +71,7 @@ function withoutDetails(command: Command): Command {
   const strip = <T extends object>(report: T): T => ({
     ...report,
     details: undefined,
+    ...('reason' in report && { reason: 'it could not be stored' }),
     ...('hasResult' in report && { hasResult: undefined, resultProblem: 'unstorable' }),
   });
   if (command.type === 'record_answer') return { ...command, answer: strip(command.answer) };

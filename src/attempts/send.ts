@@ -3,7 +3,9 @@ import type { AttemptAnswer } from '../domain/operation/commands';
 import { duration } from '../domain/duration';
 import { messageOf, type NoEffectError } from '../domain/errors';
 import type { Details } from '../domain/operation/events';
-import { toIdentifier, toSuccess } from '../domain/action/receipt';
+import { failureIn, toIdentifier, toSuccess } from '../domain/action/receipt';
+
+type Thrown = Partial<Omit<NoEffectError, 'name'> & Error>;
 
 export const describe = (error: unknown): Details => ({ message: messageOf(error).slice(0, 2000) });
 
@@ -11,11 +13,13 @@ export const describe = (error: unknown): Details => ({ message: messageOf(error
 export async function send(action: Action, payload: string, context: ExecuteContext): Promise<AttemptAnswer> {
   try {
     const receipt = await action.execute(JSON.parse(payload), context);
+    // An action may read the provider's object in the same way here as in its lookup.
+    const failure = failureIn(receipt);
+    if (failure) return { kind: 'no_effect', retryable: false, keySpent: true, details: { message: failure } };
     return { kind: 'success', ...(await toSuccess(receipt, action.output)) };
   } catch (error) {
     // By name, because the action may have been built on another copy of this package.
-    const { name, retryable, keySpent, requestId, retryAfter } = Object(error) as Partial<Omit<NoEffectError, 'name'>> &
-      Partial<Error>;
+    const { name, retryable, replayed, keySpent, requestId, retryAfter } = Object(error) as Thrown;
     const details = describe(error);
     if (name !== 'NoEffectError' && name !== 'UncertainError') return { kind: 'uncertain', details };
 
@@ -26,7 +30,7 @@ export async function send(action: Action, payload: string, context: ExecuteCont
       details,
     };
     return name === 'NoEffectError'
-      ? { kind: 'no_effect', retryable: retryable === true, ...setback }
+      ? { kind: 'no_effect', retryable: retryable === true, replayed: replayed === true, ...setback }
       : { kind: 'uncertain', cutOff: action.policy.errorsAreLocal, ...setback };
   }
 }

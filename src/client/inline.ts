@@ -5,7 +5,7 @@ import { lookup } from '../attempts/lookup';
 import { record, type Recorded } from '../attempts/record';
 import type { Action } from '../domain/action/definition';
 import { isAtRest, summarize } from '../domain/operation/outcome';
-import { openAttempt } from '../domain/operation/state';
+import { isProcessing, openAttempt } from '../domain/operation/state';
 import { wake } from '../ledger/open';
 import { readFull } from '../ledger/requests';
 import type { Written } from '../ledger/write';
@@ -24,6 +24,8 @@ export interface InlineCall {
   won?: Won;
   /** Says that the caller wants no further step. */
   isOver?(): boolean;
+  /** Says that the caller does not wait out the pause that follows this write. */
+  leavesAfter?(written: Written): Promise<boolean>;
 }
 
 /** Takes an operation's steps in this process, as a worker would, and leaves to workers whatever is still open. */
@@ -48,9 +50,9 @@ export async function takeSteps(context: Context, call: InlineCall): Promise<Rec
     ? await sendAndRecord(deps, won, inline)
     : await record(deps, start, callerOnly ? [{ type: 'resume_call' }] : []);
   let steps = 0;
-  // Nobody else would ever make a caller-only attempt, so the one that is due is begun however short the wait.
-  const mustTry = ({ step }: Written): boolean => callerOnly === true && !won && steps === 0 && step.kind === 'execute';
+  const mustTry = (written: Written): boolean => !won && steps === 0 && isOwed(call, written);
   while (recorded && (mustTry(recorded) || goesOn(call, recorded))) {
+    if (recorded.step.kind === 'sleep' && (await call.leavesAfter?.(recorded))) break;
     recorded = await takeStep(context, call, inline, recorded);
     steps++;
   }
@@ -63,6 +65,14 @@ export async function takeSteps(context: Context, call: InlineCall): Promise<Rec
   if (!recorded?.state.closed) await wake(ledger.database, [operationId]);
   else if (hasWorkflow && !(won && steps === 0)) void workflows.bestEffort(workflows.signal(operationId));
   return recorded;
+}
+
+/**
+ * Nobody else would ever make a caller-only attempt, so the one that is due is begun however short the wait. And with no
+ * worker, only a call that is made again can ask how a processing object has ended.
+ */
+function isOwed({ action }: InlineCall, { state, step }: Written): boolean {
+  return step.kind === 'execute' ? action.policy.callerOnly === true : step.kind === 'lookup' && isProcessing(state);
 }
 
 function goesOn({ action, until, isOver }: InlineCall, { state, step, now }: Written): boolean {

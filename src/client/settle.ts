@@ -2,8 +2,10 @@ import { TIMED_OUT, within } from '../attempts/deadline';
 import type { Action } from '../domain/action/definition';
 import { LONGEST_TIMER } from '../domain/duration';
 import { messageOf } from '../domain/errors';
-import { isAtRest, isClosed, summarize } from '../domain/operation/outcome';
+import { isAtRest, isUnderWay, summarize, type Summary } from '../domain/operation/outcome';
+import { HANDOVER, isDelayed } from '../domain/operation/waiting';
 import type { OperationRow } from '../ledger/read';
+import { hasWorker } from '../ledger/open';
 import type { Written } from '../ledger/write';
 import type { Context } from './context';
 import { takeSteps, type InlineCall } from './inline';
@@ -13,6 +15,8 @@ import { checkResult } from './result';
 /** A call that waits for an operation. */
 export interface Waiting extends Partial<Pick<InlineCall, 'action' | 'isNew' | 'won' | 'isOver'>> {
   wait: number;
+  /** A user is looking on, so the wait ends once the outcome can say that it has not been sent yet, and why. */
+  stopsWhenDelayed?: boolean;
 }
 
 /** Whether this call takes the operation's steps itself. */
@@ -20,34 +24,68 @@ export function runsInline({ inline }: Context, action: Action, wait: number): b
   return action.policy.callerOnly === true || (inline && wait > 0);
 }
 
-/** The operation once it is closed or needs a person, or as it stands when the wait runs out. */
+/** The operation once it is closed, is processing or needs a person, or as it stands when the wait runs out. */
 export async function settle(context: Context, row: OperationRow, waiting: Waiting): Promise<OperationRow> {
   const { wait, isNew = false, action = context.actions.get(row.action) } = waiting;
   const { summary } = row;
-  // The same call, made again, may still have a move where a person has been asked.
-  const mayMove = summary.callerOnly && summary.status === 'unknown' ? true : !isAtRest(summary);
   const isOurs = action !== undefined && action.policy.callerOnly === summary.callerOnly;
 
-  if (mayMove && isOurs && runsInline(context, action, wait)) {
+  if (mayMove(row) && isOurs && runsInline(context, action, wait)) {
     return checkResult(await settleInline(context, row, { ...waiting, action, isNew }), action);
   }
   if (isNew) await startWorkflow(context, row.id, wait);
 
   let latest = await upToDate(context, row);
   if (wait > 0 && !isAtRest(latest.summary)) {
-    await context.ledger.waiters.untilAtRest(row.id, wait);
-    latest = await upToDate(context, await readAgain(context, latest));
+    latest = await (waiting.stopsWhenDelayed ? waitUnlessDelayed : waitForRest)(context, latest, wait);
   }
   return checkResult(latest, action);
+}
+
+/** The same call, made again, may still have a move where a person has been asked, or where no worker looks it up. */
+function mayMove({ summary, overdue }: OperationRow): boolean {
+  if (summary.status === 'processing') return Boolean(summary.callerOnly ?? overdue);
+  return (summary.callerOnly && summary.status === 'unknown') || !isAtRest(summary);
+}
+
+async function waitForRest(
+  context: Context,
+  row: OperationRow,
+  wait: number,
+  isEnough?: (summary: Summary) => boolean,
+): Promise<OperationRow> {
+  await context.ledger.waiters.untilAtRest(row.id, wait, isEnough);
+  return upToDate(context, await readAgain(context, row));
+}
+
+async function waitUnlessDelayed(context: Context, row: OperationRow, wait: number): Promise<OperationRow> {
+  const { clock, database, waiters } = context.ledger;
+  const began = performance.now();
+  const waited = (): number => performance.now() - began;
+  const delayed = (summary: Summary): boolean => isDelayed(summary, clock.now(), waited());
+
+  let latest = row;
+  while (!isAtRest(latest.summary) && !delayed(latest.summary) && waited() < wait && !waiters.closed) {
+    const isEarly = waited() < HANDOVER;
+    // With no worker at all, nobody records why it stands still.
+    const isUntouched = latest.summary.status === 'pending' && latest.summary.attempts === 0;
+    if (!isEarly && isUntouched && !(await hasWorker(database, row.id).catch(() => true))) {
+      return { ...latest, summary: { ...latest.summary, cause: 'unknown_action' } };
+    }
+    const until = isEarly ? Math.min(wait, HANDOVER) : wait;
+    latest = await waitForRest(context, latest, Math.ceil(until - waited()), delayed);
+  }
+  return latest;
 }
 
 async function settleInline(
   context: Context,
   row: OperationRow,
-  { wait, ...call }: Waiting & Pick<InlineCall, 'action' | 'isNew'>,
+  { wait, stopsWhenDelayed, ...call }: Waiting & Pick<InlineCall, 'action' | 'isNew'>,
 ): Promise<OperationRow> {
   const until = performance.now() + wait;
-  const steps = takeSteps(context, { operationId: row.id, until, ...call }).catch((error: unknown) => {
+  const leavesAfter = stopsWhenDelayed ? (last: Written) => leavesToWorkers(context, last, wait, until) : undefined;
+  const steps = takeSteps(context, { operationId: row.id, until, leavesAfter, ...call }).catch((error: unknown) => {
     context.logger.warn({ operationId: row.id, error: messageOf(error) }, 'An inline step was not taken');
     return undefined;
   });
@@ -57,17 +95,33 @@ async function settleInline(
   return (written !== TIMED_OUT && written && asWritten(row, written)) || readAgain(context, row);
 }
 
-/** The row that a write has just closed, if that write holds all that an answer needs. */
+/** Whether an inline call that a user waits for should end here. It stays for a back-off that nobody else would end. */
+async function leavesToWorkers(
+  { ledger }: Context,
+  { state, now }: Written,
+  wait: number,
+  until: number,
+): Promise<boolean> {
+  const summary = summarize(state);
+  const left = until - performance.now();
+  if (!isDelayed(summary, now, wait - left)) return false;
+  const endsInTime = !summary.cause && summary.backoff?.why === 'backoff' && summary.backoff.until - now < left;
+  return !endsInTime || hasWorker(ledger.database, state.operationId);
+}
+
+/** The row that a write has just brought to rest, if that write holds all that an answer needs. */
 function asWritten(row: OperationRow, { state, events }: Written): OperationRow | undefined {
   const summary = summarize(state);
   const explaining = events.find(({ seq }) => seq === summary.detailSeq);
-  if (!isClosed(summary) || !explaining) return undefined;
+  if (isUnderWay(summary) || !explaining) return undefined;
   return { ...row, summary, details: JSON.stringify(explaining.details ?? {}) };
 }
 
-/** The operation was accepted. If the ledger has gone away since, "it may have happened" is still true. */
+/** The operation was accepted. If the ledger has gone away since, "it may have happened" is still true, but not "not sent yet". */
 async function readAgain({ ledger }: Context, row: OperationRow): Promise<OperationRow> {
-  return (await ledger.read.byId(row.id).catch(() => undefined)) ?? row;
+  const latest = await ledger.read.byId(row.id).catch(() => undefined);
+  if (latest || row.summary.status !== 'pending') return latest ?? row;
+  return { ...row, summary: { ...row.summary, cause: undefined, backoff: undefined } };
 }
 
 export async function upToDate(context: Context, row: OperationRow): Promise<OperationRow> {

@@ -65,7 +65,7 @@ export const outcomeSchema = z.object({
   result: z.unknown().optional(),
   caveat: z.string().optional().describe('What a success left undone'),
   resultProblem: z.enum(['invalid', 'too_large', 'unstorable']).optional(),
-  flag: z.enum(['contradiction', 'second_object']).optional(),
+  flag: z.enum(['contradiction', 'second_object', 'shared_object']).optional(),
   callerOnly: z.literal(true).optional().describe('Only its caller can run it'),
   retriedAs: z.string().optional().describe('The operation that retries this one'),
   error: z.object({ code: z.string() as z.ZodType<Cause>, message: z.string() }).optional(),

@@ -13,8 +13,8 @@ export const confirm = defineVerb({
   usesTemporal: true,
   answer: answeredSchema,
   async run(context, request): Promise<Answered> {
-    const { outcome, added } = await late.confirm(context, request);
-    const isNews = added.some(({ type }) => type === 'confirmed');
+    const { change, ...outcome } = await late.confirm(context, request as late.ConfirmRequest);
+    const isNews = change !== 'nothing';
     const message = `${isNews ? 'The confirmation is recorded.' : 'This was known already.'} ${inWords(outcome)}`;
     return { ...outcome, change: isNews ? 'recorded' : 'repeated', message, attention: outcome.needsOperator };
   },

@@ -53,6 +53,11 @@ export interface UncertainOptions extends ErrorOptions {
 export interface NoEffectOptions extends UncertainOptions {
   /** Another attempt may work. Without it the rejection is final. */
   retryable?: boolean;
+  /**
+   * The provider replayed a refusal that it had stored under this key, so no request under the key did anything. This
+   * clears the doubt of earlier attempts, and spends the key. Never set it for a replayed server error.
+   */
+  replayed?: boolean;
 }
 
 abstract class AttemptError extends Error {
@@ -72,10 +77,12 @@ abstract class AttemptError extends Error {
 export class NoEffectError extends AttemptError {
   override readonly name = 'NoEffectError';
   readonly retryable: boolean;
+  readonly replayed: boolean;
 
   constructor(message: string, options: NoEffectOptions = {}) {
-    super(message, options);
+    super(message, { ...options, keySpent: options.keySpent || options.replayed });
     this.retryable = options.retryable ?? false;
+    this.replayed = options.replayed ?? false;
   }
 }
 

@@ -19,10 +19,24 @@ interface NewEvents {
   now: number;
   /** How far the ledger's clock may have gone past `now`. */
   slack: number;
+  /** An object that these events are the first to name, and the version of its kept reports that they went by. */
+  newObject?: { tenant: string; id: string; keptVersion: number };
 }
 
 /** 0.1 would fold past these, and then send what must not be sent. The schema keeps it from writing after one. */
-const GUARDED = new Set<Event['type']>(['approval_required', 'defaults_frozen', 'attempt_extended', 'clock_stepped']);
+const GUARDED = new Set<Event['type']>([
+  'approval_required',
+  'defaults_frozen',
+  'attempt_extended',
+  'clock_stepped',
+  'failure_reported',
+]);
+
+/** It would also take a processing object for a success, and keep the doubt that a replayed refusal has cleared. */
+function isGuarded(event: Event): boolean {
+  if (event.type === 'attempt_rejected') return event.clears !== undefined;
+  return GUARDED.has(event.type) || 'processing' in event;
+}
 
 const RESCHEDULE = `
   update onceward.operations o set due_at = onceward.at($3), swept = null, leased_until = null
@@ -32,9 +46,12 @@ const RESCHEDULE = `
 // A row that is locked is passed over, so that it cannot hold up the others. Its writer tries again.
 const APPEND = `
   with given as materialized (
-    select *, onceward.at(now) as at from json_to_recordset($1) as given(
+    select *, onceward.at(now) as at,
+      case when "objectId" is not null then onceward.kept_version(tenant, "objectId") <> "keptVersion" end as "missesReport"
+    from json_to_recordset($1) as given(
       id text, revision text, now float8, slack float8, status text, summary text, version int, due float8, closed boolean,
-      "needsPerson" boolean, guarded boolean, schema text, payload text, notices text[], identifiers text[])
+      "needsPerson" boolean, guarded boolean, schema text, payload text, notices text[], identifiers text[],
+      tenant text, "objectId" text, "keptVersion" float8)
   ),
   clock as materialized (select onceward.ms(onceward.now()) as now, onceward.durable()),
   operation as (
@@ -49,6 +66,7 @@ const APPEND = `
     where o.id = any(array(
         select id from onceward.operations where id = any(array(select id from given)) for update skip locked))
       and o.id = g.id and ${REVISION} = g.revision and clock.now between g.now and g.now + g.slack
+      and g."missesReport" is not true
     returning o.id, ${REVISION} as revision, o.task_queue, o.erased_at is not null as erased,
       g.at, g.version, g.closed, g.due, g.payload, g.notices, g.identifiers
   ),
@@ -108,7 +126,8 @@ const appendRows = batched(
 
 /**
  * Stores events and all that derives from them, in one statement, and returns the operation's new revision. It stores
- * nothing, and returns nothing, if the operation has changed or is locked, or the clock is not where they were decided.
+ * nothing, and returns nothing, if the operation has changed or is locked, if the clock is not where they were decided,
+ * or if there is a report of a new object that they did not go by.
  */
 export async function append(db: Queryable, added: NewEvents): Promise<string | undefined> {
   if (added.events.length > 0) return appendRows(db, toRows(added));
@@ -116,7 +135,7 @@ export async function append(db: Queryable, added: NewEvents): Promise<string | 
   return row?.revision;
 }
 
-function toRows({ events, state, before, summary, revision, now, slack, due }: NewEvents): Rows {
+function toRows({ events, state, before, summary, revision, now, slack, due, newObject }: NewEvents): Rows {
   const id = state.operationId;
   const defaults = events.find((event) => event.type === 'defaults_frozen');
   const operation = {
@@ -130,11 +149,14 @@ function toRows({ events, state, before, summary, revision, now, slack, due }: N
     version: state.version,
     closed: isClosed(summary),
     needsPerson: needsPerson(summary),
-    guarded: events.some(({ type }) => GUARDED.has(type)),
+    guarded: events.some(isGuarded),
     schema: defaults?.schema,
     payload: defaults?.details?.payload,
     notices: noticesFor(before, summary),
     identifiers: events.flatMap(identifiersOf),
+    tenant: newObject?.tenant,
+    objectId: newObject?.id,
+    keptVersion: newObject?.keptVersion,
   };
   const eventRows = events.map((event) => ({ id, seq: event.seq, fact: factText(event), body: detailsText(event) }));
   return { id, operation, events: eventRows };

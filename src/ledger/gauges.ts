@@ -23,7 +23,7 @@ const grouped = (labels: string, since: string, source: string, groups = '1'): s
 
 const OVERDUE = `operations where due_at is not null and due_at < (select onceward.now()) and ${NOT_LEASED}`;
 
-const NEED = `case status when 'awaiting_approval' then 'approval' when 'unknown' then 'decision' else 'flag' end`;
+const NEED = `case when status = 'awaiting_approval' then 'approval' when summary->>'flag' is null then 'decision' else 'flag' end`;
 
 // Each condition is that of a partial index, so closed operations cost nothing however many there are.
 const GAUGES = `select

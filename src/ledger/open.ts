@@ -44,3 +44,10 @@ export async function countUnresolved(db: Queryable, targetHash: string): Promis
   );
   return row?.count ?? 0;
 }
+
+/** Whether a worker that has the operation's action runs on its queue. */
+export async function hasWorker(db: Queryable, id: string): Promise<boolean> {
+  const sql = `select from onceward.operations o join onceward.workers w using (task_queue, action)
+    where o.id = $1 and w.alive_until > onceward.now() limit 1`;
+  return (await db.query(sql, [id])).length > 0;
+}

@@ -55,6 +55,9 @@ const ON_TARGET = `(o.target_hash = any(c.targets) or (${SAME_ARGUMENTS}
   and (o.summary->>'callerOnly' is null or o.conversation = c.conversation) is true))`;
 const MAY_HAVE_HAPPENED = `o.status in ('succeeded', 'abandoned')`;
 
+/** Whether a conversation that was told this status still knows enough. */
+const stillHolds = (told: string): string => `(${told} = o.status or ${told} = 'processing')`;
+
 /** Only a repeat is answered with its result. A request's other results may be many and large. */
 const MATCH = rowWithDetailsIf(SAME_CONTENT);
 
@@ -120,21 +123,29 @@ function rivalIntents(): string {
   const everywhere = `${candidates} and ${ON_TARGET}`;
   // `is true` keeps the planner off the target's index, which has every conversation's operations.
   const here = `${candidates} and o.conversation = c.conversation and ${ON_TARGET} is true`;
-  const endedWithin = (period: string | number): string =>
-    `${MAY_HAVE_HAPPENED} and o.closed_at > t.now - ${period} * interval '1 ms'`;
-  const open = 'o.closed_at is null order by o.conversation is distinct from c.conversation limit 1';
-  const unreported = `${endedWithin(UNREPORTED_WINDOW)} and o.conversation is not null
+  const since = (period: string | number): string => `t.now - ${period} * interval '1 ms'`;
+  const closedWithin = (period: string | number): string => `${MAY_HAVE_HAPPENED} and o.closed_at > ${since(period)}`;
+  const takenWithin = (period: string | number): string =>
+    `o.closed_at is null and onceward.at((o.summary->>'processingSince')::float8) > ${since(period)}`;
+  const open = `o.closed_at is null and o.status <> 'processing'
+    order by o.conversation is distinct from c.conversation limit 1`;
+  const untold = `o.conversation is not null
     and o.summary->>'cause' is distinct from 'local_error' and o.request is distinct from c.request
-    and (o.reported_status = o.status and o.reported_at < t.first_seen_at) is not true
+    and (${stillHolds('o.reported_status')} and o.reported_at < t.first_seen_at) is not true
     and (select true from onceward.reports r where r.operation_id = o.id and r.conversation = c.conversation
-           and r.status = o.status and r.reported_at < t.first_seen_at) is null
-    order by o.closed_at desc limit ${MOST_UNREPORTED}`;
+           and ${stillHolds('r.status')} and r.reported_at < t.first_seen_at) is null`;
+  const rivals = [
+    open,
+    `${closedWithin(UNREPORTED_WINDOW)} and ${untold} order by o.closed_at desc limit ${MOST_UNREPORTED}`,
+    `${takenWithin(UNREPORTED_WINDOW)} and ${untold} limit ${MOST_UNREPORTED}`,
+  ];
 
   const selects = [
-    ...[open, unreported].map((rival) => `${here} and c."sharedTarget" and ${rival}`),
-    ...[open, unreported].map((rival) => `${everywhere} and not c."sharedTarget" and ${rival}`),
+    ...rivals.map((rival) => `${here} and c."sharedTarget" and ${rival}`),
+    ...rivals.map((rival) => `${everywhere} and not c."sharedTarget" and ${rival}`),
     `${everywhere} and c.ask and o.closed_at is null and o.follows is not null and o.status = 'awaiting_approval' limit 1`,
-    `${here} and c.cooldown > 0 and (${endedWithin('c.cooldown')} and ${SAME_CONTENT}) is true limit 1`,
+    `${here} and c.cooldown > 0 and ((${closedWithin('c.cooldown')} or ${takenWithin('c.cooldown')})
+      and ${SAME_CONTENT}) is true limit 1`,
   ];
   return selects.map((select) => `(${select})`).join(' union all ');
 }

@@ -5,9 +5,20 @@ import type { Queryable } from './database';
 const FASTEST_POLL = 15;
 const SLOWEST_POLL = 250;
 
+interface Waiter {
+  release(): void;
+  /** Whether this waiter has seen enough of an operation that is still under way. */
+  isEnough?: (summary: Summary) => boolean;
+}
+
+// `$2` are the operations whose waiters may not wait for them to come to rest.
+const POLL = `select id, summary from onceward.operations where id = any($1) and (
+  closed_at is not null or person_since is not null or status = 'processing'
+  or (id = any($2) and (summary->'cause' is not null or summary->'backoff' is not null)))`;
+
 /** Everyone in this process who waits for an operation shares one poll. */
 export class Waiters {
-  readonly #waiting = new Map<string, Set<() => void>>();
+  readonly #waiting = new Map<string, Set<Waiter>>();
   #timer?: NodeJS.Timeout;
   #polling = false;
   #closed = false;
@@ -20,19 +31,20 @@ export class Waiters {
     return this.#closed;
   }
 
-  /** Resolves when the operation is closed or needs a person, or when the time is up. */
-  untilAtRest(id: string, timeout: number): Promise<void> {
+  /** Resolves when the operation is at rest, when `isEnough` says so, or when the time is up. */
+  untilAtRest(id: string, timeout: number, isEnough?: Waiter['isEnough']): Promise<void> {
     if (this.#closed) return Promise.resolve();
     return new Promise((resolve) => {
       const group = this.#waiting.get(id) ?? new Set();
       const release = (): void => {
         clearTimeout(timer);
-        group.delete(release);
+        group.delete(waiter);
         if (group.size === 0) this.#waiting.delete(id);
         resolve();
       };
       const timer = setTimeout(release, Math.min(timeout, LONGEST_TIMER));
-      this.#waiting.set(id, group.add(release));
+      const waiter: Waiter = { release, isEnough };
+      this.#waiting.set(id, group.add(waiter));
       this.#lastJoined = performance.now();
       this.#schedule();
     });
@@ -40,17 +52,15 @@ export class Waiters {
 
   /** This process has itself changed the operation, so its waiters need not wait for the poll. */
   hint(id: string, summary: Summary): void {
-    if (isAtRest(summary)) this.#release(id);
+    for (const waiter of this.#waiting.get(id) ?? []) {
+      if (isAtRest(summary) || waiter.isEnough?.(summary)) waiter.release();
+    }
   }
 
   close(): void {
     this.#closed = true;
     clearTimeout(this.#timer);
-    for (const id of this.#waiting.keys()) this.#release(id);
-  }
-
-  #release(id: string): void {
-    this.#waiting.get(id)?.forEach((release) => release());
+    for (const group of this.#waiting.values()) for (const waiter of group) waiter.release();
   }
 
   /** Polls less often the longer everyone has waited, and the more of them there are. */
@@ -65,14 +75,12 @@ export class Waiters {
 
   async #poll(): Promise<void> {
     this.#polling = true;
+    const impatient = [...this.#waiting].filter(([, group]) => [...group].some(({ isEnough }) => isEnough));
     const rows = await this.db
-      .query<{ id: string }>(
-        `select id from onceward.operations where id = any($1) and (closed_at is not null or person_since is not null)`,
-        [[...this.#waiting.keys()]],
-      )
+      .query<{ id: string; summary: Summary }>(POLL, [[...this.#waiting.keys()], impatient.map(([id]) => id)])
       // Each waiter has its own deadline, and the ledger may be back before it.
       .catch(() => []);
-    for (const { id } of rows) this.#release(id);
+    for (const { id, summary } of rows) this.hint(id, summary);
     this.#polling = false;
     this.#lastPolled = performance.now();
     this.#schedule();

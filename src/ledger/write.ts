@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { OncewardError } from '../domain/errors';
-import { applyCommands, needsOf, type Commands } from '../domain/operation/apply';
+import { applyCommands, needsOf, type Applied, type Commands } from '../domain/operation/apply';
 import type { Command } from '../domain/operation/commands';
 import type { Transition } from '../domain/operation/decide';
 import type { Event } from '../domain/operation/events';
@@ -11,6 +11,7 @@ import { append } from './append';
 import { ESTIMATE_SLACK } from './clock';
 import { SERIALIZATION_FAILURE, sqlState } from './database';
 import { dueAt } from './due';
+import { readKept, spendKept, type Kept } from './kept';
 import type { Ledger } from './ledger';
 import { readSnapshot, type Snapshot } from './stored';
 
@@ -36,13 +37,20 @@ const LONGEST_PAUSE = 100;
  */
 export async function write(ledger: Ledger, id: string, commands: Commands, seen?: Mark): Promise<Written | undefined> {
   const giveUpAt = performance.now() + PATIENCE;
+  // Almost no object has a report kept for it, so they are read only after an append has been turned down.
+  let kept: Kept | undefined;
   for (let tries = 0; performance.now() < giveUpAt; tries++) {
     const began = performance.now();
     const snapshot = await readSnapshot(ledger.database, id, needsOf(commands));
     if (!snapshot) return undefined;
     ledger.clock.note(snapshot.now);
-    const written = await store(ledger, snapshot, applyCommands(snapshot, commands, seen), READ_SLACK);
-    if (written) return { began, ...written };
+    const decided = applyCommands({ ...snapshot, kept: kept?.reports }, commands, seen);
+    const written = await store(ledger, snapshot, decided, READ_SLACK, kept);
+    if (written) {
+      if (kept && decided.newObjectId !== undefined) await spendKept(ledger.database, kept);
+      return { began, ...written };
+    }
+    if (decided.newObjectId !== undefined) kept = await readKept(ledger.database, id, decided.newObjectId);
     if (tries > 0) await sleep(Math.random() * Math.min(2 ** tries, LONGEST_PAUSE));
   }
   throw new OncewardError('unavailable', `Another transaction keeps ${id} locked. Try again once it has ended.`);
@@ -55,7 +63,7 @@ export async function write(ledger: Ledger, id: string, commands: Commands, seen
 export async function writeSuccess(ledger: Ledger, last: Written, command: Command): Promise<Written | undefined> {
   const snapshot = { ...last.snapshot, now: Math.max(last.seen.at, ledger.clock.now()) };
   const decided = applyCommands(snapshot, [command]);
-  if (decided.state.closed?.status !== 'succeeded') return undefined;
+  if (decided.state.objects.length === 0) return undefined;
   const written = await store(ledger, snapshot, decided, ESTIMATE_SLACK);
   return written && { began: last.began, ...written };
 }
@@ -63,8 +71,9 @@ export async function writeSuccess(ledger: Ledger, last: Written, command: Comma
 async function store(
   ledger: Ledger,
   snapshot: Snapshot,
-  { before, events, state, step, refusal }: ReturnType<typeof applyCommands>,
+  { before, events, state, step, refusal, newObjectId }: Applied,
   slack: number,
+  kept?: Kept,
 ): Promise<Omit<Written, 'began'> | undefined> {
   const { tenant, action, now } = snapshot;
   const summary = summarize(state);
@@ -72,7 +81,9 @@ async function store(
 
   let revision: string | undefined = snapshot.revision;
   if (events.length > 0 || due !== snapshot.due) {
-    const added = { revision, events, state, before: summarize(before), summary, due, now, slack };
+    const newObject =
+      newObjectId === undefined ? undefined : { tenant, id: newObjectId, keptVersion: kept?.version ?? 0 };
+    const added = { revision, events, state, before: summarize(before), summary, due, now, slack, newObject };
     revision = await append(ledger.database, added).catch(unlessOvertaken);
     if (revision === undefined) return undefined;
   }

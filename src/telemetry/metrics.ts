@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { messageOf } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
+import { isClosed } from '../domain/operation/outcome';
 import { readGauges } from '../ledger/gauges';
 import type { Change, Ledger } from '../ledger/ledger';
 import type { Exposition, Tallies, Tally } from './exposition';
@@ -45,11 +46,11 @@ export class Metrics {
   }
 
   #count({ action, events, state, summary }: Change): void {
-    // A later word of success moves `detailSeq`, and so counts again, only if it brings a result that was missing.
-    const closing = events.some(({ type, seq }) =>
-      summary.status === 'succeeded' ? seq === state.detailSeq : type === 'closed',
+    // Word of an object moves `detailSeq`, and so counts, only if it changes the status or brings a missing result.
+    const closing = events.some(
+      ({ type, seq }) => type === 'closed' || (state.objects.length > 0 && seq === summary.detailSeq),
     );
-    if (closing) add(this.#tallies.closed, action, summary.status);
+    if (closing && isClosed(summary)) add(this.#tallies.closed, action, summary.status);
     for (const event of events) {
       add(this.#tallies.events, action, event.type);
       const answer = ANSWERS[event.type];

@@ -25,7 +25,8 @@ export function fakeAction({ url, lookup, ...overrides }: FakeActionOptions): Fa
     const body = await response.json();
     if (!response.ok) throw new Error(`The provider answered ${response.status}`);
     const [object] = body as ProviderObject[];
-    return object ? { found: true, ...receipt(object) } : { found: false };
+    if (!object) return { found: false };
+    return { found: true, ...receipt(object), ...(object.status === 'failed' && { failed: object.reason }) };
   };
 
   return defineAction({
@@ -54,8 +55,8 @@ export function fakeAction({ url, lookup, ...overrides }: FakeActionOptions): Fa
   });
 }
 
-function receipt({ id, target }: ProviderObject): Receipt<Result> {
-  return { objectId: id, result: { id, target } };
+function receipt({ id, target, status }: ProviderObject): Receipt<Result> {
+  return { objectId: id, result: { id, target }, ...(status === 'processing' && { processing: true }) };
 }
 
 function rejection({ status, headers }: Response, reason: string, requestId?: string): Error {
@@ -65,5 +66,5 @@ function rejection({ status, headers }: Response, reason: string, requestId?: st
   // A key in flight or taken by another body means that some request under it may have made an object.
   const uncertain = status >= 500 || status === 408 || status === 409 || reason === 'key_mismatch';
   if (uncertain) return new UncertainError(message, details);
-  return new NoEffectError(message, { ...details, retryable: status === 429 });
+  return new NoEffectError(message, { ...details, retryable: status === 429, replayed: headers.has('replayed') });
 }

@@ -32,6 +32,10 @@ export interface FakeProvider {
   misbehave(choose?: (request: ProviderRequest) => Fault | undefined): void;
   /** Resolves with the next request, write or lookup, that has all of these fields. */
   nextRequest(filter?: Partial<ProviderRequest>): Promise<ProviderRequest>;
+  /** Lets an object that is processing succeed. Lookups show it; no webhook is sent. */
+  complete(objectId: string): void;
+  /** Makes an object fail, even one that had succeeded. It stays among the `objects`, with the status `failed`. */
+  fail(objectId: string, reason?: string): void;
   /** Moves the provider's clock, so that keys expire and lookups catch up. */
   advance(by: Duration): void;
   /** Stops listening, so that connections are refused. Requests that have arrived carry on. */
@@ -105,6 +109,8 @@ export async function startFakeProvider(options: FakeProviderOptions = {}): Prom
           resolve(request);
         });
       }),
+    complete: (objectId) => store.finish(objectId),
+    fail: (objectId, reason = 'scripted') => store.finish(objectId, reason),
     advance: (by) => void (store.ahead += parse(duration, by, 'time to advance')),
     refuseConnections: () => void server.close(),
     acceptConnections: () => listen(port),
@@ -112,7 +118,8 @@ export async function startFakeProvider(options: FakeProviderOptions = {}): Prom
   };
 }
 
-function send(response: ServerResponse, { status, body, keySpent }: Answer): void {
+function send(response: ServerResponse, { status, body, keySpent, replayed }: Answer): void {
+  if (replayed) response.setHeader('replayed', 'true');
   response.writeHead(status, { 'content-type': 'application/json', ...(keySpent && { 'key-spent': 'true' }) });
   response.end(JSON.stringify(body));
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { duration, type Duration } from '../domain/duration';
-import { parse } from '../domain/errors';
+import { OncewardError, parse } from '../domain/errors';
 import type { Fault } from './faults';
 
 export interface FakeProviderOptions {
@@ -10,6 +10,8 @@ export interface FakeProviderOptions {
   storesFailures?: boolean;
   /** How long a new object stays invisible to lookups. */
   lookupLag?: Duration;
+  /** A new object is `processing` until the test calls `complete` or `fail`. */
+  answersLater?: boolean;
   /** The provider's clock, in milliseconds. Move it to expire keys. */
   now?: () => number;
 }
@@ -32,6 +34,10 @@ export interface ProviderObject {
   amount?: number;
   note?: string;
   createdAt: number;
+  /** Left out once it has succeeded. */
+  status?: 'processing' | 'failed';
+  /** Why it failed. */
+  reason?: string;
 }
 
 export interface Answer {
@@ -39,6 +45,8 @@ export interface Answer {
   body: unknown;
   /** This failure is stored under the key. */
   keySpent?: boolean;
+  /** It is what an earlier request under the key was told. */
+  replayed?: boolean;
 }
 
 export const fakeInput = z.object({ target: z.string(), amount: z.number().optional(), note: z.string().optional() });
@@ -46,6 +54,7 @@ export const fakeInput = z.object({ target: z.string(), amount: z.number().optio
 const optionsSchema = z.strictObject({
   keyRetention: z.preprocess((value) => (value === 'none' ? 0 : value), duration).prefault('24h'),
   storesFailures: z.boolean().default(false),
+  answersLater: z.boolean().default(false),
   lookupLag: duration.prefault(0),
   now: z.custom<() => number>((value) => typeof value === 'function').optional(),
 });
@@ -101,19 +110,36 @@ export class FakeStore {
     return { status: 200, body: objects.filter(({ createdAt }) => createdAt <= visibleUpTo) };
   }
 
+  /** Ends an object's processing, or fails it after it has succeeded. */
+  finish(id: string, reason?: string): void {
+    const object = this.objects.find((candidate) => candidate.id === id);
+    if (!object) throw new OncewardError('not_found', `The fake provider has no object ${id}.`);
+    if (reason !== undefined) Object.assign(object, { status: 'failed', reason });
+    else if (object.status === 'failed') throw new OncewardError('conflict', `${id} has failed, which is final.`);
+    else delete object.status;
+  }
+
   private recall(key: string, body: string): Answer | undefined {
     const entry = this.keys.get(key);
     if (!entry || this.now() - entry.firstUsed >= this.contract.keyRetention) return undefined;
     if (entry.body !== body) return { ...failure(422, 'key_mismatch'), keySpent: true };
-    return entry.answer ?? failure(409, 'key_in_flight');
+    return entry.answer ? { ...entry.answer, replayed: entry.answer.keySpent } : failure(409, 'key_in_flight');
   }
 
   private create({ key, operationId }: ProviderRequest, input: z.output<typeof fakeInput>): Answer {
-    const object = { id: `obj_${this.objects.length + 1}`, key, operationId, ...input, createdAt: this.now() };
+    const object: ProviderObject = {
+      id: `obj_${this.objects.length + 1}`,
+      key,
+      operationId,
+      ...input,
+      createdAt: this.now(),
+    };
+    if (this.contract.answersLater) object.status = 'processing';
     this.objects.push(object);
     const siblings = this.byOperation.get(operationId) ?? [];
     siblings.push(object);
     this.byOperation.set(operationId, siblings);
-    return { status: 201, body: object };
+    // A replay shows the object as it was.
+    return { status: 201, body: { ...object } };
   }
 }

@@ -14,6 +14,9 @@ export interface KnockOut {
 
 const TWO = 'never two objects';
 const NONE = 'none means none for ever';
+const ORDER = 'the order of reports makes no difference';
+const PAGED = 'nobody is paged for nothing';
+const SEEN = 'only a flag that was seen is cleared';
 
 const knockOut = (
   rule: string,
@@ -98,7 +101,7 @@ export const knockOuts = [
   knockOut('A success that the ledger lost in a restore is recorded',
     ['answers', 'if (!own) return recordSuccess', 'if (!own) return [] ?? recordSuccess'], 'restored ledger', 'a success is never dropped'),
   knockOut('A success that contradicts a decision is flagged',
-    ['answers', 'return contradicts(state, attempt)', 'return false'], 'broken contract', 'a surprise is flagged'),
+    ['reports', 'return contradicts(state, attempt)', 'return false'], 'broken contract', 'a surprise is flagged'),
   knockOut('A restore is doubt',
     ['state', 'state.restored !== undefined || ', ''], 'restored ledger', NONE),
   knockOut('No resend after a restore',
@@ -129,6 +132,42 @@ export const knockOuts = [
     ['next-step', "record({ type: 'operator_needed', why })", "{ kind: 'wait' }"], 'no keys', 'nothing is stuck'),
   knockOut('Lookups for proof are bounded',
     ['next-step', 'count <= Math.max(retry.maxAttempts, 3)', 'true'], 'no keys, proof of absence', 'nothing is stuck'),
+  knockOut('An object that is processing is no success',
+    ['objects', "(processing ? 'processing' : 'succeeded')", "'succeeded'"], 'answers later', ORDER),
+  knockOut('It is not sent again, or closed as if it had not been sent',
+    ['next-step', 'if (isProcessing(state)) return awaitResult(state, now);', ''], 'answers later', NONE),
+  knockOut('Stale word does not take an object back',
+    ['objects', 'PROGRESS.indexOf(status) > PROGRESS.indexOf(known.status)', 'true'], 'answers later', ORDER),
+  knockOut('A failure overturns a success',
+    ['reports', "if (!addsTo(objects, 'failed', { objectId }))", "if (state.closed || !addsTo(objects, 'failed', { objectId }))"], 'answers later', ORDER),
+  knockOut('A failure that named no object is of the one that is named next',
+    ['objects', 'id === objectId || id === undefined', 'id === objectId'], 'answers later', ORDER),
+  knockOut('A failure leaves no flag behind',
+    ['evolve', '{ ...change, flag: undefined }', 'change'], 'answers later, lookup', ORDER),
+  knockOut('Word that it is processing reopens what was abandoned in doubt',
+    ['evolve', 'lookups, closed: undefined,', 'lookups,'], 'answers later', ORDER),
+  knockOut('Nobody is paged before completesWithin',
+    ['next-step', 'notBefore(deadline, now, askOperator)', 'askOperator'], 'answers later', PAGED),
+  knockOut('The page for a doubt ends with the doubt',
+    ['evolve', 'stalled: undefined, operatorNeeded: undefined,', 'stalled: undefined,'], 'answers later, lookup', PAGED),
+  knockOut('After completesWithin somebody is',
+    ['next-step', "record({ type: 'operator_needed', why: 'not_completed' })", "{ kind: 'wait' }"], 'answers later', 'nothing is stuck'),
+  knockOut('A replayed refusal speaks for the attempts under its key',
+    ['answers', 'answer.replayed && ', 'false && '], 'replayed refusal', PAGED),
+  knockOut('No other refusal does',
+    ['answers', 'answer.replayed && ', 'answer.keySpent && '], 'replayed refusal', NONE),
+  knockOut('Nor does a stored 500',
+    ['answers', "answer.kind === 'no_effect' && answer.replayed", "(answer.kind === 'uncertain' ? answer.keySpent : answer.replayed)"], 'replayed refusal', NONE),
+  knockOut('A stale page clears no newer flag',
+    ['decisions', 'flagNumber !== latest', 'false'], 'flags', SEEN),
+  knockOut('Each flag has a number of its own',
+    ['evolve', '(state.flagNumber ?? 0) + 1', '1'], 'flags', SEEN),
+  knockOut('A decision clears no flag',
+    ['decisions', 'const sameObject =', "if (state.flag) return [{ type: 'flag_cleared' }]; const sameObject ="], 'flags', SEEN),
+  knockOut('Clearing a flag twice is a success',
+    ['decisions', 'if (!state.flag) return [];', "if (!state.flag) return { refusal: '' };"], 'flags', 'nothing is stuck'),
+  knockOut("An operator's report of an object that was ruled out is flagged",
+    ['reports', 'return mayBeAnother || ', 'return '], 'flags', 'a surprise is flagged'),
   knockOut("An open attempt expires at its deadline",
     ['next-step', "record({ type: 'attempt_expired', attempt: open.number })", "{ kind: 'wait' }"], 'no keys', 'nothing is stuck'),
 ];

@@ -19,6 +19,8 @@ export interface Written {
   step: Step;
   /** Lookups begun before this write no longer count. */
   looksAgain: boolean;
+  flagsRaised: number;
+  refused: boolean;
 }
 
 /** The write path without a database. Many worlds share a ledger state, so each `decide` is made once. */
@@ -39,15 +41,28 @@ export class Ledger {
 
     let { state } = before;
     let step!: Step;
-    for (const command of commands()) ({ state, step } = this.rules.decide(state, command, now));
+    let [flagsRaised, refused] = [0, false];
+    for (const command of commands()) {
+      const transition = this.rules.decide(state, command, now);
+      ({ state, step } = transition);
+      flagsRaised += transition.events.filter(({ type }) => type === 'flagged').length;
+      refused = transition.refusal !== undefined;
+    }
     const entry = state === before.state ? before : this.#enter(state);
-    const written = { entry, step, looksAgain: state.lookups.since !== before.state.lookups.since };
+    const written = {
+      entry,
+      step,
+      flagsRaised,
+      refused,
+      looksAgain: state.lookups.since !== before.state.lookups.since,
+    };
     before.writes.set(key, written);
     return written;
   }
 
   #enter(state: State): Entry {
-    const key = canonicalize({ ...state, version: 0, detailSeq: 0, lookups: { ...state.lookups, since: 0 } })!;
+    const objects = state.objects.map((object) => ({ ...object, detailSeq: 0 }));
+    const key = canonicalize({ ...state, objects, version: 0, detailSeq: 0, lookups: { ...state.lookups, since: 0 } })!;
     let entry = this.#entries.get(key);
     if (!entry) {
       const outcome = this.rules.toOutcome('op', this.rules.summarize(state));

@@ -1,9 +1,10 @@
 import type { AttemptAnswer, Clearance, Command, LookupFinding } from '../../src/domain/operation/commands';
 import { DECISIONS, type Event } from '../../src/domain/operation/events';
+import { flagMoves, hear, hearDecision, webhookMoves } from './late';
 import { Ledger } from './ledger';
 import type { Rules } from './rules';
 import { policyOf, type Bounds, type Scenario } from './scenarios';
-import type { Move, Property, Request, World } from './world';
+import type { Move, Property, Request, Word, World } from './world';
 
 const GATES = { paused: false, prerequisites: 0, superseded: false };
 const UNCERTAIN = { kind: 'uncertain' } as const;
@@ -47,19 +48,21 @@ export class Model {
   }
 
   moves(world: World): Move[] {
-    const moves: Move[] = [['a worker reads the clock', this.#write(world, 'advance', () => [{ type: 'advance' }])]];
+    const moves: Move[] = [['a worker reads the clock', this.write(world, 'advance', () => [{ type: 'advance' }])]];
     if (world.now < this.bounds.ticks) moves.push(['time passes', { ...world, now: world.now + 1 }]);
     this.#fence(world, moves);
     world.requests.forEach((request, index) => this.#travel(world, request, index, moves));
     if (this.scenario.hasLookup) this.#look(world, moves);
     if (world.interventions < this.bounds.interventions) this.#intervene(world, moves);
     if (this.scenario.clockSteps && world.behind === 0 && world.requests.length > 0) moves.push(this.#stepClock(world));
+    if (this.scenario.answersLater) moves.push(...webhookMoves(this, world));
+    if (this.scenario.flags) moves.push(...flagMoves(this, world));
     return moves;
   }
 
   #stepClock(world: World): Move {
     const noticed = this.rules.detectClockStep([{ at: world.now } as Event], world.entry.state, world.now - 2);
-    const next = this.#write({ ...world, behind: 2 }, 'clock', () => [...noticed, { type: 'advance' }]);
+    const next = this.write({ ...world, behind: 2 }, 'clock', () => [...noticed, { type: 'advance' }]);
     return ["the ledger's clock steps back", next];
   }
 
@@ -68,18 +71,19 @@ export class Model {
     return [this.adopt, { type: 'start_attempt', token, worker: '', gates: GATES, ...cleared }];
   }
 
-  #write(world: World, name: string, commands: () => Command[]): World {
-    const { entry, looksAgain } = this.ledger.write(world.entry, world.now - world.behind, name, commands);
+  write(world: World, name: string, commands: () => Command[]): World {
+    const { entry, looksAgain, flagsRaised } = this.ledger.write(world.entry, world.now - world.behind, name, commands);
     if (entry === world.entry && !looksAgain) return world;
     const lookups = looksAgain ? world.lookups.map((lookup) => ({ ...lookup, current: false })) : world.lookups;
     const toldNone = world.toldNone || ['failed', 'cancelled'].includes(entry.outcome.status);
-    return { ...world, entry, lookups, toldNone };
+    const flags = this.scenario.flags && { flagsRaised: (world.flagsRaised ?? 0) + flagsRaised };
+    return { ...world, entry, lookups, toldNone, ...flags };
   }
 
   #fence(world: World, moves: Move[]) {
     const attempt = world.entry.state.attempts.length;
     const unsent: Command = { type: 'record_answer', attempt, token: 'lost', writes: 0, answer: REFUSED };
-    moves.push(['a worker whose fence failed says that it sent nothing', this.#write(world, 'unsent', () => [unsent])]);
+    moves.push(['a worker whose fence failed says that it sent nothing', this.write(world, 'unsent', () => [unsent])]);
     if (world.requests.length >= this.bounds.attempts) return;
 
     this.#send(world, moves, 'old');
@@ -92,7 +96,7 @@ export class Model {
   #send(world: World, moves: Move[], payload: string, clearance?: Partial<Clearance>) {
     const token = String(world.requests.length);
     const name = `fence ${token} ${JSON.stringify(clearance)}`;
-    const next = this.#write(world, name, () => this.startAttempt(token, clearance));
+    const next = this.write(world, name, () => this.startAttempt(token, clearance));
     const won = next.entry.state.attempts.find((attempt) => attempt.token === token);
     if (!won) return void moves.push(['a worker is turned back at the fence', next]);
 
@@ -105,11 +109,11 @@ export class Model {
     moves.push([
       `request ${token} leaves with key ${key}`,
       sent,
-      world.forbidden ? 'nothing is sent without leave' : differs,
+      world.forbidden || world.heard ? 'nothing is sent without leave' : differs,
     ]);
   }
 
-  #recall({ keys, now }: World, key: string) {
+  #recall({ keys, now }: World, key: string): World['keys'][string] {
     const memory = keys[key];
     return memory && now < memory.since + this.scenario.contract.keyRetention ? memory : { since: now };
   }
@@ -120,8 +124,13 @@ export class Model {
 
   #travel(world: World, request: Request, index: number, moves: Move[]) {
     const { contract } = this.scenario;
-    if (this.#mayLand(world, request)) {
-      const memory = this.#recall(world, request.key);
+    const memory = this.#recall(world, request.key);
+    if (this.#mayLand(world, request) && this.scenario.replays && memory.object === undefined) {
+      const requests = world.requests.with(index, { ...request, refused: true, replayed: memory.refused });
+      const keys = { ...world.keys, [request.key]: { ...memory, refused: true } };
+      moves.push([`request ${index} meets a refusal that is kept under its key`, { ...world, requests, keys }]);
+    }
+    if (this.#mayLand(world, request) && !memory.refused) {
       const object = memory.object ?? world.objects.length;
       const landed = {
         ...world,
@@ -133,7 +142,7 @@ export class Model {
     }
 
     if (this.scenario.overruns && world.now === request.deadline && !request.report && request.object === undefined) {
-      const next = this.#write(world, `extend ${index}`, () => [
+      const next = this.write(world, `extend ${index}`, () => [
         { type: 'extend_attempt', token: String(index), lease: 1 },
       ]);
       const requests = next.requests.with(index, { ...request, deadline: world.now + 1 });
@@ -143,26 +152,33 @@ export class Model {
     const report = (name: string, answer: AttemptAnswer, writes = 1) => {
       if (request.report !== undefined && request.report !== name) return;
       const { attempt } = request;
-      const next = this.#write(world, `answer ${index} ${attempt} ${name}`, () => [
+      const next = this.write(world, `answer ${index} ${attempt} ${name}`, () => [
         { type: 'record_answer', attempt, token: String(index), writes, answer },
       ]);
-      const reported = { ...request, report: name, refused: answer.kind === 'no_effect' };
+      const reported = { ...request, report: name, refused: request.refused || answer.kind === 'no_effect' };
       // An `execute` that has ended sends nothing more.
       const planned = world.entry.state.attempts[attempt - 1]?.deadline ?? Infinity;
       if (this.scenario.overruns) reported.deadline = Math.min(request.deadline, Math.max(planned, world.now));
       // Nor does a wrapped tool, whose doubt therefore settles from the moment that it ends.
       if (this.scenario.callerOnly && next !== world) reported.deadline = Math.min(request.deadline, world.now);
-      const breaks = answer.kind === 'success' && mishandled(world, next, answer.objectId!);
+      const breaks =
+        answer.kind === 'success'
+          ? mishandled(this, world, next, answer.objectId!)
+          : !request.report && leftInDoubt(next, answer);
       const after =
         next === world && request.report ? world : { ...next, requests: next.requests.with(index, reported) };
-      moves.push([`the sender of request ${index} reports: ${name}`, after, breaks]);
+      const word = answer.kind === 'success' && this.scenario.answersLater && wordIn(answer);
+      moves.push([`the sender of request ${index} reports: ${name}`, word ? hear(after, word) : after, breaks]);
     };
     report('no answer', UNCERTAIN);
     if (contract.keyRetention) report('a stored 500', { ...UNCERTAIN, keySpent: true });
     if (request.object !== undefined) {
-      report(`object ${request.object}`, { kind: 'success', objectId: String(request.object) });
+      const success = { kind: 'success', objectId: String(request.object) } as const;
+      report(`object ${request.object}`, this.scenario.answersLater ? { ...success, processing: true } : success);
       return report("its SDK's second try was refused", { kind: 'no_effect', retryable: false }, 2);
     }
+    if (request.replayed)
+      report('a replayed refusal', { ...REFUSED, retryable: false, keySpent: true, replayed: true });
     report('refused for now', REFUSED);
     report('refused for good', { kind: 'no_effect', retryable: false });
     if (contract.keyRetention) report('a stored refusal', { ...REFUSED, keySpent: true });
@@ -175,23 +191,31 @@ export class Model {
     if (step.kind === 'lookup' && world.lookupsBegun < this.bounds.lookups && lookups.length < 2) {
       const lag = contract.absenceProvenAfter ?? Infinity;
       const mayMiss = objects.every((index) => !carelessOperator && now < requests[index]!.deadline + lag);
-      const next = this.#write(world, 'adopt', () => [this.adopt]);
+      const next = this.write(world, 'adopt', () => [this.adopt]);
       const begun = [...next.lookups, { startedAt: now, current: true, mayMiss }];
       moves.push(['a lookup begins', { ...next, lookups: begun, lookupsBegun: world.lookupsBegun + 1 }]);
     }
 
     lookups.forEach(({ startedAt, current, mayMiss }, index) => {
-      const end = (finding: LookupFinding) => {
+      const end = (finding: LookupFinding, word?: Word) => {
         const rest = { ...world, lookups: lookups.toSpliced(index, 1) };
-        const next = this.#write(rest, `lookup ${startedAt} ${current} ${finding.kind}`, () => [
+        const next = this.write(rest, `lookup ${startedAt} ${current} ${finding.kind} ${word}`, () => [
           { type: 'record_lookup', startedAt, basis: current ? entry.state.version : 0, finding },
         ]);
-        const breaks = finding.kind === 'found' && mishandled(world, next, '0');
-        moves.push([`the lookup begun at ${startedAt} ends: ${finding.kind}`, next, breaks]);
+        const breaks = finding.kind === 'found' && mishandled(this, world, next, '0');
+        moves.push([
+          `the lookup begun at ${startedAt} ends: ${word ?? finding.kind}`,
+          word ? hear(next, word) : next,
+          breaks,
+        ]);
       };
       if (mayMiss) end({ kind: 'absent' });
       if (!carelessOperator) end({ kind: 'failed' });
-      if (objects.length > 0) end({ kind: 'found', objectId: '0' });
+      if (objects.length === 0) return;
+      if (!this.scenario.answersLater) return end({ kind: 'found', objectId: '0' });
+      end({ kind: 'found', objectId: '0', processing: true }, 'processing');
+      end({ kind: 'found', objectId: '0' }, 'succeeded');
+      end({ kind: 'found_failed', objectId: '0', reason: '' }, 'failed');
     });
   }
 
@@ -199,8 +223,11 @@ export class Model {
     const { entry, objects, requests, forbidden } = world;
     const interventions = world.interventions + 1;
     const act = (label: string, commands: Command[], change?: Partial<World>) => {
-      const next = this.#write(world, label, () => commands);
-      if (next !== world) moves.push([label, { ...next, interventions, ...change }]);
+      const written = this.write(world, label, () => commands);
+      const next = this.scenario.answersLater ? hearDecision(world, written) : written;
+      const cleared = entry.state.flag && !next.entry.state.flag && 'only a flag that was seen is cleared';
+      if (next !== world)
+        moves.push([label, { ...next, interventions, ...change }, !this.scenario.restores && cleared]);
     };
     act('the caller cancels', [{ type: 'cancel' }], { forbidden: 'cancelled' });
     act('permission is revoked', this.startAttempt('revoked', { authorized: false, schema: entry.state.schema }));
@@ -214,7 +241,9 @@ export class Model {
       act('a person approves', [{ type: 'approve', by: '' }], { forbidden: undefined });
       act('a person denies', [{ type: 'deny', by: '' }]);
     }
-    if (objects.length > 0) act('a webhook confirms', [{ type: 'confirm', source: '', success: { objectId: '0' } }]);
+    if (objects.length > 0 && !this.scenario.answersLater) {
+      act('a webhook confirms', [{ type: 'confirm', source: '', success: { objectId: '0' } }]);
+    }
 
     const policy = { ...this.adopt.policy, contract: this.scenario.later ?? this.adopt.policy.contract };
     const policies = this.rules.todaysPolicies([{ policy, alive: true }]);
@@ -236,15 +265,38 @@ export class Model {
     if (!world.backup) return;
     if (world.backup.state.version === 1) moves.push(['a backup is taken', { ...world, backup: entry }]);
     // What the ledger was told since the backup is gone, and no rule can honour it.
-    const lost = { ...world, entry: world.backup, backup: undefined, toldNone: false, forbidden: undefined };
-    const noticed = this.#write(lost, 'restore', () => [{ type: 'detect_restore' }]);
+    const lost = {
+      ...world,
+      entry: world.backup,
+      backup: undefined,
+      toldNone: false,
+      forbidden: undefined,
+      heard: undefined,
+    };
+    const noticed = this.write(lost, 'restore', () => [{ type: 'detect_restore' }]);
     moves.push(['the ledger is restored', { ...noticed, interventions }]);
   }
 }
 
-function mishandled({ entry: before }: World, { entry: after }: World, objectId: string): Property | false {
+const wordIn = ({ processing }: { processing?: true }): Word => (processing ? 'processing' : 'succeeded');
+
+function mishandled(
+  { scenario }: Model,
+  { entry: before }: World,
+  { entry: after }: World,
+  objectId: string,
+): Property | false {
+  // Where the provider answers later, the word that was heard says what the status must be.
+  if (scenario.answersLater) return false;
   if (after.outcome.effect !== 'happened') return 'a success is never dropped';
-  const known = before.state.objectIds;
+  const known = before.state.objects.flatMap(({ id }) => id ?? []);
   const surprise = before.outcome.effect === 'none' || (known.length > 0 && !known.includes(objectId));
   return surprise && !after.outcome.needsOperator && 'a surprise is flagged';
+}
+
+/** A refusal that was replayed has spoken for every request that had been given up on. */
+function leftInDoubt({ entry, requests }: World, answer: AttemptAnswer): Property | false {
+  const speaksForAll =
+    answer.kind === 'no_effect' && answer.replayed && new Set(requests.map(({ key }) => key)).size === 1;
+  return speaksForAll === true && entry.outcome.status === 'unknown' && 'nobody is paged for nothing';
 }

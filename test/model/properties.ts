@@ -1,4 +1,5 @@
 import type { Command } from '../../src/domain/operation/commands';
+import { judgeLateWord } from './late';
 import type { Entry } from './ledger';
 import type { Model } from './model';
 import type { Property, World } from './world';
@@ -26,7 +27,10 @@ export function judge(model: Model) {
 
     let result: boolean;
     if (step.kind === 'finish') result = state.closed !== undefined;
-    else if (outcome.status === 'unknown' && outcome.needsOperator) {
+    else if (outcome.status === 'processing' && state.operatorNeeded) {
+      const decision = { attempt: outcome.attempts, decision: 'executed', by: 'last', reason: '' } as const;
+      result = !decided && then('it has completed', [{ type: 'reconcile', ...decision }], now, true);
+    } else if (outcome.status === 'unknown' && outcome.needsOperator) {
       const decision = { attempt: outcome.attempts, decision: 'not_executed', by: 'last', reason: '' } as const;
       const latest = Math.max(now, ...state.attempts.map(({ startedAt }) => startedAt));
       const settled = latest + state.policy.timeout + model.scenario.contract.settleTime;
@@ -43,15 +47,19 @@ export function judge(model: Model) {
     return result;
   }
 
-  return ({ entry, now, behind, objects, toldNone }: World): Property | undefined => {
+  return (world: World): Property | undefined => {
+    const { entry, now, behind, objects, toldNone, heard } = world;
     const { effect } = entry.outcome;
+    const standing = heard === 'failed' ? 0 : objects.length;
     if (!model.scenario.brokenContract) {
       if (objects.length > 1) return 'never two objects';
-      if ((toldNone || effect === 'none') && (objects.length > 0 || effect !== 'none')) {
+      if ((toldNone || effect === 'none') && (standing > 0 || effect !== 'none')) {
         return 'none means none for ever';
       }
     }
     if (effect === 'happened' && objects.length === 0) return 'happened means one';
+    const late = model.scenario.answersLater && judgeLateWord(model, world);
+    if (late) return late;
     return ends(entry, now - behind) ? undefined : 'nothing is stuck';
   };
 }

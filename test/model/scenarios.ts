@@ -40,6 +40,12 @@ export interface Scenario {
   newDefaults?: boolean;
   /** A wrapped tool. Its calls end, die and are made again at any time. */
   callerOnly?: true;
+  /** An object is processing at first. Answers, lookups and webhooks tell of it, each perhaps out of date. */
+  answersLater?: boolean;
+  /** The provider may keep a refusal under a key, and replay it. */
+  replays?: boolean;
+  /** Operators report objects, and clear flags from pages that may be stale. */
+  flags?: boolean;
   /** Moves made before the search begins, to reach a corner that it could not afford from the start. */
   opening?: string[];
 }
@@ -48,6 +54,7 @@ const none: Contract = { keyRetention: 0, settleTime: 1 };
 // The shortest window in which an attempt can expire, back off and be resent.
 const keys: Contract = { ...none, keyRetention: 4 };
 const hasty: Contract = { ...none, settleTime: 0 };
+const later = { completesWithin: 1 };
 const proof = { absenceProvenAfter: 1 };
 
 type Limits = [ticks: number, attempts: number, lookups: number, interventions: number];
@@ -90,6 +97,27 @@ export const scenarios = [
   scenario('wrapped tool, proof of absence', [2, 2, 1, 2], [4, 2, 2, 2], { ...none, ...proof }, { callerOnly: true }),
   scenario('careless operator', [2, 2, 2, 1], [4, 2, 2, 2], none, { carelessOperator: true }),
   scenario('broken contract', [3, 2, 0, 1], [4, 3, 0, 2], none, { brokenContract: true }),
+  scenario('answers later', [2, 2, 0, 1], [4, 2, 0, 2], { ...keys, ...later }, { answersLater: true }),
+  scenario(
+    'answers later, lookup',
+    [2, 1, 1, 1],
+    [3, 2, 2, 1],
+    { ...none, ...later },
+    { answersLater: true, carelessOperator: true },
+  ),
+  scenario(
+    'wrapped tool answers later',
+    [1, 1, 1, 2],
+    [3, 1, 2, 3],
+    { ...none, ...later },
+    { answersLater: true, callerOnly: true },
+  ),
+  scenario('replayed refusal', [2, 2, 0, 0], [4, 3, 0, 1], keys, { replays: true }),
+  scenario('flags', [2, 2, 0, 2], [3, 3, 0, 3], none, {
+    flags: true,
+    brokenContract: true,
+    opening: ['request 0 leaves with key op', 'time passes', 'time passes', 'an operator decides on attempt 1: resend'],
+  }),
   scenario('restored ledger', [2, 2, 0, 1], [3, 2, 0, 2], keys, { restores: true }),
   scenario('restore lost an attempt', [4, 3, 0, 3], [6, 3, 0, 4], keys, {
     restores: true,

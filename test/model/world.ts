@@ -10,6 +10,8 @@ export interface Request {
   object?: number;
   /** Its sender was told that it did nothing, so it will not land. */
   refused?: boolean;
+  /** It was given the refusal that the provider had stored under its key. */
+  replayed?: boolean;
   report?: string;
   /** Which version of the payload it carried. */
   payload?: string;
@@ -22,6 +24,8 @@ export interface Lookup {
   mayMiss: boolean;
 }
 
+export type Word = 'processing' | 'succeeded' | 'failed';
+
 /** The ledger, and all that is true whatever the ledger thinks. */
 export interface World {
   now: number;
@@ -33,7 +37,7 @@ export interface World {
   /** The request that made each object. */
   objects: number[];
   /** The provider's memory. */
-  keys: Record<string, { since: number; object?: number }>;
+  keys: Record<string, { since: number; object?: number; refused?: boolean }>;
   lookups: Lookup[];
   lookupsBegun: number;
   interventions: number;
@@ -41,6 +45,13 @@ export interface World {
   toldNone?: boolean;
   /** Nothing may be sent: it is not yet approved, or it was cancelled. */
   forbidden?: 'unapproved' | 'cancelled';
+  /** With a provider that answers later: the furthest that any word given to the ledger has put the object. */
+  heard?: Word;
+  /** An operator abandoned it, knowing that it was processing. */
+  givenUp?: boolean;
+  flagsRaised?: number;
+  /** What an operator's page shows, and how many flags had really been raised when it was opened. */
+  page?: { flagNumber: number; flagsRaised: number };
 }
 
 export type Property =
@@ -51,6 +62,9 @@ export type Property =
   | 'a success is never dropped'
   | 'a surprise is flagged'
   | 'every request is the same'
+  | 'the order of reports makes no difference'
+  | 'nobody is paged for nothing'
+  | 'only a flag that was seen is cleared'
   | 'nothing is stuck';
 
 export type Move = AnyMove<World, Property>;
@@ -58,10 +72,13 @@ export type Move = AnyMove<World, Property>;
 export function fingerprint(world: World) {
   const { now, entry, backup, objects, lookupsBegun, interventions, toldNone, forbidden } = world;
   let text = `${now}-${world.behind} ${entry.id} ${backup?.id} ${objects} ${lookupsBegun} ${interventions} ${+!toldNone}${forbidden?.[0]}`;
-  for (const { attempt, key, deadline, object = '', report = '', payload = '' } of world.requests) {
-    text += `|${attempt}${key} ${deadline} ${object} ${report}${payload}`;
+  if (world.heard) text += `${world.heard}${+!world.givenUp}`;
+  if (world.flagsRaised) text += ` ${world.flagsRaised} ${world.page?.flagNumber} ${world.page?.flagsRaised}`;
+  for (const { attempt, key, deadline, object = '', report = '', payload = '', refused, replayed } of world.requests) {
+    text += `|${attempt}${key} ${deadline} ${object} ${report}${payload}${refused ? 'r' : ''}${replayed ? 'r' : ''}`;
   }
-  for (const [key, { since, object = '' }] of Object.entries(world.keys)) text += `|${key} ${since} ${object}`;
+  for (const [key, { since, object = '', refused }] of Object.entries(world.keys))
+    text += `|${key} ${since} ${refused ? 'r' : object}`;
   for (const { startedAt, current, mayMiss } of world.lookups) text += `/${startedAt} ${+current}${+mayMiss}`;
   return text;
 }

@@ -9,6 +9,9 @@ import type { Context } from '../context';
 
 const LISTED = 1000;
 
+/** A summary that 0.1 wrote lacks these, and is still true. */
+const UNKNOWN_TO_0_1 = ['backoff', 'withdrawnIn'];
+
 export interface VerifyRequest {
   /** Called after each batch. */
   onProgress?(progress: { checked: number; total: number }): void;
@@ -63,22 +66,25 @@ function compare(row: Projected): Difference[] {
 function refold(row: Projected, events: Event[]): Difference[] {
   let state = fold(row.id, events.slice(0, 1));
   let summary = summarize(state);
-  let movedAt = events[0]?.at;
-  const neededAt = needsPerson(summary) ? [movedAt] : [];
+  const movedAt = [{ status: summary.status, at: events[0]?.at }];
+  const neededAt = needsPerson(summary) ? [events[0]?.at] : [];
   for (const event of events.slice(1)) {
     const before = summary;
     state = evolve(state, event);
     summary = summarize(state);
-    if (summary.status !== before.status) movedAt = event.at;
+    if (summary.status !== before.status) movedAt.push({ status: summary.status, at: event.at });
     if (needsPerson(summary) && !needsPerson(before)) neededAt.push(event.at);
   }
-  // A need that ends and returns within one write keeps its earlier time, and events do not show where writes end.
+  // A need or a status that ends and returns within one write keeps its earlier time, and events do not show where writes end.
   const personSince = neededAt.find((at) => at === row.personSince) ?? neededAt.at(-1);
+  const closedAt = movedAt.find(({ status, at }) => status === summary.status && at === row.closedAt) ?? movedAt.at(-1);
+  const stored = { ...(row.summary as object) };
+  const fields = Object.entries(summary).filter(([field]) => field in stored || !UNKNOWN_TO_0_1.includes(field));
   return [
     { field: 'status', stored: row.status, expected: summary.status },
-    { field: 'summary', stored: { ...(row.summary as object) }, expected: { ...summary } },
+    { field: 'summary', stored, expected: Object.fromEntries(fields) },
     { field: 'version', stored: row.version, expected: state.version },
-    { field: 'closed_at', stored: row.closedAt, expected: isClosed(summary) ? movedAt : null },
+    { field: 'closed_at', stored: row.closedAt, expected: isClosed(summary) ? closedAt?.at : null },
     { field: 'person_since', stored: row.personSince, expected: needsPerson(summary) ? personSince : null },
   ];
 }

@@ -4,6 +4,7 @@ export interface Contract {
   keyRetention: number;
   absenceProvenAfter?: number;
   settleTime: number;
+  /** Left out where it is the default. */
   completesWithin?: number;
 }
 
@@ -31,6 +32,8 @@ export function tighten(earlier: Policy, today: Policy): Policy {
   if (a.absenceProvenAfter !== undefined && b.absenceProvenAfter !== undefined) {
     contract.absenceProvenAfter = Math.max(a.absenceProvenAfter, b.absenceProvenAfter);
   }
+  // It says only when to ask a person, so today's holds.
+  if (b.completesWithin !== undefined) contract.completesWithin = b.completesWithin;
   return { ...today, contract };
 }
 

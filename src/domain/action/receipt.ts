@@ -14,9 +14,19 @@ export function toIdentifier(value: unknown): string | undefined {
 /** Turns whatever reported a success into one that can be recorded. It never throws: the effect is already real. */
 export async function toSuccess(receipt: unknown, output?: z.ZodType): Promise<Success> {
   const success = await withResult(receipt, output);
-  const { caveat } = Object(receipt) as Record<string, unknown>;
+  const { caveat, processing } = Object(receipt) as Record<string, unknown>;
+  if (processing) success.processing = true;
   if (typeof caveat !== 'string' || caveat === '') return success;
   return { ...success, details: { ...success.details, caveat: caveat.slice(0, 2000) } };
+}
+
+/** Why the object that an action found came to nothing, if it says so. */
+export function failureIn(receipt: unknown): string | undefined {
+  const { failed } = Object(receipt) as Record<string, unknown>;
+  // It may mean "no failure" or "no reason", and either guess could be a false answer.
+  if (failed === '') throw new Error('`failed` is empty: give the reason, or leave it out');
+  if (!failed) return undefined;
+  return typeof failed === 'string' ? failed.slice(0, 2000) : 'none was given';
 }
 
 async function withResult(receipt: unknown, output?: z.ZodType): Promise<Success> {

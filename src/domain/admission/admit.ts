@@ -1,5 +1,5 @@
 import { latestOf, speakers, standing } from './generations';
-import { givesActionKey, recognize } from './recognize';
+import { givesActionKey, meetWithdrawn, recognize } from './recognize';
 import { admitRetry } from './retry';
 import type { Admission, Call, Known, New, RequestFacts, Retry, Situation } from './situation';
 import { admitInTurn } from './turn';
@@ -14,7 +14,7 @@ export function admit<Operation extends Known>(
 ): Admission<Operation> {
   if ('retryOf' in call) return admitRetry(operations, call);
 
-  const known = recognize(operations, call);
+  const known = recognize(operations, call) ?? (request && meetWithdrawn(operations, request, call));
   if (known) return known;
 
   // A backend that named the refund of a return in its own way would never meet the agent's refund of that return.

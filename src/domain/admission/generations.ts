@@ -1,9 +1,10 @@
+import { isAccepted } from '../operation/outcome';
 import type { Known } from './situation';
 
 type Generation = Pick<Known, 'intent' | 'generation' | 'summary'>;
 
 /**
- * The generation that speaks for an intent: a success, else the latest. A failure that has been retried must not be
+ * The generation that speaks for an intent: one that the provider has, else the latest. A failure that has been retried must not be
  * given as the answer, and nor must a retry that was stopped because the first try had succeeded after all.
  */
 export function speakerOf<Operation extends Generation>(
@@ -11,7 +12,7 @@ export function speakerOf<Operation extends Generation>(
   intent: string,
 ): Operation | undefined {
   const generations = newestFirst(operations, intent);
-  return generations.find(({ summary }) => summary.status === 'succeeded') ?? generations[0];
+  return generations.find(({ summary }) => isAccepted(summary)) ?? generations[0];
 }
 
 /** The only generation that can still send, and so the one that a cancellation under any of the IDs must reach. */

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Actor } from '../action/definition';
-import { isClosed } from '../operation/outcome';
+import { isAccepted, isClosed } from '../operation/outcome';
 import { speakerOf, speakers, standing } from './generations';
 import { sameContent } from './identity';
-import type { Call, Known, Met } from './situation';
+import type { Call, Known, Met, RequestFacts } from './situation';
 
 /**
  * The operation that a call asks for again, if there is one. An answer from here stays true whatever else happens, so
@@ -15,13 +15,29 @@ export function recognize<Operation extends Known>(
   call: Call,
 ): Met<Operation> | undefined {
   const operations = standing(known);
+  const keyed = underKey(operations, call.actionKey);
   const found =
     underKey(operations, call.callerKey) ??
     inRequest(operations, call) ??
-    underKey(operations, call.actionKey) ??
+    (call.turn && keyed?.summary.withdrawnIn ? undefined : keyed) ??
     underAnotherName(operations, call) ??
     awaitingThisCall(operations, call);
   return found && { kind: sameContent(found, call) ? 'repeat' : 'conflict', operation: found };
+}
+
+/**
+ * A key whose operation a model withdrew is free again for that request, and for those that came afterwards. An earlier
+ * one that is regenerated would send what the user has called off, so it still meets that operation.
+ */
+export function meetWithdrawn<Operation extends Known>(
+  operations: readonly Operation[],
+  { firstSeenAt }: RequestFacts,
+  call: Call,
+): Met<Operation> | undefined {
+  const keyed = underKey(operations, call.actionKey);
+  if (!keyed?.summary.withdrawnIn || keyed.summary.withdrawnIn === call.turn?.request) return undefined;
+  if (firstSeenAt > (keyed.closedAt as number)) return undefined;
+  return { kind: sameContent(keyed, call) ? 'repeat' : 'conflict', operation: keyed };
 }
 
 /**
@@ -52,7 +68,9 @@ function inRequest<Operation extends Known>(operations: readonly Operation[], ca
   const { turn } = call;
   if (!turn) return undefined;
   const own = speakers(operations.filter(({ request }) => request === turn.request));
-  return own.find((operation) => asksTheSame(operation, call));
+  const made = own.find((operation) => asksTheSame(operation, call));
+  // Another request may have withdrawn it and used its key again, and "cancelled" would then be a false answer.
+  return made && speakerOf(operations, made.intent);
 }
 
 /**
@@ -74,7 +92,7 @@ function underAnotherName<Operation extends Known>(
   return successFirst(made.filter((one) => one.payloadHash === call.payloadHash));
 }
 
-/** Nobody else can take a caller-only operation's next step, such as the attempt after an approval. */
+/** Nobody else can take a caller-only operation's next step, such as the attempt after an approval, or a lookup. */
 function awaitingThisCall<Operation extends Known>(
   operations: readonly Operation[],
   call: Call,
@@ -105,5 +123,5 @@ export function madeBySameCaller<Operation extends Known & { actor?: Actor }>(
 }
 
 function successFirst<Operation extends Known>(operations: Operation[]): Operation | undefined {
-  return operations.find(({ summary }) => summary.status === 'succeeded') ?? operations[0];
+  return operations.find(({ summary }) => isAccepted(summary)) ?? operations[0];
 }

@@ -45,7 +45,7 @@ function findRival<Operation extends Known>(
   const onTarget = operations.filter((operation) => isOnTarget(operation, place));
   const firstClaimedAt = Math.min(...generations.map(({ createdAt }) => createdAt));
   const endedSince = ({ summary, closedAt }: Known): boolean =>
-    mayHaveHappened(summary) && (closedAt as number) >= firstClaimedAt;
+    mayHaveHappened(summary) && closedAt !== null && closedAt >= firstClaimedAt;
   return onTarget.find(endedSince) ?? onTarget.find(({ summary }) => !isClosed(summary));
 }
 

@@ -1,4 +1,4 @@
-import { isClosed, mayHaveHappened } from '../operation/outcome';
+import { isUnderWay, mayHaveHappened, stillHolds } from '../operation/outcome';
 import { speakerOf, speakers } from './generations';
 import { sameContent } from './identity';
 import { isOnTarget } from './recognize';
@@ -22,7 +22,7 @@ export function admitInTurn<Operation extends Known>(
   const onTarget = rivals.filter((operation) => isOnTarget(operation, call));
   const own = speakers(onTarget.filter((operation) => operation.request === turn.request));
   // A person can weigh a second write against one that has ended, but not against one that is still under way.
-  const mayAskAbout = (operation: Known): boolean => turn.ask && isClosed(operation.summary);
+  const mayAskAbout = (operation: Known): boolean => turn.ask && !isUnderWay(operation.summary);
 
   const conflicting = findConflict(own, turn);
   if (conflicting && !mayAskAbout(conflicting)) return { kind: 'conflict', operation: conflicting };
@@ -39,7 +39,7 @@ export function admitInTurn<Operation extends Known>(
   });
 
   // The user who got a timeout, and types "try again" while the first is still in flight or in doubt.
-  const open = inScope.filter(({ summary }) => !isClosed(summary));
+  const open = inScope.filter(({ summary }) => isUnderWay(summary));
   const underWay = open.find(({ conversation }) => conversation === turn.conversation) ?? open[0];
   if (underWay) return heldBy(underWay);
 
@@ -57,17 +57,17 @@ export function admitInTurn<Operation extends Known>(
 }
 
 /**
- * A model that rewords its call must not write again, and nor must a regenerated run. One that corrects a failure may.
- * Up to `perRequest`, so may a run that knows how every earlier write ended: it can only mean a further one.
+ * A model that rewords its call must not write again, and nor must a regenerated run. One that corrects a failure, or
+ * what it has itself withdrawn, may. Up to `perRequest`, so may a run that knows how every earlier write ended: it can only mean a further one.
  */
 function findConflict<Operation extends Known>(own: Operation[], turn: TurnCall): Operation | undefined {
-  const writes = own.filter(({ summary }) => summary.status !== 'failed');
+  const writes = own.filter(({ summary }) => summary.status !== 'failed' && summary.withdrawnIn !== turn.request);
   // Nobody knows how an abandoned write ended, so the next call may well be a second try at it.
   const knowsEnd = ({ id, toolCallId, summary: { status, callerOnly } }: Known): boolean => {
     const hasResult = callerOnly && status === 'succeeded' && toolCallId && turn.answeredCalls?.has(toolCallId);
-    return status !== 'abandoned' && (turn.seen.get(id) === status || Boolean(hasResult));
+    return status !== 'abandoned' && (stillHolds(turn.seen.get(id), status) || Boolean(hasResult));
   };
-  const open = writes.find(({ summary }) => !isClosed(summary));
+  const open = writes.find(({ summary }) => isUnderWay(summary));
   if (open) return open;
   return writes.length >= turn.perRequest ? writes.at(-1) : writes.findLast((write) => !knowsEnd(write));
 }
@@ -79,7 +79,7 @@ function findConflict<Operation extends Known>(own: Operation[], turn: TurnCall)
 function isUnreported(operation: Known, { now, firstSeenAt }: RequestFacts, turn: TurnCall): boolean {
   const { conversation, summary, reports = [] } = operation;
   if (conversation === null || !endedWithin(operation, UNREPORTED_WINDOW, now)) return false;
-  const told = reports.filter((report) => report.status === summary.status && report.at < firstSeenAt);
+  const told = reports.filter((report) => stillHolds(report.status, summary.status) && report.at < firstSeenAt);
   return !told.some((report) => report.conversation === conversation || report.conversation === turn.conversation);
 }
 
@@ -89,7 +89,10 @@ function isCoolingDown(operation: Known, { now }: RequestFacts, call: Call, turn
   return sentHere && turn.cooldown > 0 && endedWithin(operation, turn.cooldown, now);
 }
 
-/** A request that was held stays held. Otherwise it would run when it is regenerated, after the other has ended. */
+/**
+ * A request that was held stays held. Otherwise it would run when it is regenerated, after the other has ended. Only
+ * withdrawing the other frees it.
+ */
 function findHold<Operation extends Known>(
   operations: readonly Operation[],
   { holds }: RequestFacts,
@@ -97,16 +100,22 @@ function findHold<Operation extends Known>(
 ): Operation | undefined {
   for (const { targetHash, intent } of holds) {
     const holder = speakerOf(operations, intent);
-    if (holder && (call.targets.includes(targetHash) || isOnTarget(holder, call))) return holder;
+    if (!holder || holder.summary.withdrawnIn === call.turn?.request) continue;
+    if (call.targets.includes(targetHash) || isOnTarget(holder, call)) return holder;
   }
   return undefined;
 }
 
+/** When its sending ended. One that the provider is processing counts as a success from the time that it took it. */
+function endOf({ summary, closedAt }: Known): number {
+  return closedAt ?? summary.processingSince ?? -Infinity;
+}
+
 /** Whether it succeeded, or was abandoned, no longer than `period` ago. */
-function endedWithin({ summary, closedAt }: Known, period: number, now: number): boolean {
-  return mayHaveHappened(summary) && closedAt !== null && closedAt > now - period;
+function endedWithin(operation: Known, period: number, now: number): boolean {
+  return mayHaveHappened(operation.summary) && endOf(operation) > now - period;
 }
 
 function latestFirst(a: Known, b: Known): number {
-  return (b.closedAt ?? 0) - (a.closedAt ?? 0);
+  return endOf(b) - endOf(a);
 }

@@ -1,6 +1,8 @@
 import type { CommandOf } from './commands';
-import type { Fact, Success } from './events';
-import { doubtfulAttempts, hasDoubt, lastMoment, openAttempt, type Attempt, type State } from './state';
+import type { Fact } from './events';
+import { keyWindow } from './keys';
+import { flagsFor, recordSuccess, reportFailure } from './reports';
+import { doubtfulAttempts, isProcessing, lastMoment, type Attempt, type State } from './state';
 
 /** What the holder of an attempt's token reports, however late. Nobody else can speak for the attempt. */
 export function recordAnswer(state: State, { attempt, token, writes, answer }: CommandOf<'record_answer'>): Fact[] {
@@ -11,15 +13,30 @@ export function recordAnswer(state: State, { attempt, token, writes, answer }: C
     const { kind: _, ...success } = answer;
     // The ledger lost this attempt in a restore, but the object is real.
     if (!own) return recordSuccess(state, { type: 'confirmed', source: `attempt ${attempt}`, ...success });
-    return [{ type: 'attempt_succeeded', attempt, writes, ...success }, ...flags(state, success, own)];
+    return [{ type: 'attempt_succeeded', attempt, writes, ...success }, ...flagsFor(state, success, own)];
   }
   if (!own) return [];
 
   const { requestId, keySpent, cutOff, retryAfter, details } = answer;
   const setback = { attempt, writes, requestId, keySpent, cutOff, retryAfter, details };
+  if (answer.kind === 'no_effect' && answer.replayed && isKeyRemembered(state, own)) {
+    const others = doubtfulAttempts(state).filter((other) => other !== own && other.key === own.key);
+    const clears = others.map(({ number }) => number);
+    return [{ type: 'attempt_rejected', retryable: answer.retryable, ...setback, clears }];
+  }
   // If the write left twice, the rejection speaks for the last one alone.
   if (answer.kind === 'uncertain' || writes > 1) return [{ type: 'attempt_uncertain', ...setback }];
   return [{ type: 'attempt_rejected', retryable: answer.retryable, ...setback }];
+}
+
+/**
+ * A provider keeps one answer for each key. If that is a refusal, no request under the key has done anything, or will.
+ * But a provider that had forgotten the key in between may be replaying what it told a later request than the first.
+ */
+function isKeyRemembered(state: State, { key }: Attempt): boolean {
+  const window = keyWindow(state);
+  if (!window || key !== state.attempts.at(-1)?.key || state.untimedKeys?.includes(key)) return false;
+  return state.attempts.every((attempt) => attempt.key !== key || lastMoment(attempt) <= window.until);
 }
 
 /** The sender says that its `execute` still runs. Until that word lapses, finding nothing proves nothing. */
@@ -33,7 +50,15 @@ export function extendAttempt(state: State, { token, lease }: CommandOf<'extend_
 export function recordLookup(state: State, { startedAt, basis, finding }: CommandOf<'record_lookup'>): Fact[] {
   if (finding.kind === 'found') {
     const { kind: _, ...success } = finding;
-    return recordSuccess(state, { type: 'lookup_found', startedAt, ...success });
+    const found: Fact = { type: 'lookup_found', startedAt, ...success };
+    // "Still processing" is no news, but the next lookup is timed from it.
+    return isProcessing(state) ? [found, ...flagsFor(state, success)] : recordSuccess(state, found);
+  }
+  if (finding.kind === 'found_failed') {
+    const { objectId, reason } = finding;
+    const ruling = reportFailure(state, { type: 'report_failure', source: 'lookup', objectId, reason });
+    if (Array.isArray(ruling) && ruling.length > 0) return ruling;
+    return state.closed ? [] : [{ type: 'lookup_missed', startedAt, basis, failed: true, clears: [] }];
   }
   if (state.closed) return [];
 
@@ -43,26 +68,4 @@ export function recordLookup(state: State, { startedAt, basis, finding }: Comman
   const clears = proven.map(({ number }) => number);
   const { retryAfter, details } = finding;
   return [{ type: 'lookup_missed', startedAt, basis, failed, clears, retryAfter, details }];
-}
-
-/** Records word of a success that comes from no attempt in particular, unless it says nothing new. */
-export function recordSuccess(state: State, fact: Fact & Success): Fact[] {
-  const known = fact.objectId === undefined || state.objectIds.includes(fact.objectId);
-  if (state.closed?.status === 'succeeded' && known && (state.hasResult || !fact.hasResult)) return [];
-  return [fact, ...flags(state, fact)];
-}
-
-function flags(state: State, { objectId }: Success, attempt?: Attempt): Fact[] {
-  if (objectId !== undefined && state.objectIds.length > 0 && !state.objectIds.includes(objectId)) {
-    return [{ type: 'flagged', why: 'second_object' }];
-  }
-  return contradicts(state, attempt) ? [{ type: 'flagged', why: 'contradiction' }] : [];
-}
-
-/** Whether someone has said, or been told, that what now succeeded did not happen. */
-function contradicts(state: State, attempt?: Attempt): boolean {
-  if (attempt?.status === 'ruled_out') return true;
-  if (state.closed?.status === 'succeeded') return false;
-  if (state.decision?.applied === false) return true;
-  return !openAttempt(state) && !hasDoubt(state);
 }

@@ -1,6 +1,6 @@
 import { todaysPolicies, type WorkerPolicy } from '../action/policy';
 import { detectClockStep } from './clock';
-import type { Command } from './commands';
+import type { Command, KeptReport } from './commands';
 import { decide, type Transition } from './decide';
 import type { Event } from './events';
 import { fold } from './evolve';
@@ -17,6 +17,8 @@ export interface Stored {
   surroundings?: Surroundings;
   /** The workers on its queue that have its action, in the order in which they started. */
   workers?: WorkerPolicy[];
+  /** The reports that are kept for the object which this write is the first to name. */
+  kept?: KeptReport[];
 }
 
 /** Commands that depend on the surroundings or on the stored state are given as a function. */
@@ -29,9 +31,18 @@ export function needsOf(commands: Commands): Needs {
   return { surroundings: false, workers: commands.some(({ type }) => type === 'reconcile') };
 }
 
-/** One write: what the history itself reveals, then each command in turn. A refusal is the last command's. */
-export function applyCommands(stored: Stored, commands: Commands, seen?: Mark): Transition & { before: State } {
-  const { operationId, history, now, surroundings, workers = [] } = stored;
+export interface Applied extends Transition {
+  before: State;
+  /** The ID of an object that was not known before. */
+  newObjectId?: string;
+}
+
+/**
+ * One write: what the history itself reveals, then each command in turn, then what was reported of a new object before
+ * it was known. So a failure that came first is never shown as a success. A refusal is the last command's.
+ */
+export function applyCommands(stored: Stored, commands: Commands, seen?: Mark): Applied {
+  const { operationId, history, now, surroundings, workers = [], kept = [] } = stored;
   const before = fold(operationId, history);
   const [first = { type: 'advance' }, ...rest] = [
     ...detectRestore(history, seen),
@@ -42,9 +53,13 @@ export function applyCommands(stored: Stored, commands: Commands, seen?: Mark): 
   ];
 
   let transition = decide(before, first, now);
-  for (const command of rest) {
+  const follow = (command: Command): void => {
     const next = decide(transition.state, command, now);
     transition = { ...next, events: [...transition.events, ...next.events] };
-  }
-  return { before, ...transition };
+  };
+  rest.forEach(follow);
+
+  const newObjectId = transition.state.objects.find(({ id }, index) => id !== before.objects[index]?.id)?.id;
+  if (newObjectId !== undefined) for (const report of kept) follow({ type: 'apply_kept', ...report });
+  return { before, newObjectId, ...transition };
 }

@@ -3,7 +3,7 @@ import type { Fact } from './events';
 import { keyObstacle } from './keys';
 import { nextStep } from './next-step';
 import { stall } from './stalls';
-import { hasDoubt, openAttempt, type State } from './state';
+import { hasDoubt, isProcessing, openAttempt, type State } from './state';
 
 /** Longer than a live caller pauses between two steps. */
 const CALLER_PATIENCE = 35_000;
@@ -17,6 +17,7 @@ export function endCall(state: State, now: number): Fact[] {
 
 /** The same call is made again. It takes the doubt back from the operator only if it has a safe move. */
 export function resumeCall(state: State, now: number): Fact[] {
+  if (isProcessing(state)) return state.callOver && state.policy.hasLookup ? [{ type: 'call_resumed' }] : [];
   const hasMove = state.policy.hasLookup || (!state.barred && keyObstacle(state, now) === undefined);
   return state.callOver && !state.closed && hasDoubt(state) && hasMove ? [{ type: 'call_resumed' }] : [];
 }
@@ -26,9 +27,10 @@ export function resumeCall(state: State, now: number): Fact[] {
  * has not: that closes only what has done nothing, and hands doubt to a person.
  */
 export function awaitCaller(state: State, silentSince: number, now: number): Fact[] {
+  const isUnsure = hasDoubt(state) || isProcessing(state);
   // Its call ended when it was told to wait for approval. The next one runs it.
-  if (state.approved && state.attempts.length === 0 && !hasDoubt(state)) return stall(state, { why: 'caller' }, now);
-  const patience = CALLER_PATIENCE + (state.policy.hasLookup && hasDoubt(state) ? state.policy.timeout : 0);
+  if (state.approved && state.attempts.length === 0 && !isUnsure) return stall(state, { why: 'caller' }, now);
+  const patience = CALLER_PATIENCE + (state.policy.hasLookup && isUnsure ? state.policy.timeout : 0);
   const due = ['execute', 'lookup'].includes(nextStep(state, now).kind);
   return due && now - silentSince >= patience ? endCall(state, now) : [];
 }

@@ -4,11 +4,13 @@ import type { Policy } from '../action/policy';
 
 export type AttemptAnswer =
   | ({ kind: 'success' } & Success)
-  | ({ kind: 'no_effect'; retryable: boolean } & Setback)
+  | ({ kind: 'no_effect'; retryable: boolean; replayed?: boolean } & Setback)
   | ({ kind: 'uncertain' } & Setback);
 
 export type LookupFinding =
-  ({ kind: 'found' } & Success) | { kind: 'absent' | 'failed'; retryAfter?: number; details?: Details };
+  | ({ kind: 'found' } & Success)
+  | { kind: 'found_failed'; objectId?: string; reason: string }
+  | { kind: 'absent' | 'failed'; retryAfter?: number; details?: Details };
 
 /** What a worker has learnt from its own version of the action, before it asks for the fence. */
 export interface Clearance {
@@ -18,6 +20,18 @@ export interface Clearance {
   schema?: string;
   /** The worker's own fingerprint and the payload that it would send, if that has defaults which the frozen one lacks. */
   newDefaults?: { schema: string; payload: string };
+}
+
+/** A provider's word from outside any attempt, such as a webhook. */
+export type Report =
+  | { type: 'confirm'; source: string; success: Success }
+  | { type: 'report_failure'; source: string; objectId?: string; reason: string };
+
+/** A report that came before the operation named its object. `report` is left out if another operation has that ID. */
+export interface KeptReport {
+  report?: Report;
+  isFailure: boolean;
+  keptAt: number;
 }
 
 export type Command =
@@ -30,9 +44,12 @@ export type Command =
   | { type: 'extend_attempt'; token: string; lease: number }
   | { type: 'record_answer'; attempt: number; token: string; writes: number; answer: AttemptAnswer }
   | { type: 'record_lookup'; startedAt: number; basis: number; finding: LookupFinding }
-  | { type: 'confirm'; source: string; success: Success }
+  | Report
+  | ({ type: 'apply_kept' } & KeptReport)
+  | { type: 'report_object'; by: string; reason: string; success: Success }
+  | { type: 'clear_flag'; flagNumber: number; by: string; reason: string }
   | { type: 'approve' | 'deny'; by: string; reason?: string }
-  | { type: 'cancel'; by?: string; reason?: string }
+  | { type: 'cancel'; by?: string; reason?: string; request?: string }
   | { type: 'end_call' | 'resume_call' }
   | { type: 'await_caller'; silentSince: number }
   | { type: 'recheck'; by: string }

@@ -1,14 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { extendAttempt, recordAnswer, recordLookup, recordSuccess } from './answers';
+import { extendAttempt, recordAnswer, recordLookup } from './answers';
 import { awaitCaller, endCall, resumeCall } from './calls';
 import type { Command, Ruling } from './commands';
-import { reconcile, review } from './decisions';
+import { cancel, clearFlag, recheck, reconcile, review } from './decisions';
 import type { Event, Fact } from './events';
 import { evolve } from './evolve';
 import { meetPrerequisites, reportStall, startAttempt } from './fence';
 import { nextStep, type Step } from './next-step';
 import { tighten } from '../action/policy';
-import { hasDoubt, type State } from './state';
+import { applyKept, confirm, reportFailure, reportObject } from './reports';
+import type { State } from './state';
 import { stallDelay } from './timing';
 
 export interface Transition {
@@ -29,6 +30,9 @@ const NEWS = new Set<Command['type']>([
   'record_answer',
   'record_lookup',
   'confirm',
+  'report_failure',
+  'apply_kept',
+  'report_object',
 ]);
 
 /** Every safety rule is behind this function: what a command changes, what follows from that, and the next step. */
@@ -76,8 +80,8 @@ function rule(state: State, command: Command, now: number): Ruling {
       return state.closed || isDeepStrictEqual(policy, state.policy) ? [] : [{ type: 'policy_changed', policy }];
     }
     case 'detect_restore': {
-      // A known success needs no doubt, and an abandoned operation has it already.
-      const covered = state.restored || state.closed?.status === 'succeeded' || state.closed?.status === 'abandoned';
+      // A known object needs no doubt, and an abandoned operation has it already.
+      const covered = state.restored || state.objects.length > 0 || state.closed?.status === 'abandoned';
       return covered ? [] : [{ type: 'restore_detected', claimedAt: command.claimedAt }];
     }
     case 'detect_clock_step': {
@@ -95,13 +99,20 @@ function rule(state: State, command: Command, now: number): Ruling {
     case 'record_lookup':
       return recordLookup(state, command);
     case 'confirm':
-      return recordSuccess(state, { type: 'confirmed', source: command.source, ...command.success });
+      return confirm(state, command);
+    case 'report_failure':
+      return reportFailure(state, command);
+    case 'apply_kept':
+      return applyKept(state, command);
+    case 'report_object':
+      return reportObject(state, command);
+    case 'clear_flag':
+      return clearFlag(state, command);
     case 'approve':
     case 'deny':
       return review(state, command);
     case 'cancel':
-      if (state.closed || state.barred === 'cancelled') return [];
-      return [{ type: 'barred', why: 'cancelled', by: command.by, details: { reason: command.reason } }];
+      return cancel(state, command);
     case 'end_call':
       return endCall(state, now);
     case 'resume_call':
@@ -109,7 +120,7 @@ function rule(state: State, command: Command, now: number): Ruling {
     case 'await_caller':
       return state.policy.callerOnly ? awaitCaller(state, command.silentSince, now) : [];
     case 'recheck':
-      return !state.closed && hasDoubt(state) ? [{ type: 'recheck_requested', by: command.by }] : [];
+      return recheck(state, command);
     case 'reconcile':
       return reconcile(state, command, now);
     case 'refuse_decision':

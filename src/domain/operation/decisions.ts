@@ -1,7 +1,9 @@
 import ms from 'ms';
 import type { CommandOf, Ruling } from './commands';
-import { recordSuccess } from './answers';
-import { hasDoubt, openAttempt, settledAt, type State } from './state';
+import type { Fact } from './events';
+import { objectNamed } from './objects';
+import { flagsFor } from './reports';
+import { hasDoubt, isProcessing, openAttempt, settledAt, type State } from './state';
 
 /** The rules for an operator's decision, however it arrives. */
 export function reconcile(state: State, command: CommandOf<'reconcile'>, now: number): Ruling {
@@ -9,12 +11,8 @@ export function reconcile(state: State, command: CommandOf<'reconcile'>, now: nu
   const latest = state.attempts.length;
   const earlier = state.decision?.attempt === attempt ? state.decision : undefined;
 
-  if (state.flag && decision === 'executed' && attempt === latest) {
-    const named = recordSuccess(state, { type: 'confirmed', source: by, ...success });
-    return [...named, { type: 'flag_cleared', by, details: { reason } }];
-  }
   // Signals and HTTP requests arrive twice.
-  const sameObject = success?.objectId === undefined || state.objectIds.includes(success.objectId);
+  const sameObject = success?.objectId === undefined || state.objects.some(({ id }) => id === success.objectId);
   if (earlier?.decision === decision && earlier.by === by && sameObject) return [];
 
   if (attempt !== latest) return { refusal: `The decision names attempt ${attempt}, but the latest is ${latest}.` };
@@ -29,6 +27,20 @@ export function reconcile(state: State, command: CommandOf<'reconcile'>, now: nu
   }
   if (state.closed) return { refusal: `The operation is already closed: ${state.closed.status}.` };
 
+  const recorded: Fact = {
+    type: 'decision_recorded',
+    attempt,
+    decision,
+    by,
+    ...success,
+    details: { ...success?.details, reason },
+  };
+  if (isProcessing(state)) {
+    if (decision === 'abandon') return [recorded];
+    if (decision !== 'executed') return { refusal: 'The provider has it. If it failed there, report the failure.' };
+    const hasFailed = objectNamed(state.objects, success?.objectId)?.status === 'failed';
+    return hasFailed ? { refusal: 'That object has failed.' } : [recorded, ...flagsFor(state, success ?? {})];
+  }
   if (decision === 'resend' && state.policy.callerOnly) {
     return {
       refusal: 'Only its caller can run it. Choose not_executed if it did not happen, and it can be asked for again.',
@@ -46,8 +58,29 @@ export function reconcile(state: State, command: CommandOf<'reconcile'>, now: nu
   if (decision === 'resend' && state.barred && state.barred !== 'not_authorized') {
     return { refusal: `Nothing more may be sent (${state.barred}). Choose not_executed if it did not happen.` };
   }
-  const details = { ...success?.details, reason };
-  return [{ type: 'decision_recorded', attempt, decision, by, ...success, details }];
+  return [recorded];
+}
+
+/** It names the flag that the operator saw, so that a page left open cannot clear one that was raised since. */
+export function clearFlag(state: State, { flagNumber, by, reason }: CommandOf<'clear_flag'>): Ruling {
+  const latest = state.flagNumber ?? 0;
+  if (flagNumber < 1 || flagNumber > latest) return { refusal: `The operation has had no flag ${flagNumber}.` };
+  if (!state.flag) return [];
+  if (flagNumber !== latest) return { refusal: 'A newer flag has been raised. Look at that one before you clear it.' };
+  return [{ type: 'flag_cleared', by, details: { reason } }];
+}
+
+const TOO_LATE = { refusal: 'It is too late: the provider has it, and its result is still to come.' };
+
+export function cancel(state: State, { by, reason, request }: CommandOf<'cancel'>): Ruling {
+  if (isProcessing(state)) return TOO_LATE;
+  if (state.closed || state.barred === 'cancelled') return [];
+  return [{ type: 'barred', why: 'cancelled', by, request, details: { reason } }];
+}
+
+export function recheck(state: State, { by }: CommandOf<'recheck'>): Fact[] {
+  const mayLearn = isProcessing(state) ? state.policy.hasLookup && !state.callOver : !state.closed && hasDoubt(state);
+  return mayLearn ? [{ type: 'recheck_requested', by }] : [];
 }
 
 /** A person's answer to an operation that awaits approval. Giving the same answer again changes nothing. */
@@ -55,6 +88,7 @@ export function review(state: State, { type, by, reason }: CommandOf<'approve' |
   const repeated = type === 'approve' ? !state.awaitsApproval : state.barred === 'denied';
   if (repeated) return [];
   if (state.closed) return { refusal: `The operation is already closed: ${state.closed.status}.` };
+  if (isProcessing(state)) return TOO_LATE;
   if (!state.awaitsApproval) return { refusal: 'The operation is not awaiting approval. Cancel it instead.' };
   const details = { reason };
   return [type === 'approve' ? { type: 'approved', by, details } : { type: 'barred', why: 'denied', by, details }];

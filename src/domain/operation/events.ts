@@ -18,7 +18,7 @@ export type Stall =
   | 'caller'
   | 'erased';
 
-/** Why doubt cannot be settled by a resend. */
+/** Why an operator is needed: doubt that no resend can settle, or a provider that has not finished in time. */
 export type Obstacle =
   | Bar
   | 'restored'
@@ -28,13 +28,22 @@ export type Obstacle =
   | 'clock_stepped'
   | 'attempts_exhausted'
   | 'stalled'
-  | 'call_over';
+  | 'call_over'
+  | 'not_completed';
 
 /** Why an operation closed without success. */
 export type Failure =
-  Bar | 'rejected' | 'attempts_exhausted' | 'expired' | 'not_executed' | 'abandoned' | 'call_over' | 'local_error';
+  | Bar
+  | 'rejected'
+  | 'attempts_exhausted'
+  | 'expired'
+  | 'not_executed'
+  | 'abandoned'
+  | 'call_over'
+  | 'local_error'
+  | 'failed_at_provider';
 
-export type Flag = 'contradiction' | 'second_object';
+export type Flag = 'contradiction' | 'second_object' | 'shared_object';
 export type ResultProblem = 'invalid' | 'too_large' | 'unstorable';
 
 /** Personal data and free text. It is stored beside its event, can be erased, and no rule reads it. */
@@ -55,6 +64,8 @@ export interface Details {
 export interface Success {
   objectId?: string;
   requestId?: string;
+  /** The provider has it, and its result is still to come. */
+  processing?: true;
   hasResult?: boolean;
   resultProblem?: ResultProblem;
   details?: Details;
@@ -128,6 +139,8 @@ export interface Barred {
   type: 'barred';
   why: Bar;
   by?: string;
+  /** The keyed hash of the request in which a model withdrew its own operation. */
+  request?: string;
 }
 
 /** A step is due and cannot be taken yet. */
@@ -154,6 +167,8 @@ export interface AttemptSucceeded extends Answered, Success {
 export interface AttemptRejected extends Answered, Setback {
   type: 'attempt_rejected';
   retryable: boolean;
+  /** The refusal was a replay, and so speaks for these other attempts under its key. */
+  clears?: number[];
 }
 
 /** The request may have taken effect, which leaves doubt. */
@@ -200,9 +215,18 @@ export interface LookupMissed {
 export interface Confirmed extends Success {
   type: 'confirmed';
   source: string;
+  /** The operator who saw the object, if the word is a person's. */
+  by?: string;
 }
 
-/** There is doubt, and no safe move is left. */
+/** The provider says that the object came to nothing. No later word of that object changes this. */
+export interface FailureReported {
+  type: 'failure_reported';
+  source: string;
+  objectId?: string;
+}
+
+/** There is doubt and no safe move is left, or it has been processing for too long. */
 export interface OperatorNeeded {
   type: 'operator_needed';
   why: Obstacle;
@@ -248,7 +272,7 @@ export interface RestoreDetected {
   claimedAt?: number;
 }
 
-/** A success that an operator must look at. */
+/** Word of its object that an operator must look at. */
 export interface Flagged {
   type: 'flagged';
   why: Flag;
@@ -285,6 +309,7 @@ export type Fact = { details?: Details } & (
   | LookupFound
   | LookupMissed
   | Confirmed
+  | FailureReported
   | OperatorNeeded
   | CallEnded
   | CallResumed

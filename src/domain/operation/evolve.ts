@@ -1,5 +1,6 @@
 import type { Event, Stall, Success } from './events';
-import { attemptLimit, hasDoubt, type Attempt, type State } from './state';
+import { leadingObject, statusIn, withWord, type ObjectStatus } from './objects';
+import { attemptLimit, hasDoubt, isProcessing, type Attempt, type State } from './state';
 import { LONGEST_LOOKUP_DELAY } from './timing';
 
 type EventOf<Type extends Event['type']> = Extract<Event, { type: Type }>;
@@ -21,14 +22,14 @@ export function fold(operationId: string, events: readonly Event[]): State {
     attempts: [],
     spentKeys: [],
     lookups: { since: 1, count: 0, lastAt: 0 },
-    objectIds: [],
+    objects: [],
   });
 }
 
 export function evolve(state: State, event: Event): State {
   const next: State = { ...state, ...changes(state, event), version: event.seq };
   if (next.closed) next.stalled = undefined;
-  if (next.closed || !hasDoubt(next)) next.operatorNeeded = undefined;
+  if (next.closed || !(hasDoubt(next) || isProcessing(next))) next.operatorNeeded = undefined;
   return next;
 }
 
@@ -48,7 +49,12 @@ function changes(state: State, event: Event): Partial<State> {
     case 'prerequisites_met':
       return { awaitsPrerequisites: false, clearedAt: Math.max(state.clearedAt, event.metAt) };
     case 'barred':
-      return { barred: event.why, stalled: undefined, detailSeq: hasDoubt(state) ? state.detailSeq : event.seq };
+      return {
+        barred: event.why,
+        withdrawnIn: event.request,
+        stalled: undefined,
+        detailSeq: hasDoubt(state) ? state.detailSeq : event.seq,
+      };
     case 'stalled':
       return stalled(state, event);
     case 'attempt_started': {
@@ -70,9 +76,17 @@ function changes(state: State, event: Event): Partial<State> {
     }
     case 'clock_stepped':
       return { untimedKeys: state.attempts.map(({ key }) => key) };
-    case 'lookup_found':
+    case 'lookup_found': {
+      const lookups = { ...state.lookups, count: state.lookups.count + 1, lastAt: event.at };
+      return { ...(isProcessing(state) && { lookups, stalled: undefined }), ...succeeded(state, event) };
+    }
     case 'confirmed':
-      return succeeded(state, event);
+      return { ...succeeded(state, event), ...(event.by && { reportedBy: [...(state.reportedBy ?? []), event.by] }) };
+    case 'failure_reported': {
+      const change = heard(state, 'failed', event);
+      // With nothing left standing at the provider, there is nothing to look at.
+      return change.closed?.status === 'failed' ? { ...change, flag: undefined } : change;
+    }
     case 'lookup_missed': {
       const { since, count } = state.lookups;
       const lastAt = event.at + Math.min(event.retryAfter ?? 0, LONGEST_LOOKUP_DELAY);
@@ -115,7 +129,7 @@ function changes(state: State, event: Event): Partial<State> {
         closed: undefined,
       };
     case 'flagged':
-      return { flag: event.why };
+      return { flag: event.why, flagNumber: (state.flagNumber ?? 0) + 1 };
     case 'flag_cleared':
       return { flag: undefined };
     case 'closed':
@@ -168,8 +182,10 @@ function setBack(state: State, event: EventOf<'attempt_rejected' | 'attempt_unce
     change.status = event.type === 'attempt_rejected' ? 'rejected' : 'doubtful';
     change.final = event.type === 'attempt_rejected' && !event.retryable;
   }
+  const clears = event.type === 'attempt_rejected' ? event.clears : undefined;
+  const attempts = ruleOut(state, ({ number }) => clears?.includes(number) === true);
   return {
-    ...ended(state, event, change),
+    ...ended({ ...state, attempts }, event, change),
     ...(overran && lookAgain(event)),
     spentKeys: event.keySpent ? [...state.spentKeys, key] : state.spentKeys,
     detailSeq: state.closed || event.attempt < state.attempts.length ? state.detailSeq : event.seq,
@@ -177,12 +193,21 @@ function setBack(state: State, event: EventOf<'attempt_rejected' | 'attempt_unce
 }
 
 function succeeded(state: State, event: Event & Success): Partial<State> {
-  const { objectId, hasResult, resultProblem } = event;
-  const objectIds = [...new Set(objectId === undefined ? state.objectIds : [...state.objectIds, objectId])];
-  // The first word of success stands. A later one may only add the result that it lacked.
-  const addsResult = hasResult && !state.hasResult && (objectId === undefined || objectId === objectIds[0]);
-  if (state.closed?.status === 'succeeded' && !addsResult) return { objectIds };
-  return { closed: { status: 'succeeded' }, objectIds, hasResult, resultProblem, detailSeq: event.seq };
+  return heard(state, statusIn(event), event);
+}
+
+/** Word of an object overrides whatever was thought before, and the operation follows that object from then on. */
+function heard(state: State, status: ObjectStatus, event: Event & Success): Partial<State> {
+  const objects = withWord(state.objects, status, event);
+  const known = { objects, restored: undefined };
+  const [before, after] = [leadingObject(state.objects)?.status, leadingObject(objects)?.status];
+  if (after === 'succeeded') return { ...known, closed: { status: 'succeeded' } };
+  if (after === 'failed') return { ...known, closed: { status: 'failed', why: 'failed_at_provider' } };
+  if (before === 'processing') return known;
+
+  // The word itself stands for the first lookup. What an operator was asked, or decided, was about a doubt that is over.
+  const lookups = { since: event.seq, count: 1, lastAt: event.at };
+  return { ...known, lookups, closed: undefined, stalled: undefined, operatorNeeded: undefined, decision: undefined };
 }
 
 function applied(state: State, event: Event): Partial<State> {

@@ -1,4 +1,4 @@
-import { isClosed, type Status } from './outcome';
+import { isAccepted, isClosed, type Status } from './outcome';
 
 /** What the ledger holds around an operation, outside its own events. It is read with them, as of one moment. */
 export interface Surroundings {
@@ -15,7 +15,7 @@ export interface Gates {
   paused: boolean;
   /** A time means that the last of them succeeded then. */
   prerequisites: 'open' | 'failed' | number;
-  /** An earlier generation, thought to have failed, has succeeded after all. Sending this one would do it twice. */
+  /** An earlier generation, thought to have failed, has its object after all. Sending this one would do it twice. */
   superseded: boolean;
 }
 
@@ -24,7 +24,7 @@ export function gatesOf({ pausedActions, earlierGenerations, prerequisites }: Su
   return {
     paused: names.some((name) => pausedActions.includes(name)),
     prerequisites: judgePrerequisites(prerequisites),
-    superseded: earlierGenerations.includes('succeeded'),
+    superseded: earlierGenerations.some((status) => isAccepted({ status })),
   };
 }
 

@@ -1,7 +1,24 @@
 import type { Fact, Failure, Obstacle } from './events';
 import { keyObstacle } from './keys';
-import { attemptLimit, doubtfulAttempts, hasDoubt, lastMoment, openAttempt, settledAt, type State } from './state';
-import { backOff, nextAttemptAt, patience, PATIENT_LOOKUPS } from './timing';
+import {
+  attemptLimit,
+  doubtfulAttempts,
+  hasDoubt,
+  isProcessing,
+  lastMoment,
+  openAttempt,
+  settledAt,
+  type State,
+} from './state';
+import {
+  backOff,
+  completionDeadline,
+  LONGEST_LOOKUP_DELAY,
+  nextAttemptAt,
+  patience,
+  PATIENT_LOOKUPS,
+  processingDelay,
+} from './timing';
 
 export type Step =
   | { kind: 'execute'; attempt: number }
@@ -40,6 +57,7 @@ export function nextStep(state: State, now: number): Move {
     return notBefore(settledAt(state), now, owesLookup(state) ? { kind: 'lookup' } : apply);
   }
   if (decision?.decision === 'abandon') return close('abandoned');
+  if (isProcessing(state)) return awaitResult(state, now);
   if (hasDoubt(state)) return recover(state, now);
   if (decision?.decision === 'not_executed') return close('not_executed');
   return proceed(state, now);
@@ -70,12 +88,7 @@ function recover(state: State, now: number): Move {
   const allThrew = !state.restored && doubtfulAttempts(state).every(({ answered, cutOff }) => answered && !cutOff);
   if (state.policy.errorsAreLocal && allThrew) return close('local_error');
 
-  if (state.operatorNeeded) {
-    const made = count - state.operatorNeeded.lookupsBefore;
-    if (!canLookUp(state) || made >= PATIENT_LOOKUPS) return { kind: 'wait' };
-    return notBefore(lastAt + patience(state, made), now, { kind: 'lookup' });
-  }
-
+  if (state.operatorNeeded) return awaitOperator(state, state.operatorNeeded.lookupsBefore, now);
   if (state.callOver) return record({ type: 'operator_needed', why: 'call_over' });
 
   const at = Math.max(now, nextAttemptAt(state));
@@ -90,6 +103,28 @@ function recover(state: State, now: number): Move {
     return notBefore(Math.max(provenAt, lastAt + backOff(state, count)), now, { kind: 'lookup' });
   }
   return record({ type: 'operator_needed', why });
+}
+
+/** The provider has the object. Nothing is sent, and nobody is asked until its time is up. */
+function awaitResult(state: State, now: number): Move {
+  if (state.operatorNeeded) return awaitOperator(state, state.operatorNeeded.lookupsBefore, now);
+  const { count, lastAt } = state.lookups;
+  const deadline = completionDeadline(state);
+  const askOperator = record({ type: 'operator_needed', why: 'not_completed' });
+
+  // A last lookup at the deadline may spare the operator, but one that no worker makes must not keep it from them.
+  const lookupsOver = count > 0 && lastAt >= deadline;
+  const lookupIsLate = now >= Math.max(deadline, lastAt) + LONGEST_LOOKUP_DELAY;
+  if (!canLookUp(state) || lookupsOver || lookupIsLate) return notBefore(deadline, now, askOperator);
+  const next = count === 0 ? now : lastAt + processingDelay(state, count - 1);
+  return notBefore(Math.min(next, deadline), now, { kind: 'lookup' });
+}
+
+/** Lookups go on for a while, and may yet settle it. */
+function awaitOperator(state: State, lookupsBefore: number, now: number): Move {
+  const made = state.lookups.count - lookupsBefore;
+  if (!canLookUp(state) || made >= PATIENT_LOOKUPS) return { kind: 'wait' };
+  return notBefore(state.lookups.lastAt + patience(state, made), now, { kind: 'lookup' });
 }
 
 function resendObstacle(state: State, at: number): Obstacle | undefined {

@@ -1,5 +1,10 @@
-import type { Details, Failure, Flag, Obstacle, ResultProblem, Stall } from './events';
-import { hasDoubt, type State } from './state';
+import { SENTENCES, type Cause } from './causes';
+import type { Details, Flag, ResultProblem } from './events';
+import { leadingObject } from './objects';
+import { hasDoubt, isProcessing, type State } from './state';
+import { backoffOf, waitingOf, type Backoff, type Waiting } from './waiting';
+
+export type { Cause };
 
 const EFFECTS = {
   awaiting_approval: 'none',
@@ -16,9 +21,6 @@ export type Status = keyof typeof EFFECTS;
 export type Effect = (typeof EFFECTS)[Status];
 export const STATUSES = Object.keys(EFFECTS) as [Status, ...Status[]];
 
-/** Why an operation has not succeeded. */
-export type Cause = Failure | Obstacle | Stall | 'uncertain';
-
 /** What is true of an operation. */
 export interface Outcome<Result = unknown> {
   operationId: string;
@@ -34,8 +36,12 @@ export interface Outcome<Result = unknown> {
   caveat?: string;
   /** A success whose result could not be kept. */
   resultProblem?: ResultProblem;
-  /** A success that an operator must look at. */
+  /** Word of its object that an operator must look at. */
   flag?: Flag;
+  /** Since when it has been `processing`, on the ledger's clock. */
+  processingSince?: number;
+  /** It is `pending` and has not been sent yet. Without this, a request of a `pending` operation may be in flight. */
+  waiting?: Waiting;
   /** Only its caller can run it, as with a wrapped tool. It cannot be retried or resent by anyone else. */
   callerOnly?: true;
   /** The operation that retries this one. Read it before you tell anyone that nothing happened. */
@@ -52,70 +58,51 @@ export interface Summary {
   resultProblem?: ResultProblem;
   flag?: Flag;
   callerOnly?: true;
+  processingSince?: number;
+  backoff?: Backoff;
+  /** It was cancelled by a model, in the request with this keyed hash. */
+  withdrawnIn?: string;
   cause?: Cause;
   detailSeq?: number;
 }
 
-const SENTENCES: Record<Cause, string> = {
-  rejected: 'The provider rejected the request.',
-  attempts_exhausted: 'All attempts are used up.',
-  expired: 'It was not approved or sent in time.',
-  not_executed: 'An operator found that it did not happen.',
-  abandoned: 'An operator closed it without finding out whether it happened.',
-  cancelled: 'It was cancelled, so nothing more is sent.',
-  denied: 'A person denied it.',
-  not_authorized: 'It is no longer authorized, so nothing more is sent.',
-  prerequisite_failed: 'An operation that had to succeed first did not.',
-  superseded: 'The operation that this one retries succeeded after all.',
-  uncertain: 'A request may have taken effect. Recovery is under way.',
-  restored: 'The ledger was restored from a backup and may have lost an attempt.',
-  no_keys: 'The provider has no idempotency keys, so a resend could do it twice.',
-  key_spent: 'The provider stored a failure under the key and would only replay it.',
-  key_expired: 'The provider may have forgotten the key, so a resend could do it twice.',
-  clock_stepped:
-    "The ledger's clock stepped back, so the key may be older than it seems, and a resend could do it twice.",
-  stalled: 'No worker has been able to take its next step.',
-  unknown_action: 'The worker does not know this action. It runs once a worker is started with it.',
-  schema_mismatch:
-    "The worker's version of the action would not have made this payload. It runs once a worker with the caller's version takes it.",
-  prepare_failed: "The action's prepare step failed.",
-  authorize_failed: "The action's authorize step threw.",
-  needs_approval_failed: "The action's needsApproval step threw.",
-  call_over: 'The call that made it is over, and nobody else can run it.',
-  local_error: 'The tool reported an error. It reaches nothing outside itself, so nobody is asked to look.',
-  caller: 'It is approved, and runs when the same call is made again.',
-  paused: 'An operator paused this action.',
-  erased: 'The request was erased, so there is nothing to send.',
-  prerequisites: 'It waits for operations that must succeed first.',
-};
-
 export function summarize(state: State): Summary {
-  const { closed, operatorNeeded, stalled, flag, resultProblem, detailSeq } = state;
-  const doubt = hasDoubt(state);
-  const status = closed?.status ?? (doubt ? 'unknown' : state.awaitsApproval ? 'awaiting_approval' : 'pending');
-  const openCause = operatorNeeded?.why ?? stalled?.why ?? (doubt ? 'uncertain' : undefined);
+  const { closed, operatorNeeded, stalled, flag } = state;
+  const status = statusOf(state);
+  const object = leadingObject(state.objects);
+  const openCause = operatorNeeded?.why ?? stalled?.why ?? (status === 'unknown' ? 'uncertain' : undefined);
   return defined({
     status,
     attempts: state.attempts.length,
     needsOperator: operatorNeeded !== undefined || flag !== undefined,
-    objectId: state.objectIds[0],
-    resultProblem,
+    objectId: object?.id,
+    resultProblem: object?.resultProblem,
     flag,
     callerOnly: state.policy.callerOnly,
+    processingSince: closed ? undefined : object?.processingSince,
+    backoff: status === 'pending' ? backoffOf(state) : undefined,
+    withdrawnIn: status === 'cancelled' ? state.withdrawnIn : undefined,
     cause: closed ? ('why' in closed ? closed.why : undefined) : openCause,
-    detailSeq,
+    detailSeq: object?.detailSeq ?? state.detailSeq,
   });
 }
 
+function statusOf(state: State): Status {
+  if (state.closed) return state.closed.status;
+  if (isProcessing(state)) return 'processing';
+  if (hasDoubt(state)) return 'unknown';
+  return state.awaitsApproval ? 'awaiting_approval' : 'pending';
+}
+
 export function toOutcome(operationId: string, summary: Summary, details: Details = {}, repeat = false): Outcome {
-  const { status, cause, detailSeq: _, ...rest } = summary;
+  const { status, cause, detailSeq: _seq, backoff: _backoff, withdrawnIn: _request, ...rest } = summary;
   const outcome: Outcome = { operationId, status, effect: EFFECTS[status], repeat, ...rest };
-  if (status === 'succeeded' && details.result !== undefined) outcome.result = details.result;
-  if (status === 'succeeded' && details.caveat) outcome.caveat = details.caveat;
-  if (cause) {
-    const said = details.message ? ` Last answer: ${details.message}` : details.reason && ` Reason: ${details.reason}`;
-    outcome.error = { code: cause, message: SENTENCES[cause] + (said ?? '') };
-  }
+  if (isAccepted(summary) && details.result !== undefined) outcome.result = details.result;
+  if (isAccepted(summary) && details.caveat) outcome.caveat = details.caveat;
+  const said = details.message ? ` Last answer: ${details.message}` : details.reason && ` Reason: ${details.reason}`;
+  if (cause) outcome.error = { code: cause, message: SENTENCES[cause] + (said ?? '') };
+  const waiting = waitingOf(summary, said);
+  if (waiting) outcome.waiting = waiting;
   return outcome;
 }
 
@@ -129,18 +116,29 @@ export function withSuccessor(outcome: Outcome, retriedAs: string | null | undef
   return { ...outcome, retriedAs, ...(error && { error }) };
 }
 
-export const isClosed = ({ status }: { status: Status }): boolean =>
-  status !== 'awaiting_approval' && status !== 'pending' && status !== 'processing' && status !== 'unknown';
+/** Whether a request may yet be sent, or one that was sent has no known end. */
+export const isUnderWay = ({ status }: { status: Status }): boolean =>
+  status === 'awaiting_approval' || status === 'pending' || status === 'unknown';
 
-/** Whether it closed with an object at the provider, or with no proof that there is none. */
+export const isClosed = ({ status }: { status: Status }): boolean => status !== 'processing' && !isUnderWay({ status });
+
+/** Whether the provider is known to have its object. */
+export const isAccepted = ({ status }: { status: Status }): boolean =>
+  status === 'succeeded' || status === 'processing';
+
+/** Whether its sending ended with an object at the provider, or with no proof that there is none. */
 export const mayHaveHappened = ({ status }: { status: Status }): boolean =>
-  status === 'succeeded' || status === 'abandoned';
+  isAccepted({ status }) || status === 'abandoned';
+
+/** Whether someone who was told one status still knows enough. Told that the provider has it, they expect the success. */
+export const stillHolds = (told: Status | undefined, now: Status): boolean =>
+  told === now || (told === 'processing' && now === 'succeeded');
 
 export const needsPerson = ({ status, needsOperator }: { status: Status; needsOperator: boolean }): boolean =>
   needsOperator || status === 'awaiting_approval';
 
-/** Whether waiting for the operation is over. */
-export const isAtRest = (summary: Summary): boolean => isClosed(summary) || needsPerson(summary);
+/** Whether waiting for the operation is over. A provider that answers later may take days. */
+export const isAtRest = (summary: Summary): boolean => !isUnderWay(summary) || needsPerson(summary);
 
 export type Notice = 'settled' | 'needs_person';
 

@@ -1,4 +1,5 @@
-import type { Bar, Decision, Failure, Flag, Obstacle, ResultProblem, Stall } from './events';
+import type { Bar, Decision, Failure, Flag, Obstacle, Stall } from './events';
+import type { ProviderObject } from './objects';
 import type { Policy } from '../action/policy';
 
 export interface Attempt {
@@ -9,7 +10,7 @@ export interface Attempt {
   deadline: number;
   /** If its `execute` outlived the deadline: when that ended, or until when it is known to run. */
   ranUntil?: number;
-  /** `ruled_out`: a lookup's proof or an operator said that it did nothing. */
+  /** `ruled_out`: a lookup's proof, a replayed refusal or an operator said that it did nothing. */
   status: 'open' | 'doubtful' | 'rejected' | 'ruled_out' | 'succeeded';
   /** Whether its sender has reported back. An expired attempt still may. */
   answered: boolean;
@@ -42,6 +43,7 @@ export interface State {
   /** Keys that were in use when the clock stepped back. */
   untimedKeys?: string[];
   barred?: Bar;
+  withdrawnIn?: string;
   /** It is caller-only, and no call is there to take its steps. */
   callOver?: boolean;
   /** `reasons` are all that have been given `since` it stalled, the last of them at `notedAt`. */
@@ -57,19 +59,26 @@ export interface State {
   operatorNeeded?: { why: Obstacle; lookupsBefore: number };
   decision?: { attempt: number; decision: Decision; by: string; applied: boolean };
   closed?: { status: 'succeeded' } | { status: 'failed' | 'cancelled' | 'abandoned'; why: Failure };
-  objectIds: string[];
-  hasResult?: boolean;
-  resultProblem?: ResultProblem;
+  objects: ProviderObject[];
+  /** The operators who have reported seeing an object. */
+  reportedBy?: string[];
   flag?: Flag;
-  /** The event whose details hold the result, or the latest explanation. */
+  /** How many flags have been raised, which names the latest. */
+  flagNumber?: number;
+  /** The event whose details hold the latest explanation. */
   detailSeq?: number;
 }
 
+export const isProcessing = (state: State): boolean => !state.closed && state.objects.length > 0;
+
+/** Once the object is known, it no longer matters which attempt made it. */
+const unaccountedFor = (state: State): Attempt[] => (state.objects.length > 0 ? [] : state.attempts);
+
 export const openAttempt = (state: State): Attempt | undefined =>
-  state.attempts.find(({ status }) => status === 'open');
+  unaccountedFor(state).find(({ status }) => status === 'open');
 
 export const doubtfulAttempts = (state: State): Attempt[] =>
-  state.attempts.filter(({ status }) => status === 'doubtful');
+  unaccountedFor(state).filter(({ status }) => status === 'doubtful');
 
 export const hasDoubt = (state: State): boolean => state.restored !== undefined || doubtfulAttempts(state).length > 0;
 

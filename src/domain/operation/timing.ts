@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { leadingObject } from './objects';
 import { hasDoubt, type State } from './state';
 
 /** Lookups made while waiting for an operator. With the default delays the last is 33 hours after the one before. */
@@ -7,6 +8,9 @@ export const PATIENT_LOOKUPS = 11;
 // A provider may ask for a wait of years. Doubt must still reach a person.
 export const LONGEST_LOOKUP_DELAY = 3_600_000;
 const LONGEST_RESEND_DELAY = 24 * 3_600_000;
+
+const COMPLETES_WITHIN = 14 * 24 * 3_600_000;
+const LONGEST_PROCESSING_DELAY = 6 * 3_600_000;
 
 /** Takes up to a quarter off, so that operations which failed together do not return together. */
 function jitter(state: State, round: number, delay: number): number {
@@ -23,6 +27,16 @@ export function backOff(state: State, tries: number): number {
 /** The pause before the next lookup made while waiting for an operator. */
 export function patience(state: State, made: number): number {
   return jitter(state, made, 2 * Math.min(state.policy.retry.initialDelay, 1000) * 3 ** made);
+}
+
+/** The pause before the next lookup of an object that the provider is processing. */
+export function processingDelay(state: State, made: number): number {
+  return Math.min(patience(state, made), LONGEST_PROCESSING_DELAY);
+}
+
+/** When a processing operation goes to an operator. */
+export function completionDeadline({ objects, policy }: State): number {
+  return (leadingObject(objects)?.processingSince ?? 0) + (policy.contract.completesWithin ?? COMPLETES_WITHIN);
 }
 
 /** The pause before a stalled step is tried again. It grows with the stall, so that no event need count the tries. */

@@ -9,7 +9,7 @@ import { Rig } from './rig';
 import { applicableTrials, FIRST_TRIAL, type Trial } from './trials';
 
 /**
- * Runs an action against a sandbox through six kinds of trouble, and counts the objects that it makes there. It throws
+ * Runs an action against a sandbox through each kind of trouble, and counts the objects that it makes there. It throws
  * {@link CheckFailedError} if a check fails or could not be made. It makes about ten objects: never aim it at production.
  */
 export async function checkAction<Schema extends z.ZodType>(

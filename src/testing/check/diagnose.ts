@@ -21,7 +21,7 @@ export function diagnose(observed: Observed, explained: boolean): string[] {
   const { objects, expected, outcomes } = observed;
   if (objects > expected) return [whyTwice(observed)];
   if (objects < expected) return ['The action reported a success, but countObjects shows no new object for it.'];
-  const denied = outcomes.find(({ effect }) => effect === 'none');
+  const denied = outcomes.find(({ effect, error }) => effect === 'none' && error?.code !== 'failed_at_provider');
   return denied ? [`The object exists, but the operation ended ${denied.status}.`] : [];
 }
 

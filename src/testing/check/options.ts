@@ -13,6 +13,8 @@ export interface CheckOptions<Input = unknown> extends WorkbenchOptions {
   input: Input | (() => Input | Promise<Input>);
   /** How many objects the sandbox holds at this moment. Nothing else may add any while the checks run. */
   countObjects(): number | Promise<number>;
+  /** Makes an object fail at the sandbox, for a provider that answers later. With it, the lookup must notice. */
+  failObject?(objectId: string): unknown;
   /** Other valid arguments, which are never sent. By default, `input` with one value changed. */
   changedInput?: Input;
   /** `'check'` by default. */
@@ -38,6 +40,7 @@ const schema = z.strictObject({
   ),
   input: z.custom((value) => value !== undefined, 'is missing'),
   countObjects: callback,
+  failObject: callback.optional(),
   advanceSandbox: callback.optional(),
   trials: z.array(trialName).min(1, 'name at least one trial, or leave the option out to run all').optional(),
   ...{ changedInput: anything, tenant: anything, actor: anything },

@@ -6,7 +6,8 @@ export type CheckName =
   | 'restart before saving'
   | 'changed arguments'
   | 'two identical actions'
-  | 'past retention';
+  | 'past retention'
+  | 'late result';
 
 export const TRIAL_NAMES = [
   'both reach the fence',
@@ -18,6 +19,7 @@ export const TRIAL_NAMES = [
   'two keys, the same arguments',
   "a resend late in the key's window",
   'recovery after the window',
+  'the object fails later',
 ] as const;
 
 /** A trial, as the report and the `trials` option name it. */

@@ -91,7 +91,7 @@ export class Rig {
     });
   }
 
-  /** Lets the operation run until it closes or needs a person, moving the clock over every wait. */
+  /** Lets the operation run until it closes, is processing or needs a person, moving the clock over every wait. */
   async settle(operationId: string): Promise<Outcome> {
     const { clock } = this.bench;
     await this.expect('the operation to settle', async () => {
@@ -107,10 +107,20 @@ export class Rig {
   }
 
   /** Calls the action's lookup as a worker would after `sent`. Returns nothing if it throws or times out. */
-  async lookUp({ payload, context, at }: Sent, operationId = context.operationId): Promise<LookupAnswer | undefined> {
-    const { tenant, prepared } = context;
+  async lookUp(
+    { payload, context, at }: Sent,
+    ids: { operationId?: string; objectId?: string } = {},
+  ): Promise<LookupAnswer | undefined> {
+    const { operationId, tenant, prepared } = context;
     const answer = await within(this.action.policy.timeout, ({ signal }) =>
-      this.action.lookup?.(structuredClone(payload), { operationId, tenant, prepared, firstSentAt: at, signal }),
+      this.action.lookup?.(structuredClone(payload), {
+        operationId,
+        tenant,
+        prepared,
+        firstSentAt: at,
+        signal,
+        ...ids,
+      }),
     ).catch(() => undefined);
     return answer === TIMED_OUT ? undefined : answer;
   }
@@ -121,8 +131,9 @@ export class Rig {
     this.options.proxy.cut();
     for (const operationId of this.operations) {
       const ref = { tenant: this.tenant, operationId, by: 'checkAction', reason: 'The trial is over' };
-      const { status, attempts } = await this.worker.client.cancel(ref);
-      if (status !== 'unknown') continue;
+      // It is too late to cancel one that is processing.
+      const { status, attempts } = await this.worker.client.cancel(ref).catch(() => this.outcome(operationId));
+      if (status !== 'unknown' && status !== 'processing') continue;
       // Refused while an attempt is in flight, and the cancellation is then enough.
       await this.worker.client.reconcile({ ...ref, attempt: attempts, decision: 'abandon', wait: 0 }).catch(() => {});
     }

@@ -3,6 +3,7 @@ import type { Action } from '../../domain/action/definition';
 import { OncewardError } from '../../domain/errors';
 import { keyWindow } from '../../domain/operation/keys';
 import { WORKFLOW_TYPE } from '../../workflows/protocol';
+import { failLater } from './late-result';
 import { loseReply, provesAbsence, watchLookup, type Loss } from './lose-reply';
 import type { CheckOptions } from './options';
 import type { Sent } from './probe';
@@ -26,7 +27,10 @@ const hasKeys = (action: Action): boolean => action.policy.contract.keyRetention
 
 async function succeed(rig: Rig, operationId: string): Promise<string | undefined> {
   const { status, error, objectId } = await rig.settle(operationId);
-  if (status === 'succeeded') return objectId;
+  if (status === 'processing' && objectId === undefined) {
+    throw new Error('The action returned `processing` with no `objectId`, so no webhook could name its object.');
+  }
+  if (status === 'succeeded' || status === 'processing') return objectId;
   throw new Error(`With no fault injected, the operation ended ${status}. ${error?.message ?? ''}`);
 }
 
@@ -103,7 +107,7 @@ async function changedArguments(rig: Rig): Promise<void> {
 async function twoIdenticalActions(rig: Rig): Promise<void> {
   const first = await succeed(rig, await rig.submit());
   const neverSent = `op_${randomBytes(16).toString('hex')}`;
-  if ((await rig.lookUp(rig.probe.sent[0] as Sent, neverSent))?.found) {
+  if ((await rig.lookUp(rig.probe.sent[0] as Sent, { operationId: neverSent }))?.found) {
     rig.problems.push(
       "The lookup found an object for an operation that was never sent, so a lost action would be called done. Match on `operationId`, not on the object's content.",
     );
@@ -178,6 +182,15 @@ const TRIALS: Trial[] = [
     run: lateInTheWindow,
   },
   { check: 'past retention', trial: 'recovery after the window', run: pastRetention },
+  {
+    check: 'late result',
+    trial: 'the object fails later',
+    needs: {
+      what: 'an action with a lookup, and `failObject`',
+      isMet: ({ lookup }, { failObject }) => lookup !== undefined && failObject !== undefined,
+    },
+    run: async (rig) => failLater(rig, await succeed(rig, await rig.submit())),
+  },
 ];
 
 /** The trials that can run. Choosing one that cannot is an error, or a check could pass with nothing tried. */

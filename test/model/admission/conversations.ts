@@ -2,6 +2,7 @@
 import type { Memory } from '../../../src/domain/admission/memory';
 import type { Call } from '../../../src/domain/admission/situation';
 import { draftOf, neverRan, type Model, type Step } from './model';
+import { write } from './operations';
 import type { Operation, Request, Run, World } from './world';
 
 export function* conversationMoves(model: Model, world: World): Generator<Step> {
@@ -9,7 +10,8 @@ export function* conversationMoves(model: Model, world: World): Generator<Step> 
   for (const run of world.runs) yield* runMoves(model, world, run);
 }
 
-const mayHaveHappened = ({ summary }: Operation) => ['succeeded', 'abandoned'].includes(summary.status);
+const mayHaveHappened = ({ summary }: Operation) => ['succeeded', 'processing', 'abandoned'].includes(summary.status);
+const isAnswered = ({ closedAt, summary }: Operation) => closedAt !== null || summary.status === 'processing';
 const shown = ({ id, summary }: Operation) => ({ operationId: id, status: summary.status });
 
 const freshRun = ({ rules }: Model, request: number): Run => ({
@@ -43,7 +45,7 @@ function* messages(model: Model, world: World): Generator<Step> {
   // The first message is in the first conversation, because the others are no different.
   for (const conversation of ['A', 'B'].slice(0, requests.length === 0 ? 1 : (scenario.conversations ?? 1))) {
     const knowsOf = (one: Operation) =>
-      one.closedAt !== null &&
+      isAnswered(one) &&
       (!mayHaveHappened(one) ||
         one.reports.some((report) => [one.conversation, conversation].includes(report.conversation)));
     const informedUpTo = operations.every(knowsOf) ? operations.length : undefined;
@@ -70,9 +72,16 @@ function* runMoves(model: Model, world: World, run: Run): Generator<Step> {
 
   for (const one of world.operations) {
     const own = run.called.includes(one.id);
-    if (one.closedAt === null || !(own || scenario.perRequest)) continue;
+    if (!isAnswered(one) || !(own || scenario.perRequest)) continue;
     const next = remember(world, run, (memory) => rules.noteStatus(memory, shown(one)), own ? one : undefined);
     yield [`${name} learns how ${one.id} ended`, next];
+  }
+  for (const one of world.operations) {
+    if (!scenario.withdraws || one.summary.status !== 'pending' || world.interventions >= model.bounds.interventions)
+      continue;
+    const request = `message${run.request}`;
+    const next = write(model, world, one, `withdraw in ${request}`, [{ type: 'cancel', request }]);
+    yield [`${name} withdraws ${one.id}`, { ...next, interventions: world.interventions + 1 }];
   }
   if (scenario.perRequest) {
     const resumed = { ...freshRun(model, run.request), sawSucceed: run.sawSucceed };
@@ -107,6 +116,7 @@ function* call(model: Model, world: World, run: Run, label: string, wish: string
   const asked: Call = { ...plain, turn };
   if (scenario.refuses) yield [`${label}: not authorized`, world, model.judgeRefusal(world, asked)];
 
+  const withdrawn = operations.filter(({ summary }) => summary.withdrawnIn === turn.request);
   const admission = rules.admit({ operations, request: { ...request, now } }, asked);
   if (admission.kind === 'new') {
     const created = model.create(world, admission, draftOf(asked, wish));
@@ -121,11 +131,15 @@ function* call(model: Model, world: World, run: Run, label: string, wish: string
       created.operations.at(-1),
     );
     // The user was told that this message did nothing, and may have acted on that.
-    const wasHeld = !admission.follows && request.holds.some(({ targetHash }) => targetHash === asked.targets[0]);
+    const holds = request.holds.filter(({ intent }) => !withdrawn.some((one) => one.intent === intent));
+    const wasHeld = !admission.follows && holds.some(({ targetHash }) => targetHash === asked.targets[0]);
+    const calledOff = operations.some(
+      (one) => one.request === turn.request && one.summary.withdrawnIn && !withdrawn.includes(one),
+    );
     yield [
       `${label}: new${admission.follows ? ', if approved' : ''}`,
       next,
-      wasHeld && !asked.actionKey && 'nothing is sent without leave',
+      (calledOff || (wasHeld && !asked.actionKey)) && 'nothing is sent without leave',
     ];
   } else if (admission.kind === 'repeat') {
     const next = remember(
@@ -152,9 +166,15 @@ function* call(model: Model, world: World, run: Run, label: string, wish: string
       const holds = [...request.holds.filter(({ targetHash }) => targetHash !== hold.targetHash), hold];
       next = { ...next, requests: requests.with(run.request, { ...request, holds }) };
     }
-    const unfair = isUnopposed(model, world, run, wish) && 'a wish that nothing stands against is served';
+    const withdrewAll = withdrawn.length === operations.length;
+    const unfair =
+      (withdrewAll || isUnopposed(model, world, run, wish)) && 'a wish that nothing stands against is served';
     const madeByThisCall = operations.some(
-      (one) => one.request === turn.request && one.argumentsHash === asked.argumentsHash && !neverRan(one),
+      (one) =>
+        one.request === turn.request &&
+        one.argumentsHash === asked.argumentsHash &&
+        !neverRan(one) &&
+        !one.summary.withdrawnIn,
     );
     yield [`${label}: ${kind}, by ${operation.id}`, next, madeByThisCall ? 'no answer is false' : unfair];
   } else throw new Error(`A turn's call was ${admission.kind}`);
@@ -200,7 +220,10 @@ function replace(world: World, run: Run, next: Run): World {
 /** What `report` in `ledger/turns.ts` stores. */
 function finish(world: World, run: Run): World {
   const { conversation } = world.requests[run.request]!;
-  const stillTrue = world.operations.filter(({ id, summary }) => run.memory.returned.get(id) === summary.status);
+  const stillTrue = world.operations.filter(({ id, summary: { status } }) => {
+    const told = run.memory.returned.get(id);
+    return told === status || (told === 'processing' && status === 'succeeded');
+  });
   const operations = world.operations.map((one) => {
     const { status } = one.summary;
     const reported = one.reports.some((report) => report.conversation === conversation && report.status === status);

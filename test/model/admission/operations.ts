@@ -1,7 +1,7 @@
 // Workers and operators. Each move goes through `decide`; the finer interleavings of one operation are the other model's.
 import type { Policy } from '../../../src/domain/action/policy';
 import type { AttemptAnswer, Command } from '../../../src/domain/operation/commands';
-import type { Decision } from '../../../src/domain/operation/events';
+import type { Decision, Success } from '../../../src/domain/operation/events';
 import { isFalse, type Model, type Step } from './model';
 import type { Operation, World } from './world';
 
@@ -24,9 +24,10 @@ export function* operationMoves(model: Model, world: World): Generator<Step> {
     if (status === 'unknown') yield* decisions(model, world, operation);
     if (status === 'awaiting_approval') yield* reviews(model, world, operation);
     if (cause === 'not_executed' && operation.made) {
-      const confirm: Command = { type: 'confirm', source: '', success: { objectId: 'late' } };
-      yield [`a webhook confirms ${operation.id}`, write(model, world, operation, 'confirm', [confirm])];
+      const confirm: Command = { type: 'confirm', source: '', success: objectOf(model) };
+      yield [`late word comes of ${operation.id}`, write(model, world, operation, 'late', [confirm])];
     }
+    if (model.scenario.answersLater) yield* webhooks(model, world, operation);
     if (world.interventions < model.bounds.interventions) {
       yield* retries(model, world, operation);
       yield* cancellations(model, world, operation);
@@ -34,8 +35,28 @@ export function* operationMoves(model: Model, world: World): Generator<Step> {
   }
 }
 
+const objectOf = ({ scenario }: Model): Success => ({
+  objectId: 'object',
+  ...(scenario.answersLater && { processing: true }),
+});
+
+function* webhooks(model: Model, world: World, one: Operation): Generator<Step> {
+  const { status } = one.summary;
+  if (status === 'processing') {
+    yield [
+      `a webhook confirms ${one.id}`,
+      write(model, world, one, 'confirm', [{ type: 'confirm', source: '', success: {} }]),
+    ];
+  }
+  if (['processing', 'succeeded'].includes(status) && world.interventions < model.bounds.interventions) {
+    const failure: Command = { type: 'report_failure', source: '', reason: '' };
+    const next = write(model, world, one, 'fail', [failure], { made: false });
+    yield [`a webhook fails ${one.id}`, { ...next, interventions: world.interventions + 1 }];
+  }
+}
+
 /** Each operation has a clock of its own: attempts are made at 0, and people act at 1, after the deadline. */
-function write(model: Model, world: World, one: Operation, name: string, commands: Command[], more = {}): World {
+export function write(model: Model, world: World, one: Operation, name: string, commands: Command[], more = {}): World {
   const at = commands[0]!.type === 'reconcile' ? 1 : 0;
   const { entry } = model.ledger.write(one.entry, at, name, () => commands);
   const summary = model.rules.summarize(entry.state);
@@ -69,14 +90,14 @@ function* attempts(model: Model, world: World, one: Operation): Generator<Step> 
         made: sent && lands,
       },
     );
-    const knownTwice = sent && earlierGenerations.includes('succeeded');
+    const knownTwice = sent && earlierGenerations.some((status) => ['succeeded', 'processing'].includes(status));
     return [
       `${one.id} ${sent ? label : 'is stopped at the fence'}`,
       next,
       knownTwice && 'nothing is sent without leave',
     ];
   }
-  yield attempt('succeeds', { kind: 'success', objectId: 'object' }, true);
+  yield attempt('succeeds', { kind: 'success', ...objectOf(model) }, true);
   if (fates.includes('rejected')) yield attempt('is rejected', { kind: 'no_effect', retryable: false }, false);
   if (fates.includes('lost')) yield attempt('loses its request', { kind: 'uncertain' }, false);
   if (fates.includes('lost') || fates.includes('misjudged'))

@@ -32,6 +32,10 @@ export interface Scenario {
   keyed?: boolean;
   /** A wrapped tool, whose call may end before the tool starts, or while it is in doubt. */
   callerOnly?: true;
+  /** The provider answers `processing`, and webhooks end that. A success may still fail. */
+  answersLater?: boolean;
+  /** A model may cancel an operation that has not been sent. */
+  withdraws?: boolean;
   /** A backend calls `run` too. */
   backend?: boolean;
   /** What the second version of the action changes. Callers of both versions then overlap. */
@@ -52,6 +56,15 @@ export const scenarios = [
   scenario('retry and cancel', [2, 3, 2], [2, 3, 3], { wordings: 1, fates: ['rejected'] }),
   scenario('retry after doubt', [2, 3, 1], [2, 3, 2], { wordings: 1, fates: ['lost'] }),
   scenario('wrong decision', [1, 2, 1], [1, 3, 3], { wordings: 1, fates: ['misjudged'] }),
+  scenario('answers later', [2, 2, 0], [2, 3, 1], { answersLater: true, wishes: 2, wordings: 1 }),
+  scenario('fails later', [1, 3, 2], [2, 3, 2], { answersLater: true }),
+  scenario('wrong decision, answered later', [1, 2, 1], [1, 3, 3], {
+    answersLater: true,
+    wordings: 1,
+    fates: ['misjudged'],
+  }),
+  scenario('withdrawing', [2, 2, 1], [2, 3, 2], { withdraws: true }),
+  scenario('withdrawing, keys', [2, 2, 1], [2, 3, 2], { withdraws: true, keyed: true }),
   scenario('wrapped tool', [2, 2, 0], [2, 3, 0], { callerOnly: true, fates: ['lost'] }),
   scenario('asking a person', [2, 2, 0], [2, 3, 0], { ask: true, fates: ['lost'] }),
   scenario('several for one request', [1, 3, 0], [1, 4, 0], { perRequest: 2, fates: ['rejected', 'lost'] }),

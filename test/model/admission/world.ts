@@ -63,6 +63,7 @@ export function fingerprint({ operations, requests, runs, wishes, told, interven
     text += `|${intent} ${generation} ${argumentsHash} ${targetHash} ${namedBy} ${request} ${follows} ${wish}`;
     text += ` ${one.entry.id} ${+one.made}${+!one.saidNone}`;
     if (closedAt !== null) text += operations.map(({ createdAt }) => +(closedAt >= createdAt)).join('');
+    if (one.summary.withdrawnIn) text += requests.map(({ firstSeenAt }) => +(firstSeenAt > closedAt!)).join('');
     for (const { conversation, status, at } of one.reports) {
       text += ` ${conversation}${status}${requests.map(({ firstSeenAt }) => +(at < firstSeenAt)).join('')}`;
     }

@@ -1,0 +1,39 @@
+import type { Failure, Obstacle, Stall } from './events';
+
+/** Why an operation has not succeeded. */
+export type Cause = Failure | Obstacle | Stall | 'uncertain';
+
+export const SENTENCES: Record<Cause, string> = {
+  rejected: 'The provider rejected the request.',
+  failed_at_provider: 'The provider took the request, and later reported that it failed.',
+  not_completed: 'The provider has it, and has not said in time how it ended.',
+  attempts_exhausted: 'All attempts are used up.',
+  expired: 'It was not approved or sent in time.',
+  not_executed: 'An operator found that it did not happen.',
+  abandoned: 'An operator closed it without finding out whether it happened.',
+  cancelled: 'It was cancelled, so nothing more is sent.',
+  denied: 'A person denied it.',
+  not_authorized: 'It is no longer authorized, so nothing more is sent.',
+  prerequisite_failed: 'An operation that had to succeed first did not.',
+  superseded: 'The operation that this one retries succeeded after all.',
+  uncertain: 'A request may have taken effect. Recovery is under way.',
+  restored: 'The ledger was restored from a backup and may have lost an attempt.',
+  no_keys: 'The provider has no idempotency keys, so a resend could do it twice.',
+  key_spent: 'The provider stored a failure under the key and would only replay it.',
+  key_expired: 'The provider may have forgotten the key, so a resend could do it twice.',
+  clock_stepped:
+    "The ledger's clock stepped back, so the key may be older than it seems, and a resend could do it twice.",
+  stalled: 'No worker has been able to take its next step.',
+  unknown_action: 'The worker does not know this action. It runs once a worker is started with it.',
+  schema_mismatch:
+    "The worker's version of the action would not have made this payload. It runs once a worker with the caller's version takes it.",
+  prepare_failed: "The action's prepare step failed.",
+  authorize_failed: "The action's authorize step threw.",
+  needs_approval_failed: "The action's needsApproval step threw.",
+  call_over: 'The call that made it is over, and nobody else can run it.',
+  local_error: 'The tool reported an error. It reaches nothing outside itself, so nobody is asked to look.',
+  caller: 'It is approved, and runs when the same call is made again.',
+  paused: 'An operator paused this action.',
+  erased: 'The request was erased, so there is nothing to send.',
+  prerequisites: 'It waits for operations that must succeed first.',
+};

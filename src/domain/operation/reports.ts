@@ -1,0 +1,74 @@
+// Word of an operation's object, whoever brings it: an attempt, a lookup, a webhook or an operator.
+import type { CommandOf, Ruling } from './commands';
+import type { Fact, Success } from './events';
+import { addsTo, objectNamed, statusIn } from './objects';
+import { hasDoubt, openAttempt, type Attempt, type State } from './state';
+
+const CONTRADICTION: Fact = { type: 'flagged', why: 'contradiction' };
+const SECOND_OBJECT: Fact = { type: 'flagged', why: 'second_object' };
+
+/** Records word of a success that comes from no attempt in particular, unless it says nothing new. */
+export function recordSuccess(state: State, fact: Fact & Success): Fact[] {
+  return addsTo(state.objects, statusIn(fact), fact) ? [fact, ...flagsFor(state, fact)] : [];
+}
+
+export function confirm(state: State, { source, success }: CommandOf<'confirm'>): Fact[] {
+  return recordSuccess(state, { type: 'confirmed', source, ...success });
+}
+
+/**
+ * The provider says that the object came to nothing. An operation has one object at most, so this closes it even while
+ * an attempt is in flight or in doubt: a request that is still out can only meet the same object.
+ */
+export function reportFailure(state: State, { source, objectId, reason }: CommandOf<'report_failure'>): Ruling {
+  const { objects } = state;
+  if (objectId === undefined && objects.length > 1) {
+    return { refusal: 'The operation has more than one object. Give the objectId of the one that failed.' };
+  }
+  if (!addsTo(objects, 'failed', { objectId })) return [];
+  const failure: Fact = { type: 'failure_reported', source, objectId, details: { reason } };
+  const besideAnother = !objectNamed(objects, objectId) && objects.some(({ status }) => status !== 'failed');
+  return besideAnother ? [failure, SECOND_OBJECT] : [failure];
+}
+
+/** An operator has seen the object, whatever has been decided meanwhile. Their words are kept even if it is no news. */
+export function reportObject(state: State, { by, reason, success }: CommandOf<'report_object'>): Fact[] {
+  const isNews = addsTo(state.objects, 'succeeded', success);
+  if (!isNews && state.reportedBy?.includes(by)) return [];
+
+  const fact: Fact = { type: 'confirmed', source: by, by, ...success, details: { ...success.details, reason } };
+  const flags = flagsFor(state, success);
+  if (flags.length > 0) return [fact, ...flags];
+
+  // After a resend, what they saw may be the object of the attempt that was said to have made none.
+  const known = objectNamed(state.objects, success.objectId);
+  const isTheKnownOne = success.objectId !== undefined && known?.id === success.objectId;
+  const mayBeAnother = !isTheKnownOne && state.attempts.some(({ status }) => status === 'ruled_out');
+  return mayBeAnother || known?.status === 'failed' ? [fact, CONTRADICTION] : [fact];
+}
+
+/** A report that named only an object came before any operation was known to have it. This one has just named it. */
+export function applyKept(state: State, { report, isFailure, keptAt }: CommandOf<'apply_kept'>): Ruling {
+  // Providers' IDs can coincide. A report from before the first request cannot be about what that made.
+  const firstSentAt = state.lostSince ?? state.attempts[0]?.startedAt ?? Infinity;
+  if (keptAt < firstSentAt) return [];
+  // It may be about either operation, and only a person can tell which.
+  if (!report) return isFailure ? [{ type: 'flagged', why: 'shared_object' }] : [];
+  return report.type === 'confirm' ? confirm(state, report) : reportFailure(state, report);
+}
+
+/** What an operator must be shown because of this word of success. */
+export function flagsFor(state: State, { objectId }: Success, attempt?: Attempt): Fact[] {
+  const known = objectNamed(state.objects, objectId);
+  if (known?.status === 'failed') return [];
+  if (!known && state.objects.length > 0) return [SECOND_OBJECT];
+  return contradicts(state, attempt) ? [CONTRADICTION] : [];
+}
+
+/** Whether someone has said, or been told, that what now succeeded did not happen. */
+function contradicts(state: State, attempt?: Attempt): boolean {
+  if (attempt?.status === 'ruled_out') return true;
+  if (state.objects.length > 0) return false;
+  if (state.decision?.applied === false) return true;
+  return !openAttempt(state) && !hasDoubt(state);
+}

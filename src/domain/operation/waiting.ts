@@ -1,0 +1,54 @@
+// An open operation that has sent nothing that could take effect, and has nothing in flight, can say so.
+import { SENTENCES } from './causes';
+import type { Stall } from './events';
+import type { Summary } from './outcome';
+import { openAttempt, type State } from './state';
+import { nextAttemptAt } from './timing';
+
+/** Why a `pending` operation has not been sent yet. Nothing has happened so far, and no request is in flight. */
+export interface Waiting {
+  /** `backoff`: an attempt did nothing, and another follows. `expiring`: that would come too late, so none does. */
+  why: Stall | Backoff['why'];
+  /** When it is tried again, or expires, on the ledger's clock. */
+  until?: number;
+  message: string;
+}
+
+export interface Backoff {
+  why: 'backoff' | 'expiring';
+  until: number;
+}
+
+const BACKOFF_SENTENCES: Record<Backoff['why'], string> = {
+  backoff: 'The last attempt did nothing. It will be tried again.',
+  expiring: 'The last attempt did nothing, and the next would come too late. It will fail as expired.',
+};
+
+/** A back-off with no more than this to go is worth waiting out. */
+const SHORT_BACKOFF = 2000;
+
+/** How long a worker that has the action may need to take a step, or to take it over from one that has not. */
+export const HANDOVER = 2500;
+
+/** Of a `pending` operation: the pause between two attempts, if it is in one. */
+export function backoffOf(state: State): Backoff | undefined {
+  if (state.attempts.length === 0 || openAttempt(state) || state.decision?.applied === false) return undefined;
+  const [until, staleAt] = [nextAttemptAt(state), state.clearedAt + state.policy.startWithin];
+  return until < staleAt ? { why: 'backoff', until } : { why: 'expiring', until: staleAt };
+}
+
+/** The cause of a `pending` operation can only be a stall, which the next attempt ends. */
+export function waitingOf({ status, cause, backoff }: Summary, lastAnswer = ''): Waiting | undefined {
+  if (status !== 'pending') return undefined;
+  if (cause) return { why: cause as Stall, message: SENTENCES[cause] };
+  return backoff && { ...backoff, message: BACKOFF_SENTENCES[backoff.why] + lastAnswer };
+}
+
+/** Whether someone who has `waited` this long for it, with a user looking on, had better say "not sent yet". */
+export function isDelayed(summary: Summary, now: number, waited: number): boolean {
+  const waiting = waitingOf(summary);
+  // A wrapped tool moves only while its call waits.
+  if (!waiting || summary.callerOnly) return false;
+  if (waiting.why === 'unknown_action' || waiting.why === 'schema_mismatch') return waited >= HANDOVER;
+  return waiting.until === undefined || waiting.until - now > SHORT_BACKOFF;
+}
