@@ -5,8 +5,15 @@ export { slackMessage, type SlackMessageOptions } from './slack/message';
 export { stripeRefund, type StripeRefundOptions } from './stripe';
 export { zendeskTicket, type ZendeskTicketOptions } from './zendesk';
 
-export { httpAction, type HttpAction, type HttpActionDefinition, type HttpLookupContext } from './http/action';
+export {
+  httpAction,
+  type HttpAction,
+  type HttpActionDefinition,
+  type HttpGet,
+  type HttpLookupContext,
+} from './http/action';
 export { ietfIdempotency, stripeV1, stripeV2 } from './http/presets';
+export type { HttpReceipt } from './http/receipt';
 export type { HttpRules, ReplyMatch } from './http/reply';
 export type { HttpRequest } from './http/request';
 export type { HttpReply } from './http/transport';

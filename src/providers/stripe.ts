@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import type { Link } from '../domain/action/definition';
-import { httpAction, type HttpAction } from './http/action';
+import type { Link, LookupAnswer } from '../domain/action/definition';
+import { httpAction, type HttpAction, type HttpGet, type HttpLookupContext } from './http/action';
 import { stripeV1 } from './http/presets';
+import type { HttpReceipt } from './http/receipt';
 import { linkTo } from './link';
 import { headerValue, perTenant, type Overrides, type PerTenant } from './settings';
 
@@ -17,6 +18,7 @@ const input = z.strictObject({
 });
 
 const output = z.object({ id: z.string(), amount: z.number(), currency: z.string(), status: z.string().nullable() });
+const refund = output.extend({ failure_reason: z.string().nullish() });
 const page = z.object({
   data: z.array(z.looseObject({ id: z.string(), metadata: z.record(z.string(), z.string()).nullable() })),
   has_more: z.boolean(),
@@ -34,9 +36,41 @@ export interface StripeRefundOptions extends Overrides<typeof input> {
   refundApplicationFee?: boolean;
 }
 
-function receipt(body: unknown): { objectId: string; result: Refund } {
-  const result = output.parse(body);
-  return { objectId: result.id, result };
+function receipt(body: unknown): HttpReceipt<Refund> {
+  const { failure_reason: reason, ...result } = refund.parse(body);
+  const found = { objectId: result.id, result };
+  if (result.status === 'succeeded') return found;
+  if (result.status === 'failed' || result.status === 'canceled') {
+    return { ...found, failed: `Stripe has the refund as ${result.status}${reason ? ` (${reason})` : ''}` };
+  }
+  // `pending`, `requires_action`, and any status that Stripe adds.
+  return { ...found, processing: true };
+}
+
+async function* refundsOf(paymentIntent: string, get: HttpGet): AsyncGenerator<z.output<typeof page>['data'][number]> {
+  for (let after: string | undefined; ;) {
+    const query = { payment_intent: paymentIntent, limit: 100, starting_after: after };
+    const { data, has_more } = page.parse((await get({ path: ['v1', 'refunds'], query })).body);
+    yield* data;
+    if (!has_more) return;
+    after = data.at(-1)?.id;
+    if (!after) throw new Error('Stripe has more refunds, but sent an empty page');
+  }
+}
+
+async function lookup(
+  { paymentIntent }: z.output<typeof input>,
+  { get, operationId, objectId }: HttpLookupContext,
+): Promise<LookupAnswer<Refund>> {
+  let failed: LookupAnswer<Refund> | undefined;
+  for await (const each of refundsOf(paymentIntent, get)) {
+    if (each.id !== objectId && each.metadata?.onceward_operation !== operationId) continue;
+    const answer = { found: true as const, ...receipt(each) };
+    if (!answer.failed) return answer;
+    // An operator's resend under a new key may have made another refund, which did not fail.
+    failed ??= answer;
+  }
+  return failed ?? { found: false };
 }
 
 /** The payment's page lists its refunds. A setting that is a function is known only to a worker, and is left out. */
@@ -76,17 +110,7 @@ export function stripeRefund(options: StripeRefundOptions): HttpAction<typeof in
       },
     }),
     receipt,
-    async lookup({ paymentIntent }, { get, operationId }) {
-      for (let after: string | undefined; ;) {
-        const query = { payment_intent: paymentIntent, limit: 100, starting_after: after };
-        const { data, has_more } = page.parse((await get({ path: ['v1', 'refunds'], query })).body);
-        const ours = data.find(({ metadata }) => metadata?.onceward_operation === operationId);
-        if (ours) return { found: true, ...receipt(ours) };
-        if (!has_more) return { found: false };
-        after = data.at(-1)?.id;
-        if (!after) throw new Error('Stripe has more refunds, but sent an empty page');
-      }
-    },
+    lookup,
     link: ({ paymentIntent }) => paymentLink(options, paymentIntent),
     ...overrides,
   });

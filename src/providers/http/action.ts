@@ -5,13 +5,13 @@ import {
   type ActionDefinition,
   type ExecuteContext,
   type LookupAnswer,
-  type Receipt,
   type Requester,
 } from '../../domain/action/definition';
 import { messageOf, NoEffectError, OncewardError, UncertainError, type UncertainOptions } from '../../domain/errors';
 import { redact } from '../redact';
 import { headerValue, perTenant, type PerTenant } from '../settings';
-import { failureOf, provesNoEffect, requestIdOf, type HttpRules } from './reply';
+import { isSuccess, receiptOf, type HttpReceipt } from './receipt';
+import { failureOf, provesNoEffect, refusalOf, requestIdOf, type HttpRules } from './reply';
 import { baseUrlSchema, encode, type Fields, type HttpRequest, type WireRequest } from './request';
 import { send, type HttpReply } from './transport';
 
@@ -38,10 +38,10 @@ export type HttpGet = (
 export interface HttpLookupContext<Prepared = unknown> extends RequestContext<Prepared> {
   /** Where a search by time should start: before the first attempt, with room for clocks that differ. */
   since: Date;
+  /** The object's ID if it is known, as it is while the operation is `processing`. */
+  objectId?: string;
   get: HttpGet;
 }
-
-type Identified<Result> = Receipt<Result> & { objectId: string };
 
 export interface HttpActionDefinition<Schema extends z.ZodType, Result, Prepared = undefined>
   extends Omit<ActionDefinition<Schema, Result, Prepared>, 'contract' | 'execute' | 'lookup'>, HttpRules {
@@ -53,7 +53,7 @@ export interface HttpActionDefinition<Schema extends z.ZodType, Result, Prepared
   /** Must give the same request on every attempt: no clock, nothing random. */
   request(input: z.output<Schema>, context: RequestContext<Prepared>): HttpRequest;
   /** Reads the JSON of a 2xx answer. If it throws or finds no `objectId`, the answer proves nothing. */
-  receipt(body: unknown, input: z.output<Schema>): Identified<Result>;
+  receipt(body: unknown, input: z.output<Schema>, reply: HttpReply): HttpReceipt<Result>;
   /** More words for the message of an answer that proves no effect. If it throws, the message goes without them. */
   explain?(reply: HttpReply, get: HttpGet): string | undefined | Promise<string | undefined>;
   /** Says `found: false` only after a complete scan, and throws otherwise. */
@@ -65,10 +65,6 @@ export type HttpAction<Schema extends z.ZodType, Result> = Action<Schema, Result
 const CLOCK_SKEW = 15 * 60_000;
 const EXPLAIN_WITHIN = 3000;
 
-function isJsonSuccess({ status, body }: HttpReply): boolean {
-  return status >= 200 && status < 300 && body !== undefined;
-}
-
 function bearer({ credential }: { credential: string }): Fields {
   return { authorization: credential ? `Bearer ${credential}` : undefined };
 }
@@ -77,20 +73,10 @@ function bearer({ credential }: { credential: string }): Fields {
 export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared = undefined>(
   definition: HttpActionDefinition<Schema, Result, Prepared>,
 ): HttpAction<Schema, Result> {
-  const {
-    baseUrl,
-    credential,
-    headers = bearer,
-    prepare: prepareOwn,
-    request,
-    receipt,
-    explain,
-    lookup,
-    ...described
-  } = definition;
-  const { keyHeader, quoteKey, requestIdHeader, rejected, retryable, keySpent, provesEffect, retryAfter, ...common } =
-    described;
-  const rules = { contract: common.contract, requestIdHeader, rejected, retryable, keySpent, retryAfter };
+  const { baseUrl, credential, headers = bearer, prepare: prepareOwn, ...described } = definition;
+  const { request, receipt, explain, lookup, keyHeader, quoteKey, requestIdHeader, retryAfter, ...answers } = described;
+  const { rejected, retryable, keySpent, replayed, processing, provesEffect, ...common } = answers;
+  const rules: HttpRules = definition;
   const baseUrlOf = perTenant(`baseUrl of ${common.name}`, baseUrl, baseUrlSchema);
   // An unset environment variable is a mistake; leaving the field out is not.
   const credentialOf =
@@ -116,20 +102,10 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
     }
   }
 
-  function read(reply: HttpReply, input: z.output<Schema>): Receipt<Result> | undefined {
-    try {
-      const found = isJsonSuccess(reply) ? receipt(reply.body, input) : undefined;
-      if (found?.objectId) return { ...found, objectId: String(found.objectId) };
-    } catch {
-      // Not the body of a success: only the status can still prove one.
-    }
-    return (provesEffect ?? [201, 204]).includes(reply.status) ? {} : undefined;
-  }
-
   function reader(access: HttpAccess, signal: AbortSignal): HttpGet {
     return async (query, also = []) => {
       const reply = await send(encode(access.baseUrl, { ...query, method: 'GET' }, access.headers), signal);
-      if (isJsonSuccess(reply) || (also.includes(reply.status) && !reply.flaw)) return reply;
+      if ((isSuccess(reply) && reply.body !== undefined) || (also.includes(reply.status) && !reply.flaw)) return reply;
       throw failureOf(reply, rules, access.secrets);
     };
   }
@@ -149,26 +125,32 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
     async execute(input, context) {
       const { signal, prepared } = context;
       const reply = await send(build(input, context), signal);
-      if (provesNoEffect(reply, rules))
-        throw failureOf(reply, rules, prepared.secrets, await explanationOf(reply, prepared));
-      const success = read(reply, input);
-      if (!success) throw failureOf(reply, rules, prepared.secrets);
-      return { requestId: requestIdOf(reply, rules), ...success };
+      const { secrets } = prepared;
+      if (provesNoEffect(reply, rules)) throw failureOf(reply, rules, secrets, await explanationOf(reply, prepared));
+      const made = receiptOf(reply, rules, () => receipt(reply.body, input, reply));
+      if (!made) throw failureOf(reply, rules, secrets);
+      if (made.failed)
+        throw refusalOf(reply, rules, redact(`${made.objectId} came to nothing: ${made.failed}`, secrets));
+      return { requestId: requestIdOf(reply, rules), ...made };
     },
     lookup:
       lookup &&
-      (async (input, { operationId, tenant, actor, metadata, firstSentAt, signal, prepared }) => {
+      (async (input, { operationId, tenant, actor, metadata, objectId, firstSentAt, signal, prepared }) => {
         try {
           const since = new Date(+firstSentAt - CLOCK_SKEW);
-          return await lookup(input, {
+          const answer = await lookup(input, {
             operationId,
             tenant,
             actor,
             metadata,
             prepared: prepared.own as Prepared,
             since,
+            objectId,
             get: reader(prepared, signal),
           });
+          return answer.found && answer.failed
+            ? { ...answer, failed: redact(answer.failed, prepared.secrets) }
+            : answer;
         } catch (error) {
           // Never a NoEffectError: a refused lookup says nothing about the write.
           const { name, requestId, retryAfter: wait } = Object(error) as Error & UncertainOptions;
@@ -182,6 +164,8 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
   const faults = [
     // Otherwise a resend would go out with no key, and make a second object.
     action.policy.contract.keyRetention > 0 && !keyHeader && 'keyHeader: is needed, because the contract has keys',
+    // With no keys, nothing ties one attempt's refusal to another attempt.
+    replayed && !keyHeader && 'replayed: needs keyHeader',
     typeof request !== 'function' && 'request: expected a function',
     typeof receipt !== 'function' && 'receipt: expected a function',
   ].filter(Boolean);

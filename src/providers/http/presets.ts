@@ -41,6 +41,10 @@ function stripeRateLimited({ status, body }: HttpReply): boolean {
   return status === 429 && textAt(body, 'error', 'message') !== '';
 }
 
+function stripeReplayed({ headers }: HttpReply): boolean {
+  return headers['idempotent-replayed'] === 'true';
+}
+
 const stripe = { keyHeader: 'Idempotency-Key', requestIdHeader: 'Request-Id', retryable: stripeRateLimited };
 
 /** Stripe's `/v1` endpoints. They store the first answer under the key, a 500 too. Spread it into `httpAction`. */
@@ -48,9 +52,11 @@ export const stripeV1: HttpRules = {
   ...stripe,
   contract: { keyRetention: '24h' },
   rejected: (reply) => stripeRejected(reply, V1_REJECTIONS),
-  keySpent({ status, headers, body }) {
+  replayed: stripeReplayed,
+  keySpent(reply) {
+    const { status, headers, body } = reply;
     if (status < 400) return false;
-    if (headers['idempotent-replayed'] === 'true') return true;
+    if (stripeReplayed(reply)) return true;
     // A gateway's 500 has no such body, and may never have reached the key.
     return status === 500 && textAt(body, 'error', 'type') !== '' && headers['stripe-should-retry'] !== 'true';
   },

@@ -1,5 +1,5 @@
 import type { ContractDefinition } from '../../domain/action/definition';
-import { NoEffectError, UncertainError } from '../../domain/errors';
+import { NoEffectError, UncertainError, type UncertainOptions } from '../../domain/errors';
 import { redact } from '../redact';
 import type { HttpReply } from './transport';
 
@@ -21,6 +21,10 @@ export interface HttpRules {
   retryable?: ReplyMatch;
   /** Failures that the provider stores under the key and will only replay. */
   keySpent?: ReplyMatch;
+  /** Answers that the provider had stored under the key. A refusal among them speaks for every attempt under it. */
+  replayed?: ReplyMatch;
+  /** Answers which mean that the provider has the object and its result is still to come, such as `[202]`. */
+  processing?: ReplyMatch;
   /** Statuses that prove success even if the body cannot be read. 201 and 204 unless given. */
   provesEffect?: readonly number[];
   /** Milliseconds to wait, for an API that does not always send `Retry-After`. */
@@ -69,6 +73,11 @@ function matches(match: ReplyMatch | undefined, reply: HttpReply): boolean {
   return typeof match === 'function' ? match(reply) : match.includes(reply.status);
 }
 
+export function saysProcessing(reply: HttpReply, { processing }: HttpRules): boolean {
+  // A body that was lost does not make the work complete.
+  return matches(processing, { ...reply, flaw: undefined });
+}
+
 export function provesNoEffect(reply: HttpReply, rules: HttpRules): boolean {
   return matches(rules.retryable, reply) || matches(rules.rejected, reply);
 }
@@ -81,12 +90,24 @@ export function failureOf(
   explanation?: string,
 ): NoEffectError | UncertainError {
   const message = redact([summarise(reply), explanation].filter(Boolean).join('. '), secrets);
-  const details = {
+  return provesNoEffect(reply, rules)
+    ? refusalOf(reply, rules, message)
+    : new UncertainError(message, detailsOf(reply, rules));
+}
+
+/** The error for a reply which proves that the request came to nothing. */
+export function refusalOf(reply: HttpReply, rules: HttpRules, message: string): NoEffectError {
+  return new NoEffectError(message, {
+    ...detailsOf(reply, rules),
+    retryable: matches(rules.retryable, reply),
+    replayed: matches(rules.replayed, reply),
+  });
+}
+
+function detailsOf(reply: HttpReply, rules: HttpRules): UncertainOptions {
+  return {
     requestId: requestIdOf(reply, rules),
     retryAfter: retryAfterOf(reply, rules),
     keySpent: matches(rules.keySpent, reply),
   };
-  return provesNoEffect(reply, rules)
-    ? new NoEffectError(message, { ...details, retryable: matches(rules.retryable, reply) })
-    : new UncertainError(message, details);
 }

@@ -55,6 +55,7 @@ function html(status: number): Answer {
 function spoil(response: ServerResponse, answer: Answer, fault: Fault | undefined, vendor: Vendor): unknown {
   switch (fault) {
     case 'drop-after':
+    case 'server-error-lost':
       return response.destroy();
     case 'hang':
       return;
@@ -104,7 +105,10 @@ export async function serve(vendor: Vendor): Promise<HttpServer> {
         if (fault === 'rate-limit' || fault === 'rejection' || fault === 'unknown-error') {
           return write(response, vendor.errors[fault]);
         }
-        const work = { crashes: fault === 'server-error', resumed: pauses.shift() ?? Promise.resolve() };
+        const work = {
+          crashes: fault === 'server-error' || fault === 'server-error-lost',
+          resumed: pauses.shift() ?? Promise.resolve(),
+        };
         return spoil(response, await vendor.handle(request, work), fault, vendor);
       })
       .catch((error: Error) => response.destroy(error));

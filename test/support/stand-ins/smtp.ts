@@ -38,6 +38,7 @@ export async function startSmtp(options: SMTPServerOptions = {}): Promise<SmtpSt
         if (fault === 'rejection') return done(reply(554, 'Looks like spam'));
         messages.push({ recipients: envelope.rcptTo.map(({ address }) => address), raw });
         if (fault === 'drop-after') return drop();
+        if (fault === 'server-error') return done(reply(421, 'Shutting down'));
         return fault === 'hang' ? undefined : done();
       });
     },

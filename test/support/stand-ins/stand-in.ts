@@ -18,6 +18,7 @@ export type Fault =
   | 'drop-after'
   | 'hang'
   | 'server-error'
+  | 'server-error-lost'
   | 'html-502'
   | 'html-200'
   | 'empty-200'

@@ -16,8 +16,35 @@ const errors = {
   'server-error': { ...error(500, 'api_error', undefined, 'Unknown'), headers: { 'stripe-should-retry': 'false' } },
 };
 
-export async function startStripe({ now = Date.now }: StandInOptions = {}): Promise<HttpStandIn> {
-  const refunds: { id: string; amount: number; payment_intent: string; account: unknown }[] = [];
+interface Refund {
+  id: string;
+  amount: number;
+  status: string | null;
+  failure_reason?: string;
+  payment_intent: string;
+  metadata: Record<string, string>;
+  account: unknown;
+}
+
+export interface StripeStandIn extends HttpStandIn {
+  /** Newest first. */
+  refunds: Refund[];
+  /** The status in which the next refund is made, in place of `succeeded`. */
+  nextStatus(status: Refund['status']): void;
+  /** Changes a refund, as the customer's bank does days later. */
+  settle(id: string, status: string): Refund;
+}
+
+function withStatus(refund: Refund, status: Refund['status']): Refund {
+  return Object.assign(refund, {
+    status,
+    failure_reason: status === 'failed' ? 'expired_or_canceled_card' : undefined,
+  });
+}
+
+export async function startStripe({ now = Date.now }: StandInOptions = {}): Promise<StripeStandIn> {
+  const refunds: Refund[] = [];
+  const statuses: Refund['status'][] = [];
   let made = 0;
   const keyed = keyStore({
     now,
@@ -26,14 +53,14 @@ export async function startStripe({ now = Date.now }: StandInOptions = {}): Prom
     mismatch: error(400, 'idempotency_error', undefined, 'This key was used with other parameters'),
     replayHeaders: { 'idempotent-replayed': 'true' },
   });
-  const add = (payment_intent: string, amount: number, metadata: object, account?: unknown): object => {
+  const add = (payment_intent: string, amount: number, metadata: Refund['metadata'], account?: unknown): Refund => {
     const id = `re_${refunds.length + 1}`;
     const refund = {
       id,
       object: 'refund',
       amount,
       currency: 'usd',
-      status: 'pending',
+      status: 'succeeded',
       payment_intent,
       metadata,
       account,
@@ -59,12 +86,16 @@ export async function startStripe({ now = Date.now }: StandInOptions = {}): Prom
         return { status: 200, body: { object: 'list', data: all.slice(start, end), has_more: end < all.length } };
       }
       return keyed(request, work, () => {
-        const left = all.reduce((sum, { amount }) => sum - amount, PAID);
+        const standing = all.filter(({ status }) => status !== 'failed' && status !== 'canceled');
+        const left = standing.reduce((sum, { amount }) => sum - amount, PAID);
         const amount = Number(fields.amount ?? left);
         if (amount > left) return error(400, 'invalid_request_error', 'amount_too_large', 'More than is left');
         made++;
         const metadata = { onceward_operation: fields['metadata[onceward_operation]'] };
-        const body = add(fields.payment_intent, amount, metadata, account);
+        const refund = add(fields.payment_intent, amount, metadata, account);
+        if (statuses.length > 0) withStatus(refund, statuses.shift()!);
+        // A replay gives the refund as it was, not as it is.
+        const body = structuredClone(refund);
         return work.crashes ? errors['server-error'] : { status: 200, body };
       });
     },
@@ -75,6 +106,13 @@ export async function startStripe({ now = Date.now }: StandInOptions = {}): Prom
       stripeRefund({ apiKey: credential, baseUrl, ...rest }),
     input: { paymentIntent: 'pi_123', amount: 500 },
     changedInput: { paymentIntent: 'pi_123', amount: 700 },
+    refunds,
+    nextStatus: (status) => void statuses.push(status),
+    settle: (id, status) =>
+      withStatus(
+        refunds.find((each) => each.id === id)!,
+        status,
+      ),
     countObjects: () => made,
     seed: (count) => Array.from({ length: count }, () => add('pi_123', 1, {})),
   };

@@ -21,7 +21,7 @@ export function operation(action: Action, args: unknown, tenant = 'acme') {
         idempotencyKey: operationId,
         attempt: 1,
       }),
-    lookup: async () => action.lookup!(freeze(args), { ...(await context()), firstSentAt }),
+    lookup: async (objectId?: string) => action.lookup!(freeze(args), { ...(await context()), firstSentAt, objectId }),
   };
 }
 

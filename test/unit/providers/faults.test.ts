@@ -8,13 +8,13 @@ const started = closing();
 const ANY_PROTOCOL: [Fault, string, number][] = [
   ['drop-before', 'uncertain', 0],
   ['drop-after', 'uncertain', 1],
+  ['server-error', 'uncertain', 1],
   ['rate-limit', 'retryable', 0],
   ['rejection', 'rejected', 0],
 ];
 const HTTP: typeof ANY_PROTOCOL = [
   ['html-403', 'uncertain', 0],
   ['unknown-error', 'uncertain', 0],
-  ['server-error', 'uncertain', 1],
   ['html-502', 'uncertain', 1],
   ['html-200', 'uncertain', 1],
   ['empty-200', 'uncertain', 1],

@@ -60,6 +60,7 @@ test.each<[string, Partial<Definition>]>([
 test.each<[Partial<Definition>, RegExp]>([
   [{ contract: { keyRetention: '1h' } }, /keyHeader/],
   [{ receipt: undefined }, /receipt/],
+  [{ replayed: [400] }, /replayed: needs keyHeader/],
   [{ baseUrl: 'api.example' }, /baseUrl of ship: expected an http/],
   [{ baseUrl: 'http://user:hunter2@127.0.0.1' }, /baseUrl of ship: must hold no user(?!.*hunter2)/],
   [{ credential: 'a\nb' }, /credential of ship: holds a line break/],
@@ -89,6 +90,8 @@ test.each<[Partial<HttpRules>, Answer, string]>([
   [{}, { status: 204, body: '' }, 'succeeded'],
   [{}, { status: 202, body: '' }, 'uncertain'],
   [{ provesEffect: [202] }, { status: 202, body: '' }, 'succeeded'],
+  [{ processing: [202], provesEffect: [202] }, { status: 202, body: '' }, 'uncertain'],
+  [{ processing: () => true }, { status: 500, body: { id: 'a1' } }, 'uncertain'],
   [ietf, problem(400), 'rejected'],
   [ietf, { status: 400, body: '<p>No</p>', headers: { 'content-type': 'text/html' } }, 'uncertain'],
   [ietf, problem(409), 'uncertain'],
@@ -162,4 +165,24 @@ test('a lookup may take a 404 for absence only if it says so', async () => {
   };
   expect(await lookUp([404])).toEqual({ found: false });
   expect(await verdict(lookUp())).toBe('uncertain');
+});
+
+test('a 202 is processing only where the definition says so', async () => {
+  const accepted = { ...ok, status: 202 };
+  expect(await attempt(accepted, { processing: [202] })).toEqual({ objectId: 'a1', processing: true });
+  expect(await attempt(ok, { processing: [202] })).toEqual({ objectId: 'a1' });
+  expect(await attempt(accepted)).toEqual({ objectId: 'a1' });
+});
+
+test('a 202 with no body can name its object in a header', async () => {
+  const receipt: Definition['receipt'] = (_body, _input, { headers }) => ({ objectId: headers.location! });
+  const accepted = { status: 202, body: '', headers: { location: '/jobs/7' } };
+  expect(await attempt(accepted, { processing: [202], receipt })).toEqual({ objectId: '/jobs/7', processing: true });
+});
+
+test("the reason for an object's failure does not repeat the credential", async () => {
+  const failure = { objectId: 'a1', failed: `${SECRET} may not ship` };
+  await expect(attempt(ok, { receipt: () => failure })).rejects.toThrow('a1 came to nothing: [redacted] may not ship');
+  const action = define('http://127.0.0.1:1', { lookup: () => Promise.resolve({ found: true, ...failure }) });
+  expect(await operation(action, { order: '1' }).lookup()).toMatchObject({ failed: '[redacted] may not ship' });
 });

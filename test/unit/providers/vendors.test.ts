@@ -20,6 +20,60 @@ describe('Stripe', () => {
     expect(stripe.countObjects()).toBe(1);
   });
 
+  test.each([
+    ['succeeded', undefined],
+    ['pending', true],
+    ['requires_action', true],
+    ['novel_status', true],
+    [null, true],
+  ])('a refund that is %s has processing: %s, in the answer and in a lookup', async (status, processing) => {
+    const stripe = await started(startStripe());
+    const { execute, lookup } = operation(stripe.action(stripe.url), stripe.input);
+    stripe.nextStatus(status);
+    const refund = { objectId: 're_1', processing, result: { id: 're_1', amount: 500, currency: 'usd', status } };
+    expect(await execute()).toEqual({ ...refund, requestId: 'req_1' });
+    expect(await lookup()).toEqual({ ...refund, found: true });
+  });
+
+  test.each([
+    ['failed', 'Stripe has the refund as failed (expired_or_canceled_card)'],
+    ['canceled', 'Stripe has the refund as canceled'],
+  ])('a refund that is %s did nothing, in the answer, its replay and a lookup', async (status, failed) => {
+    const stripe = await started(startStripe());
+    const { execute, lookup } = operation(stripe.action(stripe.url), stripe.input);
+    stripe.nextStatus(status);
+    const refusal = { name: 'NoEffectError', retryable: false, message: `re_1 came to nothing: ${failed}` };
+    await expect(execute()).rejects.toMatchObject({ ...refusal, replayed: false });
+    await expect(execute()).rejects.toMatchObject({ ...refusal, replayed: true });
+    expect(await lookup()).toMatchObject({ found: true, objectId: 're_1', failed });
+  });
+
+  test('a failed refund does not hide another of the same operation, pages later', async () => {
+    let time = Date.now();
+    const stripe = await started(startStripe({ now: () => time }));
+    const { execute, lookup } = operation(stripe.action(stripe.url), stripe.input);
+    const { objectId, result } = await execute();
+    stripe.seed!(150);
+    time += 25 * 3_600_000;
+    stripe.settle((await execute()).objectId!, 'failed');
+    expect(await lookup()).toEqual({ found: true, objectId, result });
+  });
+
+  test('a known refund is found after someone has edited its metadata', async () => {
+    const stripe = await started(startStripe());
+    const { execute, lookup } = operation(stripe.action(stripe.url), stripe.input);
+    const { objectId } = await execute();
+    stripe.refunds[0]!.metadata = {};
+    expect(await lookup(objectId)).toMatchObject({ found: true, objectId });
+  });
+
+  test('only a refusal that it replays speaks for earlier attempts', async () => {
+    const stripe = await started(startStripe());
+    const { execute } = operation(stripe.action(stripe.url), { ...stripe.input, amount: 2_000_000 });
+    await expect(execute()).rejects.toMatchObject({ name: 'NoEffectError', replayed: false });
+    await expect(execute()).rejects.toMatchObject({ name: 'NoEffectError', replayed: true });
+  });
+
   test("writes and looks in each tenant's connected account", async () => {
     const stripe = await started(startStripe());
     const action = stripeRefund({
@@ -29,7 +83,7 @@ describe('Stripe', () => {
     });
     const { execute, lookup } = operation(action, stripe.input, 'north');
     await execute();
-    expect(await lookup()).toMatchObject({ found: true, result: { amount: 500, status: 'pending' } });
+    expect(await lookup()).toMatchObject({ found: true, result: { amount: 500, status: 'succeeded' } });
     expect(stripe.requests.map(({ headers }) => headers['stripe-account'])).toEqual(['acct_north', 'acct_north']);
   });
 
