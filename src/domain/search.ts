@@ -1,5 +1,3 @@
-import { canonicalSubject } from './subject';
-
 /** White space, and what a paste can bring along unseen, such as a zero-width space. */
 const BLANKS = /[\s\p{Default_Ignorable_Code_Point}]/gu;
 const MOST_ADDRESSES = 100;
@@ -35,7 +33,7 @@ export interface Reading {
   terms: string[];
   /** IDs, which match in any letter case. */
   ids: string[];
-  /** Spellings to try where only the hash of an exact text was kept. */
+  /** Spellings to try where only the hash of an exact text was kept. Each costs a hash for each tenant. */
   spellings: string[];
   /** An operation's ID, or the start of one. */
   operationId?: string;
@@ -43,15 +41,20 @@ export interface Reading {
 
 export function readSearch(typed: string): Reading {
   const text = typed.trim();
-  const bare = text.replace(/^(?:["'`“‘<]|mailto:)+/i, '').replace(/["'`”’>.,;…]+$/, '');
-  const forms = unique([text, bare.trim(), canonicalSubject(text)]);
-  const ids = unique(forms.flatMap((form) => [form, form.replace(BLANKS, '')]));
+  const bare = unwrap(text);
+  const forms = unique([text, bare]);
   return {
     terms: unique(forms.map(fold)),
-    ids,
-    spellings: unique(ids.flatMap((id) => [id, id.toLowerCase()])),
-    operationId: operationIdIn(fold(bare)),
+    ids: unique([...forms, bare.replace(BLANKS, '')]),
+    spellings: unique([...forms, bare.toLowerCase()]),
+    operationId: operationIdIn(fold(bare).toLowerCase()),
   };
+}
+
+/** Takes off what comes along when text is copied: quotes, a closing stop, `mailto:`, or the name before an address. */
+function unwrap(text: string): string {
+  const inner = /<([^<>]+)>\W*$/.exec(text)?.[1] ?? text;
+  return inner.replace(/^(?:["'`“‘\s]|mailto:)+/i, '').replace(/["'`”’.,;…\s]+$/, '');
 }
 
 function operationIdIn(text: string): string | undefined {

@@ -101,3 +101,13 @@ test.each([
   const stopped = stoppedBy({ kind, ref, count: 3, hasFirst: true, toolCallId: 'own' });
   expect(stopped).toEqual({ agent_loop: 0, replay: 0, delivery: 0, ...layers });
 });
+
+test.each([
+  ['OP_0A1B', 'op_0a1b'],
+  [' 0a1b2c3d… ', 'op_0a1b2c3d'],
+  [`<https://example.com/?url=%2Fconsole%2Foperations%2Fop_${'a'.repeat(32)}>`, `op_${'a'.repeat(32)}`],
+  ['12345', undefined],
+  ['op_', undefined],
+])("%p is read as the start of an operation's ID: %p", (text, start) => {
+  expect(readSearch(text).operationId).toBe(start);
+});
