@@ -30,7 +30,7 @@ export type { Figures, Overview, OverviewRequest, Period, Settled } from './clie
 export type { Others, Related } from './client/related';
 export type { Moment } from './domain/moment';
 export type { ReviewRequest } from './client/intervene';
-export type { ConfirmRequest } from './client/late';
+export type { ConfirmObjectRequest, ConfirmRequest, FailObjectRequest, FailureRequest } from './client/late';
 export type { ClientOptions, TemporalOptions } from './client/settings';
 export type { RunRequest, SubmitRequest } from './client/submit';
 export type { Role, Token, TokenRequest, Tokens } from './client/tokens';
@@ -42,12 +42,15 @@ export type { Difference, Mismatch, Verified, VerifyRequest } from './client/ope
 export type { Answer, Answered, Change } from './commands/answer';
 export type { Batched, BatchRequest, BatchResult } from './commands/batch';
 export type { CancelRequest } from './commands/cancel';
+export type { ClearFlagRequest } from './commands/clear-flag';
 export type { Erased, EraseRequest } from './commands/erase';
+export type { Kept } from './commands/late-answer';
 export type { Reported, ReportedRequest } from './commands/mark-reported';
 export type { Pause, Paused, PauseRequest, Scope } from './commands/pause';
 export type { PruneRequest } from './commands/prune';
 export type { Rechecked, RecheckRequest } from './commands/recheck';
 export type { ReconcileRequest } from './commands/reconcile';
+export type { ReportObjectRequest } from './commands/report-object';
 export type { Resumed, ResumeRequest } from './commands/resume';
 export type { RetryRequest } from './commands/retry';
 export type { Unsubscribed, UnsubscribeRequest } from './commands/unsubscribe';

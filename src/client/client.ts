@@ -3,14 +3,18 @@ import type { Answer, Answered } from '../commands/answer';
 import { approve } from '../commands/approve';
 import { batch, type Batched, type BatchRequest } from '../commands/batch';
 import { cancel, type CancelRequest } from '../commands/cancel';
+import { clearFlag, type ClearFlagRequest } from '../commands/clear-flag';
 import { confirm } from '../commands/confirm';
 import { deny } from '../commands/deny';
 import { erase, type Erased, type EraseRequest } from '../commands/erase';
+import type { Kept } from '../commands/late-answer';
 import { markReported, type Reported, type ReportedRequest } from '../commands/mark-reported';
 import { pause, type Pause, type Paused, type PauseRequest } from '../commands/pause';
 import { prune, type PruneRequest } from '../commands/prune';
 import { recheck, type Rechecked, type RecheckRequest } from '../commands/recheck';
 import { reconcile, type ReconcileRequest } from '../commands/reconcile';
+import { reportFailure } from '../commands/report-failure';
+import { reportObject, type ReportObjectRequest } from '../commands/report-object';
 import { resume, type Resumed, type ResumeRequest } from '../commands/resume';
 import { retry, type RetryRequest } from '../commands/retry';
 import { unsubscribe, type Unsubscribed, type UnsubscribeRequest } from '../commands/unsubscribe';
@@ -31,7 +35,7 @@ import { list, type ListRequest, type Page } from './list';
 import { overview, type Overview, type OverviewRequest } from './overview';
 import { related, type Related } from './related';
 import type { ReviewRequest } from './intervene';
-import type { ConfirmRequest } from './late';
+import type { ConfirmObjectRequest, ConfirmRequest, FailObjectRequest, FailureRequest } from './late';
 import { verify, type Verified, type VerifyRequest } from './operate/verify';
 import { resolveSettings, type ClientOptions } from './settings';
 import { settle } from './settle';
@@ -187,9 +191,33 @@ export class Client {
     return this.give(reconcile, request);
   }
 
-  /** Records a late answer, such as a provider's webhook. Safe to repeat. */
-  confirm(request: ConfirmRequest): Promise<Answered> {
+  /** Records an object that an operator found, whatever the status. It is flagged if that is a surprise. */
+  reportObject(request: ReportObjectRequest): Promise<Answered> {
+    return this.give(reportObject, request);
+  }
+
+  /** Clears the flag that the operator saw. It undoes nothing at the provider. */
+  clearFlag(request: ClearFlagRequest): Promise<Answered> {
+    return this.give(clearFlag, request);
+  }
+
+  /** Records a provider's word that it happened, such as a webhook. Safe to repeat, in any order. */
+  confirm(request: ConfirmRequest): Promise<Answered>;
+  confirm(request: ConfirmRequest | ConfirmObjectRequest): Promise<Answered | Kept>;
+  confirm(request: ConfirmRequest | ConfirmObjectRequest): Promise<Answered | Kept> {
     return this.give(confirm, request);
+  }
+
+  /**
+   * Records a provider's word that it failed, even after a success. Safe to repeat, in any order.
+   *
+   * @example
+   * await client.reportFailure({ tenant: 'acme', objectId: 're_1', reason: 'The card has expired.', source: 'webhook' });
+   */
+  reportFailure(request: FailureRequest): Promise<Answered>;
+  reportFailure(request: FailureRequest | FailObjectRequest): Promise<Answered | Kept>;
+  reportFailure(request: FailureRequest | FailObjectRequest): Promise<Answered | Kept> {
+    return this.give(reportFailure, request);
   }
 
   /** Says that the user has been told how it ended, so that asking for the same again is a second wish. */

@@ -46,7 +46,7 @@ export interface NextRequest extends InboxFilter {
 const placeFields = {
   tenant: filterFields.tenant,
   action: filterFields.action,
-  need: z.enum(NEEDS).optional(),
+  need: z.enum(NEEDS).optional().describe('Only this need'),
   cursor: cursorField(INBOX_CURSOR),
 };
 

@@ -9,15 +9,15 @@ import { parse } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
 import { operationId, typedName } from '../domain/fields';
 import { keyWindow } from '../domain/operation/keys';
-import { STATUSES, type Outcome } from '../domain/operation/outcome';
+import type { Outcome } from '../domain/operation/outcome';
 import { readHistory } from '../ledger/history';
-import { CURSOR, list as listRows, type Filter } from '../ledger/list';
 import { readPauses, type Pause } from '../ledger/pauses';
 import { outcomeOf } from '../ledger/read';
 import { readFull, type Envelope, type FullRow } from '../ledger/requests';
 import { readStored } from '../ledger/stored';
 import { find, owned, type Context, type OperationRef } from './context';
-import { advanceAllOverdue, advanceOverdue } from './overdue';
+import { filterFields } from './list';
+import { advanceOverdue } from './overdue';
 import { checkResult } from './result';
 
 export const refSchema = z.object({ tenant: typedName.describe("The operation's tenant"), operationId });
@@ -102,57 +102,6 @@ export async function explain(context: Context, request: OperationRef): Promise<
     keyWindow: keyWindow(applyCommands(stored, []).state),
     ...whatIsAllowed({ stored, generations, latest }),
   };
-}
-
-export interface ListRequest extends Omit<Filter, 'conversation'> {
-  /** How many to return. The default is 50, and the most 1,000. */
-  limit?: number;
-  cursor?: string;
-}
-
-export interface Page {
-  operations: Listed[];
-  /** Present when there is more. */
-  cursor?: string;
-}
-
-export const filterFields = {
-  // Leaving it out means all tenants, but a tenant that is `undefined` by accident must not.
-  tenant: typedName.exactOptional().describe('Only this tenant'),
-  action: typedName.optional().describe('Only this action'),
-  status: z.enum(STATUSES).optional().describe('Only this status'),
-  needsOperator: z.boolean().optional().describe('Only what needs an operator'),
-  needsPerson: z.boolean().optional().describe('Only what awaits approval or needs an operator'),
-  identifier: z
-    .string()
-    .trim()
-    .min(1)
-    .max(512)
-    .refine((text) => !text.includes('\0'), 'must hold no NUL')
-    .optional()
-    .describe("Exactly this operation ID, tool-call ID, or provider's request or object ID"),
-};
-
-export const listSchema = z.strictObject({
-  ...filterFields,
-  limit: z.int().min(1).max(1000).default(50).describe('At most 1000 (default: 50)'),
-  cursor: z
-    .string()
-    .regex(CURSOR, 'is not a cursor from an earlier page')
-    .optional()
-    .describe('Go on from an earlier page'),
-});
-
-export async function list(context: Context, request: ListRequest): Promise<Page> {
-  const { limit, cursor, ...filter } = parse(listSchema, request, 'filter');
-  await advanceAllOverdue(context);
-  const rows = await listRows(context.ledger.database, filter, limit + 1, cursor);
-  const operations = rows.slice(0, limit).map(({ id, summary, retriedAs, waitingSince, cursor: _, ...rest }) => ({
-    ...outcomeOf({ id, summary, retriedAs, details: null }),
-    ...rest,
-    ...(waitingSince !== null && { waitingSince }),
-  }));
-  return { operations, ...(rows.length > limit && { cursor: rows[limit - 1]?.cursor }) };
 }
 
 const tenantSchema = z.strictObject({ tenant: filterFields.tenant });

@@ -39,14 +39,17 @@ export async function intervene(
   const { ledger, workflows } = context;
   const { id, summary } = await find(context, ref);
   // A ledger restored from a backup would answer "none" for what it has forgotten sending. The workflow remembers.
-  const mayAnswerNone = !isClosed(summary) && command.type !== 'confirm';
+  const mayAnswerNone = !isClosed(summary) && command.type !== 'report_object';
   const witness = mayAnswerNone ? await readWitness(context, id, HISTORY_PATIENCE) : undefined;
   const written = await write(ledger, id, [command], witness?.exists ? witness.seen : undefined);
   if (written?.events.length) await workflows.bestEffort(workflows.signal(id));
 
   const row = await find(context, ref);
   if (written?.refusal) {
-    throw new OncewardError('conflict', `${written.refusal} ${inWords(outcomeOf(row))}`, { operationId: id });
+    // A refusal says why not. Where that is because it has moved on, the person must also learn where to.
+    const standing =
+      row.summary.status === 'unknown' || row.summary.status === 'processing' ? [] : [inWords(outcomeOf(row))];
+    throw new OncewardError('conflict', [written.refusal, ...standing].join(' '), { operationId: id });
   }
   const outcome = outcomeOf(await settle(context, row, { wait }));
   return { outcome, added: written?.events ?? [], history: written?.snapshot.history ?? [] };

@@ -140,7 +140,7 @@ async function ownerOf(
   const owners = await findOrKeep(context.ledger.database, object, report);
   if (owners.length <= 1) return owners[0];
   const advice = action === undefined ? 'Give the action or the operationId.' : 'Give the operationId.';
-  const message = `Nothing was recorded, because several operations have this objectId: ${owners.join(', ')}. ${advice}`;
+  const message = `Several operations have this objectId: ${owners.join(', ')}. ${advice}`;
   throw new OncewardError('conflict', message);
 }
 

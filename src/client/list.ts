@@ -55,23 +55,24 @@ export interface Page {
 
 export const filterFields = {
   // Leaving it out means all tenants, but a tenant that is `undefined` by accident must not.
-  tenant: typedName.exactOptional(),
-  action: typedName.optional(),
-  status: z.enum(STATUSES).optional(),
-  needsOperator: z.boolean().optional(),
-  needsPerson: z.boolean().optional(),
+  tenant: typedName.exactOptional().describe('Only this tenant'),
+  action: typedName.optional().describe('Only this action'),
+  status: z.enum(STATUSES).optional().describe('Only this status'),
+  needsOperator: z.boolean().optional().describe('Only what needs an operator'),
+  needsPerson: z.boolean().optional().describe('Only what awaits approval or needs an operator'),
   identifier: z
     .string()
     .trim()
     .min(1)
     .max(512)
     .refine((text) => !text.includes('\0'), 'must hold no NUL')
-    .optional(),
+    .optional()
+    .describe("Exactly this operation ID, tool-call ID, or provider's request or object ID"),
 };
 
-export const limitField = z.int().min(1).max(1000).default(50);
+export const limitField = z.int().min(1).max(1000).default(50).describe('At most 1000 (default: 50)');
 export const cursorField = (form: RegExp): z.ZodOptional<z.ZodString> =>
-  z.string().regex(form, 'is not a cursor from an earlier page').optional();
+  z.string().regex(form, 'is not a cursor from an earlier page').optional().describe('Go on from an earlier page');
 
 const momentField = z.preprocess(
   (value) => (value instanceof Date ? value.getTime() : value),
@@ -80,10 +81,15 @@ const momentField = z.preprocess(
 
 export const listFields = {
   ...filterFields,
-  search: z.string().trim().max(2000, 'must be 2,000 characters or fewer').optional(),
-  flagged: z.boolean().optional(),
-  since: momentField.optional(),
-  until: momentField.optional(),
+  search: z
+    .string()
+    .trim()
+    .max(2000, 'must be 2,000 characters or fewer')
+    .optional()
+    .describe("A target, a subject, a key, any ID, or the start of an operation's ID"),
+  flagged: z.boolean().optional().describe('Only what is flagged'),
+  since: momentField.optional().describe('Claimed then or later, such as 2026-06-01, yesterday or 2h'),
+  until: momentField.optional().describe('Claimed then or earlier'),
   limit: limitField,
   cursor: cursorField(CURSOR),
 };

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Intervention } from '../client/intervene';
 import type { Event } from '../domain/operation/events';
 import { STATUSES, type Cause, type Outcome } from '../domain/operation/outcome';
+import type { Waiting } from '../domain/operation/waiting';
 
 export const CHANGES = ['recorded', 'repeated', 'none'] as const;
 export type Change = (typeof CHANGES)[number];
@@ -66,6 +67,11 @@ export const outcomeSchema = z.object({
   caveat: z.string().optional().describe('What a success left undone'),
   resultProblem: z.enum(['invalid', 'too_large', 'unstorable']).optional(),
   flag: z.enum(['contradiction', 'second_object', 'shared_object']).optional(),
+  processingSince: z.number().optional().describe('Since when the provider has had it, while it is `processing`'),
+  waiting: z
+    .object({ why: z.string() as z.ZodType<Waiting['why']>, until: z.number().optional(), message: z.string() })
+    .optional()
+    .describe('It is `pending`, and has not been sent yet'),
   callerOnly: z.literal(true).optional().describe('Only its caller can run it'),
   retriedAs: z.string().optional().describe('The operation that retries this one'),
   error: z.object({ code: z.string() as z.ZodType<Cause>, message: z.string() }).optional(),

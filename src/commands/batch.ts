@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { Context } from '../client/context';
-import { filterFields } from '../client/inspect';
+import { filterFields } from '../client/list';
 import { messageOf, OncewardError, type ErrorCode } from '../domain/errors';
 import { operationId } from '../domain/fields';
 import { answerSchema, CHANGES, count, NOTHING_RECORDED, type Answer, type Change } from './answer';

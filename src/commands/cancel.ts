@@ -4,10 +4,10 @@ import { latestOf, speakerOf } from '../domain/admission/generations';
 import type { Duration } from '../domain/duration';
 import type { CommandOf } from '../domain/operation/commands';
 import { inWords } from '../domain/operation/in-words';
-import { isClosed, type Outcome } from '../domain/operation/outcome';
+import { isUnderWay, type Outcome } from '../domain/operation/outcome';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { answeredSchema, whatChanged, type Answered } from './answer';
-import { by, reviewSchema } from './request';
+import { reviewSchema } from './request';
 import { defineVerb } from './verb';
 
 export interface CancelRequest extends OperationRef {
@@ -21,7 +21,7 @@ export const cancel = defineVerb({
   name: 'cancel',
   summary: "Stop further attempts, a retry's too",
   role: 'agent',
-  schema: reviewSchema.extend({ by: by.optional() }),
+  schema: reviewSchema.partial({ by: true }),
   arguments: ['operationId'],
   usesTemporal: true,
   answer: answeredSchema,
@@ -55,7 +55,6 @@ export async function cancelLatest(
 
 function verdict(outcome: Outcome): string {
   if (outcome.status === 'cancelled') return inWords(outcome);
-  if (isClosed(outcome)) return `It is too late to cancel. ${inWords(outcome)}`;
-  if (outcome.status === 'processing') return `It is not cancelled. ${inWords(outcome)}`;
+  if (!isUnderWay(outcome)) return `It is too late to cancel. ${inWords(outcome)}`;
   return 'Nothing more will be sent, but it is not cancelled: a request has left, so it may have happened.';
 }

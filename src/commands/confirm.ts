@@ -1,6 +1,7 @@
 import * as late from '../client/late';
 import { inWords } from '../domain/operation/in-words';
-import { answeredSchema, type Answered } from './answer';
+import { NOTHING_RECORDED, type Answered } from './answer';
+import { kept, lateAnswerSchema, type Kept } from './late-answer';
 import { defineVerb } from './verb';
 
 export const confirm = defineVerb({
@@ -11,11 +12,18 @@ export const confirm = defineVerb({
   schema: late.confirmSchema,
   arguments: ['operationId'],
   usesTemporal: true,
-  answer: answeredSchema,
-  async run(context, request): Promise<Answered> {
-    const { change, ...outcome } = await late.confirm(context, request as late.ConfirmRequest);
-    const isNews = change !== 'nothing';
-    const message = `${isNews ? 'The confirmation is recorded.' : 'This was known already.'} ${inWords(outcome)}`;
-    return { ...outcome, change: isNews ? 'recorded' : 'repeated', message, attention: outcome.needsOperator };
+  answer: lateAnswerSchema,
+  async run(context, request): Promise<Answered | Kept> {
+    const heard = await late.confirm(context, request as late.ConfirmObjectRequest);
+    if (heard.change === 'kept') return kept(heard.objectId);
+
+    const [standing, attention] = [inWords(heard), heard.status !== 'succeeded' || heard.needsOperator];
+    if (heard.change !== 'nothing') {
+      return { ...heard, change: 'recorded', message: `The confirmation is recorded. ${standing}`, attention };
+    }
+    if (heard.status === 'succeeded') {
+      return { ...heard, change: 'repeated', message: `This was known already. ${standing}`, attention };
+    }
+    return { ...heard, change: 'none', message: `${NOTHING_RECORDED} That object has failed. ${standing}`, attention };
   },
 });

@@ -1,6 +1,7 @@
 import { approve } from './approve';
 import { batch } from './batch';
 import { cancel } from './cancel';
+import { clearFlag } from './clear-flag';
 import { confirm } from './confirm';
 import { deny } from './deny';
 import { erase } from './erase';
@@ -9,6 +10,8 @@ import { pause } from './pause';
 import { prune } from './prune';
 import { recheck } from './recheck';
 import { reconcile } from './reconcile';
+import { reportFailure } from './report-failure';
+import { reportObject } from './report-object';
 import { resume } from './resume';
 import { retry } from './retry';
 import { unsubscribe } from './unsubscribe';
@@ -21,7 +24,10 @@ export const VERBS: readonly Verb[] = [
   cancel,
   retry,
   reconcile,
+  reportObject,
+  clearFlag,
   confirm,
+  reportFailure,
   markReported,
   recheck,
   batch,

@@ -1,10 +1,9 @@
 import { z } from 'zod';
 import { OncewardError } from '../domain/errors';
-import { typedName } from '../domain/fields';
+import { author, typedName } from '../domain/fields';
 import type { Queryable } from '../ledger/database';
 import { addPause, isUsed, recentActions, type Pause, type Scope } from '../ledger/pauses';
 import { answerSchema, NOTHING_RECORDED, type Answer } from './answer';
-import { by } from './request';
 import { defineVerb } from './verb';
 
 export type { Pause, Scope };
@@ -38,7 +37,7 @@ export const pause = defineVerb({
   summary: 'Stop new attempts of an action, without spending any',
   role: 'operator',
   schema: scopeSchema.extend({
-    by,
+    by: author,
     force: z.boolean().optional().describe('Even if no operation has this action or tenant yet'),
   }),
   arguments: ['action'],

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { filterFields } from '../client/inspect';
+import { filterFields } from '../client/list';
 import { eraseOrSchedule, type ErasureReport } from '../client/operate/erase';
 import { UNREPORTED_WINDOW } from '../domain/admission/turn';
 import { duration, type Duration } from '../domain/duration';

@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { find, type Context, type OperationRef } from '../client/context';
-import { filterFields, type ListRequest } from '../client/inspect';
+import { filterFields, type ListFilter } from '../client/list';
 import { OncewardError } from '../domain/errors';
-import { operationId } from '../domain/fields';
+import { author, operationId } from '../domain/fields';
 import { whyNoRecheck } from '../domain/operation/allowed';
 import { inWords } from '../domain/operation/in-words';
 import { isClosed } from '../domain/operation/outcome';
@@ -14,14 +14,13 @@ import { outcomeOf, type OperationRow } from '../ledger/read';
 import { readStored } from '../ledger/stored';
 import { write } from '../ledger/write';
 import { answerSchema, count, NOTHING_RECORDED, type Answer } from './answer';
-import { by } from './request';
 import { defineVerb } from './verb';
 
 /** Leaves most of the pool to the process's other work. */
 const CONCURRENCY = 5;
 
 /** With no filter, every open operation of every tenant. */
-export interface RecheckRequest extends Omit<ListRequest, 'limit' | 'cursor'> {
+export interface RecheckRequest extends ListFilter {
   by: string;
   /** One operation. It needs `tenant`. */
   operationId?: string;
@@ -30,7 +29,7 @@ export interface RecheckRequest extends Omit<ListRequest, 'limit' | 'cursor'> {
 /** `matched` is the sum of the other three. */
 interface Counts {
   matched: number;
-  /** In doubt: a lookup or a resend under the same key is on its way. */
+  /** In doubt or `processing`: a lookup or a resend under the same key is on its way. */
   rechecked: number;
   /** In doubt, with no lookup and no safe resend: only a decision can settle them. */
   needDecision: number;
@@ -48,7 +47,7 @@ export const recheck = defineVerb({
   summary: 'Look up again, and resend under the same key only where that is safe',
   role: 'operator',
   schema: z
-    .strictObject({ ...filterFields, operationId: operationId.exactOptional(), by })
+    .strictObject({ ...filterFields, operationId: operationId.exactOptional(), by: author })
     .refine(({ operationId, tenant }) => operationId === undefined || tenant !== undefined, {
       path: ['tenant'],
       error: 'is missing',
@@ -102,9 +101,9 @@ async function recheckMatching(context: Context, filter: Filter, by: string, onl
 
 async function recheckOne({ ledger }: Context, { id, summary }: OpenRow, by: string): Promise<keyof Counts> {
   // No write: after a restore it could close as expired what was in fact sent, before its workflow is asked.
-  if (summary.status !== 'unknown') return 'woken';
+  if (summary.status !== 'unknown' && summary.status !== 'processing') return 'woken';
   const stored = await readStored(ledger.database, id, { workers: true });
-  if (whyNoRecheck(stored)) return 'needDecision';
+  if (whyNoRecheck(stored)) return summary.status === 'unknown' || summary.needsOperator ? 'needDecision' : 'woken';
   const written = await write(ledger, id, [{ type: 'recheck', by }]);
   return written?.events.some(({ type }) => type === 'recheck_requested') ? 'rechecked' : 'woken';
 }

@@ -47,7 +47,7 @@ export const reconcile = defineVerb({
     const { change, message } = whatChanged(done, {
       noun: 'decision',
       by: fields.by,
-      isRecordedBy: ({ type }) => type === 'decision_recorded' || type === 'flag_cleared',
+      isRecordedBy: ({ type }) => type === 'decision_recorded',
     });
     const reached = AIMS[fields.decision].includes(outcome.status);
     const standing = reached ? inWords(outcome) : describeMiss(outcome);

@@ -2,13 +2,16 @@ import { z } from 'zod';
 import { refSchema } from '../client/inspect';
 import { duration } from '../domain/duration';
 import { OncewardError } from '../domain/errors';
-import { reason, typedName } from '../domain/fields';
+import { author, reason } from '../domain/fields';
 
-export const by = typedName.describe('Who is doing this, for the timeline');
 export const wait = duration.optional().describe('How long to wait until it is closed or needs a person');
 
 /** What `approve` and `deny` take. */
-export const reviewSchema = refSchema.extend({ by, reason: reason.optional().describe('Why, for the timeline'), wait });
+export const reviewSchema = refSchema.extend({
+  by: author,
+  reason: reason.optional().describe('Why, for the timeline'),
+  wait,
+});
 
 const KINDS: Record<string, string> = {
   string: 'text',

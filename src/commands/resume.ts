@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { OncewardError } from '../domain/errors';
+import { author } from '../domain/fields';
 import type { Queryable } from '../ledger/database';
 import { openOperations, wake } from '../ledger/open';
 import { readPauses, removePause, type Pause, type Scope } from '../ledger/pauses';
 import { answerSchema, count, type Answer } from './answer';
 import { describeTenants, pauseSchema, scopeSchema } from './pause';
-import { by } from './request';
 import { defineVerb } from './verb';
 
 export interface ResumeRequest extends Scope {
@@ -27,7 +27,7 @@ export const resume = defineVerb({
   summary: 'Lift the pause of exactly this action and tenant',
   role: 'operator',
   schema: scopeSchema.extend({
-    by: by.optional(),
+    by: author.optional(),
     since: z.number().optional().describe('Lift only the pause that has this `since`'),
     // So that one object serves `pause` too.
     force: z.boolean().optional().describe('It has no effect here'),

@@ -6,6 +6,7 @@ import type { Actor } from '../domain/action/definition';
 import { speakerOf } from '../domain/admission/generations';
 import { chooseQueue } from '../domain/admission/retry';
 import type { Duration } from '../domain/duration';
+import { author } from '../domain/fields';
 import type { Claimed } from '../domain/operation/events';
 import { inWords } from '../domain/operation/in-words';
 import type { Outcome } from '../domain/operation/outcome';
@@ -15,7 +16,7 @@ import { outcomeOf } from '../ledger/read';
 import { readFull, type Envelope, type FullRow, type IntactRow } from '../ledger/requests';
 import { queuesServing } from '../ledger/workers';
 import { answeredSchema, whatChanged, type Answered } from './answer';
-import { by, wait } from './request';
+import { wait } from './request';
 import { defineVerb } from './verb';
 
 export interface RetryRequest extends OperationRef {
@@ -28,7 +29,7 @@ export interface RetryRequest extends OperationRef {
 }
 
 const schema = refSchema.extend({
-  by: by.optional(),
+  by: author.optional(),
   actor: z
     .union([z.string(), z.record(z.string(), z.unknown())])
     .optional()

@@ -18,6 +18,7 @@ export const name = z
 
 /** Typed or pasted by a person. */
 export const typedName = z.string().trim().pipe(name);
+export const author = typedName.describe('Who is doing this, for the timeline');
 export const reason = z.string().trim().min(1, 'must not be empty').max(4000);
 export const operationId = typedName;
 export const objectId = z.string().trim().min(1, 'must not be empty').max(512);
@@ -26,7 +27,7 @@ export const decisionFields = z
   .object({
     attempt: z.int().min(0).describe('The latest attempt that you saw'),
     decision: z.enum(DECISIONS).describe('What you found'),
-    by: typedName,
+    by: author,
     reason: reason.describe('What you checked, for the timeline'),
     objectId: objectId.optional().describe("With executed: the provider's ID of the object"),
     result: z.unknown().optional().describe('With executed: the result to hand to callers'),

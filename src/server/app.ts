@@ -5,7 +5,8 @@ import { actionRoutes } from './api/actions';
 import { attemptRoutes } from './api/attempts';
 import { commandRoutes } from './api/commands';
 import { toOpenApi } from './api/openapi';
-import { operationRoutes } from './api/operations';
+import { runRoute } from './api/operations';
+import { readRoutes } from './api/reads';
 import { handle } from './api/route';
 import { turnRoutes } from './api/turns';
 import { createConsole } from './console/app';
@@ -14,7 +15,7 @@ import { Problem, toProblem } from './problem';
 import { readJson } from './request';
 import type { Env, Exchange, Service } from './service';
 
-const ROUTES = [...operationRoutes, ...commandRoutes, ...turnRoutes, ...attemptRoutes, ...actionRoutes];
+const ROUTES = [runRoute, ...readRoutes, ...commandRoutes, ...turnRoutes, ...attemptRoutes, ...actionRoutes];
 
 export function createApp(service: Service): Hono<Env> {
   const { client, logger } = service;

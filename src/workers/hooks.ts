@@ -123,7 +123,8 @@ async function deliver(
   // Nobody should be called to what is already dealt with. If it becomes true again, that is a new notice.
   if (!row || !STILL_TRUE[kind](row.summary)) return removeNotice(database, notice);
 
-  const operation = toOperation(await checkResult(row, actions.get(row.action)));
+  const action = actions.get(row.action);
+  const operation = toOperation(await checkResult(row, action), action);
   let failure: string | undefined;
   try {
     const result = await within(TIMEOUT, ({ signal }) => hook(operation, { id, kind, queuedAt, tries, signal }));

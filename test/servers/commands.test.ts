@@ -48,6 +48,16 @@ const awaiting = (owner = tenant) => make({ needsApproval: () => true }, owner);
 const failed = () => (provider.script(faults.status(400)), make());
 const unknown = (owner = tenant) => (provider.script(faults.dropReply()), make({}, owner));
 
+async function flagged() {
+  const operation = await succeeded();
+  await client.confirm({ ...operation, objectId: randomUUID(), source: 'webhook' });
+  return operation;
+}
+
+/** The provider has it, under an object ID of its own. */
+const processing = (objectId: string = randomUUID(), owner = tenant) =>
+  make({ execute: async () => ({ objectId, processing: true }) }, owner);
+
 function recheckable() {
   provider.script(faults.dropReply());
   return make({ contract: { keyRetention: '24h' }, retry: { maxAttempts: 1 } });
@@ -59,6 +69,12 @@ type Fields = Record<string, string | number> & { operationId: string };
 type Said = Partial<Answer> & { refused?: true };
 
 const shapeOf = (name: string) => VERBS.find((verb) => verb.name === name)!.schema.shape;
+
+const SAMPLE = { attempt: 1, decision: 'executed', reason, objectId: 'obj_1', flagNumber: 1 };
+
+/** A body that the command takes. */
+const sampleFor = (name: string) =>
+  Object.fromEntries(Object.entries(SAMPLE).filter(([field]) => field in shapeOf(name)));
 
 /** Each gives a command as `ada`, and returns the answer, or the message of a refusal. */
 const WAYS: Record<string, (name: string, fields: Fields) => Promise<Said>> = {
@@ -92,6 +108,10 @@ describe.each(Object.entries(WAYS))('through the %s', (_way, give) => {
     ['retry', failed, {}],
     ['reconcile', unknown, { attempt: 1, decision: 'abandon', reason }],
     ['confirm', unknown, { objectId: 'obj_late' }],
+    ['confirm', () => processing(), {}],
+    ['reportFailure', () => processing(), { reason }],
+    ['reportObject', unknown, { objectId: 'obj_found', reason }],
+    ['clearFlag', flagged, { flagNumber: 1, reason }],
   ])('%s twice is a success twice, and is recorded once', async (name, setUp, fields) => {
     const operation = await setUp();
     expect(await give(name, { ...operation, ...fields })).toMatchObject({ change: 'recorded', attention: false });
@@ -129,6 +149,41 @@ describe.each(Object.entries(WAYS))('through the %s', (_way, give) => {
     expect(await give('deny', sent)).toEqual(refusal('It happened.'));
     expect(await give('recheck', sent)).toEqual(refusal('It happened.'));
     expect(await histories()).toEqual(before);
+  });
+
+  test('a late failure overturns a success, and a confirmation does not bring it back', async () => {
+    const operation = await succeeded();
+    expect(await give('reportFailure', { ...operation, reason })).toMatchObject({
+      status: 'failed',
+      message: expect.stringContaining('overturns the success'),
+    });
+    expect(await give('confirm', operation)).toMatchObject({ status: 'failed', change: 'none', attention: true });
+  });
+
+  test('what the provider is processing cannot be cancelled', async () => {
+    const operation = await processing();
+    expect(await give('cancel', operation)).toEqual({
+      refused: true,
+      message: expect.stringMatching(/^Nothing was recorded\. It is too late/),
+    });
+    expect(await give('recheck', operation)).toMatchObject({ change: 'none' });
+  });
+
+  test('a stale page clears no flag, and whoever loses a race can still report their object', async () => {
+    const operation = await unknown();
+    await client.reconcile({ ...operation, attempt: 1, decision: 'executed', objectId: 'one', by: 'grace', reason });
+    expect(await give('reportObject', { ...operation, objectId: 'two', reason })).toMatchObject({
+      flag: 'second_object',
+      attention: true,
+    });
+    const { flagNumber = 0 } = await client.explain(operation);
+    await client.confirm({ ...operation, objectId: 'three', source: 'webhook' });
+
+    const stale = { ...operation, reason };
+    expect(await give('reconcile', { ...stale, attempt: 1, decision: 'executed' })).toMatchObject({ refused: true });
+    expect(await give('clearFlag', { ...stale, flagNumber })).toMatchObject({ refused: true });
+    expect(await client.get(operation)).toMatchObject({ flag: 'second_object' });
+    expect(await give('clearFlag', { ...stale, flagNumber: flagNumber + 1 })).toMatchObject({ needsOperator: false });
   });
 
   test('a cancellation in doubt does not pass for one in time', async () => {
@@ -184,14 +239,16 @@ test('every command is in the client and the CLI, and all but prune and unsubscr
 test.each<[string, () => Promise<{ tenant: string; operationId: string }>, OperationVerb[]]>([
   ['awaiting approval', awaiting, ['approve', 'deny', 'cancel']],
   ['succeeded', succeeded, []],
+  ['flagged', flagged, ['clearFlag']],
+  ['processing', () => processing(), ['reconcile']],
   ['failed', failed, ['retry']],
   ['unknown with nothing to check', unknown, ['cancel', 'reconcile']],
   ['unknown under a live key', recheckable, ['cancel', 'recheck', 'reconcile']],
   ['failed and retried', () => failed().then(async (first) => (await client.retry(first), first)), ['cancel']],
 ])('what explain allows when %s is just what a command would record', async (_state, setUp, expected) => {
   const { allowed, refused } = await client.explain(await setUp());
-  for (const name of ['approve', 'deny', 'cancel', 'recheck', 'retry', 'reconcile'] as const) {
-    const decision: object = name === 'reconcile' ? { attempt: 1, decision: 'executed', reason } : {};
+  for (const name of ['approve', 'deny', 'cancel', 'recheck', 'retry', 'reconcile', 'clearFlag'] as const) {
+    const decision = sampleFor(name);
     const { change } = await WAYS.HTTP!(name, { ...(await setUp()), ...decision });
     const isExpected = expected.includes(name);
     expect([name, allowed.includes(name), change === 'recorded']).toEqual([name, isExpected, isExpected]);
@@ -207,6 +264,115 @@ test('bad input is refused in plain words', async () => {
       'Nothing was recorded. The attempt must be a number. The decision is missing. The reason must not be empty.',
   });
   await expect(client.recheck({ operationId: operation.operationId, by })).rejects.toThrow('The tenant is missing.');
+});
+
+describe('a webhook that knows only the object', () => {
+  test("reaches its own tenant's operation over HTTP, which is 202 until then", async () => {
+    const objectId = randomUUID();
+    const later = actionWith({ execute: async () => ({ objectId, processing: true }) });
+    const { url, stop } = await startService(client, [later]);
+    const run = () =>
+      caller(url, operator.token).post(
+        '/v1/operations',
+        { action: later.name, input: { target: objectId } },
+        { 'idempotency-key': objectId, prefer: 'wait=30' },
+      );
+    const foreign = await processing(objectId, 'globex');
+    const answers = [await run(), await operator.post('/v1/confirm', { objectId, source: 'stripe' }), await run()];
+    await stop();
+
+    expect(answers).toMatchObject([
+      { status: 202, body: { status: 'processing', effect: 'possible', processingSince: expect.any(Number) } },
+      { status: 200, body: { status: 'succeeded', change: 'recorded' } },
+      { status: 200, body: { status: 'succeeded', repeat: true } },
+    ]);
+    expect(await client.get(foreign)).toMatchObject({ status: 'processing' });
+  });
+
+  test('is told when no operation has the object yet', async () => {
+    const objectId = randomUUID();
+    const kept = { kept: true, objectId, attention: true };
+    expect(await client.confirm({ tenant, objectId, source: 'webhook' })).toMatchObject(kept);
+    expect((await operator.post('/v1/report-failure', { objectId, reason })).body).toMatchObject(kept);
+    expect(await onceward('confirm', '--tenant', tenant, '--object-id', objectId)).toMatchObject({
+      code: 5,
+      stdout: expect.stringContaining('No operation has this object yet'),
+    });
+    expect(await onceward('confirm', '--object-id', objectId)).toMatchObject({ code: 2 });
+  });
+
+  test('can be played by an operator on the command line', async () => {
+    const objectId = randomUUID();
+    const { operationId } = await processing(objectId);
+    expect((await onceward('show', objectId)).stdout).toMatch(/Status +processing: the provider has it/);
+    const reported = await onceward(
+      'report-failure',
+      '--tenant',
+      tenant,
+      '--object-id',
+      objectId,
+      '--reason',
+      'Expired',
+    );
+    expect(reported).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(`^The failure is recorded[^]*${operationId}`),
+    });
+  });
+});
+
+describe('reads', () => {
+  const owner = 'initech';
+  let ids: string[];
+
+  beforeAll(async () => {
+    const call = () => ({ ...request('Ada@Example.com'), tenant: owner });
+    const [sent, asked] = [
+      await client.run(actionWith(), call()),
+      await client.run(actionWith({ needsApproval: () => true }), call()),
+    ];
+    ids = [asked.operationId, sent.operationId];
+    await client.run(actionWith({ needsApproval: () => true }), { ...call(), tenant: 'globex' });
+  });
+
+  test("over HTTP, search, filters, the inbox, the overview and related operations keep to the token's tenant", async () => {
+    const reader = await service.as('operator', 'support', owner);
+    const listed = async (query: string) => (await reader.get(`/v1/operations?${query}`)).body.operations;
+    expect(await listed('search=+ada@example.com&since=1h&flagged=false')).toMatchObject(
+      ids.map((operationId) => ({ operationId })),
+    );
+    expect([await listed('flagged=true'), await listed('until=2020-01-01')]).toEqual([[], []]);
+    expect((await reader.get('/v1/operations?since=soon')).status).toBe(400);
+    expect((await reader.get('/v1/inbox?need=approval&limit=5')).body).toMatchObject({
+      total: 1,
+      operations: [{ operationId: ids[0] }],
+    });
+    expect((await reader.get('/v1/overview')).body.week.total.operations).toBe(2);
+    expect((await reader.get(`/v1/operations/${ids[0]}/related`)).body.target.operations).toMatchObject([
+      { operationId: ids[1] },
+    ]);
+
+    for (const path of ['inbox', 'overview', 'pauses'])
+      expect((await reader.get(`/v1/${path}?tenant=globex`)).status).toBe(403);
+    expect((await operator.get(`/v1/operations/${ids[0]}/related`)).status).toBe(404);
+  });
+
+  test('the command line has them too, and only a read takes the start of an ID', async () => {
+    const printed = async (...args: string[]) => (await onceward(...args, '--tenant', owner)).stdout;
+    expect(await printed('list', 'ada@example.com', '--since', '1h')).toMatch(
+      RegExp(`${ids[0]}.*Ada@Example.com\n${ids[1]}`),
+    );
+    expect(await printed('list', '--flagged')).toBe('No operation matches.\n');
+    expect(await printed('inbox', '--need', 'Flag')).toMatch(/approval +create_object +1 [^]*None of them matches/);
+    expect(await printed('overview')).toMatch(/Operations +2 +2/);
+
+    const short = ids[0]!.slice(0, 11);
+    expect(await printed('show', short)).toMatch(
+      RegExp(`Others on its target:\n.*\n${ids[1]}[^]*onceward approve ${ids[0]}`),
+    );
+    expect(await printed('explain', short)).toMatch(/clear-flag +It has no flag/);
+    expect(await onceward('approve', short)).toMatchObject({ code: 3 });
+  });
 });
 
 describe('a batch', () => {
@@ -268,18 +434,17 @@ describe("one tenant's token", () => {
     const foreign = await unknown('globex');
     const before = await client.events(foreign);
     const agent = await service.as('agent', 'bot');
-    const sample = { attempt: 1, decision: 'executed', reason, objectId: 'obj_1', flagNumber: 1 };
     const openToAgents: string[] = [];
 
-    for (const { name, schema } of VERBS.filter(({ schema }) => 'operationId' in schema.shape)) {
+    for (const { name } of VERBS.filter(({ schema }) => 'operationId' in schema.shape)) {
       const path = `/v1/operations/${foreign.operationId}/${hyphenated(name)}`;
-      const body = Object.fromEntries(Object.entries(sample).filter(([field]) => field in schema.shape));
+      const body = sampleFor(name);
       expect([name, (await operator.post(path, body)).status]).toEqual([name, 404]);
       expect([name, (await operator.post(path, { ...body, tenant: 'globex' })).status]).toEqual([name, 403]);
       if ((await agent.post(path, body)).status !== 403) openToAgents.push(name);
     }
     expect(openToAgents).toEqual(['cancel', 'retry', 'markReported']);
-    for (const name of ['pause', 'resume', 'recheck', 'erase', 'batch']) {
+    for (const name of ['pause', 'resume', 'recheck', 'erase', 'batch', 'confirm', 'report-failure']) {
       expect((await operator.post(`/v1/${name}`, { tenant: 'globex' })).status).toBe(403);
       expect((await agent.post(`/v1/${name}`)).status).toBe(403);
     }

@@ -122,7 +122,7 @@ test('erasing an operation covers every generation, and spares a flag and what a
     ],
   });
   listening = true;
-  await client.reconcile({ ...second, attempt: 1, decision: 'executed', by, reason: 'removed the other' });
+  await client.clearFlag({ ...second, flagNumber: 1, by, reason: 'removed the other' });
   await until(async () => (await sql(databaseUrl, 'select from onceward.notices')).length === 0);
   expect(told).toEqual([{ chat: 'PLANTED-metadata' }, { chat: 'PLANTED-metadata' }]);
   await expect(client.erase({ ...first, tenant: 'other' })).rejects.toMatchObject({ code: 'not_found' });

@@ -1,8 +1,9 @@
-import type { Explanation, Operation } from '../../client/inspect';
+import type { Operation } from '../../client/inspect';
+import type { ListedOperation } from '../../client/list';
 import { count } from '../../commands/answer';
 import { describeTenants, type Pause } from '../../commands/pause';
 import type { Evidence } from '../../domain/operation/diagnosis';
-import { DECISIONS, type Decision, type Event } from '../../domain/operation/events';
+import type { Event, Flag } from '../../domain/operation/events';
 import type { Effect, Outcome } from '../../domain/operation/outcome';
 import { fields, table, time } from './terminal';
 
@@ -12,25 +13,33 @@ const EFFECTS: Record<Effect, string> = {
   happened: 'it happened',
 };
 
-const MEANINGS: Record<Decision, string> = {
-  executed: 'You found it at the provider. If you are wrong, the action is lost.',
-  not_executed: 'It did not happen: close it as failed. If you are wrong, a retry makes a duplicate.',
-  resend: 'It did not happen: send it once more. If you are wrong, that may make a duplicate.',
-  abandon: 'Close it without finding out. Nothing more is sent.',
+const FLAGS: Record<Flag, string> = {
+  contradiction: 'word of its object contradicts what was recorded',
+  second_object: 'the provider has named a second object',
+  shared_object: 'a failure was reported of an object ID that another operation has too',
 };
+
+const words = (code?: string | number): string | undefined => code?.toString().replaceAll('_', ' ');
 
 const asJson = (value: unknown): string | undefined => (value === undefined ? undefined : JSON.stringify(value));
 
+function effectOf({ status, effect, waiting }: Outcome): string {
+  if (status === 'processing') return 'the provider has it, and its result is still to come';
+  return waiting ? 'it has not been sent yet' : EFFECTS[effect];
+}
+
 function outcomeFields(outcome: Outcome): Parameters<typeof fields>[0] {
-  const { operationId, status, effect, needsOperator, error } = outcome;
+  const { operationId, status, needsOperator, waiting, error, flag, processingSince } = outcome;
   return {
     Operation: operationId,
-    Status: `${status}: ${EFFECTS[effect]}${needsOperator ? ', and it needs an operator' : ''}`,
-    Why: error?.message,
-    Flag: outcome.flag,
+    Status: `${status}: ${effectOf(outcome)}${needsOperator ? ', and it needs an operator' : ''}`,
+    Why: (waiting ?? error)?.message,
+    Since: processingSince && time(processingSince),
+    Flag: flag && FLAGS[flag],
     'Retried as': outcome.retriedAs,
     Attempts: outcome.attempts,
     Object: outcome.objectId,
+    Caveat: outcome.caveat,
     Result: asJson(outcome.result) ?? (outcome.resultProblem && `not kept: ${outcome.resultProblem}`),
   };
 }
@@ -74,8 +83,9 @@ function describeEvent(event: Event): string {
     event.type === 'closed' && event.status,
     event.type === 'lookup_missed' && (event.failed ? 'the lookup failed' : 'nothing found'),
     event.type === 'lookup_missed' && event.clears.length > 0 && `rules out attempt ${event.clears.join(' and ')}`,
-    decision,
-    why,
+    'processing' in event && event.processing && 'the provider has yet to finish it',
+    words(decision),
+    !(event.type === 'closed' && why === event.status) && words(why),
     event.type === 'claimed' && event.retryOf && `retry of ${event.retryOf}`,
     toolCallId && `tool call ${toolCallId}`,
     key && `provider key ${key}`,
@@ -95,19 +105,32 @@ function describeEvidence({ kind, ref, count: times, lastAt }: Evidence): string
   return times === 1 ? source : `${source}, ${count(times, 'time')}, last at ${time(lastAt)}`;
 }
 
-/** What a person can do now, as a command to fill in. */
-export function nextMoves(outcome: Outcome, { refusedDecisions }: Explanation): string[] {
-  const { operationId, status, attempts, flag } = outcome;
-  const reconcile = `onceward reconcile ${operationId} --attempt ${attempts} --decision`;
-  if (status === 'awaiting_approval') return ['', `onceward approve ${operationId}`, `onceward deny ${operationId}`];
-  if (flag)
-    return ['', 'Put things right at the provider, then clear the flag:', `${reconcile} executed --reason TEXT`];
-  if (status !== 'unknown') return [];
-  const choices = DECISIONS.map((decision) => {
-    const refusal = refusedDecisions[decision];
-    return [`  ${decision}`, refusal ? `Not now. ${refusal}` : MEANINGS[decision]];
-  });
-  return ['', `${reconcile} DECISION --reason TEXT`, ...table(choices)];
+export function listTable(operations: ListedOperation[]): string[] {
+  const rows = operations.map((operation) => [
+    operation.operationId,
+    operation.tenant,
+    operation.action,
+    operation.status,
+    operation.attempts,
+    time(operation.createdAt),
+    operation.waitingSince === undefined ? undefined : time(operation.waitingSince),
+    operation.retriedAs && !operation.flag
+      ? `retried as ${operation.retriedAs}`
+      : words(operation.flag ?? operation.error?.code),
+    operation.erased ? 'erased' : operation.target,
+  ]);
+  const head = [
+    'OPERATION',
+    'TENANT',
+    'ACTION',
+    'STATUS',
+    'ATTEMPTS',
+    'CREATED',
+    'NEEDS PERSON SINCE',
+    'WHY',
+    'TARGET',
+  ];
+  return table([head, ...rows]);
 }
 
 export const describePause = (pause: Pause): string =>

@@ -22,15 +22,17 @@ export function wholeNumber(text: string): number {
 }
 
 /**
- * Finds an operation's tenant. Only a command that changes nothing may take `anyIdentifier`:
- * providers and models reuse theirs.
+ * Finds an operation's tenant. Only a command that changes nothing may take `anyIdentifier`, which is whatever a search
+ * takes: providers and models reuse their IDs.
  */
 export async function locate(
   client: Client,
   id: string,
   { tenant, anyIdentifier }: { tenant?: string; anyIdentifier?: boolean },
 ): Promise<OperationRef> {
-  const { operations } = await client.list({ identifier: id, limit: 1000, ...(tenant !== undefined && { tenant }) });
+  const scope = { limit: 1000, ...(tenant !== undefined && { tenant }) };
+  let { operations } = await client.list({ ...scope, identifier: id });
+  if (operations.length === 0 && anyIdentifier) ({ operations } = await client.list({ ...scope, search: id }));
   const exact = operations.find(({ operationId }) => operationId === id.trim());
   const found = exact ?? (anyIdentifier && operations.length === 1 ? operations[0] : undefined);
   if (found) return { tenant: found.tenant, operationId: found.operationId };

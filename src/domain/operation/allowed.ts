@@ -2,11 +2,23 @@
 import { admitRetry } from '../admission/retry';
 import type { Known } from '../admission/situation';
 import { applyCommands, type Stored } from './apply';
+import { SENTENCES } from './causes';
 import type { Command } from './commands';
 import { DECISIONS, type Decision, type Event } from './events';
-import { because } from './in-words';
+import { isProcessing } from './state';
 
-export const OPERATION_VERBS = ['approve', 'deny', 'cancel', 'recheck', 'retry', 'reconcile', 'confirm'] as const;
+export const OPERATION_VERBS = [
+  'approve',
+  'deny',
+  'cancel',
+  'recheck',
+  'retry',
+  'reconcile',
+  'reportObject',
+  'clearFlag',
+  'confirm',
+  'reportFailure',
+] as const;
 export type OperationVerb = (typeof OPERATION_VERBS)[number];
 
 export interface Allowed {
@@ -16,6 +28,8 @@ export interface Allowed {
   refused: Partial<Record<OperationVerb, string>>;
   /** Each decision of `reconcile` that would be refused now, with the reason. */
   refusedDecisions: Partial<Record<Decision, string>>;
+  /** Names the flag that is up, for `clearFlag`. */
+  flagNumber?: number;
 }
 
 export interface Subject {
@@ -27,14 +41,19 @@ export interface Subject {
 }
 
 const CLOSED = 'The operation is already closed.';
+const KNOWN = 'That is known already.';
 const NOT_WAITING = 'The operation is not awaiting approval.';
 
 /** Nobody has this name, so no trial passes for the repeat of a real command. */
 const by = '';
+const reason = '';
 
 export function whatIsAllowed({ stored, generations, latest }: Subject): Allowed {
-  const refusedDecisions = refuseDecisions(stored);
+  const { state } = applyCommands(stored, []);
+  const { flag, flagNumber = 0, objects } = state;
+  const refusedDecisions = refuseDecisions(stored, state.attempts.length);
   const mayDecide = DECISIONS.some((decision) => !refusedDecisions[decision]);
+  const live = objects.find(({ status }) => status !== 'failed') ?? objects[0];
   const reasons: Record<OperationVerb, string | undefined> = {
     approve: whyNot(stored, { type: 'approve', by }, 'approved', NOT_WAITING),
     deny: whyNot(stored, { type: 'deny', by }, 'barred', NOT_WAITING),
@@ -42,13 +61,23 @@ export function whatIsAllowed({ stored, generations, latest }: Subject): Allowed
     recheck: whyNoRecheck(stored),
     retry: whyNoRetry(stored.operationId, generations),
     reconcile: mayDecide ? undefined : refusedDecisions.executed,
-    // An object that exists must be recorded, whatever was thought before.
-    confirm: undefined,
+    reportObject: whyNot(stored, { type: 'report_object', by, reason, success: {} }, 'confirmed', KNOWN),
+    clearFlag: flag
+      ? whyNot(stored, { type: 'clear_flag', flagNumber, by, reason }, 'flag_cleared', CLOSED)
+      : 'It has no flag.',
+    confirm: whyNot(stored, { type: 'confirm', source: by, success: {} }, 'confirmed', KNOWN),
+    reportFailure: whyNot(
+      stored,
+      { type: 'report_failure', source: by, objectId: live?.id, reason },
+      'failure_reported',
+      KNOWN,
+    ),
   };
   return {
     allowed: OPERATION_VERBS.filter((verb) => reasons[verb] === undefined),
-    refused: Object.fromEntries(Object.entries(reasons).filter(([, reason]) => reason !== undefined)),
+    refused: Object.fromEntries(Object.entries(reasons).filter(([, why]) => why !== undefined)),
     refusedDecisions,
+    ...(flag && { flagNumber }),
   };
 }
 
@@ -60,11 +89,10 @@ function whyNot(stored: Stored, command: Command, recorded: Event['type'], other
   return state.closed ? CLOSED : otherwise;
 }
 
-function refuseDecisions(stored: Stored): Allowed['refusedDecisions'] {
-  const attempt = applyCommands(stored, []).state.attempts.length;
+function refuseDecisions(stored: Stored, attempt: number): Allowed['refusedDecisions'] {
   const refusals: Allowed['refusedDecisions'] = {};
   for (const decision of DECISIONS) {
-    const { refusal } = applyCommands(stored, [{ type: 'reconcile', attempt, decision, by, reason: '' }]);
+    const { refusal } = applyCommands(stored, [{ type: 'reconcile', attempt, decision, by, reason }]);
     if (refusal) refusals[decision] = refusal;
   }
   return refusals;
@@ -72,10 +100,14 @@ function refuseDecisions(stored: Stored): Allowed['refusedDecisions'] {
 
 /** A recheck that would hand the operation straight back to a person does nothing but lengthen its timeline. */
 export function whyNoRecheck(stored: Stored): string | undefined {
-  const recheck: Command = { type: 'recheck', by };
-  const needed = applyCommands(stored, [recheck]).state.operatorNeeded;
-  if (needed) return `It cannot be looked up or safely resent, so it needs a decision. ${because(needed.why)}`;
-  return whyNot(stored, recheck, 'recheck_requested', 'It is not in doubt, so there is nothing to look up.');
+  const { state, events } = applyCommands(stored, [{ type: 'recheck', by }]);
+  const isRecorded = events.some(({ type }) => type === 'recheck_requested');
+  if (isProcessing(state)) return isRecorded ? undefined : 'The provider has it, and it cannot be looked up from here.';
+  if (state.operatorNeeded) {
+    return `It cannot be looked up or safely resent, so it needs a decision. ${SENTENCES[state.operatorNeeded.why]}`;
+  }
+  if (isRecorded) return undefined;
+  return state.closed ? CLOSED : 'It is not in doubt, so there is nothing to look up.';
 }
 
 function whyNoRetry(retryOf: string, generations: readonly Known[]): string | undefined {

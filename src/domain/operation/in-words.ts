@@ -1,4 +1,5 @@
-import { toOutcome, type Cause, type Outcome, type Status } from './outcome';
+import { SENTENCES } from './causes';
+import type { Outcome, Status } from './outcome';
 
 const STANDINGS: Record<Status, string> = {
   awaiting_approval: 'It has not been sent, and waits for approval.',
@@ -11,17 +12,15 @@ const STANDINGS: Record<Status, string> = {
   abandoned: 'It may have happened.',
 };
 
-export const because = (cause: Cause): string =>
-  toOutcome('', { status: 'failed', attempts: 0, needsOperator: false, cause }).error?.message ?? '';
-
 /** What is true of an operation, for a person. It quotes nobody, so it holds no personal data. */
-export function inWords({ status, attempts, error, flag, retriedAs }: Outcome): string {
+export function inWords({ status, attempts, waiting, error, flag, retriedAs }: Outcome): string {
   if (status === 'failed' && retriedAs) return `It failed, and was retried as ${retriedAs}.`;
   if (status === 'cancelled')
     return error?.code === 'denied' ? 'It was denied, and did not happen.' : STANDINGS[status];
 
-  const sentences = [status === 'pending' && attempts === 0 ? 'It has not been sent yet.' : STANDINGS[status]];
-  if (error) sentences.push(because(error.code));
+  const isUnsent = waiting !== undefined || (status === 'pending' && attempts === 0);
+  const sentences = [isUnsent ? 'It has not been sent yet.' : STANDINGS[status]];
+  if (error) sentences.push(SENTENCES[error.code]);
   if (flag) sentences.push('It is flagged, so an operator must look at it.');
   return sentences.join(' ');
 }

@@ -1,6 +1,10 @@
 // The shapes of answers, for the OpenAPI document. `satisfies` keeps them in step with the client's types.
 import { z } from 'zod';
-import type { Explanation, Listed, Operation, Page } from '../../client/inspect';
+import { NEEDS, type Inbox } from '../../client/inbox';
+import type { Explanation, Listed, Operation } from '../../client/inspect';
+import type { Page } from '../../client/list';
+import type { Overview } from '../../client/overview';
+import type { Related } from '../../client/related';
 import { outcomeSchema } from '../../commands/answer';
 import { OPERATION_VERBS } from '../../domain/operation/allowed';
 import { DECISIONS } from '../../domain/operation/events';
@@ -20,10 +24,43 @@ const listed = outcome.extend({
   waitingSince: time.optional(),
 }) satisfies z.ZodType<Listed>;
 
-export const page = z.object({
-  operations: z.array(listed),
-  cursor: z.string().optional().describe('Present when there is more'),
-}) satisfies z.ZodType<Page>;
+const row = listed.extend({
+  erased: z.boolean(),
+  target: z.string().optional().describe('Cut at 200 characters'),
+  preview: z.string().optional().describe('The start of the payload, on one line'),
+  cursor: z.string().describe('Its place in the list'),
+});
+
+const cursor = z.string().optional().describe('Present when there is more');
+const incomplete = z.literal(true).optional().describe('The index is still being built, so some may be missing');
+
+export const page = z.object({ operations: z.array(row), cursor, incomplete }) satisfies z.ZodType<Page>;
+
+const others = z.object({ operations: z.array(row), more: z.boolean() });
+
+export const related = z.object({ target: others, conversation: others }) satisfies z.ZodType<Related>;
+
+const need = z.enum(NEEDS);
+
+export const inbox = z.object({
+  operations: z.array(row.extend({ need, waitingSince: time })),
+  cursor,
+  matching: z.int().describe('How many match the filter, on all pages'),
+  total: z.int().describe('Like `totals` and `oldestSince`, it is narrowed by the tenant alone'),
+  totals: z.array(z.object({ need, action: z.string(), count: z.int(), oldestSince: time })),
+  oldestSince: time.optional(),
+  now: time,
+}) satisfies z.ZodType<Inbox>;
+
+const settled = z.object({ count: z.int(), meanTime: z.number().optional().describe('Milliseconds in doubt') });
+const figures = z.object({
+  operations: z.int(),
+  stopped: z.object({ agent_loop: z.int(), replay: z.int(), delivery: z.int() }),
+  settled: z.object({ withoutPerson: settled, withPerson: settled }),
+});
+const period = z.object({ total: figures, buckets: z.array(figures.extend({ from: time })) });
+
+export const overview = z.object({ day: period, week: period, now: time, incomplete }) satisfies z.ZodType<Overview>;
 
 const anyObject = z.record(z.string(), z.unknown());
 
@@ -68,6 +105,7 @@ export const explanation = z.object({
   keyWindow: z.object({ from: time, until: time }).optional(),
   allowed: z.array(z.enum(OPERATION_VERBS)).describe('The commands that would record something now'),
   refused: z.partialRecord(z.enum(OPERATION_VERBS), z.string()).describe('Each of the others, with the reason'),
+  flagNumber: z.int().optional().describe('Names the flag that is up, for `clear-flag`'),
   refusedDecisions: z.partialRecord(z.enum(DECISIONS), z.string()),
 }) satisfies z.ZodType<Explanation>;
 

@@ -1,5 +1,6 @@
 import { html } from 'hono/html';
-import type { Listed, Page } from '../../client/inspect';
+import type { Listed } from '../../client/inspect';
+import type { Page } from '../../client/list';
 import type { Token } from '../../client/tokens';
 import { STATUSES } from '../../domain/operation/outcome';
 import { ago, badge, instant, pathOf, plural, span, type Content, type Markup } from './format';

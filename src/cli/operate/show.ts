@@ -1,0 +1,61 @@
+import type { Command } from 'commander';
+import type { Client } from '../../client/client';
+import type { Others } from '../../client/related';
+import { operatorCommand, withClient, type Report } from './command';
+import { describeOperation, describeOutcome, listTable, timeline } from './describe';
+import { nextMoves, refusedMoves } from './moves';
+import { locate, tenantOption } from './options';
+import { time } from './terminal';
+
+export function addShow(program: Command): void {
+  operatorCommand(program, 'show <id>', "print an operation's request and timeline")
+    .addOption(tenantOption())
+    .action(withClient(show));
+  operatorCommand(program, 'explain <id>', 'say which layer tried to do it twice, and what may be done')
+    .addOption(tenantOption())
+    .action(withClient(explain));
+}
+
+async function show(client: Client, { tenant }: { tenant?: string }, id: string): Promise<Report> {
+  const ref = await locate(client, id, { tenant, anyIdentifier: true });
+  // First, so that the attempt which is offered for a decision is in the timeline.
+  const operation = await client.get(ref);
+  const [events, explanation, related] = await Promise.all([
+    client.events(ref),
+    client.explain(ref),
+    client.related(ref),
+  ]);
+  const { evidence } = explanation;
+  return {
+    json: { ...operation, events, evidence, related },
+    lines: [
+      ...describeOperation(operation),
+      '',
+      ...timeline(events, evidence),
+      ...describeOthers('on its target', related.target),
+      ...describeOthers('in its conversation', related.conversation),
+      ...nextMoves(operation, explanation),
+    ],
+  };
+}
+
+function describeOthers(where: string, { operations, more }: Others): string[] {
+  if (operations.length === 0) return [];
+  return ['', `${more ? 'Some of the others' : 'Others'} ${where}:`, ...listTable(operations)];
+}
+
+async function explain(client: Client, { tenant }: { tenant?: string }, id: string): Promise<Report> {
+  const ref = await locate(client, id, { tenant, anyIdentifier: true });
+  const [operation, explanation] = await Promise.all([client.get(ref), client.explain(ref)]);
+  const { findings, keyWindow, now } = explanation;
+  const leads = findings.flatMap(({ layer, summary, toolCallIds, next }) => [
+    `${layer}: ${summary}`,
+    ...(toolCallIds?.length ? [`  Tool calls: ${toolCallIds.join(', ')}`] : []),
+    `  ${next}`,
+  ]);
+  const lines = [...describeOutcome(operation), '', ...(leads.length > 0 ? leads : ['Nothing tried to do it twice.'])];
+  if (keyWindow && operation.status === 'unknown') {
+    lines.push(`The key's window ${now < keyWindow.until ? 'ends' : 'ended'} at ${time(keyWindow.until)}.`);
+  }
+  return { json: explanation, lines: [...lines, ...nextMoves(operation, explanation), ...refusedMoves(explanation)] };
+}

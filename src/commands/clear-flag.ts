@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import type { OperationRef } from '../client/context';
+import { refSchema } from '../client/inspect';
+import { intervene } from '../client/intervene';
+import { author, reason } from '../domain/fields';
+import { inWords } from '../domain/operation/in-words';
+import { answeredSchema, whatChanged } from './answer';
+import { defineVerb } from './verb';
+
+export interface ClearFlagRequest extends OperationRef {
+  /** The flag that the operator saw, from `explain`. If another has been raised since, the call is refused. */
+  flagNumber: number;
+  by: string;
+  /** What was done about it. */
+  reason: string;
+}
+
+export const clearFlag = defineVerb({
+  name: 'clearFlag',
+  summary: 'Clear the flag that you saw, once things are right at the provider',
+  role: 'operator',
+  schema: refSchema.extend({
+    flagNumber: z.int().min(1).describe('The number of the flag that you saw'),
+    by: author,
+    reason: reason.describe('What you did about it, for the timeline'),
+  }),
+  arguments: ['operationId'],
+  usesTemporal: true,
+  answer: answeredSchema,
+  async run(context, { flagNumber, by, reason, ...ref }) {
+    const done = await intervene(context, ref, { type: 'clear_flag', flagNumber, by, reason });
+    const { outcome } = done;
+    const { change, message } = whatChanged(done, {
+      noun: 'clearing of the flag',
+      by,
+      isRecordedBy: ({ type }) => type === 'flag_cleared',
+    });
+    return { ...outcome, change, message: `${message} ${inWords(outcome)}`, attention: outcome.flag !== undefined };
+  },
+});

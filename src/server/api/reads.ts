@@ -1,0 +1,96 @@
+import { z } from 'zod';
+import type { OperationRef } from '../../client/context';
+import { inboxFields } from '../../client/inbox';
+import { listFields } from '../../client/list';
+import { pauseSchema } from '../../commands/pause';
+import { typedName } from '../../domain/fields';
+import { scopeOf } from '../access';
+import * as answers from './answers';
+import { route, type Call, type Route } from './route';
+
+const refOf = ({ client, token, c }: Call): Promise<OperationRef> =>
+  client.tokens.reach(token, c.req.param('id') ?? '');
+
+// A query holds only text.
+const tenant = typedName.optional().describe('Only a token for all tenants may choose one');
+const limit = z.coerce.number().optional();
+const truth = z.stringbool().optional();
+
+export const readRoutes: Route[] = [
+  route({
+    name: 'listOperations',
+    method: 'get',
+    path: '/v1/operations',
+    summary: 'List or search operations: those that need a person oldest first, others newest first',
+    fields: z.strictObject({ ...listFields, tenant, limit, needsOperator: truth, needsPerson: truth, flagged: truth }),
+    answer: answers.page,
+    answerTo: ({ client, token, fields: { tenant, ...filter } }) =>
+      client.list({ ...filter, ...scopeOf(token, tenant) }),
+  }),
+  route({
+    name: 'getInbox',
+    method: 'get',
+    path: '/v1/inbox',
+    summary: 'List what needs a person, most urgent first, with totals',
+    fields: z.strictObject({ ...inboxFields, tenant, limit }),
+    answer: answers.inbox,
+    answerTo: ({ client, token, fields: { tenant, ...filter } }) =>
+      client.inbox({ ...filter, ...scopeOf(token, tenant) }),
+  }),
+  route({
+    name: 'getOverview',
+    method: 'get',
+    path: '/v1/overview',
+    summary: 'Count operations, duplicates stopped and doubts settled, over the last day and week',
+    fields: z.strictObject({ tenant }),
+    answer: answers.overview,
+    answerTo: ({ client, token, fields }) => client.overview(scopeOf(token, fields.tenant)),
+  }),
+  route({
+    name: 'listPauses',
+    method: 'get',
+    path: '/v1/pauses',
+    summary: "List the pauses that hold for the token's tenant",
+    fields: z.strictObject({ tenant }),
+    answer: z.object({ pauses: z.array(pauseSchema) }),
+    answerTo: async ({ client, token, fields }) => ({ pauses: await client.pauses(scopeOf(token, fields.tenant)) }),
+  }),
+  route({
+    name: 'getOperation',
+    method: 'get',
+    path: '/v1/operations/:id',
+    summary: 'Read an outcome with its frozen request',
+    waits: true,
+    answer: answers.operation,
+    async answerTo(call) {
+      const { client, wait } = call;
+      const ref = await refOf(call);
+      if (wait) await client.wait({ ...ref, wait });
+      return client.get(ref);
+    },
+  }),
+  route({
+    name: 'listEvents',
+    method: 'get',
+    path: '/v1/operations/:id/events',
+    summary: 'Read everything that happened to an operation, in order',
+    answer: answers.events,
+    answerTo: async (call) => ({ events: await call.client.events(await refOf(call)) }),
+  }),
+  route({
+    name: 'explainOperation',
+    method: 'get',
+    path: '/v1/operations/:id/explain',
+    summary: 'Find which layers tried to do it twice, and which commands it allows now',
+    answer: answers.explanation,
+    answerTo: async (call) => call.client.explain(await refOf(call)),
+  }),
+  route({
+    name: 'listRelated',
+    method: 'get',
+    path: '/v1/operations/:id/related',
+    summary: 'List the other operations on its target and in its conversation',
+    answer: answers.related,
+    answerTo: async (call) => call.client.related(await refOf(call)),
+  }),
+];
