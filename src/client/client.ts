@@ -19,9 +19,9 @@ import { resume, type Resumed, type ResumeRequest } from '../commands/resume';
 import { retry, type RetryRequest } from '../commands/retry';
 import { unsubscribe, type Unsubscribed, type UnsubscribeRequest } from '../commands/unsubscribe';
 import { give, type Verb } from '../commands/verb';
-import { byAnyName, type Action } from '../domain/action/definition';
+import { byAnyName, namesOf, type Action } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
-import { parse } from '../domain/errors';
+import { OncewardError, parse } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
 import type { Outcome } from '../domain/operation/outcome';
 import { outcomeOf } from '../ledger/read';
@@ -99,10 +99,18 @@ export class Client {
     return new Turn(this.#context, options);
   }
 
-  /** Waits until the operation is closed or needs a person, for 30 seconds by default. */
-  async wait(request: OperationRef & { wait?: Duration }): Promise<Outcome> {
+  /**
+   * Waits until the operation is closed or needs a person, for 30 seconds by default. Given its action, an inline client
+   * takes the steps that are due meanwhile.
+   */
+  async wait(request: OperationRef & { wait?: Duration }, action?: Action): Promise<Outcome> {
     const { wait, ...ref } = parse(waitSchema, request, 'request');
-    return outcomeOf(await settle(this.#context, await find(this.#context, ref), { wait }));
+    const row = await find(this.#context, ref);
+    // Another action would send this operation's payload to the wrong place.
+    if (action && !namesOf(action).includes(row.action)) {
+      throw new OncewardError('invalid_input', `The action of ${row.id} is ${row.action}, not ${action.name}.`);
+    }
+    return outcomeOf(await settle(this.#context, row, { wait, action }));
   }
 
   /** The outcome with its frozen request. */

@@ -39,7 +39,7 @@ export async function intervene(
   const { ledger, workflows } = context;
   const { id, summary } = await find(context, ref);
   // A ledger restored from a backup would answer "none" for what it has forgotten sending. The workflow remembers.
-  const mayAnswerNone = !isClosed(summary) && command.type !== 'report_object';
+  const mayAnswerNone = !isClosed(summary) && command.type !== 'report_object' && command.type !== 'clear_flag';
   const witness = mayAnswerNone ? await readWitness(context, id, HISTORY_PATIENCE) : undefined;
   const written = await write(ledger, id, [command], witness?.exists ? witness.seen : undefined);
   if (written?.events.length) await workflows.bestEffort(workflows.signal(id));

@@ -307,7 +307,7 @@ describe('recovery', () => {
       needsOperator: true,
       resultProblem: 'invalid',
     });
-    expect(await client.reconcile({ ...decision, decision: 'executed' })).toMatchObject({ needsOperator: false });
+    expect(await client.clearFlag({ ...decision, flagNumber: 1 })).toMatchObject({ needsOperator: false });
   });
 
   test('confirm settles an unknown operation, and is safe to repeat', async () => {

@@ -256,6 +256,14 @@ test.each<[string, () => Promise<{ tenant: string; operationId: string }>, Opera
   }
 });
 
+test("wait runs an operation inline only with that operation's own action", async () => {
+  const call = request();
+  const operation = ref(await client.submit(actionWith(), { tenant, key: call.key, input: call.input }));
+  await expect(client.wait(operation, actionWith({ name: 'another' }))).rejects.toThrow('not another');
+  expect(await client.wait(operation, actionWith())).toMatchObject({ status: 'succeeded' });
+  expect(provider.count({ target: call.input.target })).toBe(1);
+});
+
 test('bad input is refused in plain words', async () => {
   const operation = await unknown();
   await expect(client.reconcile({ ...operation, by, attempt: NaN, reason: ' ' } as never)).rejects.toMatchObject({

@@ -128,7 +128,7 @@ describe('with a worker running', () => {
 
   test('a flag stays until an operator clears it', async () => {
     expect(await client.get(stored('flagged'))).toMatchObject({ needsOperator: true });
-    await client.reconcile({ ...stored('flagged'), attempt: 1, decision: 'executed', by, reason: 'Removed one' });
+    await client.clearFlag({ ...stored('flagged'), flagNumber: 1, by, reason: 'Removed one' });
     expect(await client.get(stored('flagged'))).toMatchObject({ status: 'succeeded', needsOperator: false });
   });
 
