@@ -124,12 +124,12 @@ async function readPeriod(
   const read = (field: string, moment: string | number): Span | undefined => {
     const span = readMoment(moment, now);
     if (span || moment === '') return span;
-    const advice = 'write a date as 2026-06-01 or 1 June, a time as 2026-06-01 14:30, or an age as 2h or 3 days';
-    throw new OncewardError('invalid_input', `Invalid filter: ${field}: ${advice}`);
+    const advice = 'Write a date as 2026-06-01 or 1 June, a time as 2026-06-01 14:30, or an age as 2h or 3 days.';
+    throw new OncewardError('invalid_input', `The ${field} date is not clear. ${advice}`);
   };
   const [first, last] = [read('since', since)?.first, read('until', until)?.last];
   if (first !== undefined && last !== undefined && first > last) {
-    throw new OncewardError('invalid_input', 'Invalid filter: until: must not be earlier than since');
+    throw new OncewardError('invalid_input', 'The until date is earlier than the since date.');
   }
   return { since: first, until: last };
 }

@@ -2,6 +2,7 @@ import { createActivities } from '../activities';
 import { keepUp } from '../client/catch-up';
 import { Client } from '../client/client';
 import { closeContext, openContext } from '../client/context';
+import { applyMissedReports } from '../client/late';
 import { eraseRequested } from '../client/operate/erase';
 import { requireTemporal, resolveSettings, type ClientOptions } from '../client/settings';
 import { byAnyName, type Action } from '../domain/action/definition';
@@ -64,6 +65,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
         () => sweep(context, takeover),
         () => takeover.collect(),
         () => eraseRequested(context),
+        () => applyMissedReports(context),
         () => keepUp(context),
         attendance.renew,
       ].map((chore) => repeat(chore, stopping.signal, logger)),

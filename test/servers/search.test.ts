@@ -250,8 +250,8 @@ describe('a list', () => {
     ]);
     expect(await found({ until: 'May 31, 2026' })).toEqual([]);
     expect(await found({ since: '', until: ' ' })).toHaveLength(4);
-    await expect(found({ since: '01/06/2026' })).rejects.toThrow('since: write a date as 2026-06-01');
-    await expect(found({ since: 'today', until: 'yesterday' })).rejects.toThrow('must not be earlier than since');
+    await expect(found({ since: '01/06/2026' })).rejects.toThrow('The since date is not clear. Write a date as 2026-06-01');
+    await expect(found({ since: 'today', until: 'yesterday' })).rejects.toThrow('earlier than the since date');
     await expect(found({ since: new Date(NaN) })).rejects.toMatchObject({ code: 'invalid_input' });
   });
 
