@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { duration, type Duration } from '../duration';
 import { OncewardError, parse } from '../errors';
 import { findNonJson } from './input';
+import { limitSchema, type LimitDefinition } from './limit';
 import type { Policy } from './policy';
 
 type Awaitable<T> = T | Promise<T>;
@@ -100,6 +101,8 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
   timeout?: Duration;
   /** How often to try. The default is 30 attempts, from one second to five minutes apart. */
   retry?: { maxAttempts?: number; initialDelay?: Duration; maxDelay?: Duration };
+  /** How many attempts may be in flight, or be made in a period. The others wait, and spend no attempt. */
+  limit?: LimitDefinition;
   /** An operation not sent this long after it was cleared to run fails as expired. The default is 24 hours. */
   startWithin?: Duration;
   /** An operation not approved in this time fails as expired. The default is 7 days. */
@@ -174,6 +177,7 @@ const definitionSchema = z
         maxDelay: positive.prefault('5m'),
       })
       .prefault({}),
+    limit: limitSchema.optional(),
     startWithin: positive.prefault('24h'),
     approveWithin: positive.prefault('7d'),
     prepare: callback.optional(),
@@ -222,7 +226,7 @@ export function defineAction<
 }
 
 /** What is known of an action whose code is in its caller's process. */
-export type CallerOnlyDefinition = Omit<ActionDefinition, 'input' | 'execute' | 'retry'>;
+export type CallerOnlyDefinition = Omit<ActionDefinition, 'input' | 'execute' | 'retry' | 'limit'>;
 
 const anyJson = z.unknown();
 
