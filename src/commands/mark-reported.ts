@@ -5,6 +5,7 @@ import { emptyMemory, noteMention } from '../domain/admission/memory';
 import { inWords } from '../domain/operation/in-words';
 import { STATUSES, type Status } from '../domain/operation/outcome';
 import { outcomeOf } from '../ledger/read';
+import { isReported } from '../ledger/reported';
 import { report } from '../ledger/turns';
 import { answeredSchema, NOTHING_RECORDED, type Answered } from './answer';
 import { defineVerb } from './verb';
@@ -42,7 +43,13 @@ export const markReported = defineVerb({
     const memory = emptyMemory();
     noteMention(memory, outcome);
     if (memory.returned.size === 0) return unmarked('It has no outcome to tell yet.', true);
-    await report(context.ledger.database, { conversation: row.conversation, told: memory.returned });
+
+    const { database } = context.ledger;
+    if (await isReported(database, row.id)) {
+      const message = `It was already marked as told to the user. ${inWords(outcome)}`;
+      return { ...outcome, reported: true, change: 'repeated', message, attention: false };
+    }
+    await report(database, { conversation: row.conversation, told: memory.returned });
     const message = `It is marked as told to the user. ${inWords(outcome)}`;
     return { ...outcome, reported: true, change: 'recorded', message, attention: false };
   },

@@ -53,7 +53,8 @@ export const prune = defineVerb({
     const deleted = await pruneTurns(database, { cutoff: Math.min(cutoff, holdingSince), holdingSince, tenant });
 
     context.logger.info({ tenant, erased: report.erased, left: report.left.length, ...deleted }, 'pruned');
+    const changed = reached + deleted.holds + deleted.reports + deleted.turns;
     // Leaving some operations is a scheduled prune's normal course, so it asks for no attention.
-    return { ...report, change: reached > 0 ? 'recorded' : 'none', message: sumUp(report), attention: false };
+    return { ...report, change: changed > 0 ? 'recorded' : 'none', message: sumUp(report), attention: false };
   },
 });

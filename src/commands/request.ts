@@ -22,6 +22,16 @@ const KINDS: Record<string, string> = {
   object: 'an object',
 };
 
+/** For the fields whose names are not what a person would call them. */
+const LABELS: Record<string, string> = {
+  by: 'author (by)',
+  flagNumber: 'flag number',
+  objectId: 'object ID',
+  olderThan: 'age (olderThan)',
+  operationId: 'operation ID',
+  operationIds: 'operation IDs',
+};
+
 /** In place of the validator's own words. A message that a schema gives itself comes first. */
 function plainly(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return 'is missing';
@@ -42,9 +52,8 @@ function plainly(issue: z.core.$ZodRawIssue): string | undefined {
 }
 
 function toSentence({ path, message }: z.core.$ZodIssue): string {
-  const field = String(path[0] ?? 'request')
-    .replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`)
-    .replace(/\bid(s?)$/, 'ID$1');
+  const name = String(path[0] ?? 'request');
+  const field = LABELS[name] ?? name;
   const fault = /^(must|is) /.test(message) ? message : `is wrong: ${message}`;
   return `The ${field} ${fault.slice(0, 300)}.`;
 }

@@ -214,6 +214,7 @@ describe.each(Object.entries(WAYS))('through the %s', (_way, give) => {
     expect(await give('markReported', { ...first, status: 'unknown' })).toMatchObject({ change: 'none' });
     expect(await ask()).toMatchObject({ reason: 'held' });
     expect(await give('markReported', first)).toMatchObject({ change: 'recorded', reported: true });
+    expect(await give('markReported', first)).toMatchObject({ change: 'repeated', reported: true });
     expect(await ask()).toMatchObject({ status: 'succeeded', repeat: false });
     expect(provider.count({ target: input.target })).toBe(2);
   });

@@ -118,6 +118,29 @@ test('a pause holds one tenant or all, spends no attempt, and is never made of a
   await expect(client.recheck({ ...held, tenant: 'other', by })).rejects.toMatchObject({ code: 'not_found' });
 });
 
+test('two operators race over the same rows, and what each is told is what the provider got', async () => {
+  const provider = await start.provider();
+  const link = ({ target }: { target: string }) => `https://provider.test/${target}`;
+  const action = fakeAction({ name: 'raced', url: provider.url, contract: 'none', needsApproval: () => true, link });
+  const links: unknown[] = [];
+  const { client } = await start.worker([action], { onSettled: (operation) => links.push(operation.link?.url) });
+  const targets = ['a', 'b', 'c', 'd'];
+  const operationIds: string[] = [];
+  for (const target of targets) operationIds.push((await client.run(action, request(target))).operationId);
+
+  const [approvals, denials] = await Promise.all([
+    client.batch({ command: 'approve', operationIds, by }),
+    client.batch({ command: 'deny', operationIds, by: 'grace' }),
+  ]);
+  for (const [at, operationId] of operationIds.entries()) {
+    await client.wait({ tenant, operationId });
+    const told = [approvals.results[at]!.change, denials.results[at]!.change];
+    expect(told).toEqual(provider.count({ target: targets[at] }) === 1 ? ['recorded', 'none'] : ['none', 'recorded']);
+  }
+  await until(() => links.length === targets.length);
+  expect(links.sort()).toEqual(targets.map((target) => link({ target })));
+});
+
 test('after a restore from pg_dump, recheck finds what the ledger lost and sends nothing', async () => {
   const provider = await start.provider({ keyRetention: 'none' });
   const action = fakeAction({

@@ -37,14 +37,14 @@ interface Layout {
   arguments: string[];
   /** Fields that the command line does not offer. */
   omitted?: string[];
-  /** Fields that the schema needs, and that are worked out if they are not given. */
-  defaulted?: string[];
+  /** Fields that are worked out if they are not given, each with what the help says of that. */
+  defaulted?: Record<string, string>;
 }
 
 export function addFields(command: Command, schema: z.ZodObject, layout: Layout): Command {
   const { properties = {}, required = [] } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
   const fields = properties as Record<string, Field>;
-  const isNeeded = (name: string): boolean => required.includes(name) && !layout.defaulted?.includes(name);
+  const isNeeded = (name: string): boolean => required.includes(name) && layout.defaulted?.[name] === undefined;
 
   for (const name of layout.arguments) {
     const field = fields[name] as Field;
@@ -57,7 +57,9 @@ export function addFields(command: Command, schema: z.ZodObject, layout: Layout)
     if (layout.arguments.includes(name) || layout.omitted?.includes(name)) continue;
     const { hint, read } = readerOf(name, field);
     const flags = `--${hyphenated(name)}${field.type === 'boolean' ? '' : ` <${hint}>`}`;
-    const option = new Option(flags, helpOf(field)).makeOptionMandatory(isNeeded(name));
+    const option = new Option(flags, helpOf(field) + (layout.defaulted?.[name] ?? '')).makeOptionMandatory(
+      isNeeded(name),
+    );
     command.addOption(read ? option.argParser(read) : option);
   }
   return command;

@@ -12,9 +12,15 @@ const MEANINGS: Record<Decision, string> = {
   abandon: 'Close it without finding out. Nothing more is sent.',
 };
 
+/** Nearly every operation allows these, and offering them with each would bury what a person should do next. */
+const WORD_OF_AN_OBJECT: OperationVerb[] = ['reportObject', 'confirm', 'reportFailure'];
+
 /** Each command that the operation allows now, to be filled in. */
-export function nextMoves({ operationId, attempts }: Outcome, explanation: Explanation): string[] {
-  const { allowed, refusedDecisions, flagNumber } = explanation;
+export function nextMoves({ operationId, status, attempts, flag }: Outcome, explanation: Explanation): string[] {
+  const { refusedDecisions, flagNumber } = explanation;
+  const allowed = explanation.allowed.filter((verb) => status === 'processing' || !WORD_OF_AN_OBJECT.includes(verb));
+  if (allowed.length === 0) return [];
+
   const options: Partial<Record<OperationVerb, string>> = {
     reconcile: ` --attempt ${attempts} --decision DECISION --reason TEXT`,
     reportObject: ' --object-id ID --reason TEXT',
@@ -29,7 +35,7 @@ export function nextMoves({ operationId, attempts }: Outcome, explanation: Expla
     `  onceward ${hyphenated(verb)} ${operationId}${options[verb] ?? ''}`,
     ...(verb === 'reconcile' ? table(decisions) : []),
   ]);
-  return ['', 'It allows:', ...moves];
+  return ['', flag ? 'Put things right at the provider first. Then you can:' : 'You can:', ...moves];
 }
 
 export function refusedMoves({ refused }: Explanation): string[] {

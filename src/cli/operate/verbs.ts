@@ -11,6 +11,7 @@ import { locate, userName } from './options';
 type Request = Record<string, unknown> & { tenant?: string; operationId?: string };
 
 const AUTHORS = ['by', 'source'];
+const DEFAULTED = { tenant: '', by: ' (default: your user name)', source: ' (default: your user name)' };
 
 /** An agent's `actor` has no meaning for an operator. The others are for programs, which have a list to read them from. */
 const OMITTED: Record<string, string[]> = { retry: ['actor'], resume: ['since', 'force'], recheck: ['identifier'] };
@@ -18,7 +19,7 @@ const OMITTED: Record<string, string[]> = { retry: ['actor'], resume: ['since', 
 export function addVerbs(program: Command): void {
   for (const verb of VERBS) {
     const command = operatorCommand(program, hyphenated(verb.name), lowerFirst(verb.summary));
-    const layout = { arguments: verb.arguments, omitted: OMITTED[verb.name], defaulted: ['tenant', ...AUTHORS] };
+    const layout = { arguments: verb.arguments, omitted: OMITTED[verb.name], defaulted: DEFAULTED };
     addFields(command, verb.schema, layout);
     if (verb.name === 'recheck') command.option('--all', 'every open operation');
 

@@ -41,7 +41,7 @@ export interface Subject {
 }
 
 const CLOSED = 'The operation is already closed.';
-const KNOWN = 'That is known already.';
+const KNOWN = 'How it ended is known already. Only word of another object would be news.';
 const NOT_WAITING = 'The operation is not awaiting approval.';
 
 /** Nobody has this name, so no trial passes for the repeat of a real command. */
