@@ -3,7 +3,7 @@ import type { Envelope, IntactRow } from '../ledger/requests';
 import { attributes, failSpan, inSpan, type Identifiers } from '../telemetry/span';
 import type { Dependencies } from './context';
 
-const FAILURES = new Set(['no_effect', 'uncertain', 'failed']);
+const FAILURES = new Set(['no_effect', 'object_failed', 'uncertain', 'failed']);
 
 /** Gives one call to a provider a span and a log line, each with all three identifiers. Without `attempt`, a lookup. */
 export function observe<Answer extends AttemptAnswer | LookupFinding>(

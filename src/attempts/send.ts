@@ -13,10 +13,9 @@ export const describe = (error: unknown): Details => ({ message: messageOf(error
 export async function send(action: Action, payload: string, context: ExecuteContext): Promise<AttemptAnswer> {
   try {
     const receipt = await action.execute(JSON.parse(payload), context);
-    // An action may read the provider's object in the same way here as in its lookup.
-    const failure = failureIn(receipt);
-    if (failure) return { kind: 'no_effect', retryable: false, keySpent: true, details: { message: failure } };
-    return { kind: 'success', ...(await toSuccess(receipt, action.output)) };
+    const [success, reason] = [await toSuccess(receipt, action.output), failureIn(receipt)];
+    if (!reason) return { kind: 'success', ...success };
+    return { kind: 'object_failed', objectId: success.objectId, requestId: success.requestId, keySpent: true, reason };
   } catch (error) {
     // By name, because the action may have been built on another copy of this package.
     const { name, retryable, replayed, keySpent, requestId, retryAfter } = Object(error) as Thrown;

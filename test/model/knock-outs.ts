@@ -137,7 +137,7 @@ export const knockOuts = [
   knockOut('It is not sent again, or closed as if it had not been sent',
     ['next-step', 'if (isProcessing(state)) return awaitResult(state, now);', ''], 'answers later', NONE),
   knockOut('Stale word does not take an object back',
-    ['objects', 'PROGRESS.indexOf(status) > PROGRESS.indexOf(known.status)', 'true'], 'answers later', ORDER),
+    ['objects', 'PROGRESS.indexOf(status) > PROGRESS.indexOf(known.status)', 'true'], 'answers later', NONE),
   knockOut('A failure overturns a success',
     ['reports', "if (!addsTo(objects, 'failed', { objectId }))", "if (state.closed || !addsTo(objects, 'failed', { objectId }))"], 'answers later', ORDER),
   knockOut('A failure that named no object is of the one that is named next',

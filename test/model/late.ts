@@ -7,6 +7,8 @@ const PROGRESS: (Word | undefined)[] = [undefined, 'processing', 'succeeded', 'f
 
 /** The ledger has been given this word of the object. Any word may be stale, so any may follow any other. */
 export function hear(world: World, word: Word): World {
+  // A failure may be turned away while it is not known which of several requests made the object.
+  if (word === 'failed' && world.requests.length > 1 && world.entry.state.objects.length === 0) return world;
   return PROGRESS.indexOf(word) > PROGRESS.indexOf(world.heard) ? { ...world, heard: word } : world;
 }
 

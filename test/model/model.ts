@@ -167,7 +167,7 @@ export class Model {
           : !request.report && leftInDoubt(next, answer);
       const after =
         next === world && request.report ? world : { ...next, requests: next.requests.with(index, reported) };
-      const word = answer.kind === 'success' && this.scenario.answersLater && wordIn(answer);
+      const word = this.scenario.answersLater && wordIn(answer);
       moves.push([`the sender of request ${index} reports: ${name}`, word ? hear(after, word) : after, breaks]);
     };
     report('no answer', UNCERTAIN);
@@ -175,6 +175,8 @@ export class Model {
     if (request.object !== undefined) {
       const success = { kind: 'success', objectId: String(request.object) } as const;
       report(`object ${request.object}`, this.scenario.answersLater ? { ...success, processing: true } : success);
+      if (this.scenario.answersLater)
+        report('its object has failed', { ...success, kind: 'object_failed', reason: '' });
       return report("its SDK's second try was refused", { kind: 'no_effect', retryable: false }, 2);
     }
     if (request.replayed)
@@ -278,7 +280,10 @@ export class Model {
   }
 }
 
-const wordIn = ({ processing }: { processing?: true }): Word => (processing ? 'processing' : 'succeeded');
+function wordIn(answer: AttemptAnswer): Word | undefined {
+  if (answer.kind === 'success') return answer.processing ? 'processing' : 'succeeded';
+  return answer.kind === 'object_failed' ? 'failed' : undefined;
+}
 
 function mishandled(
   { scenario }: Model,

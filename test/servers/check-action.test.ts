@@ -39,10 +39,11 @@ interface Case extends Omit<FakeActionOptions, 'url'> {
   provider?: FakeProviderOptions;
   /** Replaces parts of the sound action. */
   spoil?(sound: FakeAction, provider: FakeProvider, url: string): Partial<FakeActionOptions>;
+  failsObjects?: boolean;
   options?: Partial<CheckOptions>;
 }
 
-async function checkFake({ provider: behaviour, spoil, options, ...definition }: Case) {
+async function checkFake({ provider: behaviour, spoil, failsObjects, options, ...definition }: Case) {
   const provider = await startFakeProvider(behaviour);
   const proxy = await startFaultProxy(provider.url);
   const sound = { ...definition, url: proxy.url };
@@ -52,6 +53,7 @@ async function checkFake({ provider: behaviour, spoil, options, ...definition }:
       input: { target: 'order-1', amount: 100 },
       countObjects: () => provider.count(),
       advanceSandbox: provider.advance,
+      failObject: failsObjects ? provider.fail : undefined,
       ...options,
     });
   } finally {
@@ -214,6 +216,24 @@ test.concurrent(
     expect(report.skipped).toEqual([]);
     expect(report.text).toMatch(/^create_object passed its checks/);
     expect(report.text).toContain('`keyRetention` is taken on trust');
+  },
+  TIMEOUT,
+);
+
+test.concurrent(
+  'an action whose provider answers later passes, unless its lookup takes any object for a success',
+  async () => {
+    const trials = ['the connection closes', 'the object fails later'] as const;
+    const later = { contract: keys, lookup: true, provider: { answersLater: true }, failsObjects: true };
+    const report = await checkFake({ ...later, options: { trials } });
+    expect(report.trials).toMatchObject(trials.map((trial) => ({ trial, passed: true, objects: 1 })));
+
+    const spoil: Case['spoil'] = (sound) => ({
+      lookup: async (input, context) => ({ found: (await sound.lookup!(input, context)).found }),
+    });
+    const caught = await failure(checkFake({ ...later, spoil, options: { trials: ['the object fails later'] } }));
+    expectCaught(caught, 'the object fails later', 1, /Return `processing: true` from both/);
+    expectCaught(caught, 'the object fails later', 1, /has failed, and the lookup does not say so/);
   },
   TIMEOUT,
 );

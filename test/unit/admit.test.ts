@@ -232,3 +232,34 @@ test("a refusal names the same actor's operation, and an erased one only to its 
   const erased = operation('x', 'succeeded', { erased: true });
   expect([named({ ...erased, ...own }, 'ada'), named(erased, 'ada')]).toEqual(['x', undefined]);
 });
+
+describe('an operation that is processing', () => {
+  const processing = (more: Partial<Known> = {}, processingSince = NOW - HOUR) =>
+    operation('x', 'processing', {
+      summary: { status: 'processing', attempts: 1, needsOperator: false, processingSince },
+      ...more,
+    });
+  const toldSo = { reports: [{ conversation: 'here', status: 'processing' as const, at: NOW - 1000 }] };
+
+  test('holds its target as a success does: until it is reported, or for 24 hours', () => {
+    expect(given([processing()]).when(inTurn())).toBe('held by x');
+    expect(given([processing()]).when(inTurn({}, { ask: true }))).toBe('new beside x');
+    expect(given([processing(toldSo)]).when(inTurn())).toBe('new');
+    expect(given([processing(toldSo)]).when(inTurn({}, { cooldown: 2 * HOUR }))).toBe('held by x');
+    expect(given([processing({}, NOW - 25 * HOUR)]).when(inTurn())).toBe('new');
+    expect(given([operation('x', 'succeeded', toldSo)]).when(inTurn())).toBe('new');
+  });
+
+  test('lets a run that has seen it make a further write, up to perRequest', () => {
+    const further = (seen: [string, Status][]) => inTurn(words('b'), { perRequest: 2, seen: new Map(seen) });
+    expect(given([processing(own)]).when(further([]))).toBe('conflict with x');
+    expect(given([processing(own)]).when(further([['x', 'processing']]))).toBe('new');
+    expect(given([operation('x', 'succeeded', own)]).when(further([['x', 'processing']]))).toBe('new');
+  });
+
+  test('has a retry on its target wait for approval, and cannot itself be retried', () => {
+    const operations = [operation('failed', 'failed'), processing(toldSo)];
+    expect(given(operations).when({ retryOf: 'failed' })).toBe('new beside x');
+    expect(given(operations).when({ retryOf: 'x' })).toBe('conflict');
+  });
+});

@@ -165,3 +165,24 @@ test('a body that is not an object is refused', async () => {
   const response = await fetch(`${provider.url}/objects`, { method: 'POST', body: '{' });
   expect([response.status, provider.count()]).toEqual([400, 0]);
 });
+
+test('an object that is answered later is processing until it completes or fails, and a replay shows it as it was', async () => {
+  await start({ answersLater: true });
+  expect([await write(), await lookup()]).toMatchObject([{ processing: true }, { processing: true }]);
+  provider.complete('obj_1');
+  expect(await lookup()).toEqual({ found: true, objectId: 'obj_1', result: { id: 'obj_1', target: 'a' } });
+  provider.fail('obj_1', 'Card closed');
+  expect([await write(), await lookup()]).toMatchObject([{ processing: true }, { found: true, failed: 'Card closed' }]);
+  expect(() => provider.complete('obj_1')).toThrow('final');
+  expect(() => provider.fail('obj_2')).toThrow('no object obj_2');
+});
+
+test('a stored refusal is marked as replayed from the second time on', async () => {
+  await start({ storesFailures: true });
+  provider.script(faults.status(400));
+  const errors = [await errorOf(write()), await errorOf(write())];
+  expect(errors.map(({ keySpent, replayed }) => [keySpent, replayed])).toEqual([
+    [true, false],
+    [true, true],
+  ]);
+});

@@ -1,91 +1,36 @@
-import type { AttemptAnswer, Command } from '../../src/domain/operation/commands';
+import type { Command } from '../../src/domain/operation/commands';
 import { gatesOf, type Gates } from '../../src/domain/operation/gates';
-import { decide, type Transition } from '../../src/domain/operation/decide';
-import type { Claimed, Decision, Event, Stall } from '../../src/domain/operation/events';
+import type { Decision, Event, Stall } from '../../src/domain/operation/events';
 import { applyCommands } from '../../src/domain/operation/apply';
-import { fold } from '../../src/domain/operation/evolve';
-import { noticesFor, summarize } from '../../src/domain/operation/outcome';
-import type { Contract, Policy } from '../../src/domain/action/policy';
-
-const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
-const TIMEOUT = 30 * SECOND;
-
-function policy(contract: Partial<Contract> = {}, more: Partial<Policy> = {}): Policy {
-  return {
-    contract: { keyRetention: 0, settleTime: MINUTE, ...contract },
-    hasLookup: false,
-    timeout: TIMEOUT,
-    retry: { maxAttempts: 3, initialDelay: SECOND, maxDelay: MINUTE },
-    startWithin: DAY,
-    approveWithin: 7 * DAY,
-    ...more,
-  };
-}
-const keyless = policy();
-const keyed = policy({ keyRetention: HOUR });
-const searchable = policy({}, { hasLookup: true });
-const provable = policy({ absenceProvenAfter: 5 * MINUTE }, { hasLookup: true });
-
-/** A command at a time. Numbers in a story move the clock. */
-type Beat = Command | number | ((so: Transition, now: number) => Command);
-
-function given(start: Policy | Partial<Claimed>, ...story: Beat[]) {
-  const claim = {
-    policy: keyless,
-    needsApproval: false,
-    after: [],
-    ...('contract' in start ? { policy: start } : start),
-  };
-  let so = decide(fold('op', [{ ...claim, type: 'claimed', seq: 1, at: 0 }]), advance, 0);
-  let now = 0;
-  const play = (beats: Beat[]) => {
-    const events = [];
-    for (const beat of beats) {
-      if (typeof beat === 'number') now += beat;
-      else {
-        so = decide(so.state, typeof beat === 'function' ? beat(so, now) : beat, now);
-        events.push(...so.events);
-      }
-    }
-    return { ...so, ...summarize(so.state), now, events, types: events.map(({ type }) => type) };
-  };
-  play(story);
-  return { when: (...beats: Beat[]) => play(beats) };
-}
-
-const advance: Command = { type: 'advance' };
-const cancel: Command = { type: 'cancel' };
-const recheck: Command = { type: 'recheck', by: 'ada' };
-const restore: Command = { type: 'detect_restore' };
-const fence = (token = 't1', gates: Partial<Gates> = {}, authorized = true): Command => ({
-  type: 'start_attempt',
-  token,
-  worker: 'w',
-  authorized,
-  gates: { paused: false, prerequisites: 0, superseded: false, ...gates },
-});
-const answer = (attempt: number, answer: AttemptAnswer, writes = 1): Command => ({
-  type: 'record_answer',
-  attempt,
-  token: `t${attempt}`,
-  writes,
+import { noticesFor } from '../../src/domain/operation/outcome';
+import type { Policy } from '../../src/domain/action/policy';
+import {
+  advance,
   answer,
-});
-const lost = (attempt = 1, more = {}) => answer(attempt, { kind: 'uncertain', ...more });
-const rejected = (attempt = 1, more = {}) => answer(attempt, { kind: 'no_effect', retryable: false, ...more });
-const succeeded = (attempt = 1, objectId = 'a') => answer(attempt, { kind: 'success', objectId });
-const lookup =
-  (kind: 'found' | 'absent' | 'failed', begun: { startedAt?: number; basis?: number } = {}): Beat =>
-  ({ state }, now) => ({ type: 'record_lookup', startedAt: now, basis: state.version, finding: { kind }, ...begun });
-const decision = (decision: Decision, attempt = 1, by = 'ada'): Command => ({
-  type: 'reconcile',
-  attempt,
+  cancel,
+  DAY,
   decision,
-  by,
-  reason: 'checked',
-});
-const doubt = [fence(), lost()];
-const SETTLED = TIMEOUT + MINUTE;
+  doubt,
+  fence,
+  given,
+  HOUR,
+  keyed,
+  keyless,
+  lookup,
+  lost,
+  MINUTE,
+  policy,
+  provable,
+  recheck,
+  rejected,
+  restore,
+  searchable,
+  SECOND,
+  SETTLED,
+  succeeded,
+  TIMEOUT,
+  type Beat,
+} from '../support/story';
 
 describe('the fence', () => {
   test('records the number, key, deadline and token', () => {

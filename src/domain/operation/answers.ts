@@ -26,7 +26,12 @@ export function recordAnswer(state: State, { attempt, token, writes, answer }: C
   }
   // If the write left twice, the rejection speaks for the last one alone.
   if (answer.kind === 'uncertain' || writes > 1) return [{ type: 'attempt_uncertain', ...setback }];
-  return [{ type: 'attempt_rejected', retryable: answer.retryable, ...setback }];
+  if (answer.kind === 'no_effect') return [{ type: 'attempt_rejected', retryable: answer.retryable, ...setback }];
+
+  // The provider made the object, or replayed it, and it had failed already.
+  const { objectId, reason } = answer;
+  const failure = reportFailure(state, { type: 'report_failure', source: `attempt ${attempt}`, objectId, reason }, own);
+  return [{ type: 'attempt_rejected', retryable: false, ...setback }, ...(Array.isArray(failure) ? failure : [])];
 }
 
 /**

@@ -28,7 +28,7 @@ export type Needs = Record<'surroundings' | 'workers', boolean>;
 
 export function needsOf(commands: Commands): Needs {
   if (!Array.isArray(commands)) return { surroundings: true, workers: false };
-  return { surroundings: false, workers: commands.some(({ type }) => type === 'reconcile') };
+  return { surroundings: false, workers: commands.some(({ type }) => type === 'reconcile' || type === 'recheck') };
 }
 
 export interface Applied extends Transition {

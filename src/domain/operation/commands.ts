@@ -5,6 +5,7 @@ import type { Policy } from '../action/policy';
 export type AttemptAnswer =
   | ({ kind: 'success' } & Success)
   | ({ kind: 'no_effect'; retryable: boolean; replayed?: boolean } & Setback)
+  | ({ kind: 'object_failed'; objectId?: string; reason: string } & Setback)
   | ({ kind: 'uncertain' } & Setback);
 
 export type LookupFinding =

@@ -1,9 +1,21 @@
 import ms from 'ms';
 import type { CommandOf, Ruling } from './commands';
-import type { Fact } from './events';
+import type { Decision, Fact } from './events';
 import { objectNamed } from './objects';
 import { flagsFor } from './reports';
 import { hasDoubt, isProcessing, openAttempt, settledAt, type State } from './state';
+
+const ALREADY_CLOSED = { refusal: 'The operation is already closed.' };
+const TOO_LATE = { refusal: 'It is too late: the provider has it, and its result is still to come.' };
+
+const DECIDED: Record<Decision, string> = {
+  executed: 'it happened',
+  not_executed: 'it did not happen',
+  resend: 'send it again',
+  abandon: 'nobody can find out',
+};
+
+const roughly = (wait: number): string => `about ${ms(Math.max(wait, 1000), { long: true })}`;
 
 /** The rules for an operator's decision, however it arrives. */
 export function reconcile(state: State, command: CommandOf<'reconcile'>, now: number): Ruling {
@@ -17,7 +29,7 @@ export function reconcile(state: State, command: CommandOf<'reconcile'>, now: nu
 
   if (attempt !== latest) return { refusal: `The decision names attempt ${attempt}, but the latest is ${latest}.` };
   if (earlier) {
-    const decided = `Attempt ${attempt} was already decided: ${earlier.decision}, by ${earlier.by}.`;
+    const decided = `${earlier.by} has already decided attempt ${attempt}: ${DECIDED[earlier.decision]}.`;
     // It waits for a lookup that no worker can make. A decision that needs none may take its place.
     const stranded = !earlier.applied && state.operatorNeeded !== undefined;
     if (!stranded) return { refusal: decided };
@@ -25,7 +37,7 @@ export function reconcile(state: State, command: CommandOf<'reconcile'>, now: nu
       return { refusal: `${decided} That waits for a lookup: start a worker that has the action, or abandon it.` };
     }
   }
-  if (state.closed) return { refusal: `The operation is already closed: ${state.closed.status}.` };
+  if (state.closed) return ALREADY_CLOSED;
 
   const recorded: Fact = {
     type: 'decision_recorded',
@@ -43,20 +55,19 @@ export function reconcile(state: State, command: CommandOf<'reconcile'>, now: nu
   }
   if (decision === 'resend' && state.policy.callerOnly) {
     return {
-      refusal: 'Only its caller can run it. Choose not_executed if it did not happen, and it can be asked for again.',
+      refusal: 'Only its caller can run it. If it did not happen, leave it undone, and it can be asked for again.',
     };
   }
   const open = openAttempt(state);
   if (!open && !hasDoubt(state)) return { refusal: 'There is no doubt to settle: nothing has taken effect.' };
   if (open && decision !== 'executed') {
-    return { refusal: `Attempt ${attempt} is in flight until ${new Date(open.deadline).toISOString()}.` };
+    return { refusal: `Attempt ${attempt} is in flight, and has ${roughly(open.deadline - now)} left.` };
   }
   if ((decision === 'not_executed' || decision === 'resend') && now < settledAt(state)) {
-    const wait = ms(Math.max(settledAt(state) - now, 1000), { long: true });
-    return { refusal: `A request may still land. Check again in about ${wait}.` };
+    return { refusal: `A request may still land. Check again in ${roughly(settledAt(state) - now)}.` };
   }
   if (decision === 'resend' && state.barred && state.barred !== 'not_authorized') {
-    return { refusal: `Nothing more may be sent (${state.barred}). Choose not_executed if it did not happen.` };
+    return { refusal: 'Nothing more may be sent. If it did not happen, leave it undone.' };
   }
   return [recorded];
 }
@@ -69,8 +80,6 @@ export function clearFlag(state: State, { flagNumber, by, reason }: CommandOf<'c
   if (flagNumber !== latest) return { refusal: 'A newer flag has been raised. Look at that one before you clear it.' };
   return [{ type: 'flag_cleared', by, details: { reason } }];
 }
-
-const TOO_LATE = { refusal: 'It is too late: the provider has it, and its result is still to come.' };
 
 export function cancel(state: State, { by, reason, request }: CommandOf<'cancel'>): Ruling {
   if (isProcessing(state)) return TOO_LATE;
@@ -87,7 +96,7 @@ export function recheck(state: State, { by }: CommandOf<'recheck'>): Fact[] {
 export function review(state: State, { type, by, reason }: CommandOf<'approve' | 'deny'>): Ruling {
   const repeated = type === 'approve' ? !state.awaitsApproval : state.barred === 'denied';
   if (repeated) return [];
-  if (state.closed) return { refusal: `The operation is already closed: ${state.closed.status}.` };
+  if (state.closed) return ALREADY_CLOSED;
   if (isProcessing(state)) return TOO_LATE;
   if (!state.awaitsApproval) return { refusal: 'The operation is not awaiting approval. Cancel it instead.' };
   const details = { reason };

@@ -2,7 +2,7 @@
 import type { CommandOf, Ruling } from './commands';
 import type { Fact, Success } from './events';
 import { addsTo, objectNamed, statusIn } from './objects';
-import { hasDoubt, openAttempt, type Attempt, type State } from './state';
+import { doubtfulAttempts, hasDoubt, openAttempt, type Attempt, type State } from './state';
 
 const CONTRADICTION: Fact = { type: 'flagged', why: 'contradiction' };
 const SECOND_OBJECT: Fact = { type: 'flagged', why: 'second_object' };
@@ -20,15 +20,33 @@ export function confirm(state: State, { source, success }: CommandOf<'confirm'>)
  * The provider says that the object came to nothing. An operation has one object at most, so this closes it even while
  * an attempt is in flight or in doubt: a request that is still out can only meet the same object.
  */
-export function reportFailure(state: State, { source, objectId, reason }: CommandOf<'report_failure'>): Ruling {
+export function reportFailure(state: State, report: CommandOf<'report_failure'>, answered?: Attempt): Ruling {
+  const { source, objectId, reason } = report;
   const { objects } = state;
   if (objectId === undefined && objects.length > 1) {
     return { refusal: 'The operation has more than one object. Give the objectId of the one that failed.' };
   }
   if (!addsTo(objects, 'failed', { objectId })) return [];
+  if (hasUntiedRequest(state, answered)) {
+    return {
+      refusal: 'It may be about an earlier attempt than the one that is unsettled. Report it again after that.',
+    };
+  }
   const failure: Fact = { type: 'failure_reported', source, objectId, details: { reason } };
   const besideAnother = !objectNamed(objects, objectId) && objects.some(({ status }) => status !== 'failed');
   return besideAnother ? [failure, SECOND_OBJECT] : [failure];
+}
+
+/**
+ * An object that had failed may be why an attempt was said to have done nothing. The request that followed can then make
+ * a live object, and closing the operation as failed would deny that one, unless the word is that request's own answer.
+ */
+function hasUntiedRequest(state: State, answered?: Attempt): boolean {
+  const wasWrittenOff = ({ status, key }: Attempt): boolean =>
+    status === 'ruled_out' || (status === 'rejected' && state.spentKeys.includes(key));
+  const unsettled = openAttempt(state) ?? doubtfulAttempts(state).at(-1);
+  if (!unsettled || unsettled === answered) return false;
+  return state.attempts.slice(0, unsettled.number - 1).some(wasWrittenOff);
 }
 
 /** An operator has seen the object, whatever has been decided meanwhile. Their words are kept even if it is no news. */

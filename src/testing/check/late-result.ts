@@ -4,7 +4,7 @@ import type { Sent } from './probe';
 import type { Rig } from './rig';
 
 /** How long a lookup may lag behind the sandbox, in real time. */
-const PATIENCE = 10_000;
+const PATIENCE = 5000;
 
 /** A lookup that answers only `found` would call an object done that is still processing, or has failed. */
 export async function failLater(rig: Rig, objectId: string | undefined): Promise<void> {
