@@ -4,7 +4,10 @@ import { ROOT, startCommand } from '../support/command';
 import { useServers } from '../support/servers';
 
 const servers = useServers();
-const examples = readdirSync(join(ROOT, 'examples')).filter((file) => file.endsWith('.mts'));
+// The webhook has a test of its own.
+const examples = readdirSync(join(ROOT, 'examples')).filter(
+  (file) => file.endsWith('.mts') && file !== 'stripe-webhook.mts',
+);
 
 test.each(examples)('examples/%s asks three times and sends one email', async (file) => {
   const command = [process.execPath, '--import', 'tsx', `examples/${file}`];
