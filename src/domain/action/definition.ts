@@ -56,12 +56,13 @@ export interface Receipt<Result = unknown> {
   result?: Result;
   /** The provider has the object, and its result is still to come. Give the `objectId` with it. */
   processing?: boolean;
+  /** Why the object came to nothing. The operation fails with this reason. */
+  failed?: string;
   /** What was left undone, such as a recipient who was refused. A model is told it with the success. */
   caveat?: string;
 }
 
-/** `failed` is the reason why the object that was found came to nothing. */
-export type LookupAnswer<Result = unknown> = ({ found: true; failed?: string } & Receipt<Result>) | { found: false };
+export type LookupAnswer<Result = unknown> = ({ found: true } & Receipt<Result>) | { found: false };
 
 /** A URL, or a URL with the provider's name, which the console shows as "Look in Stripe". */
 export type Link = string | { url: string; provider: string };
