@@ -97,23 +97,23 @@ export const scenarios = [
   scenario('wrapped tool, proof of absence', [2, 2, 1, 2], [4, 2, 2, 2], { ...none, ...proof }, { callerOnly: true }),
   scenario('careless operator', [2, 2, 2, 1], [4, 2, 2, 2], none, { carelessOperator: true }),
   scenario('broken contract', [3, 2, 0, 1], [4, 3, 0, 2], none, { brokenContract: true }),
-  scenario('answers later', [2, 2, 0, 1], [4, 2, 0, 2], { ...keys, ...later }, { answersLater: true }),
+  scenario('answers later', [2, 2, 0, 1], [3, 2, 0, 1], { ...keys, ...later }, { answersLater: true }),
   scenario(
     'answers later, lookup',
     [2, 1, 1, 1],
-    [3, 2, 2, 1],
+    [2, 1, 2, 2],
     { ...none, ...later },
     { answersLater: true, carelessOperator: true },
   ),
   scenario(
     'wrapped tool answers later',
     [1, 1, 1, 2],
-    [3, 1, 2, 3],
+    [2, 1, 1, 3],
     { ...none, ...later },
     { answersLater: true, callerOnly: true },
   ),
-  scenario('replayed refusal', [2, 2, 0, 0], [4, 3, 0, 1], keys, { replays: true }),
-  scenario('flags', [2, 2, 0, 2], [3, 3, 0, 3], none, {
+  scenario('replayed refusal', [2, 2, 0, 0], [3, 3, 0, 0], keys, { replays: true }),
+  scenario('flags', [2, 2, 0, 2], [2, 2, 0, 3], none, {
     flags: true,
     brokenContract: true,
     opening: ['request 0 leaves with key op', 'time passes', 'time passes', 'an operator decides on attempt 1: resend'],

@@ -133,9 +133,8 @@ function* call(model: Model, world: World, run: Run, label: string, wish: string
     // The user was told that this message did nothing, and may have acted on that.
     const holds = request.holds.filter(({ intent }) => !withdrawn.some((one) => one.intent === intent));
     const wasHeld = !admission.follows && holds.some(({ targetHash }) => targetHash === asked.targets[0]);
-    const calledOff = operations.some(
-      (one) => one.request === turn.request && one.summary.withdrawnIn && !withdrawn.includes(one),
-    );
+    const calledOff =
+      withdrawn.length === 0 && operations.some((one) => one.request === turn.request && one.summary.withdrawnIn);
     yield [
       `${label}: new${admission.follows ? ', if approved' : ''}`,
       next,

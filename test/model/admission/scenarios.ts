@@ -57,13 +57,13 @@ export const scenarios = [
   scenario('retry after doubt', [2, 3, 1], [2, 3, 2], { wordings: 1, fates: ['lost'] }),
   scenario('wrong decision', [1, 2, 1], [1, 3, 3], { wordings: 1, fates: ['misjudged'] }),
   scenario('answers later', [2, 2, 0], [2, 3, 1], { answersLater: true, wishes: 2, wordings: 1 }),
-  scenario('fails later', [1, 3, 2], [2, 3, 2], { answersLater: true }),
-  scenario('wrong decision, answered later', [1, 2, 1], [1, 3, 3], {
+  scenario('fails later', [1, 3, 2], [1, 3, 3], { answersLater: true }),
+  scenario('wrong decision, answered later', [1, 2, 1], [1, 3, 2], {
     answersLater: true,
     wordings: 1,
     fates: ['misjudged'],
   }),
-  scenario('withdrawing', [2, 2, 1], [2, 3, 2], { withdraws: true }),
+  scenario('withdrawing', [2, 2, 1], [2, 3, 1], { withdraws: true }),
   scenario('withdrawing, keys', [2, 2, 1], [2, 3, 2], { withdraws: true, keyed: true }),
   scenario('wrapped tool', [2, 2, 0], [2, 3, 0], { callerOnly: true, fates: ['lost'] }),
   scenario('asking a person', [2, 2, 0], [2, 3, 0], { ask: true, fates: ['lost'] }),
