@@ -165,7 +165,9 @@ function* call(model: Model, world: World, run: Run, label: string, wish: string
       const holds = [...request.holds.filter(({ targetHash }) => targetHash !== hold.targetHash), hold];
       next = { ...next, requests: requests.with(run.request, { ...request, holds }) };
     }
-    const withdrewAll = withdrawn.length === operations.length;
+    // The very call that a request made and withdrew is not made again.
+    const isItsOwn = (one: Operation) => one.request === turn.request && one.argumentsHash === asked.argumentsHash;
+    const withdrewAll = withdrawn.length === operations.length && !withdrawn.some(isItsOwn);
     const unfair =
       (withdrewAll || isUnopposed(model, world, run, wish)) && 'a wish that nothing stands against is served';
     const madeByThisCall = operations.some(
