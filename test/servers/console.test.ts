@@ -2,323 +2,656 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { Client as Pg } from 'pg';
-import type { Browser, BrowserContextOptions, Page } from 'playwright-core';
-import { z } from 'zod';
-import { createClient, defineAction, type Client } from 'onceward';
-import { fakeAction, faults, startFakeProvider, type FakeAction, type FakeProvider } from 'onceward/testing';
-import { createWorker, type Worker } from 'onceward/worker';
+import { Client as Host, InMemoryTransport } from '@modelcontextprotocol/client';
+import type { Page } from 'playwright-core';
+import { createClient, NoEffectError } from 'onceward';
+import { startSocketProxy } from 'onceward/testing';
 import { callTool, defineTool } from '../../src/agents/protect';
+import { McpProxy } from '../../src/agents/proxy/proxy';
 import { signInLink } from '../../src/server/console/session';
-import { launchBrowser } from '../support/browser';
-import { ref, request, silent, sql, tenant, until } from '../support/core';
+import { createShop } from '../support/agents/shop';
+import { banner, click, decide, email, pathOf, press, scripted, text, unfold, useConsole } from '../support/console';
+import { silent, sql, until, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 import { startService } from '../support/service';
+import { startTlsProxy } from '../support/tls-proxy';
+
+const refund = scripted('refund_payment_to_customer', {
+  link: (_input, { operationId }) => ({ url: `https://dashboard.test/search?q=${operationId}`, provider: 'Stripe' }),
+  subjects: (input) => [`customer:${(input as { to: string }).to}`],
+});
+/** Its provider has keys, so a recheck can resend it. */
+const findable = scripted('create_ticket', {
+  contract: { keyRetention: '24h', settleTime: 0 },
+  timeout: '1s',
+  retry: { maxAttempts: 1 },
+});
 
 const servers = useServers();
+const start = useFixtures(servers);
+const stage = useConsole(servers, [email, refund, findable]);
+const { open, seed, newPage } = stage;
 
-let provider: FakeProvider;
-let worker: Worker;
-let client: Client;
-let browser: Browser;
-let service: Awaited<ReturnType<typeof startService>>;
-let slow: FakeAction;
-let quick: FakeAction;
-let keyed: FakeAction;
-let complaints: string[];
+const PHONE = { viewport: { width: 360, height: 740 } };
+const width = (page: Page) => page.evaluate('document.documentElement.scrollWidth');
+const rowIds = (page: Page) => page.evaluate(`[...document.querySelectorAll('.row')].map(({ id }) => id)`);
+const focusedRow = (page: Page) => page.evaluate(`document.activeElement.closest('.row')?.id`);
+const ids = (operations: { operationId: string }[]) => operations.map(({ operationId }) => operationId);
+const endSessions = () => sql(servers.settings.databaseUrl, 'update onceward.sessions set expires_at = now()');
 
-const email = defineAction({
-  name: 'send_email',
-  input: z.looseObject({ to: z.string() }),
-  target: ({ to }) => to,
-  contract: 'none',
-  needsApproval: () => true,
-  execute: async () => ({ objectId: 'msg_1' }),
-});
-
-beforeAll(async () => {
-  provider = await startFakeProvider();
-  const { url } = provider;
-  slow = fakeAction({ url, name: 'slow_to_settle', contract: { keyRetention: 'none', settleTime: '1h' } });
-  quick = fakeAction({ url, timeout: '2s', contract: { keyRetention: 'none', settleTime: 0 } });
-  keyed = fakeAction({ url, name: 'keyed', contract: { keyRetention: '24h' }, retry: { maxAttempts: 1 } });
-  worker = await createWorker({ ...servers.settings, actions: [slow, quick, keyed, email], logger: silent });
-  void worker.run();
-  client = worker.client;
-  service = await startService(client, []);
-  browser = await launchBrowser();
-});
-
-afterAll(async () => {
-  await browser.close();
-  await service.stop();
-  await Promise.all([worker.shutdown(), provider.stop()]);
-});
-
-beforeEach(() => void (complaints = []));
-afterEach(async () => {
-  await Promise.all(browser.contexts().map((context) => context.close()));
-  expect(complaints).toEqual([]);
-});
-
-async function newPage(options?: BrowserContextOptions) {
-  const page = await (await browser.newContext({ baseURL: service.url, ...options })).newPage();
-  page.on('pageerror', (error) => complaints.push(error.message));
-  page.on('console', (message) => /Content.Security.Policy/.test(message.text()) && complaints.push(message.text()));
-  return page;
+async function seedMany(count: number, ...[input, options]: Parameters<typeof seed>) {
+  const seeded = [];
+  for (let n = 0; n < count; n++) seeded.push(await seed(input, options));
+  return seeded;
 }
 
-const pathOf = ({ operationId }: { operationId?: string }) => `/console/operations/${operationId}`;
-const text = (page: Page, selector = 'main') => page.locator(selector).innerText();
-const press = (page: Page, key: string) => Promise.all([page.waitForEvent('load'), page.keyboard.press(key)]);
-const click = (page: Page, name: string) =>
-  Promise.all([page.waitForEvent('load'), page.getByRole('button', { name }).click()]);
-
-async function open(path: string, { of = tenant, ...options }: BrowserContextOptions & { of?: string } = {}) {
-  const page = await newPage(options);
-  await page.goto(signInLink(service.url, (await service.as('operator', 'on-call', of)).token, path));
-  return page;
+async function seedFlagged(options?: Parameters<typeof seed>[1]) {
+  const done = await seed({}, options);
+  await stage.client.confirm({ ...done, objectId: 'obj_second', source: 'webhook' });
+  return done;
 }
 
-/** Operations that no worker will ever see, for pages that need only the ledger. */
-async function park(inputs: { to: string }[], of = tenant) {
-  const tx = new Pg(servers.settings.databaseUrl);
-  await tx.connect();
-  const unserved = await createClient({ ...servers.settings, taskQueue: 'unserved', logger: silent });
-  const outcomes = [];
-  for (const input of inputs) outcomes.push(await unserved.submit(email, { tenant: of, key: randomUUID(), input, tx }));
-  await Promise.all([tx.end(), unserved.close()]);
-  return outcomes;
+/** An operation whose attempt is in flight until `end` is called, with an error if it is to throw. */
+async function seedInFlight() {
+  let end!: (error?: Error) => void;
+  const ended = new Promise<Error | undefined>((resolve) => (end = resolve));
+  start.defer(() => end());
+  const action = scripted('slow', { execute: () => ended.then((error) => (error ? Promise.reject(error) : {})) });
+  const operation = await seed({}, { action, wait: 1 });
+  await until(async () => (await stage.client.get(operation)).attempts === 1);
+  return { operation, end };
 }
 
-test('an operator finds an operation in doubt by its tool call, and settles it with the keyboard alone', async () => {
-  provider.script(faults.dropReply());
-  const wanted = { ...request(), toolCallId: 'call_7' };
-  const lost = await client.run(slow, wanted);
-  const page = await open('/console');
-  expect(await text(page, '.rows')).toContain('no idempotency keys');
+describe("an operation's page", () => {
+  test('an operator finds a doubt by its customer, and settles it with the keyboard alone', async () => {
+    const lost = await seed({ to: 'ada@example.com', ends: 'doubt' }, { action: refund });
+    const page = await open('/console');
 
-  await page.keyboard.press('/');
-  await page.keyboard.type(' "call_7" ');
-  await press(page, 'Enter');
-  expect(await text(page, 'h1')).toContain('This may have happened');
-  expect(await text(page)).toContain(wanted.input.target);
-  expect(await page.locator('svg .mark.doubt').count()).toBe(1);
-  expect(await page.locator('[name=decision]:disabled').count()).toBe(2);
-  expect(await text(page, '#decide')).toContain('A request may still land');
+    await page.keyboard.press('/');
+    await page.keyboard.type(' Ada@Example.com ');
+    await press(page, 'Enter');
+    expect(await text(page, 'h1')).toContain('This may have happened');
+    expect(await page.locator('svg .mark.doubt').count()).toBe(1);
+    expect(await page.locator('[name=decision]:disabled').count()).toBe(2);
+    expect(await text(page, '#decide')).toContain('A request may still land');
+    const link = page.getByRole('link', { name: 'Look in Stripe' });
+    expect(await link.getAttribute('href')).toBe(`https://dashboard.test/search?q=${lost.operationId}`);
+    expect(await link.getAttribute('target')).toBe('_blank');
 
-  for (const key of ['d', 'Space', 'Tab']) await page.keyboard.press(key);
-  await page.keyboard.type(' obj_1 ');
-  await page.keyboard.press('Tab');
-  await page.keyboard.type('It is in the dashboard');
-  await page.keyboard.press('Tab');
-  await press(page, 'Enter');
-  expect(await text(page, '[role=status]')).toContain('recorded');
-  expect(await client.get(ref(lost))).toMatchObject({ status: 'succeeded', objectId: 'obj_1' });
-  expect(await text(page, '.history')).toContain('on-call decided "It happened"');
-
-  await client.confirm({ ...ref(lost), objectId: 'obj_2', source: 'webhook' });
-  await press(page, 'i');
-  await page.keyboard.press('j');
-  await press(page, 'Enter');
-  expect(await text(page)).toContain('second object');
-  await page.getByLabel('What did you do').fill('Deleted obj_2');
-  await click(page, 'Clear the flag');
-  expect(await client.get(ref(lost))).toMatchObject({ status: 'succeeded', needsOperator: false });
-});
-
-test('a form for an attempt that is no longer the latest sends nothing, and keeps what was typed', async () => {
-  const wanted = request();
-  provider.script(faults.loseRequest(), faults.dropReply());
-  const lost = await client.run(quick, wanted);
-  await until(async () => !(await client.explain(ref(lost))).refusedDecisions.resend);
-  const page = await open(pathOf(lost), { javaScriptEnabled: false });
-
-  await client.reconcile({ ...ref(lost), attempt: 1, decision: 'resend', by: 'colleague', reason: 'Not there' });
-  await until(async () => !(await client.explain(ref(lost))).refusedDecisions.resend);
-  await page.getByLabel('send it again').check();
-  await page.getByLabel('What did you check').fill('Searched </textarea> twice');
-  await click(page, 'Record the decision');
-
-  expect(await text(page, '[role=alert]')).toContain('the latest is 2');
-  expect(await page.getByLabel('What did you check').inputValue()).toBe('Searched </textarea> twice');
-  expect(await page.locator(':checked').count()).toBe(0);
-  expect(await client.get(ref(lost))).toMatchObject({ status: 'unknown', attempts: 2 });
-  expect(provider.count({ target: wanted.input.target })).toBe(1);
-});
-
-test('a second wish is shown beside the first, and can be approved or denied', async () => {
-  const target = randomUUID();
-  const ask = () =>
-    client.turn({ tenant, conversationId: 'c', requestId: randomUUID(), onExtra: 'ask' }).call(slow, { target });
-  const first = await ask();
-  const page = await newPage();
-  await page.goto(signInLink(service.url, (await service.as('operator', 'sre', null)).token));
-
-  for (const [button, status, objects] of [
-    ['Deny', 'cancelled', 1],
-    ['Approve and send', 'succeeded', 2],
-  ] as const) {
-    const extra = (await ask()) as { operationId: string };
-    await page.goto(pathOf(extra));
-    expect(await text(page, '.pair')).toContain('with the same payload');
-    expect(await page.getByRole('link', { name: 'The earlier operation' }).getAttribute('href')).toBe(
-      pathOf(first as never),
-    );
-    await click(page, button);
-    expect(await client.wait({ ...ref(extra), wait: '60s' })).toMatchObject({ status });
-    expect(provider.count({ target })).toBe(objects);
-  }
-});
-
-test('a failure can be retried, doubt rechecked, and a queued operation cancelled', async () => {
-  const page = await open('/console');
-  const use = async (outcome: { operationId: string }, fold: string, button: string) => {
-    await page.goto(pathOf(outcome));
-    await page.locator('summary', { hasText: fold }).click();
-    await click(page, button);
-    return { operationId: /op_\w+/.exec(page.url())![0] };
-  };
-  const wanted = request();
-  provider.script(faults.status(400), faults.dropReply());
-  const successor = await use(await client.run(keyed, wanted), 'Retry', 'Send it again');
-  expect(await client.wait({ ...ref(successor), wait: '60s' })).toMatchObject({ needsOperator: true });
-  await use(successor, 'Recheck', 'Recheck');
-  expect(await client.wait({ ...ref(successor), wait: '60s' })).toMatchObject({ status: 'succeeded' });
-  expect(provider.count({ target: wanted.input.target })).toBe(1);
-
-  const [parked] = await park([{ to: 'someone' }]);
-  const queued = await client.submit(slow, { ...request(), after: [parked!.operationId] });
-  expect(await client.get(ref(await use(queued, 'Cancel', 'Stop further')))).toMatchObject({ status: 'cancelled' });
-});
-
-test('what only its caller can run can be settled and approved, but not resent, rechecked or retried', async () => {
-  const agent = await service.as('agent', 'bot');
-  const remote = async (answer: string) => {
-    const attemptId = randomUUID();
-    const body = { attemptId, action: 'refund', contract: { keyRetention: '24h', settleTime: 0 } };
-    await agent.post('/v1/attempts', body, { 'idempotency-key': attemptId });
-    return (await agent.post(`/v1/attempts/${attemptId}/report`, { answer })).body;
-  };
-  let runs = 0;
-  const wrapped = async (requestId: string, run: () => unknown = () => ++runs) => {
-    const turn = client.turn({ tenant, conversationId: 'wrapped', requestId, onExtra: 'ask' });
-    const { answer } = await callTool(turn, defineTool('orders.cancel'), { input: { order: 7 }, run });
-    return answer as { operationId: string };
-  };
-  const page = await open(pathOf(await remote('no_effect')));
-  expect(await text(page, 'h1')).toContain('This did not happen');
-  expect(await page.locator('#decide').count()).toBe(0);
-
-  const thrown = await wrapped('first', () => Promise.reject(new Error('Read timed out')));
-  for (const lost of [await remote('uncertain'), thrown]) {
-    await page.goto(pathOf(lost));
-    expect(await text(page, '#decide')).toContain('Only its caller can run it');
-    expect(await page.locator('[value=resend], [value=recheck]').count()).toBe(0);
-    await page.getByLabel('It happened').check();
-    await page.getByLabel('What did you check').fill('It is in the dashboard');
-    await click(page, 'Record the decision');
-    expect(await client.get(ref(lost))).toMatchObject({ status: 'succeeded' });
-  }
-
-  await page.goto(pathOf(await wrapped('second')));
-  expect(await text(page, '#decide')).toContain('It runs when the same call is made again');
-  await click(page, 'Approve');
-  expect(await text(page, 'h1')).toContain('waits for its caller');
-  expect(runs).toBe(0);
-  expect(await wrapped('third')).toMatchObject({ status: 'succeeded' });
-  expect(runs).toBe(1);
-});
-
-test('markup in a payload stays text, and 1 MiB of it fits a phone', async () => {
-  const markup = `</q><img src="/console/assets/icon.svg"><b>bold</b>`;
-  const input = { to: markup, [markup]: 'pay \u202e001', body: 'x'.repeat(1_000_000) };
-  const [parked] = await park([input]);
-  const page = await open(pathOf(parked!), { viewport: { width: 360, height: 740 }, colorScheme: 'dark' });
-
-  expect(await page.locator('main img, main b').count()).toBe(0);
-  for (const shown of [markup, 'pay \\u{202e}001', '998,000 more characters'])
-    expect(await text(page)).toContain(shown);
-  expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
-  const whole = await page.request.get(`${pathOf(parked!)}/payload`);
-  expect(whole.headers()).toMatchObject({
-    'content-type': expect.stringMatching(/^text\/plain/),
-    'x-content-type-options': 'nosniff',
+    for (const key of ['d', 'Space', 'Tab']) await page.keyboard.press(key);
+    await page.keyboard.type(' obj_1 ');
+    await page.keyboard.press('Tab');
+    await page.keyboard.type('It is in the dashboard');
+    await page.keyboard.press('Tab');
+    await press(page, 'Enter');
+    expect(await banner(page)).toMatchObject({ good: true, text: expect.stringContaining('recorded') });
+    expect(await stage.client.get(lost)).toMatchObject({ status: 'succeeded', objectId: 'obj_1' });
+    expect(await text(page, '.history')).toMatch(/\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\s+on-call decided "It happened"/);
+    expect(await page.locator('#kept').isVisible()).toBe(false);
   });
-  expect(await whole.json()).toEqual(input);
+
+  test('whoever loses a race keeps their text, can report their object, and clears no flag by it', async () => {
+    const lost = await seed({ ends: 'doubt' });
+    const page = await open(pathOf(lost), { javaScriptEnabled: false });
+    const decision = { attempt: 1, decision: 'executed', objectId: 'obj_1', reason: 'Seen' } as const;
+    await stage.client.reconcile({ ...lost, ...decision, by: 'colleague' });
+    await stage.client.confirm({ ...lost, objectId: 'obj_2', source: 'webhook' });
+
+    await decide(page, 'It happened', 'Searched </textarea> twice', 'obj_3');
+    expect(await banner(page)).toMatchObject({ good: false, text: expect.stringContaining('colleague') });
+    expect(await stage.client.get(lost)).toMatchObject({ flag: 'second_object' });
+    expect(await page.getByLabel('Where did you find it').inputValue()).toBe('Searched </textarea> twice');
+
+    await click(page, 'Report the object');
+    expect(await text(page, '[data-form=clearFlag]')).toMatch(/obj_1\s+obj_2\s+obj_3/);
+    expect(await text(page, '.history')).toContain('Searched </textarea> twice');
+    expect(await page.locator('.heading .good').count()).toBe(0);
+  });
+
+  test('clearing a flag twice in one go is a success', async () => {
+    const flagged = await seedFlagged();
+    const page = await open(pathOf(flagged));
+    const twin = await page.context().newPage();
+    await twin.goto(pathOf(flagged));
+    for (const one of [page, twin]) {
+      await one.getByLabel('What did you do').fill('Deleted obj_second');
+      await click(one, 'Clear the flag');
+      expect(await banner(one)).toMatchObject({ good: true });
+    }
+    expect(await stage.client.get(flagged)).toMatchObject({ status: 'succeeded', needsOperator: false });
+  });
+
+  test('a banner is shown once, and no address or cookie can make one', async () => {
+    const waiting = await seed({ ends: 'approval' });
+    const page = await open(`${pathOf(waiting)}?done=approve`);
+    expect(await page.locator('.banner, .note.good').count()).toBe(0);
+
+    const made = { path: pathOf(waiting), change: 'recorded', attention: false, message: 'Approved' };
+    const value = `${Buffer.from(JSON.stringify(made)).toString('base64url')}.${'A'.repeat(43)}%3D`;
+    await page.context().addCookies([{ name: 'onceward_banner', value, domain: '127.0.0.1', path: '/console' }]);
+    await page.reload();
+    expect(await page.locator('.banner').count()).toBe(0);
+
+    await click(page, 'Deny');
+    expect(await banner(page)).toMatchObject({ good: true });
+    expect(await text(page, '.history')).toMatch(/on-call denied it[^]*Closed, with nothing done/);
+    await page.reload();
+    expect(await page.locator('.banner').count()).toBe(0);
+  });
+
+  test('a reason of only spaces is refused in plain words', async () => {
+    const page = await open(pathOf(await seed({ ends: 'doubt' })));
+    await decide(page, 'I cannot find out', '  ');
+    expect(await banner(page)).toMatchObject({ good: false, text: expect.stringContaining('The reason is missing.') });
+  });
+
+  test('a retry and its failure link to each other, with who asked and how it went', async () => {
+    let attempts = 0;
+    const action = scripted('flaky', {
+      execute: async () => (attempts++ === 0 ? Promise.reject(new NoEffectError('Card declined')) : {}),
+    });
+    const failed = await seed({}, { action });
+    const page = await open(pathOf(failed), { name: 'maria' });
+    await unfold(page, 'Retry');
+    await click(page, 'Send it again');
+    expect(await text(page, '.heading')).toContain('This is a retry, asked for by maria');
+    await failed.again();
+
+    await click(page, 'Open the original', 'link');
+    expect(await text(page, '.heading')).toMatch(/failed, and was retried[^]*by maria[^]*The retry: This happened/);
+    expect(await page.locator('[value=retry]').count()).toBe(0);
+    await click(page, 'Open the retry', 'link');
+    expect(await text(page, 'h1')).toContain('This happened');
+    expect(attempts).toBe(2);
+  });
+
+  test('a second wish is shown beside the first, with the others of its target and conversation', async () => {
+    const { tenant } = stage;
+    const ask = async (to: string) => {
+      const turn = stage.client.turn({ tenant, conversationId: 'chat-7', requestId: randomUUID(), onExtra: 'ask' });
+      return (await turn.call(email, { to })) as { operationId: string };
+    };
+    const [first, elsewhere, extra] = [await ask('ada'), await ask('bob'), await ask('ada')];
+    const page = await open(pathOf(extra));
+
+    expect(await text(page, '.pair')).toContain('with the same payload');
+    expect(await page.getByRole('link', { name: 'The earlier operation' }).getAttribute('href')).toBe(pathOf(first));
+    const others = (title: string) =>
+      page
+        .getByLabel(title)
+        .locator('[data-row]')
+        .evaluateAll((links) => links.map((link) => link.getAttribute('href')));
+    expect(await others('Others on this target')).toEqual([pathOf(first)]);
+    expect(await others('Others in this conversation')).toEqual([pathOf(elsewhere), pathOf(first)]);
+
+    await page.goto(`/console/selection?command=approve&id=${extra.operationId}`);
+    expect(await text(page)).toContain('in addition to another operation');
+    expect(await page.locator('[value=approve]').count()).toBe(0);
+  });
+
+  test('what the provider is still processing can be confirmed, or reported as failed', async () => {
+    const [completes, fails] = await seedMany(2, { ends: 'processing' });
+    const page = await open(pathOf(completes!));
+    expect(await text(page, '.heading')).toMatch(/its result is still to come[^]*has had it since/);
+    expect(await text(page, '.history')).toContain('Attempt 1 was accepted, and its result is still to come');
+    expect(await page.locator('svg .mark.good, [value=cancel], [value=reconcile]').count()).toBe(0);
+    await unfold(page, 'It has completed');
+    await click(page, 'Confirm that it completed');
+    expect(await banner(page)).toMatchObject({ good: true });
+    expect(await stage.client.get(completes!)).toMatchObject({ status: 'succeeded', needsOperator: false });
+
+    await page.goto(pathOf(fails!));
+    await unfold(page, 'It failed at the provider');
+    await page.getByLabel('What does the provider say').fill('The card has expired');
+    await click(page, 'Report the failure');
+    expect(await text(page, '.heading')).toMatch(/This did not happen[^]*The card has expired/);
+    expect(await page.locator('svg .mark.bad').count()).toBe(1);
+    expect(await page.locator('[value=retry]').count()).toBe(1);
+  });
+
+  test('what only its caller can run can be settled and approved, but not resent, rechecked or retried', async () => {
+    const { tenant, client } = stage;
+    const agent = await stage.service.as('agent', 'bot', tenant);
+    const remote = async (answer: string) => {
+      const attemptId = randomUUID();
+      const body = { attemptId, action: 'refund', contract: { keyRetention: '24h', settleTime: 0 } };
+      await agent.post('/v1/attempts', body, { 'idempotency-key': attemptId });
+      return (await agent.post(`/v1/attempts/${attemptId}/report`, { answer })).body;
+    };
+    let runs = 0;
+    const wrapped = async (requestId: string, run: () => unknown = () => ++runs) => {
+      const turn = client.turn({ tenant, conversationId: 'wrapped', requestId, onExtra: 'ask' });
+      const { answer } = await callTool(turn, defineTool('orders.cancel'), { input: { order: 7 }, run });
+      return answer as { operationId: string };
+    };
+    const page = await open(pathOf(await remote('no_effect')));
+    expect(await text(page, 'h1')).toContain('This did not happen');
+    expect(await page.locator('[value=retry]').count()).toBe(0);
+
+    const thrown = await wrapped('first', () => Promise.reject(new Error('Read timed out')));
+    for (const { operationId } of [await remote('uncertain'), thrown]) {
+      await page.goto(pathOf({ operationId }));
+      expect(await text(page, '#decide')).toContain('Only its caller can run it');
+      expect(await page.locator('[value=resend], [value=recheck]').count()).toBe(0);
+      await decide(page, 'It happened', 'It is in the dashboard');
+      expect(await client.get({ tenant, operationId })).toMatchObject({ status: 'succeeded' });
+    }
+
+    await page.goto(pathOf(await wrapped('second')));
+    expect(await text(page, '#decide')).toContain('It runs when the same call is made again');
+    await click(page, 'Approve');
+    expect(await text(page, 'h1')).toContain('waits for its caller');
+    expect(runs).toBe(0);
+    expect(await wrapped('third')).toMatchObject({ status: 'succeeded' });
+    expect(runs).toBe(1);
+  });
+
+  test('a call through the MCP proxy is in the inbox, and once settled is not sent again', async () => {
+    const { tenant, client } = stage;
+    let made = 0;
+    const [[transport, shop], [near, host]] = [
+      InMemoryTransport.createLinkedPair(),
+      InMemoryTransport.createLinkedPair(),
+    ];
+    await createShop({ make: () => Promise.reject(new Error(`Timed out after order ${++made}`)) }).connect(shop);
+    const upstream = { transport, fingerprint: 'shop', label: 'shop', redact: (said: string) => said };
+    const ended = new McpProxy({ host, upstream, connect: async () => client, tenant, credential: 'c' }).run();
+    const agent = new Host({ name: 'test', version: '1' });
+    start.defer(() => agent.close().then(() => ended));
+    await agent.connect(near);
+    const order = () => agent.callTool({ name: 'order', arguments: { item: 'tea' } });
+    await order();
+
+    const page = await open('/console');
+    expect(await text(page, '.row')).toMatch(/order[^]*item: "tea"/);
+    await click(page, /item/, 'link');
+    expect(await text(page, '.heading')).toMatch(/This may have happened[^]*Timed out after order 1/);
+    expect(await page.locator('[value=resend], [value=recheck]').count()).toBe(0);
+    await decide(page, 'It happened', 'The tea has come');
+    expect(JSON.stringify(await order())).toContain('succeeded');
+    expect(made).toBe(1);
+  });
+
+  test("users' text stays text, invisible characters are spelt out, and 1 MiB fits a phone", async () => {
+    const markup = `</q><img src="/console/assets/icon.svg"><b>bold</b>`;
+    const unseen = 'a\u202e\u034f\u2028\u3164\ufe0fz';
+    const spelt = 'a\\u202e\\u034f\\u2028\\u3164\\ufe0fz';
+    const input = { to: markup, ends: 'approval', [markup]: unseen, body: 'x'.repeat(1_000_000) } as const;
+    const [large, small] = [await seed(input), await seed({ to: unseen, ends: 'approval', note: markup })];
+    const page = await open(pathOf(large), { ...PHONE, colorScheme: 'dark' });
+    expect(await text(page)).toContain('998,000 more characters');
+
+    const selection = `/console/selection?command=approve&id=${large.operationId}&id=${small.operationId}`;
+    for (const path of [pathOf(large), '/console', '/console/operations', selection]) {
+      await page.goto(path);
+      expect(await page.locator('main img, main b:text("bold")').count()).toBe(0);
+      for (const shown of [markup, spelt]) expect(await text(page)).toContain(shown);
+      expect((await page.content()).match(/.{0,80}[\u202e\u2028\u3164]/)).toBeNull();
+      expect([path, await width(page)]).toEqual([path, 360]);
+    }
+    expect(await text(page)).toMatch(/Approve 1 operation\?[^]*too long to show here/);
+
+    const whole = await page.request.get(`${pathOf(large)}/payload`);
+    expect(whole.headers()).toMatchObject({
+      'content-type': expect.stringMatching(/^text\/plain/),
+      'x-content-type-options': 'nosniff',
+    });
+    expect(await whole.text()).toContain(spelt);
+    expect(await whole.json()).toEqual(input);
+  });
 });
 
-test("an inbox of 400 is one page, oldest first, with nothing of another tenant's", async () => {
-  const parked = await park(
-    Array.from({ length: 400 }, (_, n) => ({ to: `customer-${n}` })),
-    'globex',
-  );
-  const [foreign] = await park([{ to: 'private' }]);
-  const page = await open('/console', { of: 'globex', viewport: { width: 360, height: 740 } });
+describe('a page whose operation is under way', () => {
+  test('follows it, and gets the forms that it then needs', async () => {
+    const { operation, end } = await seedInFlight();
+    const page = await open(pathOf(operation));
+    expect(await text(page, 'h1')).toContain('under way');
 
-  expect(await text(page, 'h1 + p')).toContain('400 operations');
-  expect(await page.evaluate(`[...document.querySelectorAll('[data-row]')].map((a) => a.pathname)`)).toEqual(
-    parked.map(pathOf),
-  );
-  expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
-  for (const path of ['', '/payload']) expect((await page.goto(pathOf(foreign!) + path))?.status()).toBe(404);
-  await page.goto(`/console/operations?q=${foreign!.operationId}`);
-  expect(await text(page)).toContain('No operation has this ID');
+    end(new Error('Read timed out'));
+    await page.getByRole('heading', { name: 'Decide attempt 1' }).waitFor();
+    expect(await text(page, 'h1')).toContain('This may have happened');
+    expect(await text(page, '.history')).toContain('Read timed out');
+    expect(await page.locator('#stale').isVisible()).toBe(false);
+  });
+
+  test('leaves a form that was begun as it is, says so, and keeps the text', async () => {
+    const { operation, end } = await seedInFlight();
+    const page = await open(pathOf(operation));
+    await unfold(page, 'Cancel');
+    await page.getByLabel('Reason (optional)').pressSequentially('The customer');
+
+    end();
+    await page.locator('#stale').waitFor();
+    await page.keyboard.type(' called');
+    expect(await text(page, 'h1')).toContain('This happened');
+    expect(await page.getByLabel('Reason (optional)').inputValue()).toBe('The customer called');
+
+    await click(page, 'Show it as it stands', 'link');
+    expect(await page.locator('[value=cancel]').count()).toBe(0);
+    expect(await text(page, '#kept')).toContain('The customer called');
+  });
+
+  test('says when it has stopped getting answers', async () => {
+    const { operation } = await seedInFlight();
+    const page = await open(pathOf(operation));
+    await endSessions();
+    await page.getByText('may be out of date').waitFor();
+  });
 });
 
-test('a session needs an operator token, and ends with sign-out, revocation or age', async () => {
-  const page = await newPage();
-  const signIn = async (token: string) => {
+describe('the inbox', () => {
+  test('has true totals over several pages, with duplicates first and nothing of another tenant', async () => {
+    const approvals = await Promise.all(Array.from({ length: 110 }, () => seed({ ends: 'approval' })));
+    const doubts = await seedMany(2, { ends: 'doubt', cents: 4900 }, { action: refund });
+    const flagged = await seedFlagged({ action: findable });
+    const foreign = await seed({ to: 'private', ends: 'approval' }, { of: 'globex' });
+    const page = await open('/console', PHONE);
+
+    expect(await page.title()).toContain('(113) Inbox');
+    expect(await text(page, '.tiles')).toMatch(/1\s+Flagged\s+2\s+To decide\s+110\s+To approve/);
+    expect(await text(page, '.totals')).toMatch(
+      /create_ticket\s+1\s[^]*refund_payment_to_customer\s+2\s[^]*send_email\s+110\s/,
+    );
+    const first = (await rowIds(page)) as string[];
+    expect(first.slice(0, 3)).toEqual(ids([flagged, ...doubts]));
+    expect(await page.locator('.row .good').count()).toBe(0);
+    expect(await text(page, `#${doubts[0]!.operationId}`)).toContain('cents: 4900');
+    expect(await width(page)).toBe(360);
+
+    await press(page, 'n');
+    expect(await page.title()).toContain('(113) Inbox');
+    expect([...first.slice(3), ...((await rowIds(page)) as string[])].sort()).toEqual(ids(approvals).sort());
+
+    for (const path of ['', '/payload', '/changes.js'])
+      expect((await page.goto(pathOf(foreign) + path))?.status()).toBe(404);
+    expect((await page.goto('/console?tenant=globex'))?.status()).toBe(403);
+    for (const path of ['/console/operations?q=private', `/console/selection?command=deny&id=${foreign.operationId}`]) {
+      await page.goto(path);
+      expect(await page.content()).not.toContain(foreign.operationId);
+    }
+  });
+
+  test('leads through a filtered list, lets one skip, keeps the place, and says what else waits', async () => {
+    await seed({ ends: 'doubt' });
+    const [first, second, third] = await seedMany(3, { ends: 'approval' }, { action: refund });
+    const page = await open('/console');
+    await click(page, refund.name, 'link');
+    const isAt = (operation?: { operationId: string }) => expect(new URL(page.url()).pathname).toBe(pathOf(operation!));
+
+    for (const key of ['j', 'j']) await page.keyboard.press(key);
+    await press(page, 'Enter');
+    await page.goBack();
+    expect(await focusedRow(page)).toBe(second!.operationId);
+
+    await press(page, 'Enter');
+    await click(page, 'Deny');
+    await press(page, 'b');
+    expect(await rowIds(page)).toEqual(ids([first!, third!]));
+    expect(await focusedRow(page)).toBe(third!.operationId);
+
+    await page.goBack();
+    await press(page, 'n');
+    isAt(third);
+    await click(page, 'Skip', 'link');
+    isAt(first);
+    await click(page, 'Deny');
+    await press(page, 'n');
+    isAt(third);
+    await click(page, 'Deny');
+    await click(page, 'Back to the list', 'link');
+    expect(await text(page)).toContain(`none left of ${refund.name} in the inbox. 1 other still waits`);
+    expect(await text(page)).not.toContain('Nothing needs a person');
+  });
+
+  test("shows selected requests in full before they are approved, and then each row's result", async () => {
+    const body = `${'Dear customer. '.repeat(30)}Pay to account 666.`;
+    const [wanted, unticked, denied, unselected] = await seedMany(4, { ends: 'approval', body });
+    const page = await open('/console');
+    await click(page, 'Approve…');
+    expect((await banner(page)).text).toContain('Select one or more rows');
+
+    for (const key of ['j', 'x', 'j', 'x', 'j', 'x']) await page.keyboard.press(key);
+    await press(page, 'Enter');
+    await page.goBack();
+    expect(await text(page, '.bar')).toContain('3 selected');
+    await click(page, 'Approve…');
+    expect(await page.getByText(body).count()).toBe(3);
+    await page.locator(`[value=${unticked!.operationId}]`).uncheck();
+    await stage.client.deny({ ...denied!, by: 'colleague' });
+    await click(page, 'Approve those ticked');
+
+    expect(await banner(page)).toMatchObject({ good: false });
+    expect(await rowIds(page)).toEqual(ids([denied!, wanted!]));
+    expect(await text(page, '.result.doubt')).toContain('Nothing was recorded');
+    expect(await text(page, '.result.good')).toContain('Your approval is recorded');
+    const statuses = [wanted!, unticked!, denied!, unselected!].map(
+      async (one) => (await stage.client.get(one)).status,
+    );
+    expect(await Promise.all(statuses)).toEqual(['pending', 'awaiting_approval', 'cancelled', 'awaiting_approval']);
+  });
+
+  test('rechecks selected rows, and says which of them only a decision can settle', async () => {
+    const [hopeless, hopeful] = [await seed({ ends: 'doubt' }), await seed({ ends: 'doubt' }, { action: findable })];
+    const page = await open('/console');
+    await page.getByLabel('Select all').check();
+    await click(page, 'Recheck selected');
+    expect(await text(page, `#${hopeless.operationId} .result.doubt`)).toContain('needs a decision');
+    expect(await text(page, `#${hopeful.operationId} .result.good`)).toContain('resent under the same key');
+    expect((await stage.client.inbox({ tenant: stage.tenant })).total).toBe(1);
+  });
+
+  test("one tenant's operator pauses, rechecks and resumes with buttons, for that tenant alone", async () => {
+    const { client, tenant } = stage;
+    const [own, foreign] = [
+      await seed({ ends: 'doubt' }, { action: findable }),
+      await seed({ ends: 'doubt' }, { action: findable, of: 'globex' }),
+    ];
+    const page = await open('/console');
+    await click(page, 'Pause create_ticket');
+    expect(await client.pauses()).toMatchObject([{ action: 'create_ticket', tenant, by: 'on-call' }]);
+    expect(await text(page, '.paused')).toContain(`create_ticket is paused for ${tenant}, by on-call`);
+
+    await page.goto(pathOf(await seed({}, { action: findable, wait: 200 })));
+    expect(await text(page, '.heading')).toMatch(/This has not been sent yet[^]*create_ticket is paused/);
+    expect(await text(page)).not.toContain('may have happened');
+
+    await page.goto('/console');
+    await click(page, `Resume create_ticket for ${tenant}`);
+    expect(await client.pauses()).toEqual([]);
+    await click(page, 'Recheck all create_ticket');
+    expect(await banner(page)).toMatchObject({ good: true, text: expect.stringContaining('1 operation') });
+    expect(await client.get(own)).toMatchObject({ needsOperator: false });
+    expect(await client.get(foreign)).toMatchObject({ needsOperator: true });
+
+    await client.pause({ action: findable.name, by: 'sre' });
+    start.defer(() => client.resume({ action: findable.name }));
+    await page.reload();
+    expect(await text(page, '.paused')).toMatch(/paused for all tenants[^]*Only an operator of all tenants/);
+  });
+});
+
+describe('search, filters and the overview', () => {
+  test('one box finds by target, subject, key, short ID and pasted link', async () => {
+    const wanted = await seed({ to: 'Grace Hopper' }, { action: refund, key: 'return-1042' });
+    await seed({});
+    const page = await open('/console/operations');
+    const short = await text(page, `#${wanted.operationId} code`);
+    const link = `${stage.service.url}${pathOf(wanted)}?list=inbox`;
+    for (const search of ['grace  hopper', 'customer:Grace Hopper', '"return-1042"', short, link]) {
+      await page.getByRole('searchbox').fill(search);
+      await click(page, 'Search');
+      expect([search, new URL(page.url()).pathname]).toEqual([search, pathOf(wanted)]);
+    }
+  });
+
+  test('all operations are filtered by action, tenant, status, flag and dates, and walked in that order', async () => {
+    const [older, newer] = await seedMany(2, { ends: 'failure' }, { action: refund });
+    const flagged = await seedFlagged();
+    await seed({ ends: 'failure' }, { action: refund, of: 'globex' });
+    const page = await open('/console/operations', { of: null });
+    const filter = async (fields: Record<string, string>) => {
+      await page.goto(`/console/operations?${new URLSearchParams({ tenant: stage.tenant, ...fields })}`);
+      // Through the form too, which must carry every field of the address.
+      await click(page, 'Filter');
+      return rowIds(page);
+    };
+
+    expect(await filter({ flagged: 'true' })).toEqual(ids([flagged]));
+    expect(await filter({ status: 'succeeded', since: '1h' })).toEqual(ids([flagged]));
+    expect(await filter({ until: '2020-01-01' })).toEqual([]);
+    expect(await filter({ since: 'last Tuesday or so' })).toEqual([]);
+    expect(await text(page, '[role=alert]')).not.toMatch(/Invalid|expected/);
+    expect(await filter({ action: ` ${refund.name} ` })).toEqual(ids([newer!, older!]));
+    await page.keyboard.press('j');
+    await press(page, 'Enter');
+    await press(page, 'n');
+    expect(new URL(page.url()).pathname).toBe(pathOf(older!));
+    expect(await page.locator('[data-key=n]').count()).toBe(0);
+  });
+
+  test("the overview counts a tenant's operations, stopped duplicates and settled doubts", async () => {
+    const { tenant, client } = stage;
+    const turn = client.turn({ tenant, conversationId: 'c', requestId: 'r' });
+    for (const toolCallId of ['a', 'b', 'c']) await turn.call(email, { to: 'ada' }, { toolCallId });
+    const lost = await seed({ ends: 'doubt' });
+    await client.reconcile({ ...lost, attempt: 1, decision: 'executed', by: 'maria', reason: 'Seen' });
+    await seed({}, { of: 'globex' });
+    const page = await open('/console/overview', PHONE);
+
+    for (const period of ['The last 24 hours', 'The last 7 days']) {
+      const section = page.getByRole('region', { name: period });
+      expect(await section.innerText()).toMatch(/Operations\s+2\s[^]*Duplicates stopped\s+2\s[^]*By a person\s+1\s/);
+      expect(await section.getByRole('img', { name: /^Duplicates stopped. The highest is 2/ }).count()).toBe(1);
+    }
+    await page.getByText('As a table').first().click();
+    expect(await page.getByRole('row').count()).toBe(25);
+    expect(await width(page)).toBe(360);
+  });
+});
+
+describe('sessions', () => {
+  async function signIn(page: Page, token?: string) {
+    token ??= (await stage.service.as('operator', 'on-call', stage.tenant)).token;
     await page.getByLabel('Operator token').fill(token);
     await click(page, 'Sign in');
-  };
-  const heading = async () => (await page.goto('/console'), text(page, 'h1'));
-  const operator = await service.as('operator', 'on-call');
+  }
 
-  await page.goto('/console/operations?status=failed');
-  await signIn((await service.as('agent', 'bot')).token);
-  expect(await text(page, '[role=alert]')).toContain('agent token');
-  await signIn(` ${operator.token} `);
-  expect(page.url()).toBe(`${service.url}/console/operations?status=failed`);
-  const cookies = await page.context().cookies();
-  expect(cookies).toMatchObject([
-    { httpOnly: true, sameSite: 'Lax', value: expect.not.stringContaining(operator.token) },
-  ]);
+  test('one needs an operator token, and ends with sign-out, revocation or age', async () => {
+    const { service, client } = stage;
+    const page = await newPage();
+    const heading = async () => (await page.goto('/console'), text(page, 'h1'));
+    const operator = await service.as('operator', 'on-call');
 
-  await click(page, 'Sign out');
-  await page.context().addCookies(cookies);
-  expect(await heading()).toBe('Sign in');
+    await page.goto('/console/operations?status=failed');
+    await signIn(page, (await service.as('agent', 'bot')).token);
+    expect(await text(page, '[role=alert]')).toContain('agent token');
+    await signIn(page, ` ${operator.token} `);
+    expect(page.url()).toBe(`${service.url}/console/operations?status=failed`);
+    const cookies = await page.context().cookies();
+    expect(cookies).toMatchObject([
+      { httpOnly: true, sameSite: 'Lax', value: expect.not.stringContaining(operator.token) },
+    ]);
 
-  await page.goto(signInLink(service.url, operator.token, '/healthz'));
-  expect(page.url()).toBe(`${service.url}/console`);
-  await sql(servers.settings.databaseUrl, 'update onceward.sessions set expires_at = now()');
-  expect(await heading()).toBe('Sign in');
+    await click(page, 'Sign out');
+    await page.context().addCookies(cookies);
+    expect(await heading()).toBe('Sign in');
 
-  await signIn(operator.token);
-  expect(await heading()).toBe('Inbox');
-  await client.tokens.revoke(operator.id);
-  expect(await heading()).toBe('Sign in');
-});
+    await page.goto(signInLink(service.url, operator.token, '/healthz'));
+    expect(page.url()).toBe(`${service.url}/console`);
+    await endSessions();
+    expect(await heading()).toBe('Sign in');
 
-test("a page on another port can neither send the console's forms nor sign a browser in", async () => {
-  const [parked] = await park([{ to: 'someone' }]);
-  const link = signInLink(service.url, (await service.as('operator', 'stranger', 'globex')).token);
-  const elsewhere = createServer((_request, response) =>
-    response.setHeader('content-type', 'text/html').end(`<a href="${link}">Link</a>
-      <form method="post" action="${service.url}${pathOf(parked!)}"><button name="command" value="approve">Go</button></form>`),
-  );
-  await once(elsewhere.listen(0, '127.0.0.1').unref(), 'listening');
-  const url = `http://127.0.0.1:${(elsewhere.address() as AddressInfo).port}`;
-  const page = await open('/console');
+    await signIn(page, operator.token);
+    expect(await heading()).toBe('Inbox');
+    await client.tokens.revoke(operator.id);
+    expect(await heading()).toBe('Sign in');
+  });
 
-  await page.goto(url);
-  await click(page, 'Go');
-  expect(await text(page)).toContain('sent from another site');
-  expect(await client.get(ref(parked!))).toMatchObject({ status: 'awaiting_approval' });
+  test('a typed reason outlives a shortcut key on a radio button, a link and the session, but not sign-out', async () => {
+    const lost = await seed({ ends: 'doubt' });
+    const page = await open(pathOf(lost));
+    const reason = page.getByLabel('What did you check');
+    await reason.fill('Nothing in the dashboard');
 
-  await page.goto(url);
-  await Promise.all([page.waitForEvent('load'), page.getByText('Link').click()]);
-  await page.goto('/console');
-  expect(await text(page, '.who')).toContain('on-call');
-  elsewhere.close();
+    await page.getByLabel('It happened').check();
+    await page.keyboard.press('a');
+    await click(page, 'All of it, as JSON', 'link');
+    await page.goBack();
+    expect(await reason.inputValue()).toBe('Nothing in the dashboard');
+
+    await endSessions();
+    await page.getByLabel('It happened').check();
+    await click(page, 'Record the decision');
+    expect(await text(page)).toMatch(/nothing was recorded[^]*Nothing in the dashboard/);
+    await signIn(page);
+    expect(await reason.inputValue()).toBe('Nothing in the dashboard');
+    expect(await stage.client.get(lost)).toMatchObject({ status: 'unknown' });
+
+    await click(page, 'Sign out');
+    expect(await page.evaluate('JSON.stringify(sessionStorage)')).not.toContain('dashboard');
+  });
+
+  test('while the ledger is down, a form keeps its text, and signing out says that the session is still valid', async () => {
+    const ledger = await startSocketProxy(servers.settings.databaseUrl);
+    const client = await createClient({ databaseUrl: ledger.url, inline: true, temporal: false, logger: silent });
+    const service = await startService(client, []);
+    start.defer(() => service.stop().then(() => client.close()));
+    const waiting = await seed({ ends: 'approval' });
+    const page = await open(pathOf(waiting), { baseURL: service.url, javaScriptEnabled: false });
+    const other = await page.context().newPage();
+    await other.goto('/console');
+    await ledger.stop();
+
+    await page.getByLabel('Reason').fill('The wrong amount');
+    await click(page, 'Deny');
+    expect(await text(page)).toMatch(/may or may not have been recorded[^]*The wrong amount/);
+    await click(other, 'Sign out');
+    expect(await text(other, '[role=alert]')).toContain('still valid');
+    expect(await page.context().cookies()).toEqual([]);
+  });
+
+  test("a page on another port can neither send the console's forms nor sign a browser in", async () => {
+    const { service, client } = stage;
+    const waiting = await seed({ ends: 'approval' });
+    const link = signInLink(service.url, (await service.as('operator', 'stranger', 'globex')).token);
+    const elsewhere = createServer((_request, response) =>
+      response.setHeader('content-type', 'text/html').end(`<a href="${link}">Link</a>
+        <form method="post" action="${service.url}${pathOf(waiting)}"><button name="command" value="approve">Go</button></form>`),
+    );
+    await once(elsewhere.listen(0, '127.0.0.1').unref(), 'listening');
+    start.defer(() => elsewhere.close());
+    const url = `http://127.0.0.1:${(elsewhere.address() as AddressInfo).port}`;
+    const page = await open('/console');
+
+    await page.goto(url);
+    await click(page, 'Go');
+    expect(await text(page)).toContain('sent from another site');
+    expect(await client.get(waiting)).toMatchObject({ status: 'awaiting_approval' });
+
+    await page.goto(url);
+    await click(page, 'Link', 'link');
+    await page.goto('/console');
+    expect(await text(page, '.who')).toContain('on-call');
+  });
+
+  test('behind a TLS proxy the cookie is Secure, its own forms pass, and those of other origins do not', async () => {
+    const proxy = await startTlsProxy(stage.service.url);
+    start.defer(proxy.stop);
+    const waiting = await seed({ ends: 'approval' });
+    const page = await newPage({ baseURL: proxy.url, ignoreHTTPSErrors: true });
+    await page.goto(pathOf(waiting));
+    await signIn(page);
+    expect(page.url()).toBe(proxy.url + pathOf(waiting));
+    expect(await page.context().cookies()).toMatchObject([{ secure: true, httpOnly: true }]);
+
+    for (const origin of [proxy.url.replace('https', 'http'), stage.service.url, 'https://127.0.0.1', 'null']) {
+      const answer = await page.request.post(pathOf(waiting), { form: { command: 'approve' }, headers: { origin } });
+      expect([origin, answer.status()]).toEqual([origin, 403]);
+    }
+    await click(page, 'Deny');
+    expect(await banner(page)).toMatchObject({ good: true });
+    expect(await stage.client.get(waiting)).toMatchObject({ status: 'cancelled' });
+    await click(page, 'Sign out');
+    expect(await page.context().cookies()).toEqual([]);
+  });
 });

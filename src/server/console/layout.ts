@@ -1,39 +1,52 @@
 import { html } from 'hono/html';
 import type { Token } from '../../client/tokens';
-import type { Content, Markup } from './format';
+import { name, type Content, type Markup } from './format';
 
-function navigation({ name, tenant }: Token, search: string): Markup {
+const SECTIONS = [
+  { label: 'Inbox', href: '/console', key: 'i' },
+  { label: 'All operations', href: '/console/operations', key: 'a' },
+  { label: 'Overview', href: '/console/overview', key: 'o' },
+] as const;
+
+interface Frame {
+  title: string;
+  token?: Token;
+  section?: (typeof SECTIONS)[number]['label'];
+  /** What is in the search box. */
+  search?: string;
+}
+
+function navigation(token: Token, { section, search }: Frame): Markup {
   return html`<nav aria-label="Console">
-      <a href="/console" data-key="i">Inbox</a>
-      <a href="/console/operations" data-key="a">All operations</a>
+      ${SECTIONS.map(
+        ({ label, href, key }) =>
+          html`<a href="${href}" data-key="${key}" aria-current="${label === section ? 'page' : 'false'}">${label}</a>`,
+      )}
     </nav>
     <form role="search" action="/console/operations">
       <input
         type="search"
         name="q"
         value="${search}"
-        maxlength="512"
         autocapitalize="off"
         spellcheck="false"
-        aria-label="Search by operation, tool-call or provider ID"
-        placeholder="Operation, tool-call or provider ID"
+        aria-label="Search by target, subject, key or any ID"
+        placeholder="Target, subject, key or any ID"
       />
       <button>Search</button>
     </form>
     <form class="who" method="post" action="/console/sign-out">
-      <span>${name} · ${tenant ?? 'all tenants'}</span> <button class="link">Sign out</button>
+      <span>${name(token.name)} · ${name(token.tenant ?? 'all tenants')}</span> <button class="link">Sign out</button>
     </form>`;
 }
 
 const KEYS = html`<footer>
-  <kbd>/</kbd> search <kbd>i</kbd> inbox <kbd>a</kbd> all <kbd>j</kbd> <kbd>k</kbd> move in a list <kbd>d</kbd> decide
-  <kbd>n</kbd> next
+  <kbd>/</kbd> search <kbd>i</kbd> inbox <kbd>a</kbd> all <kbd>o</kbd> overview <kbd>j</kbd> <kbd>k</kbd> move
+  <kbd>x</kbd> select <kbd>d</kbd> decide <kbd>n</kbd> next <kbd>b</kbd> back to the list
 </footer>`;
 
-export function page(
-  { title, token, search = '' }: { title: string; token?: Token; search?: string },
-  body: Content,
-): Markup {
+export function page(frame: Frame, body: Content): Markup {
+  const { title, token } = frame;
   return html`<!doctype html>
     <html lang="en">
       <head>
@@ -42,11 +55,11 @@ export function page(
         <title>${title} · Onceward</title>
         <link rel="icon" href="/console/assets/icon.svg" />
         <link rel="stylesheet" href="/console/assets/style.css" />
-        <script src="/console/assets/keys.js" defer></script>
+        <script src="/console/assets/console.js" type="module"></script>
       </head>
       <body>
         <a class="skip" href="#main">Skip to the content</a>
-        <header><strong>Onceward</strong>${token && navigation(token, search)}</header>
+        <header><strong class="brand">Onceward</strong>${token && navigation(token, frame)}</header>
         <main id="main">${body}</main>
         ${token && KEYS}
       </body>
@@ -55,11 +68,11 @@ export function page(
 
 export const alert = (text: Content): Markup => html`<p class="note bad" role="alert">${text}</p>`;
 
-export function errorPage(detail: string, token?: Token): Markup {
+export function errorPage(detail: string, token?: Token, more?: Content): Markup {
   return page(
     { title: 'Error', token },
     html`<h1>That did not work</h1>
-      ${alert(detail)}
+      ${alert(detail)} ${more}
       <p><a href="/console">Go to the inbox</a></p>`,
   );
 }

@@ -1,18 +1,32 @@
 import { Hono, type MiddlewareHandler } from 'hono';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import { html } from 'hono/html';
+import type { CookieOptions } from 'hono/utils/cookie';
 import { SESSION_LIFETIME } from '../../client/tokens';
-import { readText } from '../request';
+import { toProblem } from '../problem';
 import type { Env, Exchange, Service } from '../service';
 import type { Markup } from './format';
+import { isHttps } from './guards';
 import { alert, page } from './layout';
+import { kept, readTyped, type Typed } from './typed';
 
 const COOKIE = 'onceward_session';
 const HOME = '/console';
 const SIGN_IN = '/console/sign-in';
 
-export const readForm = async (c: Exchange): Promise<Record<string, string | undefined>> =>
-  Object.fromEntries(new URLSearchParams(await readText(c)));
+const NOT_CLOSED =
+  'This browser has forgotten your session, but the ledger did not answer, so the session is still valid for up to 12 ' +
+  'hours. If anyone may have copied its cookie, revoke your token once the ledger is back.';
+
+export const sessionOf = (c: Exchange): string => getCookie(c, COOKIE) ?? '';
+
+export const cookieOptions = (c: Exchange): CookieOptions => ({
+  path: HOME,
+  httpOnly: true,
+  // Not Strict, or a link in an alert would always land on the sign-in page.
+  sameSite: 'Lax',
+  secure: isHttps(c),
+});
 
 /** A link that signs in with the token and goes on to `next`. */
 export function signInLink(url: string, token: string, next?: string): string {
@@ -22,12 +36,12 @@ export function signInLink(url: string, token: string, next?: string): string {
 /** Only a page of the console, so that a link cannot lead on to another site. */
 const within = (next = ''): string => (/^\/console([/?][!-~]*)?$/.test(next) && !next.includes('..') ? next : HOME);
 
-function signInPage({ token, next }: Record<string, string | undefined>, problem?: string): Markup {
+function signInPage({ token, next }: Typed, problem?: string, unsent?: Typed): Markup {
   return page(
     { title: 'Sign in' },
     html`<form class="card narrow" method="post" action="${SIGN_IN}">
       <h1>Sign in</h1>
-      ${problem && alert(problem)}
+      ${problem && alert(problem)} ${unsent && kept(unsent)}
       <input type="hidden" name="next" value="${within(next)}" />
       <label>Operator token <input type="password" name="token" value="${token}" required autofocus /></label>
       <button class="primary">Sign in</button>
@@ -36,25 +50,25 @@ function signInPage({ token, next }: Record<string, string | undefined>, problem
   );
 }
 
-export function sessionRoutes({ client }: Service): Hono<Env> {
-  async function signIn(
-    c: Exchange,
-    { token: secret = '', next }: Record<string, string | undefined>,
-  ): Promise<Response> {
+export function sessionRoutes({ client, logger }: Service): Hono<Env> {
+  async function signIn(c: Exchange, { token: secret = '', next }: Typed): Promise<Response> {
     const token = await client.tokens.check(secret.trim());
     if (!token) return c.html(signInPage({ next }, 'This token is unknown or revoked.'), 401);
     if (token.role !== 'operator') {
       return c.html(signInPage({ next }, 'This is an agent token. The console needs an operator token.'), 403);
     }
-    setCookie(c, COOKIE, await client.tokens.openSession(token), {
-      path: HOME,
-      httpOnly: true,
-      // Not Strict, or a link in an alert would always land on the sign-in page.
-      sameSite: 'Lax',
-      secure: [c.req.header('origin'), c.req.header('x-forwarded-proto')].some((value) => value?.startsWith('https')),
-      maxAge: SESSION_LIFETIME / 1000,
-    });
+    const session = await client.tokens.openSession(token);
+    setCookie(c, COOKIE, session, { ...cookieOptions(c), maxAge: SESSION_LIFETIME / 1000 });
     return c.redirect(within(next), 303);
+  }
+
+  async function signOut(c: Exchange): Promise<Response> {
+    try {
+      await client.tokens.closeSession(deleteCookie(c, COOKIE, cookieOptions(c)) ?? '');
+      return c.redirect(SIGN_IN, 303);
+    } catch (error) {
+      return c.html(signInPage({}, NOT_CLOSED), toProblem(error, logger).status);
+    }
   }
 
   return new Hono<Env>()
@@ -64,16 +78,13 @@ export function sessionRoutes({ client }: Service): Hono<Env> {
       const opened = query.token && c.req.header('sec-fetch-site') === 'none';
       return opened ? signIn(c, query) : c.html(signInPage(query));
     })
-    .post('/sign-in', async (c) => signIn(c, await readForm(c)))
-    .post('/sign-out', async (c) => {
-      await client.tokens.closeSession(deleteCookie(c, COOKIE, { path: HOME }) ?? '');
-      return c.redirect(SIGN_IN, 303);
-    });
+    .post('/sign-in', async (c) => signIn(c, await readTyped(c)))
+    .post('/sign-out', signOut);
 }
 
 export function requireSession({ client }: Service): MiddlewareHandler<Env> {
   return async (c, next) => {
-    const session = getCookie(c, COOKIE);
+    const session = sessionOf(c);
     const token = session && (await client.tokens.checkSession(session));
     if (token) {
       c.set('token', token);
@@ -82,6 +93,7 @@ export function requireSession({ client }: Service): MiddlewareHandler<Env> {
     const { pathname, search } = new URL(c.req.url);
     const back = { next: pathname + search };
     if (c.req.method !== 'POST') return c.redirect(`${SIGN_IN}?${new URLSearchParams(back)}`, 303);
-    return c.html(signInPage(back, 'Your session has ended, so nothing was recorded. Sign in and send it again.'), 401);
+    const ended = 'Your session has ended, so nothing was recorded. Sign in and send it again.';
+    return c.html(signInPage(back, ended, await readTyped(c)), 401);
   };
 }

@@ -1,21 +1,39 @@
+// The console's labels. What a command did is worded by the command.
+import { html } from 'hono/html';
+import type { Need } from '../../client/inbox';
 import type { Decision, Flag } from '../../domain/operation/events';
 import type { Outcome, Status } from '../../domain/operation/outcome';
+import type { Markup } from './format';
 
-const HEADLINES: Record<Status, string> = {
-  awaiting_approval: 'This has not happened, and waits for approval',
-  pending: 'This is under way, and may have happened',
-  processing: 'The provider has this, and its result is still to come',
-  succeeded: 'This happened',
-  failed: 'This did not happen',
-  cancelled: 'This did not happen',
-  unknown: 'This may have happened',
-  abandoned: 'This may have happened, and was closed without finding out',
+export type Tone = 'good' | 'doubt' | 'bad' | 'open' | 'processing' | 'nothing';
+
+const STATUS_WORDS: Record<Status, { tone: Tone; headline: string }> = {
+  awaiting_approval: { tone: 'open', headline: 'This has not happened, and waits for approval' },
+  pending: { tone: 'open', headline: 'This is under way, and may have happened' },
+  processing: { tone: 'processing', headline: 'The provider has this, and its result is still to come' },
+  succeeded: { tone: 'good', headline: 'This happened' },
+  failed: { tone: 'bad', headline: 'This did not happen' },
+  cancelled: { tone: 'nothing', headline: 'This did not happen' },
+  unknown: { tone: 'doubt', headline: 'This may have happened' },
+  abandoned: { tone: 'doubt', headline: 'This may have happened, and was closed without finding out' },
 };
 
-export const FLAGS: Record<Flag | 'shared_object', string> = {
-  contradiction: 'It succeeded after it was said not to have happened.',
-  second_object: 'The provider has named a second object for it.',
-  shared_object: 'A failure was reported for its object ID, which another operation has too.',
+export const NEED_WORDS: Record<Need, { tone: Tone; title: string; means: string }> = {
+  flag: { tone: 'bad', title: 'Flagged', means: 'May have been done twice' },
+  decision: { tone: 'doubt', title: 'To decide', means: 'May have happened' },
+  approval: { tone: 'open', title: 'To approve', means: 'Not sent until approved' },
+};
+
+export const FLAGS: Record<Flag, string> = {
+  contradiction: 'Its object was found after it was said not to have happened.',
+  second_object: 'A second object was reported for it.',
+  shared_object: 'The provider reported a failure of an object ID that another operation has too.',
+};
+
+const FLAG_HEADLINES: Record<Flag, string> = {
+  contradiction: 'Reports of this contradict each other',
+  second_object: 'This may have been done twice',
+  shared_object: 'This may have failed at the provider',
 };
 
 export const CHOICES: Record<Decision, { label: string; does: string; risk: string }> = {
@@ -41,14 +59,27 @@ export const CHOICES: Record<Decision, { label: string; does: string; risk: stri
   },
 };
 
-export function headline({ status, retriedAs, callerOnly, attempts }: Outcome): string {
+export const statusLabel = (status: Status): string => status.replace('_', ' ');
+
+/** A flagged success is not shown in green. */
+export function badge({ status, flag }: Outcome): Markup {
+  if (flag) return html`<span class="badge bad">flagged</span>`;
+  return html`<span class="badge ${STATUS_WORDS[status].tone}">${statusLabel(status)}</span>`;
+}
+
+export function headline({ status, flag, retriedAs, callerOnly, attempts, waiting }: Outcome): string {
+  if (flag) return FLAG_HEADLINES[flag];
   if (status === 'failed' && retriedAs) return 'This failed, and was retried';
-  if (status === 'pending' && callerOnly && attempts === 0) return 'This has not been sent, and waits for its caller';
-  return HEADLINES[status];
+  if (status === 'pending' && (waiting || attempts === 0)) {
+    if (callerOnly) return 'This has not been sent, and waits for its caller';
+    return attempts === 0 ? 'This has not been sent yet' : 'This has not happened yet';
+  }
+  return STATUS_WORDS[status].headline;
 }
 
 /** Why an operation stands where it does, in a sentence. */
-export function why({ status, flag, error }: Outcome): string {
+export function why({ status, flag, error, waiting, caveat }: Outcome): string {
   if (flag) return FLAGS[flag];
-  return error?.message ?? (status === 'awaiting_approval' ? 'It runs only if a person approves it.' : '');
+  if (status === 'awaiting_approval') return error?.message ?? 'It runs only if a person approves it.';
+  return error?.message ?? waiting?.message ?? caveat ?? '';
 }

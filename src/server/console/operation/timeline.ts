@@ -1,10 +1,11 @@
 import { html } from 'hono/html';
-import type { Explanation } from '../../client/inspect';
-import type { Event } from '../../domain/operation/events';
-import { ago, instant, span, type Content, type Markup } from './format';
+import type { Explanation } from '../../../client/inspect';
+import type { Event } from '../../../domain/operation/events';
+import { isClosed, type Outcome } from '../../../domain/operation/outcome';
+import type { Content, Markup } from '../format';
+import { ago, instant, span } from '../time';
+import type { Tone } from '../words';
 import { sentence } from './history';
-
-type Tone = 'good' | 'doubt' | 'nothing' | 'open';
 
 interface Mark {
   from: number;
@@ -19,6 +20,8 @@ const LEGEND: Record<Tone, string> = {
   doubt: 'doubt',
   nothing: 'no effect, or nothing found',
   open: 'in flight',
+  processing: 'with the provider',
+  bad: 'failed at the provider',
 };
 
 const ENDINGS: Partial<Record<Event['type'], Tone>> = {
@@ -28,7 +31,11 @@ const ENDINGS: Partial<Record<Event['type'], Tone>> = {
   attempt_expired: 'doubt',
 };
 
+const RESULTS = new Set<Event['type']>(['lookup_found', 'confirmed', 'failure_reported', 'decision_recorded']);
+
 const TICKS = [1, 10, 60, 600, 3600, 21_600, 86_400, 604_800, 2_592_000].map((seconds) => seconds * 1000);
+
+const isProcessing = (event: Event): boolean => 'processing' in event && event.processing === true;
 
 function attempts(events: Event[], now: number): Mark[] {
   const marks = new Map<number, Mark>();
@@ -37,7 +44,8 @@ function attempts(events: Event[], now: number): Mark[] {
     const [mark, tone, title] = [marks.get(event.attempt), ENDINGS[event.type], sentence(event)];
     if (event.type === 'attempt_started') {
       marks.set(event.attempt, { from: event.at, to: now, tone: 'open', title, label: String(event.attempt) });
-    } else if (mark && tone) Object.assign(mark, { to: event.at, tone, title });
+    } else if (mark && tone)
+      Object.assign(mark, { to: event.at, tone: isProcessing(event) ? 'processing' : tone, title });
   }
   return [...marks.values()];
 }
@@ -45,9 +53,25 @@ function attempts(events: Event[], now: number): Mark[] {
 function lookups(events: Event[]): Mark[] {
   return events.flatMap((event): Mark[] => {
     if (event.type !== 'lookup_found' && event.type !== 'lookup_missed') return [];
-    const tone = event.type === 'lookup_found' ? 'good' : event.failed ? 'doubt' : 'nothing';
+    const found = isProcessing(event) ? 'processing' : 'good';
+    const tone = event.type === 'lookup_found' ? found : event.failed ? 'doubt' : 'nothing';
     return [{ from: event.startedAt, to: event.at, tone, title: sentence(event) }];
   });
+}
+
+/** How long the provider had it before its result came, and the failures that it reported. */
+function providerMarks(events: Event[], { status }: Outcome, now: number): Mark[] {
+  const failures = events
+    .filter(({ type }) => type === 'failure_reported')
+    .map((event): Mark => ({ from: event.at, to: event.at, tone: 'bad', title: sentence(event) }));
+  const taken = events.find(isProcessing);
+  if (!taken) return failures;
+
+  const ending = events.slice(taken.seq).find((event) => RESULTS.has(event.type) && !isProcessing(event));
+  const to = status === 'processing' ? now : (ending?.at ?? now);
+  const marks: Mark[] = [{ from: taken.at, to, tone: 'processing', title: 'The provider had it' }];
+  if (ending && status === 'succeeded') marks.push({ from: to, to, tone: 'good', title: sentence(ending) });
+  return [...marks, ...failures];
 }
 
 /** Those of `items` that are at least `gap` percent to the right of the last one kept. */
@@ -69,9 +93,10 @@ function windowSentence({ keyWindow, now }: Explanation, spent?: number): string
 }
 
 /** Attempts and lookups against the key's window. The scale is logarithmic: attempts take seconds, and a window a day. */
-export function timeline(events: Event[], explanation: Explanation, open: boolean): Content {
+export function timeline(events: Event[], explanation: Explanation, outcome: Outcome): Content {
   const { keyWindow, now } = explanation;
-  const [sent, looked] = [attempts(events, now), lookups(events)];
+  const open = !isClosed(outcome);
+  const [sent, looked, later] = [attempts(events, now), lookups(events), providerMarks(events, outcome, now)];
   const start = sent[0]?.from;
   if (start === undefined) return undefined;
 
@@ -88,19 +113,22 @@ export function timeline(events: Event[], explanation: Explanation, open: boolea
     html`<line class="${style}" x1="${x(from)}" x2="${x(to)}" y1="36" y2="36" />`;
   const ticks = spaced([0, ...TICKS.filter((tick) => start + tick <= end)], (tick) => place(start + tick), 14);
   const spent = spentAt(events, keyWindow?.from);
-  const tones = new Set([...sent, ...looked].map(({ tone }) => tone));
+  const tones = new Set([...sent, ...looked, ...later].map(({ tone }) => tone));
+  const bottom = later.length > 0 ? 158 : 126;
 
   return html`<figure class="timeline">
-    <div class="lanes" aria-hidden="true"><span>Key</span><span>Attempts</span><span>Lookups</span></div>
+    <div class="lanes" aria-hidden="true">
+      <span>Key</span><span>Attempts</span><span>Lookups</span>${later.length > 0 && html`<span>Provider</span>`}
+    </div>
     <svg
-      height="146"
+      height="${bottom + 20}"
       role="img"
       aria-label="The attempts and lookups of the history below, drawn against the key's window"
     >
       ${ticks.map(
         (tick, index) =>
-          html`<line class="grid" x1="${x(start + tick)}" x2="${x(start + tick)}" y1="18" y2="126" />
-            <text class="${index % 2 ? 'minor' : ''}" x="${x(start + tick)}" y="141"
+          html`<line class="grid" x1="${x(start + tick)}" x2="${x(start + tick)}" y1="18" y2="${bottom}" />
+            <text class="${index % 2 ? 'minor' : ''}" x="${x(start + tick)}" y="${bottom + 15}"
               >${tick === 0 ? '0' : span(tick)}</text
             >`,
       )}
@@ -116,11 +144,13 @@ export function timeline(events: Event[], explanation: Explanation, open: boolea
       ${sent.map((mark) => bar(mark, 76))}
       ${spaced(sent, ({ from }) => place(from), 6).map(({ from, label }) => html`<text x="${x(from)}" y="64">${label}</text>`)}
       ${looked.length > 0 ? looked.map((mark) => bar(mark, 108)) : html`<text class="none" x="8" y="112">none</text>`}
-      ${open && html`<line class="now" x1="${x(now)}" x2="${x(now)}" y1="16" y2="126" /><text x="${x(now)}" y="11">now</text>`}
+      ${later.map((mark) => bar(mark, 140))}
+      ${open && html`<line class="now" x1="${x(now)}" x2="${x(now)}" y1="16" y2="${bottom}" /><text x="${x(now)}" y="11">now</text>`}
     </svg>
     <figcaption>
       <span class="legend">${[...tones].map((tone) => html`<span class="${tone}">${LEGEND[tone]}</span>`)}</span>
-      Time since the first attempt, on a log scale. ${open && windowSentence(explanation, spent)}
+      Time since the first attempt, on a log scale.
+      ${open && outcome.status !== 'processing' && windowSentence(explanation, spent)}
     </figcaption>
   </figure>`;
 }

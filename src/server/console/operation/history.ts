@@ -1,12 +1,24 @@
 import { html } from 'hono/html';
-import type { Event } from '../../domain/operation/events';
-import { clipped, id, instant, span, visible, type Markup } from './format';
-import { CHOICES, FLAGS } from './words';
+import { SENTENCES } from '../../../domain/operation/causes';
+import type { Barred, Closed, Event } from '../../../domain/operation/events';
+import { visibleLine } from '../../../domain/visible';
+import { clipped, id, type Markup } from '../format';
+import { dateTime, time } from '../time';
+import { CHOICES, FLAGS } from '../words';
 
 /** The first and last of a long history are shown, and the rest folded away. */
 const ENDS = 8;
 
-const words = (code: string): string => code.replaceAll('_', ' ');
+function barred({ why, by }: Barred): string {
+  if (why === 'denied') return `${by ?? 'A person'} denied it`;
+  if (why === 'cancelled') return by ? `${by} stopped further attempts` : 'Further attempts were stopped';
+  return `No more attempts. ${SENTENCES[why]}`;
+}
+
+function closed({ status, why }: Closed): string {
+  if (status === 'cancelled') return 'Closed, with nothing done';
+  return status === 'failed' ? `Closed as failed. ${SENTENCES[why]}` : `Closed. ${SENTENCES[why]}`;
+}
 
 export function sentence(event: Event): string {
   switch (event.type) {
@@ -25,14 +37,16 @@ export function sentence(event: Event): string {
     case 'prerequisites_met':
       return 'The operations that it waited for succeeded';
     case 'barred':
-      return `No more attempts: ${words(event.why)}${event.by ? ` by ${event.by}` : ''}`;
+      return barred(event);
     case 'stalled':
-      return `Held up: ${words(event.why)}`;
+      return `Held up. ${SENTENCES[event.why]}`;
     case 'attempt_started':
       return `Attempt ${event.attempt} started`;
     case 'attempt_succeeded':
-      return `Attempt ${event.attempt} succeeded`;
+      return `Attempt ${event.attempt} ${event.processing ? 'was accepted, and its result is still to come' : 'succeeded'}`;
     case 'attempt_rejected':
+      if (event.clears?.length)
+        return `Attempt ${event.attempt} got a stored rejection, so nothing under its key took effect`;
       return `Attempt ${event.attempt} was rejected and did nothing`;
     case 'attempt_uncertain':
       return `Attempt ${event.attempt} ended in doubt${event.keySpent ? ', and spent the key' : ''}`;
@@ -43,14 +57,17 @@ export function sentence(event: Event): string {
     case 'clock_stepped':
       return "The ledger's clock stepped back";
     case 'lookup_found':
-      return 'A lookup found the object';
+      return `A lookup found the object${event.processing ? ', still processing' : ''}`;
     case 'lookup_missed':
       if (event.failed) return 'A lookup failed';
       return `A lookup found nothing, which is ${event.clears.length > 0 ? 'proof' : 'not proof'}`;
     case 'confirmed':
-      return `Confirmed by ${event.source}`;
+      if (event.by) return `${event.by} found an object at the provider`;
+      return event.processing ? `${event.source} says that the provider has it` : `Confirmed by ${event.source}`;
+    case 'failure_reported':
+      return `${event.source === 'lookup' ? 'A lookup found' : `${event.source} reported`} that it failed at the provider`;
     case 'operator_needed':
-      return `Handed to an operator: ${words(event.why)}`;
+      return `Handed to an operator. ${SENTENCES[event.why]}`;
     case 'call_ended':
       return 'The call that could run it ended';
     case 'call_resumed':
@@ -66,32 +83,28 @@ export function sentence(event: Event): string {
     case 'restore_detected':
       return 'The ledger was found to be restored from a backup';
     case 'flagged':
-      return FLAGS[event.why];
+      return `Flagged. ${FLAGS[event.why]}`;
     case 'flag_cleared':
       return `${event.by} cleared the flag`;
     case 'closed':
-      return `Closed as ${event.status}: ${words(event.why)}`;
-    default:
-      return 'The provider reported that it failed';
+      return closed(event);
   }
 }
 
-function entry(event: Event, began: number): Markup {
+function entry(event: Event): Markup {
   const said = event.details?.message ?? event.details?.reason;
   const { requestId, objectId } = event as { requestId?: string; objectId?: string };
   return html`<li>
-    <time title="${instant(event.at)}"
-      >${instant(event.at).slice(11, 19)} <span class="quiet">+${span(event.at - began)}</span></time
-    >
+    ${time(event.at, dateTime(event.at))}
     <div>
-      ${visible(sentence(event))} ${requestId && id(requestId)} ${objectId && id(objectId)}
+      ${visibleLine(sentence(event))} ${requestId && id(requestId)} ${objectId && id(objectId)}
       ${said && html`<div class="quiet">${clipped(said)}</div>`}
     </div>
   </li>`;
 }
 
 export function history(events: Event[]): Markup {
-  const entries = events.map((event) => entry(event, events[0]?.at ?? event.at));
+  const entries = events.map(entry);
   const list = (part: Markup[]): Markup =>
     html`<ol class="history">
       ${part}

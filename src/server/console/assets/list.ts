@@ -1,0 +1,37 @@
+/** Selecting rows, and keeping the selection and the place in the browser's history, for Back. */
+export const LIST = `
+const boxes = all('.row [type=checkbox]');
+const selectAll = document.querySelector('#select-all');
+const remember = (change) => history.replaceState({ ...history.state, ...change }, '');
+
+function showSelection() {
+  const selected = boxes.filter((box) => box.checked).map((box) => box.value);
+  selectAll.checked = selected.length === boxes.length;
+  selectAll.indeterminate = selected.length > 0 && !selectAll.checked;
+  document.querySelector('#selected').textContent = selected.length > 0 ? selected.length + ' selected' : 'Select all';
+  remember({ selected });
+}
+
+if (selectAll) {
+  selectAll.parentElement.hidden = false;
+  for (const box of boxes) box.checked = history.state?.selected?.includes(box.value);
+  showSelection();
+  selectAll.form.addEventListener('change', ({ target }) => {
+    if (target === selectAll) for (const box of boxes) box.checked = selectAll.checked;
+    showSelection();
+  });
+}
+
+// Back and Reload then ask for the page, and do not send its form again.
+if (document.querySelector('.banner')) remember({});
+
+addEventListener('click', ({ target }) => {
+  const row = target.closest('[data-row]')?.closest('.row');
+  if (row) remember({ onward: all('.row').slice(all('.row').indexOf(row)).map(({ id }) => id) });
+});
+
+// The row that was opened may have been settled since. Then the place is at the first one after it.
+const onward = history.state?.onward ?? location.hash.slice(1).split(',');
+const place = onward.map((id) => document.getElementById(id)).find(Boolean);
+place?.closest('.row')?.querySelector('[data-row]').focus();
+`;

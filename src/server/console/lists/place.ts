@@ -1,0 +1,75 @@
+// A list's filter and a row's place in it travel in the address, so that they outlast a decision, Back and a new tab.
+import type { Client } from '../../../client/client';
+import type { InboxFilter, Need } from '../../../client/inbox';
+import type { ListRequest } from '../../../client/list';
+import type { Token } from '../../../client/tokens';
+import type { Status } from '../../../domain/operation/outcome';
+import { scopeOf } from '../../access';
+import { pathOf, withQuery, type Query } from '../format';
+
+const LISTS = {
+  inbox: { path: '/console', label: 'Inbox', fields: ['tenant', 'action', 'need', 'cursor'] },
+  all: {
+    path: '/console/operations',
+    label: 'Back to the list',
+    fields: ['q', 'tenant', 'action', 'status', 'flagged', 'since', 'until', 'cursor'],
+  },
+};
+
+export type ListName = keyof typeof LISTS;
+
+/** The part of an address that says which rows a list shows. */
+export function viewOf(list: ListName, query: Query): Query {
+  const fields = LISTS[list].fields.map((field) => [field, query[field]?.trim()]);
+  return Object.fromEntries(fields.filter(([, value]) => value)) as Query;
+}
+
+export const listUrl = (list: ListName, view: Query): string => withQuery(LISTS[list].path, view);
+
+export const rowUrl = (list: ListName, view: Query, row: { operationId: string; cursor: string }): string =>
+  withQuery(pathOf(row.operationId), { list, ...view, at: row.cursor });
+
+const listOf = (query: Query): ListName => (query.list === 'all' ? 'all' : 'inbox');
+
+/** The part of an operation's address that says where it was opened from. */
+export const placeOf = (query: Query): Query => ({ list: query.list, ...viewOf(listOf(query), query), at: query.at });
+
+export const inboxFilter = (token: Token, { tenant, action, need }: Query): InboxFilter => ({
+  ...scopeOf(token, tenant),
+  action,
+  need: need as Need | undefined,
+});
+
+export const listFilter = (token: Token, { q, tenant, action, status, flagged, since, until }: Query): ListRequest => ({
+  ...scopeOf(token, tenant),
+  search: q,
+  action,
+  status: status as Status | undefined,
+  flagged: flagged ? true : undefined,
+  since,
+  until,
+});
+
+/** Where an operation's page leads: back to its list, and to the row after it. */
+export interface Way {
+  label: string;
+  back: string;
+  next?: string;
+}
+
+/** An operation that was opened from no list, as from an alert, leads on through the inbox. */
+export async function findWay(client: Client, token: Token, query: Query, operationId: string): Promise<Way> {
+  const list = listOf(query);
+  const view = viewOf(list, query);
+  const cursor = query.at || undefined;
+  const next =
+    list === 'inbox'
+      ? await client.nextInInbox({ ...inboxFilter(token, view), operationId, cursor })
+      : (await client.list({ ...listFilter(token, view), cursor, limit: 1 })).operations[0];
+  return {
+    label: LISTS[list].label,
+    // The operation itself may have left the list.
+    back: `${listUrl(list, view)}#${[operationId, next?.operationId].filter(Boolean).join(',')}`,
+    next: next && rowUrl(list, view, next),
+  };
+}

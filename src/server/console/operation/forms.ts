@@ -1,0 +1,171 @@
+// One form for each command on an operation.
+import { html } from 'hono/html';
+import type { OperationVerb } from '../../../domain/operation/allowed';
+import type { Decision } from '../../../domain/operation/events';
+import { visibleLine } from '../../../domain/visible';
+import { hidden, id, type Content, type Markup } from '../format';
+import { time } from '../time';
+import type { Typed } from '../typed';
+import { CHOICES, FLAGS } from '../words';
+import { button, objectField, reasonField } from './fields';
+import { flagsOf, objectsOf, type View } from './view';
+
+export interface Form {
+  verb: OperationVerb;
+  title: string;
+  body(typed: Typed): Content;
+  /** It is what the operation waits for. The others are folded away. */
+  main?: boolean;
+}
+
+function choice(decision: Decision, refusal?: string): Markup {
+  const { label, does, risk } = CHOICES[decision];
+  return html`<label class="choice">
+    <input type="radio" name="decision" value="${decision}" required ${refusal && 'disabled'} />
+    <strong>${label}</strong>
+    <span>${refusal ? `Not now. ${refusal}` : html`${does} <span class="risk">${risk}</span>`}</span>
+  </label>`;
+}
+
+function decide({ operation, explanation: { refusedDecisions } }: View): Form {
+  const { status, attempts, needsOperator, callerOnly } = operation;
+  const decisions = (Object.keys(CHOICES) as Decision[]).filter((decision) => {
+    // These refusals never end, so there is nothing to wait for.
+    const isForGood = status === 'processing' || (callerOnly && decision === 'resend');
+    return !(isForGood && refusedDecisions[decision]);
+  });
+  const recovery = callerOnly ? 'Its caller may still settle this without you.' : 'This may still settle without you.';
+  return {
+    verb: 'reconcile',
+    title: `Decide${attempts > 0 ? ` attempt ${attempts}` : ''}${attempts > 1 ? ' and those before it' : ''}`,
+    main: needsOperator || status === 'unknown',
+    // No choice is kept after a refusal: it was made about a page that may no longer be true.
+    body: (typed) =>
+      html`${hidden({ attempt: attempts })}
+        <fieldset>
+          <legend class="quiet">
+            ${needsOperator ? "Look in the provider's own records first." : recovery}
+            ${callerOnly && 'Only its caller can run it, so it cannot be sent again from here.'}
+          </legend>
+          ${decisions.map((decision) => choice(decision, refusedDecisions[decision]))}
+        </fieldset>
+        ${objectField(typed, 'if-executed')} ${reasonField('What did you check?', typed, true)}
+        ${button('reconcile', 'Record the decision', 'primary')}`,
+  };
+}
+
+function clearFlag({ events }: View): Form {
+  // The number, the words and the objects come from one reading, so the form names the flag that it shows.
+  const flags = flagsOf(events);
+  const flag = flags.at(-1);
+  return {
+    verb: 'clearFlag',
+    title: 'Deal with the flag',
+    main: true,
+    body: (typed) =>
+      html`${hidden({ flagNumber: flags.length })}
+        <p class="note bad">
+          ${flag && html`${FLAGS[flag.why]} Raised ${time(flag.at)}.`}
+          ${objectsOf(events).map((objectId) => html`${id(objectId)} `)}
+        </p>
+        <p>
+          Look at the provider for a duplicate, undo it there, and correct what the user was told. Clearing the flag
+          undoes nothing.
+        </p>
+        ${reasonField('What did you do about it?', typed, true)} ${button('clearFlag', 'Clear the flag', 'primary')}`,
+  };
+}
+
+function review({ operation: { follows, callerOnly } }: View): Form {
+  const risk = follows
+    ? `Approving ${callerOnly ? 'lets its caller do' : 'does'} it once more, in addition to the other operation.`
+    : `Approving ${callerOnly ? 'lets its caller send' : 'sends'} exactly what is shown.`;
+  return {
+    verb: 'approve',
+    title: 'Approve or deny',
+    main: true,
+    body: (typed) =>
+      html`<p>
+          <span class="risk">${risk}</span> ${callerOnly && 'It runs when the same call is made again.'} Denying closes
+          it with nothing sent.
+        </p>
+        ${reasonField('Reason (optional)', typed)}
+        <div class="buttons">
+          ${button('approve', callerOnly ? 'Approve' : 'Approve and send', follows ? '' : 'primary')}
+          ${button('deny', 'Deny')}
+        </div>`,
+  };
+}
+
+const recheck = (): Form => ({
+  verb: 'recheck',
+  title: 'Recheck',
+  body: () =>
+    html`<p>Runs the lookup again, and resends under the same key only if that cannot do it twice.</p>
+      ${button('recheck', 'Recheck')}`,
+});
+
+const retry = (): Form => ({
+  verb: 'retry',
+  title: 'Retry',
+  body: () =>
+    html`<p>
+        Sends the same request as a new operation.
+        <span class="risk">If the user has since done it outside Onceward, it is done twice.</span>
+      </p>
+      ${button('retry', 'Send it again')}`,
+});
+
+const cancel = ({ operation }: View): Form => ({
+  verb: 'cancel',
+  title: operation.retriedAs ? 'Cancel the retry' : 'Cancel',
+  body: (typed) =>
+    html`<p>Nothing more is sent. A request that is already out may still take effect.</p>
+      ${reasonField('Reason (optional)', typed)} ${button('cancel', 'Stop further attempts')}`,
+});
+
+const confirm = ({ operation: { objectId } }: View): Form => ({
+  verb: 'confirm',
+  title: 'It has completed',
+  body: () =>
+    html`${hidden({ objectId })}
+      <p>
+        Use this if the provider's records show that ${objectId ? id(objectId) : 'it'} went through. It closes as
+        succeeded, and whatever waits for it is sent.
+      </p>
+      ${button('confirm', 'Confirm that it completed')}`,
+});
+
+function reportFailure({ events }: View): Form {
+  const objects = objectsOf(events);
+  const which = html`<label
+    >Which object failed?
+    <select name="objectId" required>
+      <option value=""></option>
+      ${objects.map((objectId) => html`<option value="${objectId}">${visibleLine(objectId)}</option>`)}
+    </select></label
+  >`;
+  return {
+    verb: 'reportFailure',
+    title: 'It failed at the provider',
+    body: (typed) =>
+      html`<p>
+          Use this if the provider took the request, and its records show that it then failed.
+          <span class="risk">If you are wrong, the user is told that it failed, and may do it again.</span>
+        </p>
+        ${objects.length > 1 ? which : hidden({ objectId: objects[0] })}
+        ${reasonField('What does the provider say?', typed, true)} ${button('reportFailure', 'Report the failure')}`,
+  };
+}
+
+const reportObject = (): Form => ({
+  verb: 'reportObject',
+  title: 'I found an object at the provider',
+  body: (typed) =>
+    html`<p>Records that it happened. If that contradicts what is known, or is a second object, it is flagged.</p>
+      ${objectField(typed)} ${reasonField('Where did you find it?', typed, true)}
+      ${button('reportObject', 'Report the object')}`,
+});
+
+/** In the order of the page. */
+export const FORMS = [clearFlag, review, decide, confirm, recheck, retry, cancel, reportFailure, reportObject];

@@ -1,0 +1,50 @@
+import { html } from 'hono/html';
+import type { Content } from '../format';
+import { kept, type Typed } from '../typed';
+import { FORMS, type Form } from './forms';
+import type { View } from './view';
+
+/** The core says what is allowed. Of two commands that would come to the same, the page shows the one that fits. */
+function isOffered({ verb, main }: Form, { operation: { status }, explanation: { allowed } }: View): boolean {
+  if (!allowed.includes(verb)) return false;
+  if (verb === 'cancel') return !allowed.includes('deny');
+  if (verb === 'confirm') return status === 'processing';
+  if (verb === 'reportFailure') return status === 'processing' || status === 'succeeded';
+  return verb !== 'reconcile' || main === true;
+}
+
+/** The form that takes back the text of one that recorded nothing. */
+function formFor({ command, decision }: Typed, offered: Form[]): Form | undefined {
+  const named = (verb?: string): Form | undefined => offered.find((form) => form.verb === verb);
+  // Whoever found the object and lost the race to say so can still report it.
+  const instead = command === 'reconcile' && decision === 'executed' ? named('reportObject') : undefined;
+  return named(command === 'deny' ? 'approve' : command) ?? instead;
+}
+
+/** What a person can do about the operation as it stands. */
+export function offers(view: View, typed: Typed = {}): Content {
+  const { url, operation, explanation } = view;
+  const offered = FORMS.map((form) => form(view)).filter((form) => isOffered(form, view));
+  const refilled = formFor(typed, offered);
+
+  function show(form: Form): Content {
+    const fields = html`<form method="post" action="${url}" data-form="${form.verb}" autocomplete="off">
+      ${form.body(form === refilled ? typed : {})}
+    </form>`;
+    if (form.main)
+      return html`<h2>${form.title}</h2>
+        ${fields}`;
+    return html`<details ${form === refilled && 'open'}>
+      <summary>${form.title}</summary>
+      ${fields}
+    </details>`;
+  }
+
+  const undecidable = operation.status === 'unknown' && explanation.refused.reconcile;
+  return [
+    kept(refilled ? {} : typed),
+    !offered.some(({ main }) => main) && html`<h2>${undecidable ? 'Nothing to decide now' : 'What you can do'}</h2>`,
+    undecidable && html`<p>${undecidable}</p>`,
+    offered.map(show),
+  ];
+}

@@ -1,0 +1,89 @@
+import { createHash } from 'node:crypto';
+import type { Client } from '../../../client/client';
+import type { OperationRef } from '../../../client/context';
+import type { Explanation, Operation } from '../../../client/inspect';
+import type { Related } from '../../../client/related';
+import type { Token } from '../../../client/tokens';
+import type { Pause } from '../../../commands/pause';
+import type { Claimed, Event } from '../../../domain/operation/events';
+import { isClosed, needsPerson } from '../../../domain/operation/outcome';
+import { pathOf, withQuery, type Query } from '../format';
+import { findWay, placeOf, type Way } from '../lists/place';
+
+/** Everything that an operation's page shows. */
+export interface View {
+  token: Token;
+  /** The page's own address, with its place in a list. */
+  url: string;
+  way: Way;
+  operation: Operation;
+  events: Event[];
+  explanation: Explanation;
+  related: Related;
+  pause?: Pause;
+  /** The operation that this one `follows`. */
+  earlier?: Operation;
+  /** The failed operation that this one retries. */
+  original?: Operation;
+  retry?: { operation: Operation; claim: Claimed & Event };
+}
+
+export const claimOf = (events: Event[]): Claimed & Event => events[0] as Claimed & Event;
+
+export async function readView(client: Client, token: Token, ref: OperationRef, query: Query): Promise<View> {
+  const { tenant, operationId } = ref;
+  const other = async (id?: string): Promise<Operation | undefined> =>
+    id ? client.get({ tenant, operationId: id }) : undefined;
+
+  // Read first, so that the form never names an attempt that the timeline lacks.
+  const operation = await client.get(ref);
+  const [events, explanation, related, way, pauses, earlier, successor] = await Promise.all([
+    client.events(ref),
+    client.explain(ref),
+    client.related(ref),
+    findWay(client, token, query, operationId),
+    client.pauses({ tenant }),
+    other(operation.follows),
+    other(operation.retriedAs),
+  ]);
+  const [original, retryEvents] = await Promise.all([
+    other(claimOf(events).retryOf),
+    successor && client.events({ tenant, operationId: successor.operationId }),
+  ]);
+  return {
+    ...{ token, way, operation, events, explanation, related, earlier, original },
+    url: withQuery(pathOf(operationId), placeOf(query)),
+    pause: pauses.find(({ action }) => action === operation.action),
+    retry: successor && retryEvents && { operation: successor, claim: claimOf(retryEvents) },
+  };
+}
+
+/** Every object that anyone has named for the operation. */
+export function objectsOf(events: Event[]): string[] {
+  const named = events.map((event) => ('objectId' in event ? event.objectId : undefined));
+  return [...new Set(named)].filter((objectId) => objectId !== undefined);
+}
+
+export const flagsOf = (events: Event[]): (Event & { type: 'flagged' })[] =>
+  events.filter((event) => event.type === 'flagged');
+
+const digest = (value: unknown): string =>
+  createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 16);
+
+/** For a page that updates itself. `basis` changes with what its forms decide on, and `version` with anything. */
+export function marksOf(view: View): { basis: string; version: string; every: number } {
+  const { operation, events, explanation, earlier, retry, pause } = view;
+  const { status, attempts, needsOperator, payload } = operation;
+  const offered = [explanation.allowed, Object.keys(explanation.refusedDecisions)];
+  const shown = [status, attempts, needsOperator, payload, objectsOf(events), flagsOf(events).length, earlier?.status];
+  const basis = digest([offered, shown]);
+  const version = digest([basis, operation.updatedAt, events.length, retry?.operation.updatedAt, pause]);
+  return { basis, version, every: watchInterval(retry && !needsOperator ? retry.operation : operation) };
+}
+
+/** Milliseconds between a page's looks at the ledger, or 0 for none. */
+function watchInterval(operation: Operation): number {
+  // A colleague, or the provider, may come at any time, but not in the next moment.
+  if (needsPerson(operation) || operation.status === 'processing') return 10_000;
+  return isClosed(operation) ? 0 : 2000;
+}

@@ -1,0 +1,37 @@
+import type { Answer } from '../../commands/answer';
+import { VERBS } from '../../commands/index';
+import { giveAs } from '../give';
+import { Problem, toProblem } from '../problem';
+import type { Exchange, Service } from '../service';
+
+/** What came of a form. */
+export interface Submitted extends Answer {
+  /** The operation to show next, which for a retry is the new one. */
+  operationId?: string;
+  /** For the page that says that nothing was recorded. */
+  httpStatus?: Problem['status'];
+}
+
+/** For each command that a page has a button for, the fields that it takes from the form. */
+export type Buttons = Record<string, Record<string, unknown>>;
+
+export const toNumber = (text?: string): number | undefined => (text === undefined ? undefined : Number(text));
+
+/** Gives the command of the button that was pressed. A refusal is an answer too; only silence from the ledger throws. */
+export async function submit(
+  { client, logger }: Service,
+  c: Exchange,
+  buttons: Buttons,
+  command?: string,
+): Promise<Submitted> {
+  const verb = VERBS.find(({ name }) => name === command);
+  const fields = verb && buttons[verb.name];
+  if (!verb || !fields) throw new Problem(400, 'The form named no command, so nothing was recorded.');
+  try {
+    return await giveAs(client, c.var.token, verb, fields);
+  } catch (error) {
+    const problem = toProblem(error, logger);
+    if (problem.status >= 500) throw problem;
+    return { change: 'none', attention: true, message: problem.message, httpStatus: problem.status };
+  }
+}

@@ -1,0 +1,31 @@
+import { html } from 'hono/html';
+import { readText } from '../request';
+import type { Exchange } from '../service';
+import type { Markup } from './format';
+
+/** A form's fields, without those that were left empty. */
+export type Typed = Record<string, string | undefined>;
+
+const forms = new WeakMap<Exchange, Promise<URLSearchParams>>();
+
+/** The body can be read only once, and an error page needs it after its handler. */
+export function readForm(c: Exchange): Promise<URLSearchParams> {
+  const form = forms.get(c) ?? readText(c).then((text) => new URLSearchParams(text));
+  forms.set(c, form);
+  return form;
+}
+
+export async function readTyped(c: Exchange): Promise<Typed> {
+  // A browser counts a line break as one character, and sends it as two.
+  const fields = [...(await readForm(c))].map(([name, value]) => [name, value.replaceAll('\r\n', '\n').trim()]);
+  return Object.fromEntries(fields.filter(([, value]) => value)) as Typed;
+}
+
+/** What a person wrote, for a page that no longer has the form that they wrote it in. The script may fill it too. */
+export function kept({ objectId, reason }: Typed = {}): Markup {
+  const text = [objectId, reason].filter(Boolean).join('\n');
+  return html`<div id="kept" class="note" ${!text && 'hidden'}>
+    <strong>You had typed</strong>
+    <div class="text">${text}</div>
+  </div>`;
+}
