@@ -7,10 +7,10 @@ export const TENANT = 'acme';
 
 export async function connect({ databaseUrl, temporal, taskQueue, noWorker, inline }, actions) {
   if (noWorker) return createClient({ databaseUrl, temporal, taskQueue, inline });
-  const { createWorker } = await import('../../dist/workers/index.js');
+  const { createOwnWorker } = await import('../../dist/cli/own-worker.js');
   // Each operation that needs a person is a warning, and here there are many.
   const logger = pino({ level: 'error' }, process.stderr);
-  const worker = await createWorker({ databaseUrl, temporal, taskQueue, actions, logger });
+  const worker = await createOwnWorker({ databaseUrl, temporal, taskQueue, actions, logger });
   void worker.run();
   return worker.client;
 }

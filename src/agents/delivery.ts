@@ -1,4 +1,5 @@
 import { isAnswer } from './results';
+import { liveTurn } from './saved-turn';
 import type { Turn } from './turn';
 
 /** What `generateText` and `streamText` return, in versions 6 and 7. */
@@ -25,6 +26,7 @@ const ANSWER_TOOL = /^(final[_-]?)?answer$|^final[_-]?(response|reply|output)$|^
 
 /** Call it once the user has the reply. It finishes the turn only if the run ended by answering. */
 export async function finishTurn(turn: Turn, result: Run): Promise<void> {
+  liveTurn(turn);
   const steps = await Promise.resolve(result.steps).catch(() => []);
   const last = steps.at(-1);
   if (last && isReply(last)) await turn.finish();
@@ -52,6 +54,7 @@ function isReply({ finishReason, text, content }: Step): boolean {
 export function finishWhenRead(turn: Turn, result: Run, response: Response): Response;
 export function finishWhenRead<Chunk>(turn: Turn, result: Run, stream: ReadableStream<Chunk>): ReadableStream<Chunk>;
 export function finishWhenRead(turn: Turn, result: Run, reply: Response | ReadableStream): Response | ReadableStream {
+  liveTurn(turn);
   if (!('getReader' in reply)) return new Response(reply.body && finishWhenRead(turn, result, reply.body), reply);
   const reader = reply.getReader();
   let left = false;

@@ -28,10 +28,10 @@ export function addDev(program: Command): void {
 
 /** Everything that `dev` runs on top of the local servers. Resolves once it has all stopped gracefully. */
 export async function runDev(config: Config, settings: LocalSettings, { port, finale }: DevOptions): Promise<void> {
-  const { createWorker } = await import('../workers');
+  const { createOwnWorker } = await import('./own-worker');
   const { resolveSettings } = await import('../client/settings');
   const { logger } = resolveSettings({ ...config, ...settings });
-  const worker = await createWorker({ ...config, ...settings, logger, migrate: true });
+  const worker = await createOwnWorker({ ...config, ...settings, logger, migrate: true });
   // Temporal's runtime hears the same signal and begins the graceful stop.
   void stopRequested();
   const { client } = worker;

@@ -17,9 +17,9 @@ export function addWorker(program: Command): void {
     .action(async (options: { config?: string; metricsPort?: number; metricsHost: string }) => {
       const config = await loadConfig(options.config);
       await requireSettings(['DATABASE_URL', 'TEMPORAL_ADDRESS'], config);
-      const { createWorker } = await import('../workers');
+      const { createOwnWorker } = await import('./own-worker');
       const logger = await serviceLogger(config);
-      const worker = await createWorker({ ...config, logger });
+      const worker = await createOwnWorker({ ...config, logger });
       if (options.metricsPort !== undefined) {
         logger.info(
           { port: await serveMetrics(worker.client, options.metricsPort, options.metricsHost) },

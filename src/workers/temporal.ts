@@ -9,7 +9,7 @@ import { MAX_TIMEOUT } from '../domain/action/definition';
 import { messageOf, OncewardError } from '../domain/errors';
 import type { Activities } from '../workflows/protocol';
 
-/** Sends Temporal's own warnings to our log, unless the application has set up the runtime itself. */
+/** Sends Temporal's own warnings to our log. The runtime is the whole process's, so `createWorker` never calls this. */
 export function installRuntime(logger: Logger): void {
   const forward = new DefaultLogger('WARN', ({ level, message, meta }) => {
     const error = meta?.error === undefined ? undefined : messageOf(meta.error);
@@ -34,7 +34,6 @@ function unreachable({ temporal: { address, namespace } }: SettingsWithTemporal)
 export async function connect(
   settings: SettingsWithTemporal,
 ): Promise<{ connection: NativeConnection; client: TemporalClient }> {
-  installRuntime(settings.logger);
   const { namespace } = settings.temporal;
   const connection = await NativeConnection.connect(connectionOptions(settings.temporal)).catch(unreachable(settings));
   // Worker.create checks this too, but when it fails it leaves a thread behind and the process never exits.

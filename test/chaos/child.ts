@@ -81,8 +81,8 @@ async function connect(actions: Action[]) {
   if (role === 'caller') return createClient();
   if (role === 'inline') return createClient({ inline: true });
   if (role === 'inline-no-temporal') return createClient({ inline: true, temporal: false });
-  const { createWorker } = await import('onceward/worker');
-  const worker = await createWorker({ actions });
+  const { createOwnWorker } = await import('../../src/cli/own-worker');
+  const worker = await createOwnWorker({ actions });
   void worker.run();
   return worker.client;
 }

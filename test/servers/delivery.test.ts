@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { Client } from 'onceward';
 import { finishTurn, finishWhenRead, oncewardTools, protect } from 'onceward/ai';
-import { fakeAction } from 'onceward/testing';
+import { fakeAction, faults } from 'onceward/testing';
 import type { Step } from '../../examples/support/model-server';
 import { mockModel, SDKS } from '../support/agents/models';
-import { tenant, useFixtures } from '../support/core';
+import { ref, request, tenant, until, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 
 const start = useFixtures(useServers());
@@ -87,6 +87,31 @@ describe.each(SDKS)('%s judges a reply by what the run did', (_, sdk, Model) => 
       expect(sent).toBe(expected);
     }
   });
+});
+
+test('a hook has the conversation, and marking its operation as reported lets the user ask for another', async () => {
+  const { provider, client, action } = await setUp();
+  const { conversationId, turn, input } = chatOf(client);
+  const told: unknown[] = [];
+  await start.worker([action], { onSettled: (operation) => void told.push(operation) });
+  const hold = faults.holdBeforeCommit();
+  provider.script(hold);
+  const first = ref((await turn().call(action, input, { wait: 100 })) as never);
+  expect(await client.markReported(first)).toMatchObject({ status: 'pending', reported: false });
+  hold.release();
+  await until(async () => told.length > 0);
+  expect(told).toMatchObject([{ conversationId, status: 'succeeded' }]);
+
+  expect(await client.markReported({ ...first, status: 'failed' })).toMatchObject({ reported: false });
+  await expect(client.markReported({ ...first, tenant: 'other' })).rejects.toMatchObject({ code: 'not_found' });
+  expect(await turn().call(action, input)).toMatchObject({ reason: 'held' });
+  expect(await client.markReported(told[0] as never)).toMatchObject({ reported: true });
+  expect(await turn().call(action, input)).toMatchObject({ status: 'succeeded', repeat: false });
+  expect(provider.count()).toBe(2);
+
+  await until(async () => (await client.erase(first), (await client.get(first)).erased));
+  expect(JSON.stringify(await client.get(first))).not.toContain(`"conversationId"`);
+  expect(await client.markReported(ref(await client.run(action, request())))).toMatchObject({ reported: false });
 });
 
 test('two IDs that a double cannot tell apart are refused, and text that spells a number is that number', async () => {

@@ -8,8 +8,8 @@ export type Job = { url: string } & ({ settings: LocalSettings } | { naiveTarget
 async function work(job: Job): Promise<void> {
   const actions = tourActions(job.url);
   if ('naiveTarget' in job) return naiveRetry(actions.ticket, job.naiveTarget);
-  const { createWorker } = await import('../../workers');
-  const worker = await createWorker({ ...job.settings, actions: Object.values(actions) });
+  const { createOwnWorker } = await import('../own-worker');
+  const worker = await createOwnWorker({ ...job.settings, actions: Object.values(actions) });
   process.send!({});
   await worker.run();
 }
