@@ -103,7 +103,11 @@ async function recheckOne({ ledger }: Context, { id, summary }: OpenRow, by: str
   // No write: after a restore it could close as expired what was in fact sent, before its workflow is asked.
   if (summary.status !== 'unknown' && summary.status !== 'processing') return 'woken';
   const stored = await readStored(ledger.database, id, { workers: true });
-  if (whyNoRecheck(stored)) return summary.status === 'unknown' || summary.needsOperator ? 'needDecision' : 'woken';
+  if (whyNoRecheck(stored)) {
+    // The trial may have come upon something that must stop later resends too, such as a clock that stepped back.
+    await write(ledger, id, [{ type: 'advance' }]);
+    return summary.status === 'unknown' || summary.needsOperator ? 'needDecision' : 'woken';
+  }
   const written = await write(ledger, id, [{ type: 'recheck', by }]);
   return written?.events.some(({ type }) => type === 'recheck_requested') ? 'rechecked' : 'woken';
 }
