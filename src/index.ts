@@ -34,7 +34,9 @@ export type { ConfirmObjectRequest, ConfirmRequest, FailObjectRequest, FailureRe
 export type { ClientOptions, TemporalOptions } from './client/settings';
 export type { RunRequest, SubmitRequest } from './client/submit';
 export type { Role, Token, TokenRequest, Tokens } from './client/tokens';
-export type { Earlier, Refusal, StatusReport, TurnResult } from './agents/results';
+export type { Earlier, Refusal, StatusReport, TurnResult, Withdrawal } from './agents/results';
+export type { Question } from './agents/approval/questions';
+export type { ApprovalOptions, ToolOptions } from './agents/tools';
 export type { SavedTurn } from './agents/saved-turn';
 export type { CallOptions, Turn, TurnOptions } from './agents/turn';
 export type { Left } from './client/operate/erase';

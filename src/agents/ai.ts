@@ -1,10 +1,13 @@
 import type { z } from 'zod';
 import type { Action } from '../domain/action/definition';
-import type { Refusal, StatusReport, TurnResult } from './results';
+import { askInChat, type CallDetails } from './approval/ai';
+import type { Refusal, StatusReport, TurnResult, Withdrawal } from './results';
 import { liveTurn } from './saved-turn';
-import { toTools, unchecked, type STATUS_TOOL, type ToolResult, type Unchecked } from './tools';
-import type { Turn } from './turn';
+import { toTools, unchecked } from './tools';
+import type { CANCEL_TOOL, STATUS_TOOL, ToolOptions, ToolResult, Unchecked } from './tools';
+import { writeOf, type CallOptions, type Turn } from './turn';
 
+export { recordDenials } from './approval/ai';
 export { finishTurn, finishWhenRead } from './delivery';
 export { protect, type Rules } from './protected/ai';
 
@@ -19,30 +22,40 @@ export type AiTool<Input = unknown, Output = ToolResult> = {
 type ToolFor<One> =
   One extends Action<infer Schema, infer Result> ? AiTool<z.input<Schema>, TurnResult<Result>> : never;
 
+/** It is there only where it is offered. */
+type CancelTool = { [CANCEL_TOOL]?: AiTool<{ operationId: string }, Withdrawal> };
+
 /** A tool under each action's name. If the compiler does not know every name, any name is allowed. */
 export type AiTools<Actions extends Action> = string extends Actions['name']
   ? Record<string, AiTool>
   : { [One in Actions as One['name']]: ToolFor<One> } & {
       [STATUS_TOOL]: AiTool<{ operationId?: string }, StatusReport | Refusal>;
-    };
+    } & (typeof CANCEL_TOOL extends Actions['name'] ? unknown : CancelTool);
 
-/** The actions and the status tool, for the `tools` of `generateText` or `streamText`. */
+/** The actions, the status tool and perhaps the cancel tool, for the `tools` of `generateText` or `streamText`. */
 export function oncewardTools<Actions extends Action = Action>(
   turn: Turn,
   actions: readonly Actions[],
+  options?: ToolOptions,
 ): AiTools<Actions>;
-export function oncewardTools(turn: Turn, actions: readonly Action[]): Record<string, AiTool> {
-  liveTurn(turn);
-  return Object.fromEntries(
-    toTools(actions).map(({ name, description, parameters, run }): [string, AiTool] => [
-      name,
-      {
-        description,
-        inputSchema: unchecked(parameters),
-        // OpenAI's Responses API is strict unless told, and then has the model fill in every optional field.
-        strict: false,
-        execute: (input, { toolCallId, messages }) => run(turn, input, { toolCallId, history: messages }),
-      },
-    ]),
-  );
+export function oncewardTools(
+  turn: Turn,
+  actions: readonly Action[],
+  options: ToolOptions = {},
+): Record<string, AiTool> {
+  const tools = toTools(actions, options, liveTurn(turn)).map(({ name, description, parameters, action, run }) => {
+    const chat =
+      action && options.approval && askInChat(turn, (input, details) => writeOf(action, input, optionsOf(details)));
+    const tool: AiTool = {
+      description,
+      inputSchema: unchecked(parameters),
+      // OpenAI's Responses API is strict unless told, and then has the model fill in every optional field.
+      strict: false,
+      execute: (input, details) => run(turn, input, { ...optionsOf(details), consent: chat?.consentFor(details) }),
+    };
+    return [name, { ...tool, ...chat?.hooks }];
+  });
+  return Object.fromEntries(tools);
 }
+
+const optionsOf = ({ toolCallId, messages }: CallDetails): CallOptions => ({ toolCallId, history: messages });

@@ -1,6 +1,6 @@
 import type Anthropic from '@anthropic-ai/sdk';
 import type { Action } from '../domain/action/definition';
-import { loopTools, type LoopTools, type ReadOnlyTool } from './loop';
+import { loopTools, type LoopOptions, type LoopTools, type ReadOnlyTool } from './loop';
 import type { Turn } from './turn';
 
 export { readOnlyTool, type LoopTools, type ReadOnlyTool } from './loop';
@@ -11,13 +11,14 @@ export const oneCallAtATime = { tool_choice: { type: 'auto', disable_parallel_to
 
 const CUT_SHORT = new Set<string | null>(['max_tokens', 'model_context_window_exceeded', 'refusal']);
 
-/** The actions, the status tool and your read-only tools, for a loop on the Messages API. All answers share one message. */
+/** The actions, Onceward's own tools and your read-only tools, for a loop on the Messages API. All answers share one message. */
 export function messagesTools(
   turn: Turn,
   actions: readonly Action[],
   readOnly: readonly ReadOnlyTool[] = [],
+  options: LoopOptions = {},
 ): LoopTools<Anthropic.Tool, Pick<Anthropic.Message, 'content' | 'stop_reason'>, Anthropic.MessageParam> {
-  return loopTools(turn, actions, readOnly, {
+  return loopTools(turn, actions, readOnly, options, {
     define: ({ name, description, parameters }) => ({ name, description, input_schema: parameters }),
     calls: ({ content, stop_reason }) =>
       content

@@ -10,8 +10,8 @@ import type { Earlier } from './results';
  */
 export function disclose(row: OperationRow, conversation: string, sameArguments: boolean): OperationRow {
   if (row.conversation === conversation || (row.conversation === null && sameArguments)) return row;
-  const { status, attempts, needsOperator, cause } = row.summary;
-  return { ...row, summary: { status, attempts, needsOperator, cause }, details: null };
+  const { status, attempts, needsOperator, cause, backoff, callerOnly } = row.summary;
+  return { ...row, summary: { status, attempts, needsOperator, cause, backoff, callerOnly }, details: null };
 }
 
 /** An operation in a call's way, as that call's conversation is shown it. */
@@ -20,9 +20,20 @@ export async function describeEarlier(context: Context, row: OperationRow, conve
   // Admission does not read the results of calls with other arguments.
   const full = await readFull(context.ledger.database, row.id);
   const shown = disclose(full ?? row, conversation, false);
-  const { operationId, status, effect, objectId, result, caveat, error } = outcomeOf(shown);
+  const { operationId, status, effect, objectId, result, caveat, error, waiting, callerOnly } = outcomeOf(shown);
   const sent: unknown = shown === full && full.payload ? JSON.parse(full.payload) : undefined;
-  return { operationId, status, effect, objectId, result, caveat, error: effect === 'none' ? error : undefined, sent };
+  return {
+    operationId,
+    status,
+    effect,
+    objectId,
+    result,
+    caveat,
+    error: effect === 'none' ? error : undefined,
+    waiting,
+    callerOnly: waiting && callerOnly,
+    sent,
+  };
 }
 
 export function stateOf(row: OperationRow): Earlier {

@@ -1,8 +1,10 @@
 import { tool, type StructuredToolInterface, type ToolRuntime } from '@langchain/core/tools';
 import type { StructuredToolInterface as EsmTool } from '@langchain/core/tools' with { 'resolution-mode': 'import' };
 import type { Action } from '../domain/action/definition';
+import { askInChat } from './approval/langchain';
+import type { Consent } from './approval/questions';
 import { turnFinder } from './saved-turn';
-import { toTools } from './tools';
+import { toTools, type ToolOptions, type ToolResult } from './tools';
 import type { Turn } from './turn';
 import { thrownBehind } from './write';
 
@@ -12,20 +14,24 @@ export { protect, type Rules } from './protected/langchain';
 export type LangChainTool = StructuredToolInterface & EsmTool;
 
 /**
- * The actions and the status tool, for `createAgent`, `bindTools` or a `ToolNode`.
+ * The actions, the status tool and perhaps the cancel tool, for `createAgent`, `bindTools` or a `ToolNode`.
  * For a graph that outlives one request, pass a function that takes the turn from the run's context.
  */
 export function oncewardTools<Context = unknown>(
   turn: Turn | ((runtime: ToolRuntime<unknown, Context>) => Turn),
   actions: readonly Action[],
+  options: ToolOptions = {},
 ): LangChainTool[] {
   const turnOf = turnFinder(turn);
-  return toTools(actions).map(({ name, description, parameters, run }) => {
+  const tools = toTools(actions, options, typeof turn === 'function' ? undefined : turn);
+  return tools.map(({ name, description, parameters, run }) => {
     async function answer(input: unknown, config: unknown): Promise<string> {
       const runtime = config as ToolRuntime<unknown, Context>;
       const toolCallId = runtime.toolCall?.id;
       const history = (runtime.state as { messages?: unknown } | undefined)?.messages;
-      const result = await run(turnOf(runtime), input, { toolCallId, history });
+      const current = turnOf(runtime);
+      const call = (consent?: Consent): Promise<ToolResult> => run(current, input, { toolCallId, history, consent });
+      const result = await (options.approval ? askInChat(current, call) : call());
       // LangGraph's `interrupt()`, called from the action's own code, pauses the graph by throwing.
       const thrown = thrownBehind.get(result) as { is_bubble_up?: boolean } | undefined;
       if (thrown?.is_bubble_up) throw thrown;

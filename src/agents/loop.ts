@@ -1,11 +1,11 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Action } from '../domain/action/definition';
-import { invalid, messageOf, OncewardError } from '../domain/errors';
+import { invalid, messageOf, OncewardError, parse } from '../domain/errors';
 import { readArguments } from './arguments';
 import { cutOff, noSuchTool, unreadable } from './refusals';
 import { liveTurn } from './saved-turn';
 import { InputSchema } from './schema';
-import { toTools, type Tool } from './tools';
+import { CANCEL_TOOL, toTools, type Tool, type ToolOptions } from './tools';
 import type { Turn } from './turn';
 
 /** A tool that changes nothing. It runs beside the turn's writes, and leaves no record. */
@@ -26,6 +26,8 @@ export interface LoopTools<Definition, Response, Answer> {
   /** Answers every call of a response, in order. It is empty if there was none, and never throws. */
   answer(response: Response): Promise<Answer[]>;
 }
+
+export type LoopOptions = Pick<ToolOptions, 'cancel'>;
 
 export interface ToolCall {
   id: string;
@@ -49,11 +51,15 @@ export function loopTools<Definition, Response, Answer>(
   turn: Turn,
   actions: readonly Action[],
   readOnly: readonly ReadOnlyTool[],
+  { cancel, ...others }: LoopOptions,
   dialect: Dialect<Definition, Response, Answer>,
 ): LoopTools<Definition, Response, Answer> {
-  liveTurn(turn);
+  // A loop has no flow of its own in which to ask for approval.
+  parse(z.strictObject({}), others, 'options');
+  const isNameTaken = readOnly.some(({ name }) => name === CANCEL_TOOL);
+  const ours = toTools(actions, { cancel: isNameTaken ? false : cancel }, liveTurn(turn));
   const tools = new Map<string, Runnable>();
-  for (const tool of [...toTools(actions), ...readOnly.map(toRunnable)]) {
+  for (const tool of [...ours, ...readOnly.map(toRunnable)]) {
     if (tools.has(tool.name)) throw new OncewardError('invalid_input', `Invalid tools: two are named ${tool.name}`);
     tools.set(tool.name, tool);
   }

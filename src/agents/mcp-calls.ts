@@ -1,5 +1,6 @@
 // What our own MCP server and the proxy share: whose call it is, and how it is answered.
 import { createHash } from 'node:crypto';
+import type { ElicitRequestFormParams } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { LONGEST_TIMER, duration } from '../domain/duration';
 import { name } from '../domain/fields';
@@ -40,6 +41,26 @@ export function answerInTime<Answer>(wait: number, running: Promise<Answer>, lat
     const timer = setTimeout(() => resolve(late()), Math.min(wait + LEDGER_PATIENCE, LONGEST_TIMER));
     void running.then(resolve, reject).finally(() => clearTimeout(timer));
   });
+}
+
+/** A form with one question. It has no default, so that a host which accepts forms by itself has not answered. */
+export function yesOrNo(message: string, title: string): ElicitRequestFormParams {
+  const answer = { type: 'string' as const, title, enum: ['yes', 'no'] };
+  return { message, requestedSchema: { type: 'object', properties: { answer }, required: ['answer'] } };
+}
+
+/** What the user said to such a form. `declined` is what it means to turn the form down. */
+export function saidIn(reply: unknown, declined?: 'no'): 'yes' | 'no' | undefined {
+  const { action, content } = Object(reply) as { action?: string; content?: { answer?: unknown } };
+  if (action === 'decline') return declined;
+  const said = action === 'accept' ? content?.answer : undefined;
+  return said === 'yes' || said === 'no' ? said : undefined;
+}
+
+/** Whether a host with these capabilities shows forms. One that names no mode does. */
+export function showsForms(capabilities: unknown): boolean {
+  const { elicitation } = Object(capabilities) as { elicitation?: { form?: unknown; url?: unknown } };
+  return Boolean(elicitation) && (elicitation?.form !== undefined || elicitation?.url === undefined);
 }
 
 /** Hosts answer an error with "try again", so nothing that may have happened, or that met such a call, is one. */

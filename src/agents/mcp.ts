@@ -1,17 +1,29 @@
 import { randomUUID } from 'node:crypto';
-import { McpServer, type CallToolResult, type ToolAnnotations } from '@modelcontextprotocol/server';
+import { CLIENT_CAPABILITIES_META_KEY, McpServer } from '@modelcontextprotocol/server';
+import type { CallToolResult, InputRequiredResult, ServerContext, ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';
-import { answerInTime, isError, metaSchema, scoped, settingsSchema } from './mcp-calls';
+import { askByElicitation, consentOf, replyIn } from './approval/mcp';
+import { answerInTime, isError, metaSchema, scoped, settingsSchema, showsForms } from './mcp-calls';
 import { misnamed } from './refusals';
 import { unanswered } from './tell';
-import { toTools, unchecked, type Tool, type ToolResult } from './tools';
+import { withdrawalUnheard } from './tell-withdrawal';
+import {
+  CANCEL_TOOL,
+  STATUS_TOOL,
+  toTools,
+  unchecked,
+  type ApprovalOptions,
+  type Tool,
+  type ToolResult,
+} from './tools';
+import { writeOf } from './turn';
 import type { Client } from '../client/client';
 import type { Action, Actor } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
 import { invalid, parse } from '../domain/errors';
 import { STATUSES } from '../domain/operation/outcome';
 
-export interface McpOptions {
+export interface McpOptions extends ApprovalOptions {
   client: Client;
   actions: readonly Action[];
   tenant: string;
@@ -35,51 +47,72 @@ const writeOutput = z.looseObject({
   reason: z.string().optional(),
 });
 const statusOutput = z.looseObject({ message: z.string(), operations: z.array(writeOutput).optional() });
+const cancelOutput = z.looseObject({ message: z.string(), cancelled: z.boolean() });
 
-/** The actions and the status tool as an MCP server, yet to be connected to a transport. */
+/** The actions, the cancel tool and the status tool as an MCP server, yet to be connected to a transport. */
 export function createMcpServer(options: McpOptions): McpServer {
-  const { client, actions, actor } = options;
+  const { client, actions, actor, approval } = options;
   const { tenant, credential, wait } = parse(settingsSchema, options, 'MCP settings');
+  const server = new McpServer({ name: 'onceward', version }, { capabilities: { tools: { listChanged: false } } });
 
-  async function call(tool: Tool, input: unknown, sentMeta: unknown): Promise<ToolResult> {
-    const meta = metaSchema.safeParse(sentMeta ?? {});
-    if (!meta.success) return misnamed(invalid('_meta', meta.error).message);
+  async function call(
+    tool: Tool,
+    input: unknown,
+    { mcpReq }: ServerContext,
+  ): Promise<CallToolResult | InputRequiredResult> {
+    const meta = metaSchema.safeParse(mcpReq._meta ?? {});
+    if (!meta.success) return toContent(misnamed(invalid('_meta', meta.error).message));
+    const reply = approval && replyIn(mcpReq.requestState(), mcpReq.inputResponses);
     const conversationId = scoped(credential, meta.data['onceward/conversationId']);
-    // Every turn leaves a row in the ledger, so all reads share one.
-    const request = tool.action ? (meta.data['onceward/requestId'] ?? randomUUID()) : null;
+    const request = meta.data['onceward/requestId'] ?? reply?.requestId ?? randomUUID();
     // The server never learns that a reply reached the user, so no turn is finished, and a second write is asked about.
     const turn = client.turn({
       tenant,
       actor,
       conversationId,
-      requestId: scoped(conversationId, request),
+      // Every turn leaves a row in the ledger, so all reads share one.
+      requestId: scoped(conversationId, tool.name === STATUS_TOOL ? null : request),
       subjects: meta.data['onceward/subjects'],
       onExtra: 'ask',
     });
-    const running = tool.run(turn, input, { wait, toolCallId: meta.data['onceward/toolCallId'] as string });
-    return answerInTime(wait, running, unanswered);
+
+    const envelope: Record<string, unknown> = mcpReq.envelope ?? {};
+    const capabilities = envelope[CLIENT_CAPABILITIES_META_KEY] ?? server.server.getClientCapabilities();
+    const consent = approval && showsForms(capabilities) ? consentOf(reply) : undefined;
+    const details = { wait, toolCallId: meta.data['onceward/toolCallId'] as string, consent };
+    const run = async (): Promise<ToolResult> => {
+      const isDenied = tool.action && reply?.said === 'no';
+      const denied = isDenied ? await turn.approvals.deny(writeOf(tool.action as Action, input, details)) : undefined;
+      return denied ?? tool.run(turn, input, details);
+    };
+    const result = await answerInTime<ToolResult>(
+      wait,
+      run(),
+      tool.name === CANCEL_TOOL && !tool.action ? withdrawalUnheard : unanswered,
+    );
+    const [question] = turn.questions;
+    return question && !reply ? askByElicitation(question, request) : toContent(result);
   }
 
-  const server = new McpServer({ name: 'onceward', version }, { capabilities: { tools: { listChanged: false } } });
-  for (const tool of toTools(actions)) {
-    server.registerTool(
-      tool.name,
-      {
-        description: tool.description,
-        inputSchema: unchecked(tool.parameters),
-        outputSchema: tool.action ? writeOutput : statusOutput,
-        annotations: annotate(tool),
-      },
-      async (input, { mcpReq }) => toContent(await call(tool, input, mcpReq._meta)),
-    );
+  // Any second write awaits approval here, so any action can wait.
+  for (const tool of toTools(actions, { approval, cancel: true })) {
+    const { name, description, parameters } = tool;
+    const definition = { description, inputSchema: unchecked(parameters), ...describe(tool) };
+    server.registerTool(name, definition, (input, context) => call(tool, input, context));
   }
   return server;
 }
 
-function annotate({ action }: Tool): ToolAnnotations {
-  if (!action) return { readOnlyHint: true, openWorldHint: false };
-  // Without a key, the same arguments can make a second operation: once approved, or a day later.
-  return { readOnlyHint: false, destructiveHint: true, idempotentHint: action.key !== undefined, openWorldHint: true };
+function describe({ name, action }: Tool): { outputSchema: z.ZodObject; annotations: ToolAnnotations } {
+  if (action) {
+    // Without a key, the same arguments can make a second operation: once approved, or a day later.
+    const idempotentHint = action.key !== undefined;
+    const annotations = { readOnlyHint: false, destructiveHint: true, idempotentHint, openWorldHint: true };
+    return { outputSchema: writeOutput, annotations };
+  }
+  return name === STATUS_TOOL
+    ? { outputSchema: statusOutput, annotations: { readOnlyHint: true, openWorldHint: false } }
+    : { outputSchema: cancelOutput, annotations: { readOnlyHint: false, idempotentHint: true, openWorldHint: false } };
 }
 
 function toContent(result: ToolResult): CallToolResult {

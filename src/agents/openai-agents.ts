@@ -1,29 +1,43 @@
 import type { FunctionTool, RunContext } from '@openai/agents';
 import type { Action } from '../domain/action/definition';
+import { askInChat } from './approval/openai-agents';
 import { turnFinder } from './saved-turn';
-import { toTools } from './tools';
-import type { Turn } from './turn';
+import { toTools, type ToolOptions } from './tools';
+import { writeOf, type Turn } from './turn';
 
+export { recordDenials } from './approval/openai-agents';
 export { protect } from './protected/openai-agents';
 
 /**
- * The actions and the status tool, for an agent's `tools`.
+ * The actions, the status tool and perhaps the cancel tool, for an agent's `tools`.
  * For an agent that outlives one request, pass a function that takes the turn from the run's context.
  */
 export function oncewardTools<Context = unknown>(
   turn: Turn | ((run: RunContext<Context>) => Turn),
   actions: readonly Action[],
+  options: ToolOptions = {},
 ): FunctionTool<Context>[] {
   const turnOf = turnFinder(turn);
-  return toTools(actions).map(({ name, description, parameters, run }) => ({
-    type: 'function',
-    name,
-    description,
-    parameters: parameters as FunctionTool['parameters'],
-    // Strict mode would reject a schema with an optional field.
-    strict: false,
-    needsApproval: async () => false,
-    isEnabled: async () => true,
-    invoke: (context, input, details) => run(turnOf(context), input, { toolCallId: details?.toolCall?.callId }),
-  }));
+  const tools = toTools(actions, options, typeof turn === 'function' ? undefined : turn);
+  return tools.map(({ name, description, parameters, action, run }) => {
+    const chat =
+      action &&
+      options.approval &&
+      askInChat({ name, turnOf, writeOf: (text, toolCallId) => writeOf(action, text, { toolCallId }) });
+    return {
+      type: 'function',
+      name,
+      description,
+      parameters: parameters as FunctionTool['parameters'],
+      // Strict mode would reject a schema with an optional field.
+      strict: false,
+      needsApproval: async () => false,
+      isEnabled: async () => true,
+      ...chat?.hooks,
+      invoke(context, input, details) {
+        const toolCallId = details?.toolCall?.callId;
+        return run(turnOf(context), input, { toolCallId, consent: chat?.consentFor(this, context, toolCallId) });
+      },
+    };
+  });
 }

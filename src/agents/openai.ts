@@ -1,6 +1,6 @@
 import type OpenAI from 'openai';
 import type { Action } from '../domain/action/definition';
-import { loopTools, type LoopTools, type ReadOnlyTool } from './loop';
+import { loopTools, type LoopOptions, type LoopTools, type ReadOnlyTool } from './loop';
 import type { Turn } from './turn';
 
 export { readOnlyTool, type LoopTools, type ReadOnlyTool } from './loop';
@@ -9,17 +9,18 @@ export { protect, type FunctionCall, type Protected, type Rules } from './protec
 /** Spread into a request to ask for one call per response. It replaces nothing: the model can still ask again. */
 export const oneCallAtATime = { parallel_tool_calls: false } as const;
 
-/** The actions, the status tool and your read-only tools, for a loop on the Responses API. */
+/** The actions, Onceward's own tools and your read-only tools, for a loop on the Responses API. */
 export function responsesTools(
   turn: Turn,
   actions: readonly Action[],
   readOnly: readonly ReadOnlyTool[] = [],
+  options: LoopOptions = {},
 ): LoopTools<
   OpenAI.Responses.FunctionTool,
   Pick<OpenAI.Responses.Response, 'output'>,
   OpenAI.Responses.ResponseInputItem.FunctionCallOutput
 > {
-  return loopTools(turn, actions, readOnly, {
+  return loopTools(turn, actions, readOnly, options, {
     // Strict mode would reject a schema with an optional field.
     define: ({ name, description, parameters }) => ({ type: 'function', name, description, parameters, strict: false }),
     calls: ({ output }) =>
@@ -40,12 +41,13 @@ export function chatTools(
   turn: Turn,
   actions: readonly Action[],
   readOnly: readonly ReadOnlyTool[] = [],
+  options: LoopOptions = {},
 ): LoopTools<
   OpenAI.ChatCompletionFunctionTool,
   Pick<OpenAI.ChatCompletion, 'choices'>,
   OpenAI.ChatCompletionToolMessageParam
 > {
-  return loopTools(turn, actions, readOnly, {
+  return loopTools(turn, actions, readOnly, options, {
     define: ({ name, description, parameters }) => ({ type: 'function', function: { name, description, parameters } }),
     calls: ({ choices: [choice] }) =>
       (choice?.message.tool_calls ?? []).map((call, index, all) => {

@@ -3,10 +3,12 @@ import { z } from 'zod';
 import { defineCallerOnly, type Action, type ActionDefinition, type Receipt } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
 import { messageOf, NoEffectError, OncewardError, parse } from '../domain/errors';
+import type { Consent } from './approval/questions';
 import { toPlain } from './plain';
 import type { TurnResult } from './results';
 import { inDoubtAfter, notRun } from './tell';
 import type { Turn } from './turn';
+import type { Write } from './write';
 
 /* eslint-disable @typescript-eslint/no-explicit-any -- a rule for an untyped tool reads whatever fields it has */
 
@@ -48,7 +50,10 @@ export interface ToolCall<Output> {
   interrupts?(error: unknown): boolean;
   /** The tool reaches nothing outside its own process, so an error is closed as `abandoned` and holds nothing. */
   errorsAreLocal?: boolean;
+  consent?: Consent;
 }
+
+type CallOf<Output> = Omit<ToolCall<Output>, 'run'>;
 
 type Ending<Output> = { kind: 'returned'; value: Output } | { kind: 'threw'; error: unknown };
 
@@ -117,15 +122,7 @@ export async function callTool<Output>(
   call: ToolCall<Output>,
 ): Promise<Called<Output>> {
   const run = new ToolRun(tool.rule, call);
-  const { toolCallId, history, wait = tool.action.policy.timeout + MARGIN } = call;
-  const answer = await turn.write({
-    action: bind(tool, call, run),
-    readInput: () => toPlain(call.input),
-    toolCallId,
-    history,
-    wait,
-    isOver: () => run.isOver,
-  });
+  const answer = await turn.write(writeFor(tool, call, run));
 
   const { ending, doubt } = run;
   // A value is the tool's own word, even if the ledger has yet to hear it.
@@ -137,6 +134,21 @@ export async function callTool<Output>(
   }
   const unheard = answer.status === 'unknown' && answer.operationId === undefined;
   return { kind: 'answered', answer: unheard ? notRun() : answer };
+}
+
+/** A call as the turn takes it. Without `run` it can only be asked about, which is before the tool may run. */
+export function writeFor<Output>(tool: ProtectedTool, call: CallOf<Output>, run?: ToolRun<Output>): Write {
+  const { input, toolCallId, history, consent, wait = tool.action.policy.timeout + MARGIN } = call;
+  const action = bind(tool, call, run);
+  return {
+    action,
+    readInput: () => toPlain(input),
+    toolCallId,
+    history,
+    wait,
+    consent,
+    isOver: () => run?.isOver ?? true,
+  };
 }
 
 /** What a framework gets for a call. The tool's own error is thrown again, as it would have been. */
@@ -155,7 +167,7 @@ const NO_EFFECT_ADVICE =
   'A protected tool threw, which leaves doubt for a person to settle. Its rule can have `noEffect`, to say which errors mean that nothing happened.';
 
 /** The action for one call. Its functions get the input as the tool sees it, and not the JSON that is frozen. */
-function bind<Output>({ action }: ProtectedTool, call: ToolCall<Output>, run: ToolRun<Output>): Action {
+function bind<Output>({ action }: ProtectedTool, call: CallOf<Output>, run?: ToolRun<Output>): Action {
   const { target, key, subjects, lookup } = action;
   const { input, errorsAreLocal } = call;
   return {
@@ -165,7 +177,7 @@ function bind<Output>({ action }: ProtectedTool, call: ToolCall<Output>, run: To
     key: key && (() => key(input)),
     subjects: subjects && (() => subjects(input)),
     lookup: lookup && ((_payload, context) => lookup(input, context)),
-    execute: () => run.attempt(),
+    execute: run ? () => run.attempt() : action.execute,
   };
 }
 

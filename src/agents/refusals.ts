@@ -1,6 +1,6 @@
 // What a model is told of a call that did nothing: why, what is true of the operation in its way, and what to do.
 import type { Earlier, Refusal, RefusalReason } from './results';
-import { asSentence, stateInWords, type Offers } from './tell';
+import { asSentence, LEAVE_IT, stateInWords, type Offers } from './tell';
 
 const TELL = 'Tell the user, and do not repeat it or work around it.';
 
@@ -30,6 +30,12 @@ export const skipped = (): Refusal =>
     'An action called before it had not succeeded. Read that result, and make this call again only if it is still right.',
   );
 
+export const notAsked = (): Refusal =>
+  refusal(
+    'not_authorized',
+    'The approval that came with it is not for anything that the user was asked about. If it is wanted, make the call again.',
+  );
+
 const stateOf = (which: string, earlier: Earlier): string =>
   `${which} (${earlier.operationId}) ${stateInWords(earlier)}`;
 
@@ -41,17 +47,18 @@ export function blocked(
   // "Already done" would be read as an answer about this call, which may be a second finding and not a rewording.
   const state =
     reason === 'conflict'
-      ? stateOf('A different call, with other arguments,', earlier).replace('was already done', 'was carried out')
+      ? stateOf('A call with other arguments', earlier).replace('was already done', 'was carried out')
       : stateOf('An earlier action on the same target', earlier);
   const more = others.length > 0 ? ', and alsoEarlier lists others' : '';
   const refused = { ...refusal(reason, `${state}${more}. ${adviceFor(reason, earlier, offers)}`), earlier };
   return others.length > 0 ? { ...refused, alsoEarlier: others } : refused;
 }
 
-function adviceFor(reason: 'conflict' | 'held', { status, sent }: Earlier, offers?: Offers): string {
+function adviceFor(reason: 'conflict' | 'held', { status, sent, waiting }: Earlier, offers?: Offers): string {
   // Without `sent` it is another conversation's.
-  if (offers?.cancel && sent !== undefined && status === 'awaiting_approval') {
-    const wish = offers.chat ? 'wants this one in its place, or to be asked again' : 'wants this one in its place';
+  if (offers?.cancel && sent !== undefined && (status === 'awaiting_approval' || waiting)) {
+    const wish =
+      offers.chat && !waiting ? 'wants this one in its place, or to be asked again' : 'wants this one in its place';
     return `If the user ${wish}, withdraw that one with cancel_action and then make this call again; otherwise tell them.`;
   }
   if (reason === 'conflict') return 'Tell the user that this one was NOT done, and do not reword it or work around it.';
@@ -67,3 +74,10 @@ export function refusedNow(reason: 'not_authorized' | 'invalid_input', earlier: 
   const state = stateOf('an earlier call with the same arguments', earlier);
   return { ...refusal(reason, `${why}, but ${state}. ${TELL}`), earlier };
 }
+
+/** The proxy has asked the user about the operation in a call's way. */
+export const notWantedAgain = (earlier: Earlier): string =>
+  `This call did nothing. ${stateOf('An earlier one', earlier)}, and the user chose not to do it again. ${LEAVE_IT}`;
+
+export const replyNotRecorded = (earlier: Earlier, said: string, why: string): string =>
+  `This call did nothing, and ${stateOf('an earlier one', earlier)}: do not repeat it or work around it. Tell the user that their "${said}" was not recorded. ${why}`;

@@ -2,8 +2,10 @@ import { STATUSES, type Outcome, type Status } from '../domain/operation/outcome
 
 export type RefusalReason = 'invalid_input' | 'not_authorized' | 'conflict' | 'held' | 'skipped';
 
+type Shown = 'objectId' | 'result' | 'caveat' | 'waiting' | 'callerOnly';
+
 /** The operation that stands in a call's way. Of another conversation's, only the state is shown. */
-export interface Earlier extends Pick<Outcome, 'operationId' | 'status' | 'effect' | 'objectId' | 'result' | 'caveat'> {
+export interface Earlier extends Pick<Outcome, 'operationId' | 'status' | 'effect' | Shown> {
   /** Why it failed or was cancelled. */
   error?: Outcome['error'];
   /** What it sent, or will send. */
@@ -39,6 +41,15 @@ export type Told<Result = unknown> = Outcome<Result> & {
 /** What the status tool answers. `operations` is missing if the ledger did not answer. */
 export interface StatusReport {
   operations?: (Told & { action: string })[];
+  message: string;
+}
+
+/** What came of an attempt to cancel. */
+export interface Withdrawal {
+  /** True only if the operation did not happen and never will. */
+  cancelled: boolean;
+  /** How it stands now. It is missing if it was not found, or the ledger did not answer. */
+  operation?: Earlier;
   message: string;
 }
 

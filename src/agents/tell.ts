@@ -1,5 +1,6 @@
 // What a model is told of an operation. Each message says what happened, and what to do next.
 import type { Outcome } from '../domain/operation/outcome';
+import type { Waiting } from '../domain/operation/waiting';
 import type { Earlier, StatusReport, Told, TurnResult, Unanswered } from './results';
 
 /** What the model's tools let it do about an operation that waits. */
@@ -10,32 +11,56 @@ export interface Offers {
   chat?: boolean;
 }
 
+type OtherWrite = { action: string; operationId: string };
+
 interface Circumstances {
   /** The operation because of which a person is asked about this one. */
   earlier?: Earlier;
   /** A write that the run has made since this one. */
-  doneSince?: { action: string; operationId: string };
+  doneSince?: OtherWrite;
   offers?: Offers;
 }
 
 export const LEAVE_IT = 'Do not repeat it or work around it.';
 const NOT_CONFIRMED = `${LEAVE_IT} Tell the user that it is not confirmed.`;
 
+const CHECK_FAILED = 'a check that comes before it failed';
+const NO_WORKER = 'no worker that can send it is running';
+
+const DELAYS: Record<Waiting['why'], string> = {
+  paused: 'an operator has paused this action',
+  prepare_failed: 'something that it needs, such as a credential, is missing',
+  authorize_failed: CHECK_FAILED,
+  needs_approval_failed: CHECK_FAILED,
+  unknown_action: NO_WORKER,
+  schema_mismatch: NO_WORKER,
+  prerequisites: 'it waits for other actions',
+  backoff: 'the provider could not take it just now',
+  expiring: 'the provider cannot take it in time',
+  caller: 'it runs only when it is called',
+  erased: 'its request was erased',
+};
+
 /** What is true of an operation, to follow its name. */
-export function stateInWords({ status, error, caveat }: Omit<Earlier, 'operationId'>): string {
+export function stateInWords({ status, error, caveat, waiting, callerOnly }: Omit<Earlier, 'operationId'>): string {
   switch (status) {
     case 'succeeded':
       return caveat ? 'was already done, but only in part' : 'was already done';
     case 'processing':
       return 'was accepted by the provider, and its result is still to come';
     case 'failed':
-      return 'failed and did not happen';
+      if (error?.code === 'failed_at_provider')
+        return 'was accepted by the provider but then failed, so it did not happen';
+      return error?.code === 'expired'
+        ? 'was not approved or sent in time, and did not happen'
+        : 'failed and did not happen';
     case 'cancelled':
       return `was ${error?.code === 'denied' ? 'denied' : 'cancelled'} and did not happen`;
     case 'awaiting_approval':
       return 'is waiting for approval and has not happened';
     case 'pending':
-      return 'is in progress and may have happened';
+      if (!waiting) return 'is in progress and may have happened';
+      return `has not been sent yet, because ${DELAYS[callerOnly ? 'caller' : waiting.why]}`;
     case 'unknown':
       return 'may have happened';
     case 'abandoned':
@@ -52,10 +77,7 @@ export function tell(outcome: Outcome, circumstances: Circumstances = {}): Told 
 function ofSuccess({ repeat, caveat, flag }: Outcome, { earlier, doneSince }: Circumstances): string {
   let done = earlier ? `Done, as a further one: ${ofEarlier(earlier)}.` : 'Done.';
   if (repeat) done = 'This was already done, and was not done again.';
-  if (repeat && doneSince) {
-    const other = `${doneSince.action} (${doneSince.operationId})`;
-    done = `This was already done before ${other}, and was NOT done again after it.`;
-  }
+  if (repeat && doneSince) done = `This was already done before ${nameOf(doneSince)}, and was NOT done again after it.`;
 
   if (caveat)
     return `${repeat ? done : 'Done only in part.'} ${asSentence(caveat)} Tell the user, and do not repeat it.`;
@@ -63,16 +85,20 @@ function ofSuccess({ repeat, caveat, flag }: Outcome, { earlier, doneSince }: Ci
   return repeat && doneSince ? `${done} If it must be done again, tell the user to ask in a new message.` : done;
 }
 
-function ofOther(outcome: Outcome, { earlier, offers }: Circumstances): string {
+function ofOther(outcome: Outcome, { earlier, doneSince, offers }: Circumstances): string {
   const { status, repeat, retriedAs } = outcome;
-  const subject = repeat ? 'This call started nothing new: the same action' : 'This';
+  const since = doneSince ? `, made before ${nameOf(doneSince)},` : '';
+  const subject = repeat ? `This call started nothing new: the same action${since}` : 'This';
   if (status === 'failed' && retriedAs) {
     return `${subject} failed and was retried as ${retriedAs}. Check that one. ${LEAVE_IT}`;
   }
-  const state = `${subject} ${stateInWords(outcome)}${earlier ? `, and ${ofEarlier(earlier)}` : ''}.`;
+  const state = `${subject} ${stateInWords(outcome)}${earlier ? `; ${ofEarlier(earlier)}` : ''}.`;
+  if (outcome.waiting) return `${state} ${adviceOnDelay(outcome)}`;
   switch (status) {
     case 'failed':
-      return `${state} Tell the user why.`;
+      return outcome.error?.code === 'failed_at_provider'
+        ? `${state} Tell the user why, and correct any earlier word that it was done.`
+        : `${state} Tell the user why.`;
     case 'cancelled':
       return `${state} ${LEAVE_IT} Tell the user.`;
     case 'processing':
@@ -85,6 +111,15 @@ function ofOther(outcome: Outcome, { earlier, offers }: Circumstances): string {
       return `${state} ${NOT_CONFIRMED}`;
   }
 }
+
+function adviceOnDelay({ waiting, callerOnly }: Outcome): string {
+  if (callerOnly) return 'If it is still wanted, make the same call again.';
+  if (waiting?.why === 'expiring' || waiting?.why === 'erased')
+    return `${LEAVE_IT} Tell the user that it will not be sent.`;
+  return 'It will be sent by itself, so do not repeat it or work around it. Tell the user that it is delayed.';
+}
+
+const nameOf = ({ action, operationId }: OtherWrite): string => `${action} (${operationId})`;
 
 const ofEarlier = (earlier: Earlier): string =>
   `an earlier action on the same target (${earlier.operationId}) ${stateInWords(earlier)}`;
@@ -105,6 +140,18 @@ export const unanswered = (): Unanswered => ({
   status: 'unknown',
   effect: 'possible',
   message: `This may have happened: its record cannot be reached. ${NOT_CONFIRMED}`,
+});
+
+/** The framework says "denied", which is not the whole truth about what someone else had approved first. */
+export function deniedTooLate(outcome: Outcome): Told {
+  const state = `The user said no too late: this had been approved before, and it ${stateInWords(outcome)}.`;
+  return { ...outcome, message: `${state} Tell the user, and make no call in its place.` };
+}
+
+export const denialUnheard = (): Unanswered => ({
+  ...unanswered(),
+  message:
+    'The user said no, but that could not be recorded. This may still run if another person approves it. Tell the user.',
 });
 
 /** A protected tool runs only behind the fence, so this much is known even without the ledger. */

@@ -1,52 +1,92 @@
 import { z } from 'zod';
-import { byName, type Action } from '../domain/action/definition';
-import { OncewardError, parse } from '../domain/errors';
+import { byAnyName, type Action } from '../domain/action/definition';
+import { messageOf, OncewardError, parse } from '../domain/errors';
 import { readArguments } from './arguments';
 import { unreadable } from './refusals';
-import type { Refusal, StatusReport, TurnResult } from './results';
+import type { Refusal, StatusReport, TurnResult, Withdrawal } from './results';
 import { InputSchema, type ObjectSchema } from './schema';
 import { statusReport, statusUnread } from './tell';
-import type { CallOptions, Turn } from './turn';
+import { writeOf, type CallOptions, type Turn } from './turn';
+import type { Write } from './write';
 
 export const STATUS_TOOL = 'action_status';
+export const CANCEL_TOOL = 'cancel_action';
 
-export type ToolResult = TurnResult | StatusReport;
+export type ToolResult = TurnResult | StatusReport | Withdrawal;
+
+export interface ApprovalOptions {
+  /**
+   * With `'chat'`, the user is asked about an operation that needs approval, through the framework's own flow. Leave it
+   * out where someone else must decide, such as a manager above a limit.
+   */
+  approval?: 'chat';
+}
+
+export interface ToolOptions extends ApprovalOptions {
+  /**
+   * Whether the model gets `cancel_action`. By default it does where a call can wait for approval: if an action has
+   * `needsApproval`, the turn has `onExtra: 'ask'`, or `approval` is set.
+   */
+  cancel?: boolean;
+}
+
+const approvalSchema = z.strictObject({ approval: z.literal('chat').optional() });
+const optionsSchema = approvalSchema.extend({ cancel: z.boolean().optional() });
+
+export function asksInChat(options: ApprovalOptions | undefined): boolean {
+  return options !== undefined && parse(approvalSchema, options, 'options').approval === 'chat';
+}
 
 /** A tool in no framework's shape. Every adapter is a translation of these. */
 export interface Tool {
   name: string;
   description: string;
   parameters: ObjectSchema;
-  /** The status tool has none. */
+  /** The status tool and the cancel tool have none. */
   action?: Action;
   /** Takes the arguments untouched, and never throws. */
-  run(turn: Turn, input: unknown, options: CallOptions): Promise<ToolResult>;
+  run(turn: Turn, input: unknown, options: CallOptions & Pick<Write, 'consent'>): Promise<ToolResult>;
 }
 
 const statusInput = z.object({
   operationId: z.string().optional().describe('Leave it out to list the most recent ones'),
 });
+const cancelInput = z.object({ operationId: z.string().describe(`From an action's result, or from ${STATUS_TOOL}`) });
 
-/** One tool for each action, then the status tool. */
-export function toTools(actions: readonly Action[]): Tool[] {
-  if (byName(actions).has(STATUS_TOOL)) {
+/** One tool for each action, the cancel tool if it is offered, and the status tool. `turn` is left out if it varies. */
+export function toTools(actions: readonly Action[], options: ToolOptions = {}, turn?: Turn): Tool[] {
+  const named = byAnyName(actions);
+  if (named.get(STATUS_TOOL)?.name === STATUS_TOOL) {
     throw new OncewardError('invalid_input', `${STATUS_TOOL} is the name of the status tool: rename the action.`);
   }
+  const { approval, cancel } = parse(optionsSchema, options, 'options');
+  const canWait = approval !== undefined || turn?.asksAboutExtras || actions.some((action) => action.needsApproval);
+  const canCancel = (cancel ?? canWait) && !named.has(CANCEL_TOOL);
+
   const writes = actions.map((action): Tool => ({
     name: action.name,
     description: action.description ?? action.name,
     parameters: InputSchema.of(action.input).parameters(action.name),
     action,
-    run: (turn, input, options) => turn.call(action, input, options),
+    run: (turn, input, call) => turn.write({ ...writeOf(action, input, call), canCancel, consent: call.consent }),
   }));
-  const status: Tool = {
-    name: STATUS_TOOL,
-    description: 'Check what became of actions called in this conversation. It changes nothing.',
-    parameters: InputSchema.of(statusInput).parameters(STATUS_TOOL),
-    run: readStatus,
-  };
-  return [...writes, status];
+  return canCancel ? [...writes, cancelTool(), statusTool()] : [...writes, statusTool()];
 }
+
+const statusTool = (): Tool => ({
+  name: STATUS_TOOL,
+  description: 'Check what became of actions called in this conversation. It changes nothing.',
+  parameters: InputSchema.of(statusInput).parameters(STATUS_TOOL),
+  run: readStatus,
+});
+
+const cancelTool = (): Tool => ({
+  name: CANCEL_TOOL,
+  description:
+    'Withdraw an action of this conversation that awaits approval or has not been sent yet, when the user has changed their mind. It says whether it was in time, and cannot undo what has happened.',
+  parameters: InputSchema.of(cancelInput).parameters(CANCEL_TOOL),
+  run: cancelOne,
+});
 
 async function readStatus(turn: Turn, input: unknown): Promise<StatusReport | Refusal> {
   try {
@@ -56,6 +96,15 @@ async function readStatus(turn: Turn, input: unknown): Promise<StatusReport | Re
     return error instanceof OncewardError && error.code === 'invalid_input'
       ? unreadable(error.message)
       : statusUnread();
+  }
+}
+
+async function cancelOne(turn: Turn, input: unknown, options: CallOptions): Promise<Withdrawal> {
+  try {
+    const { operationId } = parse(cancelInput, readArguments(cancelInput, input ?? {}), 'input');
+    return turn.cancel(operationId, options);
+  } catch (error) {
+    return { cancelled: false, message: unreadable(messageOf(error)).message };
   }
 }
 

@@ -5,6 +5,7 @@ import { emptyMemory, noteHistory, noteMention } from '../domain/admission/memor
 import { name } from '../domain/fields';
 import type { OperationRow } from '../ledger/read';
 import { seeRequest } from '../ledger/turns';
+import type { Question } from './approval/questions';
 import { describeEarlier } from './disclose';
 import { answeredCallsIn, outcomesIn } from './history';
 import type { Earlier } from './results';
@@ -39,6 +40,8 @@ export class TurnState {
   /** The names are keyed hashes, and `began` is on the monotonic clock. */
   readonly position: { conversation: string; request: string; ask: boolean; began: number };
   readonly memory = emptyMemory();
+  /** What the run waits for the user to answer, by operation. */
+  readonly questions = new Map<string, Question>();
   /** The newest of the run's writes that took effect. */
   lastDone?: Done;
   /** The request is new to the ledger, and this run has made no call yet. */

@@ -10,12 +10,16 @@ import type { Status } from '../domain/operation/outcome';
 import { list } from '../ledger/list';
 import { outcomeOf } from '../ledger/read';
 import { report } from '../ledger/turns';
+import { Approvals } from './approval/ahead';
+import type { Question } from './approval/questions';
 import { readArguments } from './arguments';
 import { CallQueue } from './queue';
-import type { Told, TurnResult } from './results';
+import type { Told, TurnResult, Withdrawal } from './results';
 import { restore, save, savedSchema, type SavedTurn } from './saved-turn';
 import { tell } from './tell';
+import { withdrawalUnheard } from './tell-withdrawal';
 import { turnFields, TurnState, type TurnOptions } from './turn-state';
+import { withdraw } from './withdraw';
 import { answerForError, runWrite, type CallOptions, type Write } from './write';
 
 export type { CallOptions, TurnOptions };
@@ -28,6 +32,7 @@ const RECENT = 20;
 export class Turn {
   readonly #state!: TurnState;
   readonly #queue = new CallQueue();
+  #approvals?: Approvals;
 
   /** Takes a new turn's options, or a saved turn. A live one is given back, so a run's context may hold either. */
   constructor(context: Context, given: TurnOptions | SavedTurn) {
@@ -47,6 +52,21 @@ export class Turn {
 
   get requestId(): string {
     return this.#state.options.requestId;
+  }
+
+  /** With `approval: 'chat'`: what this run has asked the user, and has had no answer to. Show it with the question. */
+  get questions(): Question[] {
+    return [...this.#state.questions.values()];
+  }
+
+  /** @internal */
+  get approvals(): Approvals {
+    return (this.#approvals ??= new Approvals(this.#state));
+  }
+
+  /** @internal Whether an extra write awaits approval. */
+  get asksAboutExtras(): boolean {
+    return this.#state.position.ask;
   }
 
   /** Resolves once the ledger has noted when the request arrived. Only a turn made for that alone need await it. */
@@ -74,6 +94,18 @@ export class Turn {
     };
     // Not `processing`: "you were refunded" must not go out behind a refund that may yet fail.
     return this.#queue.add(write.history, run, ({ status }) => status === 'succeeded');
+  }
+
+  /**
+   * Withdraws an operation of this conversation, and says whether that was in time. If it was, this request may make
+   * another call in its place. It takes its place among the writes, and never throws.
+   */
+  cancel(operationId: string, { history }: Pick<CallOptions, 'history'> = {}): Promise<Withdrawal> {
+    const run = async (ahead: Promise<boolean>): Promise<Withdrawal> => {
+      await ahead;
+      return withdraw(this.#state, operationId).catch(withdrawalUnheard);
+    };
+    return this.#queue.add(history, run, ({ operation }) => operation?.effect === 'none');
   }
 
   /** @internal Logs a piece of advice about a tool, the first time that this client has cause to. */

@@ -9,8 +9,9 @@ import { duration, type Duration } from '../domain/duration';
 import { parse, type OncewardError } from '../domain/errors';
 import { mayHaveHappened } from '../domain/operation/outcome';
 import { outcomeOf, type OperationRow } from '../ledger/read';
+import { questionAbout, recordAnswer, type Consent } from './approval/questions';
 import { disclose, stateOf } from './disclose';
-import { blocked, forbidden, refusedNow, skipped, unreadable } from './refusals';
+import { blocked, forbidden, notAsked, refusedNow, skipped, unreadable } from './refusals';
 import type { TurnResult } from './results';
 import { tell, unanswered, type Offers } from './tell';
 import type { Done, TurnState } from './turn-state';
@@ -28,7 +29,10 @@ export interface Write extends CallOptions, Pick<Waiting, 'isOver'> {
   action: Action;
   /** It is called at once, and what it throws is answered. */
   readInput(): unknown;
-  offers?: Offers;
+  /** The model has `cancel_action`. */
+  canCancel?: boolean;
+  /** Present if its approvals are asked for in the chat. */
+  consent?: Consent;
 }
 
 /** What was thrown behind an answer, for a framework that steers its runs by throwing. */
@@ -40,21 +44,40 @@ const UNFINISHED_ADVICE =
 /** Runs a write once those `ahead` of it have ended. */
 export async function runWrite(state: TurnState, write: Write, ahead: Promise<boolean>): Promise<TurnResult> {
   const { context } = state;
-  const { action, isOver, offers } = write;
+  const { action, isOver, consent } = write;
   // Before the queue, where the caller could still change the arguments.
   const { call, wait } = freezeWrite(state, write);
-  const queuedBehindFailure = !(await ahead);
+  const isBehindFailure = !(await ahead) || consent?.isBehindQuestion === true;
 
-  const admitted = await admitWrite(state, call, queuedBehindFailure, { sendsNow: runsInline(context, action, wait) });
-  if (admitted.kind === 'skipped') return skipped();
-  if (admitted.kind === 'conflict' || admitted.kind === 'held') return refuse(state, admitted, offers);
+  const way = { sendsNow: runsInline(context, action, wait), claimIf: consent?.claimIf };
+  const admitted = await admitWrite(state, call, isBehindFailure, way);
+  if (admitted.kind === 'skipped') return isBehindFailure ? skipped() : notAsked();
+  if (admitted.kind === 'conflict' || admitted.kind === 'held') return refuse(state, admitted, offersOf(write));
 
+  const waiting = { wait, action, isOver, stopsWhenDelayed: true };
   const isNew = admitted.kind === 'new';
-  const row = await settle(context, admitted.operation, { wait, action, isNew, isOver, won: admitted.won });
-  const outcome = outcomeOf(disclose(row, state.position.conversation, true), !isNew);
+  let row = admitted.operation;
+  if (isNew) row = await settle(context, row, { ...waiting, isNew, won: admitted.won });
+
+  const question =
+    consent?.answerTo && !isBehindFailure ? await questionAbout(state, row, write.toolCallId) : undefined;
+  const answer = question && consent?.answerTo?.(question, { now: isNew, toolCallId: row.toolCallId });
+  if (answer) row = await settle(context, await recordAnswer(state, row, answer), waiting);
+  else if (question) state.questions.set(row.id, question);
+  else if (!isNew) row = await settle(context, row, waiting);
+
+  // The call that brings the answer is the one that the model made, and no repeat of it.
+  const isRepeat = !isNew && !answer;
+  const outcome = outcomeOf(disclose(row, state.position.conversation, true), isRepeat);
   noteAnswer(state.memory, outcome);
-  const earlier = admitted.kind === 'new' && admitted.follows ? await state.describe(admitted.follows) : undefined;
-  return tell(outcome, { earlier, doneSince: noteDone(state, row, isNew), offers });
+  const follows = admitted.kind === 'new' ? admitted.follows : undefined;
+  const earlier = question?.earlier ?? (follows && (await state.describe(follows)));
+  const chat = offersOf(write).chat && row.conversation === state.position.conversation && row.generation === 0;
+  return tell(outcome, { earlier, doneSince: noteDone(state, row, isRepeat), offers: { chat } });
+}
+
+function offersOf({ canCancel, consent }: Write): Offers {
+  return { cancel: canCancel, chat: consent !== undefined && !consent.cannotAsk };
 }
 
 export function freezeWrite(state: TurnState, write: Write): { call: FrozenCall; wait: number } {
@@ -70,7 +93,7 @@ export async function admitWrite(
   state: TurnState,
   call: FrozenCall,
   queuedBehindFailure: boolean,
-  way: Pick<Way, 'sendsNow'>,
+  way: Pick<Way, 'sendsNow' | 'claimIf'>,
 ): Promise<Accepted> {
   await state.seen();
   const { sharedTarget = false, perRequest = 1, cooldown = 0, key } = call.action;
@@ -105,12 +128,12 @@ function wasNeverReported({ position }: TurnState, { conversation, summary, repo
  * Notes a write that took effect, and gives the run's newer one, if it has any. After "deploy, change a setting, deploy",
  * "already done" alone would pass for a deploy of the new setting.
  */
-function noteDone(state: TurnState, row: OperationRow, isNew: boolean): Done | undefined {
+function noteDone(state: TurnState, row: OperationRow, isRepeat: boolean): Done | undefined {
   const { id, action, summary, createdAt, namedBy } = row;
   if (summary.status !== 'succeeded' && summary.status !== 'processing') return undefined;
   const { lastDone } = state;
   // What a key names is done once and for all, whatever came after it.
-  if (!isNew && lastDone && lastDone.createdAt > createdAt) return namedBy === 'turn' ? lastDone : undefined;
+  if (isRepeat && lastDone && lastDone.createdAt > createdAt) return namedBy === 'turn' ? lastDone : undefined;
   state.lastDone = { action, operationId: id, createdAt };
   return undefined;
 }

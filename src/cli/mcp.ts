@@ -11,6 +11,7 @@ interface Options {
   tenant: string;
   actor?: string;
   wait?: string;
+  approval?: 'chat';
   worker: boolean;
 }
 
@@ -29,11 +30,12 @@ export function addMcp(program: Command): void {
     .addOption(new Option('--tenant <name>', 'the tenant that it acts for').env('ONCEWARD_TENANT').default('default'))
     .option('--actor <name>', 'who is calling, for `authorize`; each actor has a conversation of their own')
     .option('--wait <duration>', 'how long a call waits before it answers pending (default: 20s)')
+    .addOption(new Option('--approval <where>', "ask the host's user about what needs approval").choices(['chat']))
     .option('--no-worker', 'leave the actions to workers that run elsewhere')
     .action(serve);
 }
 
-async function serve({ config: file, tenant, actor, wait, worker }: Options): Promise<void> {
+async function serve({ config: file, tenant, actor, wait, approval, worker }: Options): Promise<void> {
   const protocol = takeStdout();
   const config = await loadConfig(file);
   await requireClientSettings(config);
@@ -42,7 +44,15 @@ async function serve({ config: file, tenant, actor, wait, worker }: Options): Pr
   const { client, running, stop } = await (worker ? withWorker(config) : withoutWorker(config));
 
   // Nothing of this process or machine goes into the name, so the conversation survives a restart.
-  const options = { client, actions: config.actions, tenant, actor, wait, credential: `stdio:${actor ?? ''}` };
+  const options = {
+    client,
+    actions: config.actions,
+    tenant,
+    actor,
+    wait,
+    approval,
+    credential: `stdio:${actor ?? ''}`,
+  };
   // A bad action or option must stop the command, not fail the host's first request.
   createMcpServer(options);
   const server = serveStdio(() => createMcpServer(options), {

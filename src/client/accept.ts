@@ -4,7 +4,7 @@ import { namesOf } from '../domain/action/definition';
 import { madeBySameCaller, recognize } from '../domain/admission/recognize';
 import type { Met } from '../domain/admission/situation';
 import { OncewardError } from '../domain/errors';
-import { admit, type Admitted } from '../ledger/admit';
+import { admit, type Admitted, type Entry } from '../ledger/admit';
 import type { Queryable } from '../ledger/database';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { readFull } from '../ledger/requests';
@@ -25,6 +25,8 @@ export interface Way {
   likelyNew?: boolean;
   /** The caller will make the first attempt at once, so the claim may carry its fence. The caller must then send `won`. */
   sendsNow?: boolean;
+  /** Narrows admission: a new call for which it says no is skipped. */
+  claimIf?: Entry['claimIf'];
 }
 
 const RUN_OF_NEW = 20;
@@ -42,6 +44,8 @@ export async function accept(context: Context, frozen: FrozenCall, way: Way): Pr
   }
   context.newInARow = admitted.kind === 'new' ? context.newInARow + 1 : 0;
   if (admitted.kind === 'skipped') return admitted;
+  // One call comes several times for an approval in the chat, and that is no replay.
+  if (way.claimIf && admitted.kind !== 'new') return admitted;
 
   // Evidence, for `explain`, of a call that an operation stopped or sent to a person.
   const kind = admitted.kind === 'new' ? 'held' : admitted.kind;
@@ -82,7 +86,7 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Pr
   const db = tx ?? ledger.database;
   for (const operationId of after) owned(await readFull(db, operationId), { tenant: frozen.tenant, operationId });
   const draft = await toDraft(context, parsed, call, way);
-  const entry = { call, draft, matches, tx, patience: frozen.patience };
+  const entry = { call, draft, matches, tx, patience: frozen.patience, claimIf: way.claimIf };
   return way.sendsNow ? admitAndWin(context.deps, frozen.action, entry) : admit(ledger, entry);
 }
 

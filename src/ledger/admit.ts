@@ -25,6 +25,8 @@ export interface Entry {
   /** How long to wait for another caller's transaction that has claimed the same key. */
   patience: number;
   first?: FirstFence;
+  /** Whether to store a call that the rules find new. If not, it is skipped. */
+  claimIf?(needsApproval: boolean): boolean;
 }
 
 type Created = New<OperationRow> & Inserted;
@@ -97,7 +99,7 @@ async function admitOnce(ledger: Ledger, entry: Entry): Promise<Admitted | undef
 async function carryOut(
   ledger: Ledger,
   db: Queryable,
-  { call, draft, tx, first }: Entry,
+  { call, draft, tx, first, claimIf }: Entry,
   situation: Situation<OperationRow>,
 ): Promise<Admitted | undefined> {
   const admission = decideAdmission(situation, call);
@@ -111,6 +113,8 @@ async function carryOut(
   if (admission.kind !== 'new') return admission;
 
   const { follows, ordinal = 0, generation = draft.generation } = admission;
+  const needsApproval = draft.fact.needsApproval || follows !== undefined;
+  if (claimIf?.(needsApproval) === false) return { kind: 'skipped' };
   const claim: Claim = {
     ...draft,
     intent: draft.intent ?? ledger.identity.turnIntent(request, draft.targetHash, ordinal),
@@ -118,7 +122,7 @@ async function carryOut(
     follows: follows?.id ?? draft.follows,
     fact: {
       ...draft.fact,
-      needsApproval: draft.fact.needsApproval || follows !== undefined,
+      needsApproval,
       ...(tx && { inTransaction: true }),
     },
   };

@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { Agent, run, RunState, tool as agentsTool } from '@openai/agents';
 import { z } from 'zod';
-import type { Turn } from 'onceward';
+import type { Action, Turn, TurnResult } from 'onceward';
 import * as forAi from 'onceward/ai';
 import * as forAnthropic from 'onceward/anthropic';
 import * as forLangChain from 'onceward/langchain';
 import * as forOpenAi from 'onceward/openai';
 import * as forAgents from 'onceward/openai-agents';
-import { faults } from 'onceward/testing';
+import { faults, startFakeProvider } from 'onceward/testing';
 import { callOf, useDesk } from '../support/agents/desk';
 import { agentsModel, mockModel, SDKS } from '../support/agents/models';
-import { useFixtures } from '../support/core';
+import { ref, tenant, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 import { startService } from '../support/service';
 import { startSmtp } from '../support/stand-ins/smtp';
@@ -20,6 +20,8 @@ const start = useFixtures(servers);
 const desk = useDesk(servers);
 
 const throughJson = (value: unknown) => JSON.parse(JSON.stringify(value));
+const id = (result: TurnResult) => (result as { operationId: string }).operationId;
+const refOf = (result: TurnResult) => ref({ operationId: id(result) });
 const done = { status: 'succeeded', repeat: false };
 
 describe('a saved turn', () => {
@@ -179,7 +181,192 @@ describe("a sub-agent shares its parent's turn", () => {
   });
 });
 
+describe('a change of mind', () => {
+  const cancelled = { cancelled: true, operation: { status: 'cancelled' } };
+
+  test.each([
+    ['in the next message', {}, '40'],
+    ['in the same message', {}, 'first'],
+    ['under a key', { key: ({ target }: { target: string }) => target }, '40'],
+  ])('"make it 40", %s, ends with one refund, however the runs are repeated', async (_, options, message) => {
+    const { target, turn, made } = desk.chat();
+    const refund = (on: Turn, amount: number) => on.call(desk.refund(options), { target, amount });
+    const ninety = id(await refund(turn(), 90));
+    await refund(turn('try again'), 90);
+
+    expect(await refund(turn(message), 40)).toMatchObject({ status: 'refused', earlier: { operationId: ninety } });
+    expect(await turn(message).cancel(` ${ninety}\n`)).toMatchObject(cancelled);
+    expect(await refund(turn(message, desk.other), 40)).toMatchObject(done);
+
+    expect(await turn(message).cancel(ninety)).toMatchObject({
+      ...cancelled,
+      message: expect.stringContaining('nothing left'),
+    });
+    for (const again of ['first', 'try again', message])
+      for (const amount of [90, 41]) await refund(turn(again), amount);
+    expect((await turn().status()).map(({ status }) => status)).toEqual(['succeeded', 'cancelled']);
+    expect(made()).toEqual([40]);
+    expect(await desk.client.events(ref({ operationId: ninety }))).toContainEqual(
+      expect.objectContaining({ type: 'barred', by: 'ada' }),
+    );
+  });
+
+  test('a repeated cancellation does not reach the wish that took its key', async () => {
+    const { target, turn } = desk.chat();
+    const [refund, next] = [desk.refund({ key: (input) => input.target }), turn('70')];
+    const ninety = id(await turn().call(refund, { target, amount: 90 }));
+    await next.cancel(ninety);
+    const seventy = await next.call(refund, { target, amount: 70 });
+    await next.cancel(ninety);
+    expect(await desk.client.get(refOf(seventy))).toMatchObject({ status: 'awaiting_approval' });
+  });
+
+  test("is no way round an operator's denial, and no way into another conversation", async () => {
+    const { target, turn, made } = desk.chat();
+    const one = turn();
+    const ninety = await one.call(desk.refund(), { target, amount: 90 });
+    for (const operationId of [id(ninety), 'op_none', '', '\0']) {
+      expect(await desk.chat().turn().cancel(operationId)).toEqual({
+        cancelled: false,
+        message: expect.stringContaining('has no operation'),
+      });
+    }
+    await desk.client.deny({ ...refOf(ninety), by: 'grace' });
+    expect((await one.cancel(id(ninety))).message).toContain('was denied');
+    expect(await one.call(desk.refund(), { target, amount: 45 })).toMatchObject({ reason: 'conflict' });
+    expect(made()).toEqual([]);
+  });
+
+  test('that comes too late says so, and the call queued in its place does not go out', async () => {
+    const { target, turn, made } = desk.chat();
+    const hold = faults.holdBeforeCommit();
+    desk.provider.script(hold);
+    const sending = turn().call(desk.refund(), { target, amount: 30 });
+    await hold.reached;
+    const next = turn('20');
+    const { operationId } = (await next.status())[0]!;
+    const answers = await Promise.all([
+      next.cancel(operationId),
+      next.call(desk.refund(), { target: `${target}/2`, amount: 20 }),
+    ]);
+    expect(answers).toMatchObject([
+      { cancelled: false, message: expect.stringContaining('may have happened') },
+      { reason: 'skipped' },
+    ]);
+
+    hold.release();
+    await sending;
+    expect(await next.cancel(operationId)).toMatchObject({
+      cancelled: false,
+      message: expect.stringContaining('too late'),
+    });
+    expect(await next.call(desk.refund(), { target, amount: 20 })).toMatchObject({ reason: 'held' });
+    expect([made(), made(`${target}/2`)]).toEqual([[30], []]);
+  });
+
+  test('works in a plain loop, within one response, and over HTTP', async () => {
+    const [looped, posted] = [desk.chat(), desk.chat()];
+    const waiting = async ({ turn, target }: typeof looped) =>
+      id(await turn().call(desk.refund(), { target, amount: 90 }));
+    const calls = [
+      callOf('cancel_action', {}),
+      callOf('cancel_action', { operationId: await waiting(looped) }),
+      callOf('refund', { target: looped.target, amount: 40 }),
+    ];
+    const content = calls.map((call) => ({ type: 'tool_use', ...call })) as never;
+    const answers = await forAnthropic
+      .messagesTools(looped.turn('40'), [desk.refund()])
+      .answer({ content, stop_reason: 'tool_use' });
+    expect(JSON.stringify(answers)).toMatch(/operationId.*Correct the arguments.*Cancelled in time.*Done/);
+
+    const service = await startService(desk.client, [desk.refund()]);
+    start.defer(service.stop);
+    const [agent, stranger] = [await service.as('agent', 'desk'), await service.as('agent', 'desk', 'other')];
+    const position = { conversationId: posted.conversationId, requestId: randomUUID() };
+    const forty = async () =>
+      (
+        await agent.post('/v1/turns/calls', {
+          ...position,
+          calls: [{ action: 'refund', input: { target: posted.target, amount: 40 } }],
+        })
+      ).body.results;
+    const cancel = { ...position, operationId: await waiting(posted) };
+    expect((await stranger.post('/v1/turns/cancel', cancel)).body.result).toMatchObject({ cancelled: false });
+    expect(await forty()).toMatchObject([{ reason: 'held' }]);
+    expect((await agent.post('/v1/turns/cancel', cancel)).body.result).toMatchObject(cancelled);
+    expect(await forty()).toMatchObject([done]);
+    expect([looped.made(), posted.made()]).toEqual([[40], [40]]);
+  });
+
+  test("is offered where a call can wait, and never in place of the application's own tool of that name", () => {
+    const [plain, turn] = [desk.action('plain'), desk.chat().turn()];
+    const offered = (actions: Action[], options = {}, on = turn) =>
+      'cancel_action' in forAi.oncewardTools(on, actions, options);
+    expect([offered([plain]), offered([desk.refund()], { cancel: false })]).toEqual([false, false]);
+    const asking = desk.chat({ onExtra: 'ask' }).turn();
+    const waits = [
+      offered([desk.refund()]),
+      offered([], {}, asking),
+      offered([plain], { approval: 'chat' }),
+      offered([plain], { cancel: true }),
+    ];
+    expect(waits).toEqual([true, true, true, true]);
+
+    const own = forAgents.oncewardTools(turn, [desk.refund(), desk.action('cancel_action')]);
+    expect(own.map(({ name }) => name)).toEqual(['refund', 'cancel_action', 'action_status']);
+    const reading = { name: 'cancel_action', description: 'Own', input: z.object({}), run: () => 'own' };
+    expect(forOpenAi.responsesTools(turn, [desk.refund()], [reading]).definitions.at(-1)).toMatchObject({
+      description: 'Own',
+    });
+  });
+});
+
 describe('the model is told', () => {
+  test.each(['paused', 'a credential', 'could not take it'])(
+    'at once that a write is not sent yet (%s), and can withdraw it',
+    async (why) => {
+      const { target, turn, made } = desk.chat();
+      const name = `slow_${why.replaceAll(' ', '_')}`;
+      const prepare = () => {
+        if (why === 'a credential') throw new Error('No key');
+      };
+      if (why === 'paused') await desk.client.pause({ action: name, tenant, by: 'grace', force: true });
+      if (why === 'could not take it') desk.provider.script(faults.status(429));
+      const action = desk.action(name, { prepare, retry: { initialDelay: '2h', maxDelay: '2h' } });
+
+      // A call that did wait would outlast the test.
+      const result = await turn().call(action, { target }, { wait: '1h' });
+      expect(result.message).toMatch(new RegExp(`^This has not been sent yet, because .*${why}.* It will be sent`));
+      expect((await desk.chat().turn().call(action, { target })).message).toContain('has not been sent yet');
+      expect(await turn('never mind').cancel(id(result))).toMatchObject({ cancelled: true });
+      expect(made()).toEqual([]);
+    },
+  );
+
+  test('that a refund is under way, sends no email behind it, and hears of its late failure', async () => {
+    const later = await startFakeProvider({ answersLater: true });
+    start.defer(() => later.stop());
+    const { target, turn, made } = desk.chat();
+    const refund = desk.refund({ url: later.url });
+    const first = turn();
+    const [taken, email] = await Promise.all([
+      first.call(refund, { target }),
+      first.call(desk.action('email'), { target }),
+    ]);
+    expect([taken, email]).toMatchObject([{ status: 'processing' }, { reason: 'skipped' }]);
+    expect(await turn('too soon').call(refund, { target })).toMatchObject({ reason: 'held' });
+    expect(await first.cancel(id(taken))).toMatchObject({ cancelled: false, operation: { status: 'processing' } });
+    await first.finish();
+    expect(await turn('one more').call(refund, { target })).toMatchObject({ status: 'processing', repeat: false });
+
+    await desk.client.confirm({ ...refOf(taken), source: 'webhook' });
+    await desk.client.reportFailure({ ...refOf(taken), source: 'webhook', reason: 'Card closed' });
+    expect(await turn('and?').status(id(taken))).toMatchObject([
+      { status: 'failed', message: expect.stringContaining('correct any earlier word') },
+    ]);
+    expect([later.count({ target }), made()]).toEqual([2, []]);
+  });
+
   test('that a second finding was not filed, unless perRequest allows it', async () => {
     for (const [perRequest, filed] of [
       [1, [1]],
@@ -203,9 +390,7 @@ describe('the model is told', () => {
     const changed = await one.call(set, { target, amount: 2 });
     for (const going of [one, desk.other.turn(throughJson(one))]) {
       const { message } = await going.call(deploy, { target, amount: 1 });
-      expect(message).toContain(
-        `before set_config (${'operationId' in changed && changed.operationId}), and was NOT done`,
-      );
+      expect(message).toContain(`before set_config (${id(changed)}), and was NOT done`);
       expect((await going.call(set, { target, amount: 2 })).message).not.toContain('before');
     }
     expect(made()).toEqual([1, 2]);

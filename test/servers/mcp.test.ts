@@ -87,6 +87,7 @@ test('only a keyed action is called idempotent, and only the status tool read-on
       inputSchema: { required: ['target'] },
     },
     { name: 'keyed', annotations: { readOnlyHint: false, idempotentHint: true } },
+    { name: 'cancel_action', annotations: { readOnlyHint: false } },
     { name: 'action_status', annotations: { readOnlyHint: true } },
   ]);
   const { target, made } = stage.chat();

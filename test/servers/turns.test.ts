@@ -1,7 +1,6 @@
 import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import fc from 'fast-check';
 import { z } from 'zod';
 import { createClient, defineAction, type TurnResult } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
@@ -399,82 +398,4 @@ describe('explain', () => {
     const result = await turn().call(stage.action, { target }, { toolCallId: 'c1' });
     expect(await findings(result)).toMatchObject([layer('replay', /resumed/, { toolCallIds: ['c1'] })]);
   });
-});
-
-// The judge is a user, who knows what they wished for and what they were told, and nothing of the rules.
-test('in generated conversations no wish is granted twice, and none is dropped in silence', async () => {
-  const few = <T>(item: fc.Arbitrary<T>, maxLength: number) => fc.array(item, { minLength: 1, maxLength });
-  const call = fc.record({
-    note: fc.constantFrom(null, 'reworded', 'again'),
-    asText: fc.boolean(),
-    wait: fc.constantFrom('30s', '30s', 0),
-  });
-  const run = fc.record({ calls: few(call, 2), delivered: fc.boolean() });
-  const wish = fc.record({
-    place: fc.constantFrom('a', 'a', 'b'),
-    fault: fc.constantFrom('none', 'none', 'none', 'rejected', 'lost reply'),
-    /** The first message and each "try again", each run once or regenerated. */
-    messages: few(few(run, 2), 3),
-  });
-  const seen = new Set<string>();
-
-  const property = fc.asyncProperty(few(wish, 4), async (wishes) => {
-    const chat = stage.chat();
-    const owners = new Map<string, { wish: number; target: string }>();
-    const known = new Set<string>();
-    const answers = wishes.map((): TurnResult[] => []);
-    const regenerations: (() => Promise<unknown>)[] = [];
-
-    for (const [n, { place, fault, messages }] of wishes.entries()) {
-      const target = chat.target + place;
-      const informed = [...owners].every(([operationId, owner]) => owner.target !== target || known.has(operationId));
-      const planned = { rejected: [faults.status(400)], 'lost reply': [faults.dropReply()], none: [] }[fault];
-      stage.provider.misbehave(({ body }) => (body.includes(target) ? planned.shift() : undefined));
-
-      const play = async (message: number, calls: (typeof messages)[0][0]['calls'], delivered: boolean) => {
-        const turn = chat.turn(`${n}.${message}`);
-        const closed: string[] = [];
-        for (const { note, asText, wait } of calls) {
-          const result = await turn.call(stage.action, asText ? JSON.stringify({ note, target }) : { target, note }, {
-            wait,
-          });
-          answers[n]!.push(result);
-          if ('repeat' in result && !result.repeat) owners.set(result.operationId, { wish: n, target });
-          seen.add('reason' in result ? result.reason : 'repeat' in result && result.repeat ? 'repeat' : result.status);
-          const about = (result.earlier ?? result) as { operationId: string; effect: string };
-          if (about.effect !== 'possible') closed.push(about.operationId);
-        }
-        if (!delivered) return false;
-        await turn.finish();
-        for (const operationId of closed) known.add(operationId);
-        return closed.length > 0;
-      };
-
-      let told = false;
-      for (const [message, runs] of messages.entries()) {
-        if (told) break;
-        for (const { calls, delivered } of runs) told = (await play(message, calls, delivered)) || told;
-        regenerations.push(() => play(message, [{ note: 'again', asText: false, wait: '30s' }], false));
-      }
-      // A user who knows how all earlier wishes ended is served, even if this one is identical.
-      if (informed) expect(answers[n]![0]).toMatchObject({ repeat: false });
-    }
-    for (const regenerate of regenerations) await regenerate();
-    for (const operationId of owners.keys()) await stage.client.wait(ref({ operationId }));
-
-    const objects = stage.provider.objects.filter(({ target }) => target.startsWith(chat.target));
-    expect(objects.filter(({ operationId }) => !owners.has(operationId!))).toEqual([]);
-    for (const [n, results] of answers.entries()) {
-      const granted = objects.filter(({ operationId }) => owners.get(operationId!)!.wish === n).length;
-      expect(granted).toBeLessThanOrEqual(1);
-      if (granted === 1) continue;
-      expect(results.filter(({ status }) => status === 'succeeded')).toEqual([]);
-      for (const result of results.filter(({ effect }) => effect !== 'none')) {
-        expect(await settled(result)).toMatchObject({ status: 'failed' });
-      }
-    }
-  });
-  await fc.assert(property, { seed: 5, numRuns: 15, endOnFailure: true });
-  stage.provider.misbehave();
-  expect([...seen]).toEqual(expect.arrayContaining(['conflict', 'failed', 'held', 'pending', 'repeat', 'succeeded']));
 });

@@ -1,12 +1,12 @@
 // Never run: the compiler checks it, against the packed package, in test/release/protect.test.ts.
 /* eslint-disable @typescript-eslint/no-unused-vars -- some values exist only for their types */
 import { tool as langChainTool } from '@langchain/core/tools';
-import { Agent, tool as agentsTool, webSearchTool } from '@openai/agents';
+import { Agent, run, tool as agentsTool, webSearchTool } from '@openai/agents';
 import * as ai7 from 'ai';
 import * as ai6 from 'ai-6';
 import { createAgent } from 'langchain';
 import { z } from 'zod';
-import { defineAction, type Action, type Turn, type TurnResult } from 'onceward';
+import { defineAction, type Action, type Turn, type TurnResult, type Withdrawal } from 'onceward';
 import * as forAi from 'onceward/ai';
 import * as forLangChain from 'onceward/langchain';
 import * as forOpenAi from 'onceward/openai';
@@ -74,7 +74,18 @@ export function actions(unnamed: Action) {
   });
   const tools = forAi.oncewardTools(turn, [pay, mail]);
   type Pay = { input: { cents: string }; output: TurnResult<{ receipt: string }> };
-  same<keyof typeof tools, 'pay' | 'mail' | 'action_status'>(true);
+  same<keyof typeof tools, 'pay' | 'mail' | 'action_status' | 'cancel_action'>(true);
+  type Cancel = { input: { operationId: string }; output: Withdrawal };
+  same<NonNullable<ai7.InferUITools<typeof tools>['cancel_action']>, Cancel>(true);
+  same<NonNullable<ai6.InferUITools<typeof tools>['cancel_action']>, Cancel>(true);
+  void forAi
+    .recordDenials([] as ai7.ModelMessage[], tools)
+    .then((messages) => ai7.generateText({ model: 'm', messages }));
+  void forAi
+    .recordDenials([] as ai6.ModelMessage[], tools)
+    .then((messages) => ai6.generateText({ model: 'm', messages }));
+  // @ts-expect-error There is no such place.
+  forAi.oncewardTools(turn, [pay], { approval: 'console' });
   same<ai7.InferUITools<typeof tools>['pay'], Pay>(true);
   same<ai6.InferUITools<typeof tools>['pay'], Pay>(true);
   same<ai7.InferUITools<typeof tools>['mail']['input'], { id: string }>(true);
@@ -93,7 +104,7 @@ export function openAiAgents() {
   const refund = agentsTool({ name: 'refund', description: '', parameters: inputSchema, execute });
   const tools = forAgents.protect(turn, [refund, webSearchTool()], { web_search: 'read' });
   same<(typeof tools)[0], typeof refund>(true);
-  new Agent({ name: 'clerk', tools });
+  void run(new Agent({ name: 'clerk', tools }), '').then(({ state }) => forAgents.recordDenials(state));
   const shared = forAgents.protect((run: { context: { turn: Turn } }) => run.context.turn, [refund]);
   new Agent<{ turn: Turn }>({ name: 'clerk', tools: shared });
 }

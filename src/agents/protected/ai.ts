@@ -1,11 +1,14 @@
 import { EventEmitter, on } from 'node:events';
-import { callTool, cannotRun, defineTools, outputOf, type Called, type ProtectedTool, type Rule } from '../protect';
+import { askInChat, type ApprovalHooks } from '../approval/ai';
+import { callTool, cannotRun, defineTools, outputOf, writeFor } from '../protect';
+import type { Called, ProtectedTool, Rule } from '../protect';
 import { isAnswer } from '../results';
 import { liveTurn } from '../saved-turn';
+import { asksInChat, type ApprovalOptions } from '../tools';
 import type { Turn } from '../turn';
 
 /** The parts of a tool that are replaced. They are the same in versions 6 and 7. */
-interface SdkTool {
+interface SdkTool extends ApprovalHooks {
   execute?: Execute;
   toModelOutput?(call: { output: unknown }): unknown;
   outputSchema?: SdkSchema;
@@ -34,16 +37,25 @@ export function protect<Tools extends Record<string, object>>(
   turn: Turn,
   tools: Tools,
   rules?: NoInfer<Rules<Tools>>,
+  options?: ApprovalOptions,
 ): Tools {
   liveTurn(turn);
+  const inChat = asksInChat(options);
   const writes = defineTools(Object.keys(tools), rules as Record<string, Rule> | undefined);
-  const wrapped = [...writes].map(([name, write]) => [name, wrap(turn, write, name, tools[name] as SdkTool)]);
+  const wrapped = [...writes].map(([name, write]) => [name, wrap(turn, write, name, tools[name] as SdkTool, inChat)]);
   return { ...tools, ...Object.fromEntries(wrapped) };
 }
 
-function wrap(turn: Turn, write: ProtectedTool, name: string, tool: SdkTool): SdkTool {
+function wrap(turn: Turn, write: ProtectedTool, name: string, tool: SdkTool, inChat: boolean): SdkTool {
   if (typeof tool?.execute !== 'function') throw cannotRun(name);
   const { execute, toModelOutput, outputSchema } = tool;
+  const chat = inChat
+    ? askInChat(
+        turn,
+        (input, { toolCallId, messages }) => writeFor(write, { input, toolCallId, history: messages }),
+        tool,
+      )
+    : undefined;
 
   function call(input: unknown, options: ExecuteOptions, onValue?: (value: unknown) => void): Promise<Called<unknown>> {
     return callTool(turn, write, {
@@ -52,6 +64,7 @@ function wrap(turn: Turn, write: ProtectedTool, name: string, tool: SdkTool): Sd
       toolCallId: options?.toolCallId,
       history: options?.messages,
       signal: options?.abortSignal,
+      consent: chat?.consentFor(options ?? {}),
     });
   }
 
@@ -69,6 +82,7 @@ function wrap(turn: Turn, write: ProtectedTool, name: string, tool: SdkTool): Sd
   const streams = Object.prototype.toString.call(execute) === '[object AsyncGeneratorFunction]';
   const wrapped: SdkTool = {
     ...tool,
+    ...chat?.hooks,
     execute: streams ? stream : async (input, options) => outputOf(await call(input, options)),
   };
   // An answer is known by its shape, because these two also meet it later, in stored messages.

@@ -1,6 +1,9 @@
 import type { ToolRuntime } from '@langchain/core/tools';
-import { callTool, cannotRun, defineTools, outputOf, type ProtectedTool, type Rule } from '../protect';
+import { askInChat } from '../approval/langchain';
+import type { Consent } from '../approval/questions';
+import { callTool, cannotRun, defineTools, outputOf, type Called, type ProtectedTool, type Rule } from '../protect';
 import { turnFinder } from '../saved-turn';
+import { asksInChat, type ApprovalOptions } from '../tools';
 import type { Turn } from '../turn';
 
 /** The turn, or for a graph that outlives one request, a function that takes it from the run's context. */
@@ -32,13 +35,15 @@ export function protect<Tools extends readonly { name: string }[] | [], Context 
   turn: TurnSource<Context>,
   tools: Tools,
   rules?: NoInfer<Rules<Tools>>,
+  options?: ApprovalOptions,
 ): Tools {
   const turnOf = turnFinder(turn);
+  const inChat = asksInChat(options);
   const names = tools.map(({ name }) => name);
   const writes = defineTools(names, rules as Record<string, Rule> | undefined);
   return tools.map((tool) => {
     const write = writes.get(tool.name);
-    return write ? wrap(turnOf, write, tool) : tool;
+    return write ? wrap(turnOf, write, tool, inChat) : tool;
   }) as unknown as Tools;
 }
 
@@ -46,19 +51,24 @@ function wrap<Context>(
   turnOf: (runtime: ToolRuntime<unknown, Context>) => Turn,
   write: ProtectedTool,
   tool: OwnTool<Context>,
+  inChat: boolean,
 ): OwnTool<Context> {
   const { _call: own } = tool;
   if (typeof own !== 'function') throw cannotRun(tool.name);
 
   const _call: typeof own = async (input, manager, runtime) => {
-    const called = await callTool(turnOf(runtime), write, {
-      input,
-      run: async () => resultOf(await own.call(tool, input, manager, runtime), manager),
-      toolCallId: runtime?.toolCall?.id,
-      history: (runtime?.state as { messages?: unknown } | undefined)?.messages,
-      signal: runtime?.signal,
-      interrupts: isInterrupt,
-    });
+    const turn = turnOf(runtime);
+    const call = (consent?: Consent): Promise<Called<unknown>> =>
+      callTool(turn, write, {
+        input,
+        run: async () => resultOf(await own.call(tool, input, manager, runtime), manager),
+        toolCallId: runtime?.toolCall?.id,
+        history: (runtime?.state as { messages?: unknown } | undefined)?.messages,
+        signal: runtime?.signal,
+        interrupts: isInterrupt,
+        consent,
+      });
+    const called = await (inChat ? askInChat(turn, call) : call());
     if (called.kind !== 'answered') return outputOf(called);
     const content = JSON.stringify(called.answer);
     return tool.responseFormat === 'content_and_artifact' ? [content, undefined] : content;

@@ -1,8 +1,11 @@
 import type { FunctionTool, RunContext } from '@openai/agents';
-import { callTool, cannotRun, defineTools, outputOf, type ProtectedTool, type Rule } from '../protect';
+import { askInChat, nameOf } from '../approval/openai-agents';
+import { callTool, cannotRun, defineTools, outputOf, writeFor, type ProtectedTool, type Rule } from '../protect';
 import { isAnswer } from '../results';
 import { turnFinder } from '../saved-turn';
+import { asksInChat, type ApprovalOptions } from '../tools';
 import type { Turn } from '../turn';
+import type { Write } from '../write';
 import { CaughtError, throwIfCaught } from './openai-agents-errors';
 import { parseInput } from './openai-agents-input';
 
@@ -19,30 +22,43 @@ export function protect<Tools extends readonly { type: string; name: string }[] 
   turn: TurnSource<Context>,
   tools: Tools,
   rules?: Record<string, Rule | undefined>,
+  options?: ApprovalOptions,
 ): Tools {
   const turnOf = turnFinder(turn);
+  const inChat = asksInChat(options);
   const writes = defineTools(tools.map(nameOf), rules);
   return tools.map((tool) => {
     const write = writes.get(nameOf(tool));
-    return write ? wrap(turnOf, write, tool as FunctionTool<Context>) : tool;
+    return write ? wrap(turnOf, write, tool as FunctionTool<Context>, inChat) : tool;
   }) as unknown as Tools;
-}
-
-/** Tools of one name in two namespaces are two tools. The SDK calls them `namespace.name` too. */
-function nameOf(tool: { name: string }): string {
-  const key = Object.getOwnPropertySymbols(tool).find(({ description }) => description === 'functionToolNamespace');
-  return key ? `${Reflect.get(tool, key)}.${tool.name}` : tool.name;
 }
 
 function wrap<Context>(
   turnOf: (run: RunContext<Context>) => Turn,
   write: ProtectedTool,
   tool: FunctionTool<Context>,
+  inChat: boolean,
 ): FunctionTool<Context> {
   if (typeof tool.invoke !== 'function') throw cannotRun(tool.name);
   const { customDataExtractor } = tool;
+
+  // The runner finds a tool's parser by its `invoke`, so it now hands over arguments that are not parsed.
+  const needsApproval: typeof tool.needsApproval = async (context, sent, callId) => {
+    const parsed = await parseInput(tool, JSON.stringify(sent));
+    if (parsed && !parsed.success) return false;
+    return tool.needsApproval(context, (parsed ? parsed.value : sent) as typeof sent, callId);
+  };
+  async function writeOf(text: string, toolCallId?: string): Promise<Write | undefined> {
+    const parsed = await parseInput(tool, text);
+    if (parsed && !parsed.success) return undefined;
+    return writeFor(write, { input: parsed ? parsed.value : readJson(text), toolCallId });
+  }
+  const chat = inChat ? askInChat({ name: nameOf(tool), turnOf, writeOf, ownNeed: needsApproval }) : undefined;
+
   return {
     ...tool,
+    needsApproval,
+    ...chat?.hooks,
 
     async invoke(context, text, details = {}) {
       const invoke = (): Promise<unknown> => tool.invoke(context, text, details);
@@ -57,15 +73,9 @@ function wrap<Context>(
         run: tool.timeoutMs === undefined ? run : () => Promise.race([run(), timeoutOf(details.signal)]),
         toolCallId: details.toolCall?.callId,
         signal: details.signal,
+        consent: chat?.consentFor(this, context, details.toolCall?.callId),
       });
       return called.kind === 'threw' && called.error instanceof CaughtError ? called.error.output : outputOf(called);
-    },
-
-    // The runner finds a tool's parser by its `invoke`, so it now hands over arguments that are not parsed.
-    async needsApproval(context, sent, callId) {
-      const parsed = await parseInput(tool, JSON.stringify(sent));
-      if (parsed && !parsed.success) return false;
-      return tool.needsApproval(context, (parsed ? parsed.value : sent) as typeof sent, callId);
     },
 
     customDataExtractor:

@@ -2,9 +2,13 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { ElicitRequestFormParams } from '@modelcontextprotocol/client';
+import { NOTHING_RECORDED } from '../../commands/answer';
 import { messageOf, type OncewardError } from '../../domain/errors';
 import { mayHaveHappened } from '../../domain/operation/outcome';
-import { scoped } from '../mcp-calls';
+import { visibleLine } from '../../domain/visible';
+import { authorOf } from '../author';
+import { saidIn, scoped, yesOrNo } from '../mcp-calls';
+import { notWantedAgain, replyNotRecorded } from '../refusals';
 import type { Earlier, TurnResult } from '../results';
 import type { Request } from './requests';
 import type { Write } from './write';
@@ -36,15 +40,7 @@ export function formFor({ kind, about }: Question, tool: string, input: unknown)
   const isOther = kind === 'again' && !isDeepStrictEqual(about.sent, input);
   const title = kind === 'again' ? 'Do it again?' : 'Did it happen?';
   const wish = isOther ? ` The assistant now asks for it with ${show(input)}.` : '';
-  return {
-    message: `${tool} with ${show(about.sent)} ${state}.${wish} ${title}`,
-    requestedSchema: {
-      type: 'object',
-      // No default, so that a host which accepts forms by itself has not answered.
-      properties: { answer: { type: 'string', title, enum: ['yes', 'no'] } },
-      required: ['answer'],
-    },
-  };
+  return yesOrNo(`${tool} with ${show(about.sent)} ${state}.${wish} ${title}`, title);
 }
 
 /** Records the user's reply as their decision, and goes on with the call. */
@@ -54,17 +50,16 @@ export async function applyReply(
   write: Write,
   request: Request,
 ): Promise<TurnResult> {
-  const { action, content } = Object(reply) as { action?: string; content?: { answer?: unknown } };
-  // To decline "do it again?" is a no. To decline "did it happen?" is not to know.
-  const declined = action === 'decline' && question.kind === 'again';
-  const said = action === 'accept' ? content?.answer : declined && 'no';
   const { kind, otherwise } = question;
-  if (said !== 'yes' && said !== 'no') return otherwise;
+  // To decline "do it again?" is a no. To decline "did it happen?" is not to know.
+  const said = saidIn(reply, kind === 'again' ? 'no' : undefined);
+  if (!said) return otherwise;
   try {
     return await (kind === 'again' ? review : reconcile)(question, said === 'yes', write, request);
   } catch (error) {
-    const why = (error as OncewardError).code === 'conflict' ? messageOf(error) : 'Its record cannot be reached.';
-    return { ...otherwise, message: `${otherwise.message} The user said "${said}", which was not recorded. ${why}` };
+    const isRefused = (error as OncewardError).code === 'conflict';
+    const why = isRefused ? messageOf(error).replace(NOTHING_RECORDED, '').trim() : 'Its record cannot be reached.';
+    return { ...otherwise, message: replyNotRecorded(question.about, said, why) };
   }
 }
 
@@ -82,7 +77,7 @@ async function review(
   // If the hold has lapsed meanwhile, nobody would be asked and the call would be sent.
   if (!yes) write.withdraw();
   const asked = await write.run(turn);
-  const saidNo = { ...otherwise, message: `${otherwise.message} The user chose not to do it again.` };
+  const saidNo = { ...otherwise, message: notWantedAgain(about) };
   if (asked.status !== 'awaiting_approval') return yes ? asked : saidNo;
 
   const decision = { tenant: options.tenant, operationId: asked.operationId, by: userOf(request), reason: REASON };
@@ -112,10 +107,10 @@ async function reconcile({ about }: Question, yes: boolean, write: Write, reques
 }
 
 function userOf({ options: { actor } }: Request): string {
-  return typeof actor === 'string' ? actor : 'the user';
+  return authorOf(actor) ?? 'the user';
 }
 
 function show(input: unknown): string {
-  const text = JSON.stringify(input);
+  const text = visibleLine(JSON.stringify(input));
   return text.length > SHOWN_LENGTH ? `${text.slice(0, SHOWN_LENGTH)}...` : text;
 }

@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import {
   CLIENT_CAPABILITIES_META_KEY,
-  getSupportedElicitationModes,
   type ClientCapabilities,
   type RequestId,
   type Tool,
 } from '@modelcontextprotocol/client';
 import { invalid, messageOf } from '../../domain/errors';
-import { answerInTime, metaSchema } from '../mcp-calls';
+import { answerInTime, metaSchema, showsForms } from '../mcp-calls';
 import type { ProtectedTool } from '../protect';
 import { misnamed } from '../refusals';
 import type { TurnResult } from '../results';
@@ -111,9 +110,8 @@ export class Writes {
   }
 
   #questionFor({ params }: HostCall, answer: TurnResult, write: Write): Question | undefined {
-    const stated = params._meta?.[CLIENT_CAPABILITIES_META_KEY] as ClientCapabilities | undefined;
-    const { elicitation } = stated ?? this.capabilities ?? {};
-    if (!getSupportedElicitationModes(elicitation).supportsFormMode || write.wasSent) return undefined;
+    const stated = params._meta?.[CLIENT_CAPABILITIES_META_KEY];
+    if (!showsForms(stated ?? this.capabilities) || write.wasSent) return undefined;
     const question = questionFor(answer, write.input);
     const wantsItsResult = question && this.#owed.has(question.about.operationId) && keptResult(answer, write.input);
     return wantsItsResult ? undefined : question;

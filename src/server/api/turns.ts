@@ -35,6 +35,12 @@ const returned = z.object({
   alsoEarlier: z.array(told).nullish(),
 });
 
+const withdrawal = z.object({
+  cancelled: z.boolean().describe('True only if the operation did not happen and never will'),
+  operation: answers.turnResult.shape.earlier,
+  message: answers.turnResult.shape.message,
+});
+
 export const turnRoutes: Route[] = [
   route({
     name: 'beginTurn',
@@ -85,6 +91,19 @@ export const turnRoutes: Route[] = [
       const { operationId, ...options } = call.fields;
       const turn = turnOf(call, options);
       return { results: await turn.status(operationId), saved: turn.toJSON().saved };
+    },
+  }),
+  route({
+    name: 'cancelInTurn',
+    method: 'post',
+    path: '/v1/turns/cancel',
+    summary: "Withdraw one of the conversation's operations, so that this request may make another call in its place",
+    fields: resumed.extend({ operationId: z.string() }),
+    answer: z.object({ result: withdrawal, saved }),
+    async answerTo(call) {
+      const { operationId, ...options } = call.fields;
+      const turn = turnOf(call, options);
+      return { result: await turn.cancel(operationId), saved: turn.toJSON().saved };
     },
   }),
   route({

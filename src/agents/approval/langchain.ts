@@ -1,0 +1,36 @@
+// LangGraph's interrupts. A tool that has interrupted is run again from its start, and `interrupt` then gives the answer.
+import { z } from 'zod';
+import type { Turn } from '../turn';
+import type { Consent, Question, UserAnswer } from './questions';
+
+type Interrupt = (question: Question) => unknown;
+
+const answerSchema = z.object({ operationId: z.string(), approved: z.boolean(), reason: z.unknown().optional() });
+
+const ADVICE =
+  'A graph was resumed with a value that is no answer, so it asks again. Resume with { operationId, approved }.';
+
+/** Runs a call that may pause the graph to ask the user. */
+export async function askInChat<Result>(turn: Turn, call: (consent: Consent) => Promise<Result>): Promise<Result> {
+  // Only those who ask in the chat need LangGraph.
+  const { interrupt } = require('@langchain/langgraph') as { interrupt: Interrupt }; // eslint-disable-line @typescript-eslint/no-require-imports
+  let pause: { thrown: unknown } | undefined;
+
+  function answerTo(question: Question): UserAnswer | undefined {
+    try {
+      // LangGraph hands out answers by position. Once one operation is decided, the next would get its yes.
+      for (;;) {
+        const answer = answerSchema.safeParse(interrupt(question)).data;
+        if (answer?.operationId === question.operationId) return answer;
+        if (!answer) turn.adviseOnce(question.action, ADVICE);
+      }
+    } catch (thrown) {
+      pause = { thrown };
+      return undefined;
+    }
+  }
+
+  const result = await call({ answerTo });
+  if (pause) throw pause.thrown;
+  return result;
+}

@@ -1,0 +1,47 @@
+// The user has changed their mind, and the model takes back an operation of its conversation.
+import { find } from '../client/context';
+import { cancelLatest } from '../commands/cancel';
+import { latestOf } from '../domain/admission/generations';
+import { toIdentifier } from '../domain/action/receipt';
+import { OncewardError } from '../domain/errors';
+import { isClosed } from '../domain/operation/outcome';
+import type { OperationRow } from '../ledger/read';
+import { authorOf } from './author';
+import type { Withdrawal } from './results';
+import { notFound, withdrawal } from './tell-withdrawal';
+import type { TurnState } from './turn-state';
+
+export async function withdraw(state: TurnState, operationId: string): Promise<Withdrawal> {
+  const id = toIdentifier(operationId.trim());
+  const row = id === undefined ? undefined : await state.context.ledger.read.byId(id);
+  // Another conversation's operation is as absent as one that never was.
+  if (row?.conversation !== state.position.conversation) return notFound();
+
+  const by = authorOf(state.options.actor);
+  const stopped = await stop(state, row, { by, reason: 'Withdrawn in its conversation.' });
+  state.questions.delete(stopped.id);
+  return withdrawal(await state.describe(stopped), row.summary.status);
+}
+
+/** Cancels the operation or its retry, if either can still send. It gives the one that speaks for both. */
+export async function stop(
+  { context, position, options: { tenant } }: TurnState,
+  row: OperationRow,
+  author: { by?: string; reason: string },
+): Promise<OperationRow> {
+  const generations = await context.ledger.read.byIntent(row.intent);
+  const latest = latestOf(generations, row.intent) as OperationRow;
+  // A key that was withdrawn may name a new wish by now, such as the 40 that took the place of the 90.
+  const isRetried = row.summary.status === 'failed' && latest.request === row.request;
+  const wanted = isRetried ? latest : row;
+  const ref = { tenant, operationId: wanted.id };
+  if (isClosed(wanted.summary)) return find(context, ref);
+  try {
+    const { operationId } = await cancelLatest(context, ref, { type: 'cancel', ...author, request: position.request });
+    return await find(context, { tenant, operationId });
+  } catch (error) {
+    // The provider has it already.
+    if (error instanceof OncewardError && error.code === 'conflict') return find(context, ref);
+    throw error;
+  }
+}
