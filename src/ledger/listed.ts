@@ -43,7 +43,8 @@ export async function readListed<More = unknown>(
   return rows.map(({ envelope, payload, ...columns }) => {
     const row = columns as ListedRow & More;
     if (envelope === null || payload === null) return { ...row, erased: true };
-    const target = shorten(decodeString(TARGET.exec(envelope)?.[1] ?? ''), LONGEST_TARGET);
-    return { ...row, erased: false, target, preview: previewOf(payload, payload.length >= START) };
+    const target = decodeString(TARGET.exec(envelope)?.[1] ?? '');
+    const preview = previewOf(payload, payload.length >= START, target);
+    return { ...row, erased: false, target: shorten(target, LONGEST_TARGET), preview };
   });
 }

@@ -1,6 +1,6 @@
 import { toIdentifier } from '../domain/action/receipt';
 import type { Reading } from '../domain/search';
-import { hashedNames, hashTerm } from './derived/terms';
+import { findHashedNames, hashTerm } from './derived/terms';
 import type { Ledger } from './ledger';
 import type { Bind } from './parameters';
 
@@ -10,24 +10,24 @@ export type Match = (bind: Bind) => string;
 /** The ways in which an operation can match a search. */
 export async function matchesFor({ database, identity }: Ledger, reading: Reading, tenant?: string): Promise<Match[]> {
   const { terms, ids, spellings, operationId } = reading;
-  const hashes = await hashedNames(database, identity, spellings, tenant);
+  const hashes = await findHashedNames(database, identity, spellings, tenant);
   return [
-    ...terms.map((term) => hasTerm(hashTerm(identity, term))),
+    ...terms.map((term) => hasTerm(hashTerm(identity, term), tenant)),
     ...ids.map(hasIdentifier),
-    ...(hashes.length > 0 ? [hasHashedName(hashes)] : []),
+    ...(hashes.length > 0 ? [hasAnyTerm(hashes)] : []),
     ...(operationId ? [idStartsWith(operationId)] : []),
   ];
 }
 
-// A join, so that a target which half the ledger shares is read only as far as the page goes.
-function hasTerm(term: string): Match {
-  return (bind) => `exists (select from onceward.terms where term = ${bind(term)} and seq = o.seq)`;
+// A join, so that a target which half the ledger shares is read only as far as the page goes. Its index has the tenant
+// too, so that passing over other tenants' operations reads none of them.
+function hasTerm(term: string, tenant?: string): Match {
+  return (bind) => `exists (select from onceward.terms t where t.term = ${bind(term)} and t.seq = o.seq
+    ${tenant === undefined ? '' : `and t.tenant = ${bind(tenant)}`})`;
 }
 
-// The inner subquery hides the list from the planner, which would weigh each of thousands.
-function hasHashedName(hashes: string[]): Match {
-  return (bind) =>
-    `o.seq = any(array(select seq from onceward.terms where term = any((select ${bind(hashes)}::uuid[])::uuid[])))`;
+function hasAnyTerm(terms: string[]): Match {
+  return (bind) => `o.seq = any(array(select seq from onceward.terms where term = any(${bind(terms)})))`;
 }
 
 function idStartsWith(start: string): Match {

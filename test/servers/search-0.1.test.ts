@@ -38,7 +38,7 @@ test('its operations are found by target, key, ID, subject, conversation and req
   }
   expect(await found('Ada@Example.com', { tenant: 'globex' })).toEqual([]);
   expect((await client.list({ search: 'awaiting' })).operations).toMatchObject([
-    { target: 'awaiting', preview: 'target: "awaiting", amount: 5000' },
+    { target: 'awaiting', preview: 'amount: 5000' },
   ]);
 });
 

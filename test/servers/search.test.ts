@@ -250,7 +250,9 @@ describe('a list', () => {
     ]);
     expect(await found({ until: 'May 31, 2026' })).toEqual([]);
     expect(await found({ since: '', until: ' ' })).toHaveLength(4);
-    await expect(found({ since: '01/06/2026' })).rejects.toThrow('The since date is not clear. Write a date as 2026-06-01');
+    await expect(found({ since: '01/06/2026' })).rejects.toThrow(
+      'The since date is not clear. Write a date as 2026-06-01',
+    );
     await expect(found({ since: 'today', until: 'yesterday' })).rejects.toThrow('earlier than the since date');
     await expect(found({ since: new Date(NaN) })).rejects.toMatchObject({ code: 'invalid_input' });
   });
@@ -260,7 +262,7 @@ describe('a list', () => {
     await make({ target: 'pi_1', amount: 1050 }, { key: '","target":"forged' });
     await make({ target: '\u0001'.repeat(5000), body: 'é'.repeat(400_000) }, { key: '\u0001'.repeat(255) });
     const [large, small] = (await client.list()).operations;
-    expect(small).toMatchObject({ erased: false, target: 'pi_1', preview: 'target: "pi_1", amount: 1050' });
+    expect(small).toMatchObject({ erased: false, target: 'pi_1', preview: 'amount: 1050' });
     expect(large?.target).toBe(`${'\u0001'.repeat(199)}…`);
     expect(large?.preview).toHaveLength(160);
   });

@@ -56,14 +56,15 @@ describe('a preview', () => {
     ],
     [{ body: 'x'.repeat(50), n: 1 }, `body: "${'x'.repeat(39)}…", n: 1`],
     [{ note: 'a", amount: 1\n', 'odd: key': null }, 'note: "a\\", amount: 1\\n", "odd: key": null'],
+    [{ payment: 'pi_1', to: ['pi_1'], of: { a: 1, id: 'pi_1' } }, 'of: {a: 1, id: "pi_1"}'],
     ['text', '"text"'],
     [{}, ''],
   ])('of %j is one line in which text stays text', (payload, preview) => {
-    expect(previewOf(JSON.stringify(payload), false)).toBe(preview);
+    expect(previewOf(JSON.stringify(payload), false, 'pi_1')).toBe(preview);
   });
 
   test('never passes off a number that was cut as the whole', () => {
-    expect(previewOf('{"amount":10', true)).toBe('amount: 10…');
+    expect(previewOf('{"amount":10', true, 'pi_1')).toBe('amount: 10…');
   });
 
   test('is short and marked as cut, wherever its JSON was cut', () => {
@@ -72,7 +73,7 @@ describe('a preview', () => {
     });
     const holds = fc.property(payloads, fc.nat(), (payload, at) => {
       const json = JSON.stringify(payload);
-      const preview = previewOf(json.slice(0, 1 + (at % (json.length - 1))), true);
+      const preview = previewOf(json.slice(0, 1 + (at % (json.length - 1))), true, 'pi_1');
       expect([...preview].length).toBeLessThanOrEqual(160);
       expect(preview).toMatch(/^[^\n]*…"?$/);
     });

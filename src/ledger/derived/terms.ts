@@ -14,12 +14,12 @@ interface Term {
   hashedName?: NameKind;
 }
 
-/** Tenants to hash a search for before the process's other work gets a turn. */
-const TENANTS_AT_ONCE = 2000;
+/** How many rows of `hashed_names` a search is hashed for at a time. The process's other work gets a turn in between. */
+const NAMES_AT_ONCE = 500;
 
 const STORE = `
   with given as (select * from json_to_recordset($1) as given(term uuid, seq bigint, tenant text, "hashedName" text)),
-  term as (insert into onceward.terms select term, seq, "hashedName" from given on conflict do nothing)
+  term as (insert into onceward.terms select term, seq, tenant, "hashedName" from given on conflict do nothing)
   insert into onceward.hashed_names as n
   select tenant, "hashedName", count(distinct (term, seq)) from given where "hashedName" is not null group by 1, 2
   on conflict (tenant, kind) do update set count = n.count + excluded.count`;
@@ -47,22 +47,41 @@ function termsOfOperation(identity: Identity, operation: UnreadOperation): Term[
   return terms;
 }
 
-/** What 0.1 would have stored for any of these texts, in each tenant that still has such operations. */
-export async function hashedNames(
+/** The hashes that 0.1 stored of any of these texts. Each tenant that still has such operations must be tried. */
+export async function findHashedNames(
   db: Queryable,
   identity: Identity,
   spellings: string[],
   tenant?: string,
 ): Promise<string[]> {
-  const rows = await db.query<{ tenant: string; kinds: NameKind[] }>(
-    `select tenant, json_agg(kind) as kinds from onceward.hashed_names
-     where count > 0 and ($1::text is null or tenant = $1) group by tenant`,
+  const [row] = await db.query<{ names: [NameKind, string][] | null }>(
+    `select json_agg(array[kind, tenant]) as names from onceward.hashed_names
+     where count > 0 and ($1::text is null or tenant = $1)`,
     [tenant],
   );
-  const hashes: string[] = [];
-  for (const [index, row] of rows.entries()) {
-    for (const kind of row.kinds) hashes.push(...spellings.map((text) => identity.name(kind, row.tenant, text)));
-    if ((index + 1) % TENANTS_AT_ONCE === 0) await setImmediate();
+  const names = row?.names ?? [];
+  const found: string[] = [];
+  let hashes: string[] = [];
+  async function hashFrom(start: number): Promise<string[]> {
+    await setImmediate();
+    const some = names.slice(start, start + NAMES_AT_ONCE);
+    return some.flatMap(([kind, owner]) => spellings.map((text) => identity.name(kind, owner, text)));
   }
-  return hashes;
+  // PostgreSQL looks for one lot while the next is hashed.
+  for (let start = 0; start < names.length || hashes.length > 0; start += NAMES_AT_ONCE) {
+    const [stored, next] = await Promise.all([storedAmong(db, hashes), hashFrom(start)]);
+    found.push(...stored);
+    hashes = next;
+  }
+  return found;
+}
+
+async function storedAmong(db: Queryable, hashes: string[]): Promise<string[]> {
+  if (hashes.length === 0) return [];
+  // The subquery hides the list from the planner, which would weigh each of them.
+  const rows = await db.query<{ term: string }>(
+    'select distinct term from onceward.terms where term = any((select $1::uuid[])::uuid[])',
+    [`{${hashes.join(',')}}`],
+  );
+  return rows.map(({ term }) => term);
 }

@@ -35,15 +35,16 @@ create table onceward.unread (
 create table onceward.terms (
   term uuid not null,
   seq bigint not null,
+  tenant text collate "C" not null,
   -- Set where 0.1 kept no text, only a hash that includes the tenant: 'subject', 'conversation' or 'request'.
   hashed_name text,
-  primary key (term, seq)
+  primary key (term, seq) include (tenant)
 );
 create index on onceward.terms (seq);
 
 -- How many such terms each tenant has. A search must hash its text once for each row with any.
 create table onceward.hashed_names (
-  tenant text not null,
+  tenant text collate "C" not null,
   kind text not null,
   count bigint not null,
   primary key (tenant, kind)
@@ -129,9 +130,12 @@ security definer set search_path = pg_catalog, pg_temp as $$
 begin
   -- A catch-up that has read these requests must store their terms first, or those would outlive the erasure.
   perform onceward.lock_derived();
-  with operation as (select seq, tenant from onceward.operations where id = any(array(select operation_id from erased))),
-  term as (delete from onceward.terms where seq = any(array(select seq from operation)) returning seq, hashed_name),
-  gone as (select tenant, hashed_name, count(*) from term join operation using (seq) group by 1, 2)
+  with term as (
+    delete from onceward.terms where seq = any(array(
+      select seq from onceward.operations where id = any(array(select operation_id from erased))))
+    returning tenant, hashed_name
+  ),
+  gone as (select tenant, hashed_name, count(*) from term group by 1, 2)
   update onceward.hashed_names n set count = n.count - gone.count
   from gone where (n.tenant, n.kind) = (gone.tenant, gone.hashed_name);
   return null;
