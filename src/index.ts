@@ -11,6 +11,7 @@ export type {
   Receipt,
   Requester,
 } from './domain/action/definition';
+export type { LimitDefinition } from './domain/action/limit';
 export type { ProviderLink } from './domain/action/link';
 export type { Duration } from './domain/duration';
 export { NoEffectError, OncewardError, UncertainError, type ErrorCode } from './domain/errors';

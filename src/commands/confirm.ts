@@ -1,7 +1,7 @@
 import * as late from '../client/late';
 import { inWords } from '../domain/operation/in-words';
 import { NOTHING_RECORDED, type Answered } from './answer';
-import { kept, lateAnswerSchema, type Kept } from './late-answer';
+import { kept, knownAlready, lateAnswerSchema, type Kept } from './late-answer';
 import { defineVerb } from './verb';
 
 export const confirm = defineVerb({
@@ -22,7 +22,7 @@ export const confirm = defineVerb({
       return { ...heard, change: 'recorded', message: `The confirmation is recorded. ${standing}`, attention };
     }
     if (heard.status === 'succeeded') {
-      return { ...heard, change: 'repeated', message: `This was known already. ${standing}`, attention };
+      return { ...heard, ...(await knownAlready(context, heard, { type: 'confirmed', ...request })), attention };
     }
     return { ...heard, change: 'none', message: `${NOTHING_RECORDED} That object has failed. ${standing}`, attention };
   },

@@ -1,7 +1,7 @@
 import * as late from '../client/late';
 import { inWords } from '../domain/operation/in-words';
 import type { Answered } from './answer';
-import { kept, lateAnswerSchema, type Kept } from './late-answer';
+import { kept, knownAlready, lateAnswerSchema, type Kept } from './late-answer';
 import { defineVerb } from './verb';
 
 export const reportFailure = defineVerb({
@@ -19,7 +19,7 @@ export const reportFailure = defineVerb({
 
     const [standing, attention] = [inWords(heard), heard.status !== 'failed' || heard.needsOperator];
     if (heard.change === 'nothing') {
-      return { ...heard, change: 'repeated', message: `This was known already. ${standing}`, attention };
+      return { ...heard, ...(await knownAlready(context, heard, { type: 'failure_reported', ...request })), attention };
     }
     const said = `The failure is recorded${heard.change === 'overturned' ? ', and overturns the success' : ''}.`;
     return { ...heard, change: 'recorded', message: `${said} ${standing}`, attention };

@@ -160,6 +160,15 @@ describe.each(Object.entries(WAYS))('through the %s', (_way, give) => {
     expect(await give('confirm', operation)).toMatchObject({ status: 'failed', change: 'none', attention: true });
   });
 
+  test.each([
+    ['confirm', {}],
+    ['reportFailure', { reason }],
+  ] as const)("%s after someone else's does not pass for a repeat", async (name, fields) => {
+    const operation = await processing();
+    await client[name as 'confirm']({ ...operation, ...fields, source: 'webhook' });
+    expect(await give(name, { ...operation, ...fields })).toMatchObject({ change: 'none', attention: false });
+  });
+
   test('what the provider is processing cannot be cancelled', async () => {
     const operation = await processing();
     expect(await give('cancel', operation)).toEqual({
