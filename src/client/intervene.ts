@@ -1,5 +1,4 @@
 import type { Action } from '../domain/action/definition';
-import type { Duration } from '../domain/duration';
 import { OncewardError } from '../domain/errors';
 import type { Command } from '../domain/operation/commands';
 import type { Event } from '../domain/operation/events';
@@ -10,13 +9,6 @@ import { write } from '../ledger/write';
 import { find, type Context, type OperationRef } from './context';
 import { settle } from './settle';
 import { readWitness } from './witness';
-
-export interface ReviewRequest extends OperationRef {
-  by: string;
-  reason?: string;
-  /** How long to wait until it is closed or needs a person. The default is not to wait. */
-  wait?: Duration;
-}
 
 /** What came of a command. */
 export interface Intervention {
@@ -29,6 +21,9 @@ export interface Intervention {
 
 const HISTORY_PATIENCE = 3000;
 
+/** These go by an object that someone has seen, and not by what the ledger remembers sending. */
+const NEEDS_NO_WITNESS = new Set<Command['type']>(['confirm', 'report_failure', 'report_object', 'clear_flag']);
+
 /** Records a command from outside the workflow, then wakes the workflow to read it. */
 export async function intervene(
   context: Context,
@@ -39,7 +34,7 @@ export async function intervene(
   const { ledger, workflows } = context;
   const { id, summary } = await find(context, ref);
   // A ledger restored from a backup would answer "none" for what it has forgotten sending. The workflow remembers.
-  const mayAnswerNone = !isClosed(summary) && command.type !== 'report_object' && command.type !== 'clear_flag';
+  const mayAnswerNone = !isClosed(summary) && !NEEDS_NO_WITNESS.has(command.type);
   const witness = mayAnswerNone ? await readWitness(context, id, HISTORY_PATIENCE) : undefined;
   const written = await write(ledger, id, [command], witness?.exists ? witness.seen : undefined);
   if (written?.events.length) await workflows.bestEffort(workflows.signal(id));

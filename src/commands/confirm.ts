@@ -1,29 +1,48 @@
-import * as late from '../client/late';
+import { z } from 'zod';
+import type { Intervention } from '../client/intervene';
+import { deliver } from '../client/late';
+import { toReportedSuccess } from '../domain/action/receipt';
 import { inWords } from '../domain/operation/in-words';
-import { NOTHING_RECORDED, type Answered } from './answer';
-import { kept, knownAlready, lateAnswerSchema, type Kept } from './late-answer';
+import { NOTHING_RECORDED, type Answer, type Answered } from './answer';
+import { kept, knownAlready, lateAnswerSchema, subjectSchema } from './late-word';
+import type { ByObject, ByOperation, Kept } from './late-word';
 import { defineVerb } from './verb';
+
+interface Confirmation {
+  /** What callers get. It is checked against the action's `output`. */
+  result?: unknown;
+}
+
+export interface ConfirmRequest extends ByOperation, Confirmation {}
+export interface ConfirmObjectRequest extends ByObject, Confirmation {}
 
 export const confirm = defineVerb({
   name: 'confirm',
   summary: "Record a provider's late word that it happened, such as a webhook",
   // It settles doubt and lets waiting operations run, so an agent must not be able to say it.
   role: 'operator',
-  schema: late.confirmSchema,
+  schema: subjectSchema.safeExtend({ result: z.unknown().optional().describe('The result to hand to callers') }),
   arguments: ['operationId'],
   usesTemporal: true,
   answer: lateAnswerSchema,
-  async run(context, request): Promise<Answered | Kept> {
-    const heard = await late.confirm(context, request as late.ConfirmObjectRequest);
-    if (heard.change === 'kept') return kept(heard.objectId);
+  async run(context, { result, source, ...subject }): Promise<Answered | Kept> {
+    const done = await deliver(context, subject, async (action) => {
+      const success = await toReportedSuccess({ objectId: subject.objectId, result }, action);
+      return { type: 'confirm', source, success };
+    });
+    if (!done) return kept(subject);
 
-    const [standing, attention] = [inWords(heard), heard.status !== 'succeeded' || heard.needsOperator];
-    if (heard.change !== 'nothing') {
-      return { ...heard, change: 'recorded', message: `The confirmation is recorded. ${standing}`, attention };
-    }
-    if (heard.status === 'succeeded') {
-      return { ...heard, ...(await knownAlready(context, heard, { type: 'confirmed', ...request })), attention };
-    }
-    return { ...heard, change: 'none', message: `${NOTHING_RECORDED} That object has failed. ${standing}`, attention };
+    const { outcome } = done;
+    const { change, message } = describeChange(done, source);
+    const attention = outcome.status !== 'succeeded' || outcome.needsOperator;
+    return { ...outcome, change, message: `${message} ${inWords(outcome)}`, attention };
   },
 });
+
+function describeChange(done: Intervention, source: string): Pick<Answer, 'change' | 'message'> {
+  if (done.added.some(({ type }) => type === 'confirmed')) {
+    return { change: 'recorded', message: 'The confirmation is recorded.' };
+  }
+  if (done.outcome.status === 'succeeded') return knownAlready(done, 'confirmed', source);
+  return { change: 'none', message: `${NOTHING_RECORDED} That object has failed.` };
+}

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { find, type Context, type OperationRef } from '../client/context';
-import { eraseOrSchedule, type ErasureReport } from '../client/operate/erase';
+import { eraseOrSchedule, type ErasureReport } from '../client/erasure';
 import { operationId, typedName } from '../domain/fields';
 import { STATUSES } from '../domain/operation/outcome';
 import { spellingsOf } from '../domain/subject';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { filterFields } from '../client/list';
-import { eraseOrSchedule, type ErasureReport } from '../client/operate/erase';
+import { eraseOrSchedule, type ErasureReport } from '../client/erasure';
 import { UNREPORTED_WINDOW } from '../domain/admission/turn';
 import { duration, type Duration } from '../domain/duration';
 import { closedBy, openSince } from '../ledger/erase';

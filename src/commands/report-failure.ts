@@ -1,27 +1,47 @@
-import * as late from '../client/late';
+import type { Intervention } from '../client/intervene';
+import { deliver } from '../client/late';
+import { toIdentifier } from '../domain/action/receipt';
+import { reason } from '../domain/fields';
+import { fold } from '../domain/operation/evolve';
 import { inWords } from '../domain/operation/in-words';
-import type { Answered } from './answer';
-import { kept, knownAlready, lateAnswerSchema, type Kept } from './late-answer';
+import type { Answer, Answered } from './answer';
+import { kept, knownAlready, lateAnswerSchema, subjectSchema } from './late-word';
+import type { ByObject, ByOperation, Kept } from './late-word';
 import { defineVerb } from './verb';
+
+interface Failure {
+  /** Why it failed, in words that the user may be told. */
+  reason: string;
+}
+
+export interface FailureRequest extends ByOperation, Failure {}
+export interface FailObjectRequest extends ByObject, Failure {}
 
 export const reportFailure = defineVerb({
   name: 'reportFailure',
   summary: "Record a provider's late word that it failed, even after a success",
   // A failure can be retried, so an agent that could say this could have anything done twice.
   role: 'operator',
-  schema: late.failureSchema,
+  schema: subjectSchema.safeExtend({ reason: reason.describe('Why it failed, in words that the user may be told') }),
   arguments: ['operationId'],
   usesTemporal: true,
   answer: lateAnswerSchema,
-  async run(context, request): Promise<Answered | Kept> {
-    const heard = await late.reportFailure(context, request as late.FailObjectRequest);
-    if (heard.change === 'kept') return kept(heard.objectId);
+  async run(context, { reason, source, ...subject }): Promise<Answered | Kept> {
+    const objectId = toIdentifier(subject.objectId);
+    const done = await deliver(context, subject, async () => ({ type: 'report_failure', source, objectId, reason }));
+    if (!done) return kept(subject);
 
-    const [standing, attention] = [inWords(heard), heard.status !== 'failed' || heard.needsOperator];
-    if (heard.change === 'nothing') {
-      return { ...heard, ...(await knownAlready(context, heard, { type: 'failure_reported', ...request })), attention };
-    }
-    const said = `The failure is recorded${heard.change === 'overturned' ? ', and overturns the success' : ''}.`;
-    return { ...heard, change: 'recorded', message: `${said} ${standing}`, attention };
+    const { outcome } = done;
+    const { change, message } = describeChange(done, source);
+    const attention = outcome.status !== 'failed' || outcome.needsOperator;
+    return { ...outcome, change, message: `${message} ${inWords(outcome)}`, attention };
   },
 });
+
+function describeChange(done: Intervention, source: string): Pick<Answer, 'change' | 'message'> {
+  const { outcome, added, history } = done;
+  if (!added.some(({ type }) => type === 'failure_reported')) return knownAlready(done, 'failure_reported', source);
+  const before = fold(outcome.operationId, history.slice(0, -added.length));
+  const overturns = before.closed?.status === 'succeeded' && outcome.status === 'failed';
+  return { change: 'recorded', message: `The failure is recorded${overturns ? ', and overturns the success' : ''}.` };
+}

@@ -1,12 +1,20 @@
 import { z } from 'zod';
+import type { OperationRef } from '../client/context';
 import { refSchema } from '../client/inspect';
-import { duration } from '../domain/duration';
+import { duration, type Duration } from '../domain/duration';
 import { OncewardError } from '../domain/errors';
 import { author, reason } from '../domain/fields';
 
 export const wait = duration.optional().describe('How long to wait until it is closed or needs a person');
 
 /** What `approve` and `deny` take. */
+export interface ReviewRequest extends OperationRef {
+  by: string;
+  reason?: string;
+  /** How long to wait until it is closed or needs a person. The default is not to wait. */
+  wait?: Duration;
+}
+
 export const reviewSchema = refSchema.extend({
   by: author,
   reason: reason.optional().describe('Why, for the timeline'),

@@ -3,7 +3,7 @@ import { keepUp } from '../client/catch-up';
 import { Client } from '../client/client';
 import { closeContext, openContext } from '../client/context';
 import { applyMissedReports } from '../client/late';
-import { eraseRequested } from '../client/operate/erase';
+import { eraseRequested } from '../client/erasure';
 import { requireTemporal, resolveSettings, type ClientOptions } from '../client/settings';
 import { byAnyName, type Action } from '../domain/action/definition';
 import { subscribeHooks, type Hooks } from './hooks';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, ClientOptions } from 'onceward';
 import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
 import { callTool, defineTool } from '../../src/agents/protect';
-import { applyMissedReports, confirm, reportFailure } from '../../src/client/late';
+import { applyMissedReports } from '../../src/client/late';
 import { clientWithContext } from '../support/context';
 import { eventTypes, quickRetry, ref, request, sql, tenant, until, useFixtures } from '../support/core';
 import { ledgerWithClock, ownLedger } from '../support/ledger';
@@ -25,9 +25,9 @@ async function setUp(options: Partial<FakeActionOptions> = {}, settings: ClientO
     ...{ provider, action, client, context, tenant },
     run: (what = action) => client.run(what, { ...request(), tenant }),
     get: ({ operationId }: { operationId: string }) => client.get({ tenant, operationId }),
-    confirm: (objectId: string, more = {}) => confirm(context, { tenant, objectId, source, ...more }),
+    confirm: (objectId: string, more = {}) => client.confirm({ tenant, objectId, source, ...more }),
     fail: (objectId: string, more = {}) =>
-      reportFailure(context, { tenant, objectId, source, reason: 'Card closed', ...more }),
+      client.reportFailure({ tenant, objectId, source, reason: 'Card closed', ...more }),
   };
 }
 
@@ -75,17 +75,17 @@ describe('on a worker', () => {
       code: 'conflict',
     });
 
-    expect(await confirm('obj_1')).toMatchObject({ status: 'succeeded', change: 'succeeded' });
+    expect(await confirm('obj_1')).toMatchObject({ status: 'succeeded', change: 'recorded' });
     await until(() => told.length === 1);
-    expect(await fail('obj_1')).toMatchObject({ ...failed, change: 'overturned' });
-    expect([await fail('obj_1'), await confirm('obj_1')]).toMatchObject([{ change: 'nothing' }, { change: 'nothing' }]);
+    expect(await fail('obj_1')).toMatchObject({ ...failed, message: expect.stringContaining('overturns the success') });
+    expect([await fail('obj_1'), await confirm('obj_1')]).toMatchObject([{ change: 'repeated' }, { change: 'none' }]);
     await until(() => told.length === 2);
     expect(told).toEqual(['succeeded', 'failed']);
     await servers.temporal.client.workflow.getHandle(outcome.operationId).result();
 
     const { operationId } = await client.retry({ tenant, operationId: outcome.operationId });
     expect(await client.wait({ tenant, operationId })).toMatchObject({ status: 'processing', objectId: 'obj_2' });
-    expect(await fail('obj_1')).toMatchObject({ change: 'nothing', retriedAs: operationId });
+    expect(await fail('obj_1')).toMatchObject({ change: 'repeated', retriedAs: operationId });
     expect((await get({ operationId })).status).toBe('processing');
     expect(new Set(provider.objects.map(({ key }) => key)).size).toBe(2);
     await expectTrueToEvents(client);
@@ -100,7 +100,9 @@ describe('a report that names only the object, before the answer', () => {
     provider.script(hold);
     const running = run();
     await hold.reached;
-    expect([await fail('obj_1'), await confirm('obj_1')]).toEqual(Array(2).fill({ change: 'kept', objectId: 'obj_1' }));
+    expect([await fail('obj_1'), await confirm('obj_1')]).toMatchObject(
+      Array(2).fill({ kept: true, objectId: 'obj_1' }),
+    );
     hold.release();
 
     const { operationId, ...outcome } = await running;
@@ -142,7 +144,7 @@ describe('a report that names only the object, before the answer', () => {
           )
         ).length,
     );
-    expect(await fail('obj_1')).toMatchObject({ change: 'failed' });
+    expect(await fail('obj_1')).toMatchObject({ status: 'failed', change: 'recorded' });
     expect(await get(await running)).toMatchObject(failed);
   });
 
@@ -174,7 +176,7 @@ describe('a report that names only the object, before the answer', () => {
     provider.script({ afterCommit });
     expect(await run()).toMatchObject({ status: 'processing', needsOperator: false });
     // A request's ID is not an object's.
-    expect(await fail('req_1')).toMatchObject({ change: 'kept' });
+    expect(await fail('req_1')).toMatchObject({ kept: true });
   });
 
   test('is applied by a worker if the write missed it, and is dropped after seven days', async () => {
@@ -218,7 +220,7 @@ describe('two actions with one object ID', () => {
     });
     expect(await fail(' obj_1 ', { action: 'second' })).toMatchObject({
       operationId: next.operationId,
-      change: 'overturned',
+      message: expect.stringContaining('overturns the success'),
     });
     expect((await get(first)).status).toBe('processing');
   });
@@ -234,15 +236,15 @@ describe('two actions with one object ID', () => {
 test('an object that has failed by the time of the answer is known to a webhook', async () => {
   const { run, fail } = await setUp({ execute: async () => ({ objectId: 'obj_1', failed: 'Card closed' }) });
   expect(await run()).toMatchObject({ ...failed, objectId: 'obj_1' });
-  expect(await fail('obj_1')).toMatchObject({ change: 'nothing' });
+  expect(await fail('obj_1')).toMatchObject({ change: 'none' });
 });
 
 test('a report must name an object or an operation of its tenant', async () => {
-  const { context, run, tenant } = await setUp();
+  const { client, run, tenant } = await setUp();
   const { operationId } = await run();
-  await expect(confirm(context, { tenant, source } as never)).rejects.toThrow('give an objectId or an operationId');
-  await expect(confirm(context, { tenant: 'other', operationId, source })).rejects.toMatchObject({ code: 'not_found' });
-  expect(await reportFailure(context, { tenant, operationId, source, reason: 'Card closed' })).toMatchObject(failed);
+  await expect(client.confirm({ tenant, source } as never)).rejects.toThrow('must name an object or an operation');
+  await expect(client.confirm({ tenant: 'other', operationId, source })).rejects.toMatchObject({ code: 'not_found' });
+  expect(await client.reportFailure({ tenant, operationId, source, reason: 'Card closed' })).toMatchObject(failed);
 });
 
 describe('with no worker', () => {

@@ -134,7 +134,7 @@ function* retries(model: Model, world: World, one: Operation): Generator<Step> {
   }
 }
 
-/** What `cancel` in `client/intervene.ts` does with an intent's first ID. */
+/** What `commands/cancel.ts` does with an intent's first ID. */
 function* cancellations(model: Model, world: World, one: Operation): Generator<Step> {
   if (one.generation > 0) return;
   const { latestOf, speakerOf } = model.rules;

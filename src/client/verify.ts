@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
-import { messageOf } from '../../domain/errors';
-import type { Event } from '../../domain/operation/events';
-import { evolve, fold } from '../../domain/operation/evolve';
-import { isClosed, needsPerson, summarize } from '../../domain/operation/outcome';
-import { toEvents } from '../../ledger/history';
-import { countOperations, scan, type Projected } from '../../ledger/scan';
-import type { Context } from '../context';
+import { messageOf } from '../domain/errors';
+import type { Event } from '../domain/operation/events';
+import { evolve, fold } from '../domain/operation/evolve';
+import { isClosed, needsPerson, summarize } from '../domain/operation/outcome';
+import { toEvents } from '../ledger/history';
+import { countOperations, scan, type Projected } from '../ledger/scan';
+import type { Context } from './context';
 
 const LISTED = 1000;
 

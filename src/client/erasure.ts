@@ -1,7 +1,7 @@
-import { whyKept, type WhyKept } from '../../domain/operation/erasure';
-import type { Status } from '../../domain/operation/outcome';
-import { awaitingErasure, ERASE_BATCH, eraseBatch } from '../../ledger/erase';
-import type { Context, OperationRef } from '../context';
+import { whyKept, type WhyKept } from '../domain/operation/erasure';
+import type { Status } from '../domain/operation/outcome';
+import { awaitingErasure, ERASE_BATCH, eraseBatch } from '../ledger/erase';
+import type { Context, OperationRef } from './context';
 
 /** An operation that keeps its data for now. */
 export interface Left extends OperationRef {

@@ -1,0 +1,64 @@
+// What `confirm` and `reportFailure` have in common.
+import { z } from 'zod';
+import type { OperationRef } from '../client/context';
+import type { Intervention } from '../client/intervene';
+import type { Subject } from '../client/late';
+import { objectId, operationId, typedName } from '../domain/fields';
+import { answeredSchema, answerSchema, NOTHING_RECORDED, type Answer } from './answer';
+
+interface Sourced {
+  /** Where the word came from, such as `stripe-webhook`. */
+  source: string;
+}
+
+export interface ByOperation extends OperationRef, Sourced {
+  objectId?: string;
+}
+
+/** For a webhook that knows only the provider's ID. */
+export interface ByObject extends Sourced {
+  tenant: string;
+  objectId: string;
+  /** The action that made the object. Give it if two of the tenant's actions can return the same ID. */
+  action?: string;
+}
+
+export const subjectSchema = z
+  .object({
+    tenant: typedName.describe("The operation's tenant"),
+    operationId: operationId.optional(),
+    objectId: objectId.optional().describe("The provider's ID of the object"),
+    action: typedName.optional().describe('The action that made it, if two can return the same ID'),
+    source: typedName.describe('Where the word came from, for the timeline'),
+  })
+  .refine(
+    ({ operationId, objectId }) => (operationId ?? objectId) !== undefined,
+    'must name an object or an operation',
+  );
+
+/** No operation has this object yet. The word is kept for seven days, and applies once an answer names the object. */
+export interface Kept extends Answer {
+  kept: true;
+  objectId: string;
+}
+
+export const lateAnswerSchema = z.union([
+  answeredSchema,
+  answerSchema.extend({ kept: z.literal(true).describe('No operation has this object yet'), objectId: z.string() }),
+]);
+
+export function kept({ objectId = '' }: Subject): Kept {
+  const message = 'No operation has this object yet. This is kept for seven days, and applies once one has.';
+  return { kept: true, objectId, change: 'recorded', message, attention: true };
+}
+
+/** Word that is no news is a repeat only if the same source brought it before. */
+export function knownAlready(
+  { history }: Intervention,
+  type: 'confirmed' | 'failure_reported',
+  source: string,
+): Pick<Answer, 'change' | 'message'> {
+  const message = 'This was known already.';
+  const isRepeat = history.some((event) => event.type === type && event.source === source);
+  return isRepeat ? { change: 'repeated', message } : { change: 'none', message: `${NOTHING_RECORDED} ${message}` };
+}
