@@ -209,6 +209,30 @@ describe("an operation's page", () => {
     expect(await page.locator('[value=retry]').count()).toBe(1);
   });
 
+  test('what has been processing for too long is in the inbox, and cannot be sent again from there', async () => {
+    const action = scripted('payout', { contract: { keyRetention: '24h', completesWithin: 1 } });
+    const overdue = await seed({ ends: 'processing' }, { action });
+    await until(async () => (await overdue.again()).needsOperator);
+    const page = await open('/console?need=decision');
+    await click(page, /payout/, 'link');
+    await click(page, /has not said in time/, 'link');
+    expect(await page.getByRole('radio').evaluateAll((all) => all.map((one) => one.getAttribute('value')))).toEqual([
+      'executed',
+      'abandon',
+    ]);
+    await decide(page, 'I cannot find out', 'The bank does not answer');
+    expect(await stage.client.get(overdue)).toMatchObject({ status: 'abandoned' });
+  });
+
+  test('an erased operation opens, from a link that was cut short too, and shows nothing of its request', async () => {
+    const done = await seed({ to: 'ada', note: 'Her home address' });
+    await stage.client.erase(done);
+    const page = await open(`${pathOf(done)}?list=inbox&need=dec&at=1-17`);
+    expect(await text(page)).toContain('The request was erased');
+    await page.goto('/console/operations');
+    expect(await text(page, '.row')).toMatch(/^Erased\s+send_email\s+succeeded/);
+  });
+
   test('what only its caller can run can be settled and approved, but not resent, rechecked or retried', async () => {
     const { tenant, client } = stage;
     const agent = await stage.service.as('agent', 'bot', tenant);
@@ -417,6 +441,8 @@ describe('the inbox', () => {
     await click(page, 'Approve…');
     expect(await page.getByText(body).count()).toBe(3);
     await page.locator(`[value=${unticked!.operationId}]`).uncheck();
+    await click(page, /^op_/, 'link');
+    await page.goBack();
     await stage.client.deny({ ...denied!, by: 'colleague' });
     await click(page, 'Approve those ticked');
 

@@ -68,6 +68,7 @@ export function badge({ status, flag }: Outcome): Markup {
 }
 
 export function headline({ status, flag, retriedAs, callerOnly, attempts, waiting }: Outcome): string {
+  if (flag === 'contradiction' && status === 'succeeded') return 'This happened, though it was said not to have';
   if (flag) return FLAG_HEADLINES[flag];
   if (status === 'failed' && retriedAs) return 'This failed, and was retried';
   if (status === 'pending' && (waiting || attempts === 0)) {

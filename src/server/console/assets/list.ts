@@ -1,24 +1,25 @@
 /** Selecting rows, and keeping the selection and the place in the browser's history, for Back. */
 export const LIST = `
-const boxes = all('.row [type=checkbox]');
+const boxes = all('[type=checkbox][name=id]');
 const selectAll = document.querySelector('#select-all');
 const remember = (change) => history.replaceState({ ...history.state, ...change }, '');
 
-function showSelection() {
+function noteSelection() {
   const selected = boxes.filter((box) => box.checked).map((box) => box.value);
+  remember({ selected });
+  if (!selectAll) return;
+  selectAll.parentElement.hidden = false;
   selectAll.checked = selected.length === boxes.length;
   selectAll.indeterminate = selected.length > 0 && !selectAll.checked;
   document.querySelector('#selected').textContent = selected.length > 0 ? selected.length + ' selected' : 'Select all';
-  remember({ selected });
 }
 
-if (selectAll) {
-  selectAll.parentElement.hidden = false;
-  for (const box of boxes) box.checked = history.state?.selected?.includes(box.value);
-  showSelection();
-  selectAll.form.addEventListener('change', ({ target }) => {
+if (boxes.length > 0) {
+  for (const box of boxes) box.checked = history.state?.selected?.includes(box.value) ?? box.checked;
+  noteSelection();
+  boxes[0].form.addEventListener('change', ({ target }) => {
     if (target === selectAll) for (const box of boxes) box.checked = selectAll.checked;
-    showSelection();
+    noteSelection();
   });
 }
 

@@ -45,10 +45,14 @@ export const LIST_STYLE = `
 .request p.quiet { margin-bottom: 0; font-size: 0.85rem; }
 
 @container (max-width: 56rem) {
-  .row > a { grid-template: 'what what' 'gist gist' 'state when' / auto minmax(0, 1fr); }
+  .row > a { grid-template: 'what gist state' 'what gist when' / minmax(0, 2fr) minmax(0, 3fr) auto; }
   .row > a > .when > code { display: none; }
   .row > a > .gist > .preview { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; white-space: normal; }
-  .when { min-width: 0; white-space: normal; }
+  .state { text-align: right; }
+}
+@container (max-width: 36rem) {
+  .row > a { grid-template: 'what what' 'gist gist' 'state when' / auto minmax(0, 1fr); }
+  .when { min-width: 0; font-size: 0.8rem; white-space: normal; }
 }
 @media (max-width: 46rem) {
   .tiles { gap: 0.4rem; }

@@ -12,7 +12,8 @@ export const OPERATION_STYLE = `
 .side dl { font-size: 0.9rem; }
 
 #decide[inert] { opacity: 0.5; }
-#decide > * + details { margin-top: 0.5rem; }
+#decide > form + details { margin-top: 0.6rem; }
+#decide > details[open] { margin-bottom: 0.6rem; }
 #stale { margin-top: 0; }
 .choice { display: grid; grid-template-columns: auto 1fr; gap: 0 0.5rem; margin: 0.4rem 0; padding: 0.5rem 0.6rem; border: 1px solid var(--line); border-radius: 6px; cursor: pointer; }
 .choice > span { grid-column: 2; color: var(--quiet); font-size: 0.87rem; }

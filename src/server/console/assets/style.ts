@@ -25,6 +25,7 @@ mark { background: none; color: var(--bad); font-weight: 600; }
 q { quotes: '"' '"'; }
 q::before, q::after, .quiet, dt, figcaption, footer { color: var(--quiet); }
 time, table, b { font-variant-numeric: tabular-nums; }
+p time, .paused time { white-space: nowrap; }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }
 .text { white-space: pre-wrap; unicode-bidi: isolate; }
 .id { user-select: all; padding: 0.1em 0.3em; border-radius: 4px; background: var(--page); }

@@ -49,7 +49,7 @@ export function listFilters(token: Token, view: Query, actions: string[]): Marku
         ${statuses}
       </select></label
     >
-    ${field('Since (UTC)', 'since', view.since, '2h, today or a date', ['1h', 'today', 'yesterday', '7d'])}
+    ${field('Since (UTC)', 'since', view.since, '2h, or a date', ['1h', 'today', 'yesterday', '7d'])}
     ${field('Until (UTC)', 'until', view.until, 'Now')}
     <div class="buttons">
       <label class="check"

@@ -3,6 +3,7 @@ import type { Client } from '../../../client/client';
 import type { InboxFilter, Need } from '../../../client/inbox';
 import type { ListRequest } from '../../../client/list';
 import type { Token } from '../../../client/tokens';
+import { OncewardError } from '../../../domain/errors';
 import type { Status } from '../../../domain/operation/outcome';
 import { scopeOf } from '../../access';
 import { pathOf, withQuery, type Query } from '../format';
@@ -58,7 +59,16 @@ export interface Way {
 }
 
 /** An operation that was opened from no list, as from an alert, leads on through the inbox. */
-export async function findWay(client: Client, token: Token, query: Query, operationId: string): Promise<Way> {
+export function findWay(client: Client, token: Token, query: Query, operationId: string): Promise<Way> {
+  // A link that was cut short where it was pasted still opens its operation.
+  return wayFrom(client, token, query, operationId).catch((error: unknown) => {
+    if (error instanceof OncewardError && error.code === 'invalid_input')
+      return wayFrom(client, token, {}, operationId);
+    throw error;
+  });
+}
+
+async function wayFrom(client: Client, token: Token, query: Query, operationId: string): Promise<Way> {
   const list = listOf(query);
   const view = viewOf(list, query);
   const cursor = query.at || undefined;

@@ -1,6 +1,7 @@
 import { html } from 'hono/html';
 import type { Listed } from '../../../client/inspect';
 import type { Token } from '../../../client/tokens';
+import { isClosed } from '../../../domain/operation/outcome';
 import { visibleLine } from '../../../domain/visible';
 import { name, pathOf, shortId, type Content, type Markup, type Query } from '../format';
 import { time } from '../time';
@@ -29,6 +30,7 @@ export const origin = ({ action, tenant }: Row, token: Token): Markup =>
 
 export function row(operation: Row, token: Token, { href, when, note, select }: RowOptions = {}): Markup {
   const { operationId, preview, createdAt } = operation;
+  const standing = why(operation) || (isClosed(operation) ? '' : `${headline(operation)}.`);
   return html`<li class="row" id="${operationId}">
     ${select}
     <a href="${href ?? pathOf(operationId)}" data-row>
@@ -37,7 +39,7 @@ export function row(operation: Row, token: Token, { href, when, note, select }: 
       >
       <span class="gist">
         ${preview && html`<span class="preview">${visibleLine(preview)}</span>`}
-        ${note ?? html`<span class="why quiet">${visibleLine(why(operation) || `${headline(operation)}.`)}</span>`}
+        ${note ?? html`<span class="why quiet">${visibleLine(standing)}</span>`}
       </span>
       <span class="state">${badge(operation)}</span>
       <span class="when">${when ?? time(createdAt)} ${shortId(operationId)}</span>

@@ -65,7 +65,7 @@ function clearFlag({ events }: View): Form {
     body: (typed) =>
       html`${hidden({ flagNumber: flags.length })}
         <p class="note bad">
-          ${flag && html`${FLAGS[flag.why]} Raised ${time(flag.at)}.`}
+          ${flag && html`${FLAGS[flag.why]} Raised at ${time(flag.at)}.`}
           ${objectsOf(events).map((objectId) => html`${id(objectId)} `)}
         </p>
         <p>
@@ -158,9 +158,10 @@ function reportFailure({ events }: View): Form {
   };
 }
 
-const reportObject = (): Form => ({
+const reportObject = ({ operation: { objectId, status } }: View): Form => ({
   verb: 'reportObject',
-  title: 'I found an object at the provider',
+  // Finding the object that is still processing is no news, and must not be taken for its result.
+  title: `I found ${objectId && status !== 'failed' ? 'another' : 'an'} object at the provider`,
   body: (typed) =>
     html`<p>Records that it happened. If that contradicts what is known, or is a second object, it is flagged.</p>
       ${objectField(typed)} ${reasonField('Where did you find it?', typed, true)}
