@@ -117,7 +117,17 @@ export const turnResult = outcome.partial().extend({
   message: z.string().describe('Tells the model what is true and what to do'),
   reason: z.enum(['invalid_input', 'not_authorized', 'conflict', 'held', 'skipped']).optional(),
   earlier: outcome
-    .pick({ operationId: true, status: true, effect: true, objectId: true, result: true })
+    .pick({
+      operationId: true,
+      status: true,
+      effect: true,
+      objectId: true,
+      result: true,
+      caveat: true,
+      error: true,
+      waiting: true,
+      callerOnly: true,
+    })
     .extend({ sent: z.unknown().optional() })
     .optional(),
   alsoEarlier: z.array(state).optional(),
