@@ -7,18 +7,14 @@ import { ROOT, runCommand, startCommand } from '../support/command';
 const versionsIn = (range: string) => range.match(/\d+\.\d+\.\d+/g) ?? [];
 const majorOf = (range: string) => versionsIn(range).at(-1)!.split('.')[0];
 
-/** Unpacks a release, and those that it pins. For the rest of its dependencies, the checkout's will do. */
+/** Unpacks a release into the folder's `node_modules`, and returns the dependencies that it pins. */
 async function unpack(folder: string, name: string, version: string) {
-  const target = join(folder, 'node_modules', name);
-  if (!(await mkdir(target, { recursive: true }))) return;
-  const tarball = await runCommand(['npm', 'pack', '--silent', '--prefer-offline', `${name}@${version}`], {
-    cwd: target,
-  });
-  await runCommand(['tar', '-xzf', tarball.trim(), '--strip-components=1'], { cwd: target });
-  const { dependencies = {} } = JSON.parse(await readFile(join(target, 'package.json'), 'utf8'));
-  for (const [inner, range] of Object.entries<string>(dependencies)) {
-    if (/^\d+\.\d+\.\d+$/.test(range)) await unpack(folder, inner, range);
-  }
+  const cwd = join(folder, 'node_modules', name);
+  await mkdir(cwd, { recursive: true });
+  const tarball = await runCommand(['npm', 'pack', '--silent', '--prefer-offline', `${name}@${version}`], { cwd });
+  await runCommand(['tar', '-xzf', tarball.trim(), '--strip-components=1'], { cwd });
+  const { dependencies = {} } = JSON.parse(await readFile(join(cwd, 'package.json'), 'utf8'));
+  return Object.entries<string>(dependencies).filter(([, range]) => /^\d+\.\d+\.\d+$/.test(range));
 }
 
 test.each(Object.entries(peerDependencies))('%s %s ends at the major version that is tested', (name, range) => {
@@ -31,7 +27,11 @@ test('the adapters type-check with the oldest release of each', async () => {
   await mkdir(join(ROOT, '.onceward'), { recursive: true });
   const folder = await mkdtemp(join(ROOT, '.onceward/peers-'));
   try {
-    for (const [name, range] of Object.entries(peerDependencies)) await unpack(folder, name, versionsIn(range)[0]!);
+    for (const [name, range] of Object.entries(peerDependencies)) {
+      // Its own parts must match it. For the rest of its dependencies, the checkout's will do.
+      for (const [part, version] of await unpack(folder, name, versionsIn(range)[0]!))
+        await unpack(folder, part, version);
+    }
     for (const path of ['src', 'tsconfig.json', 'package.json'])
       await cp(join(ROOT, path), join(folder, path), { recursive: true });
     await writeFile(join(folder, 'peers.json'), JSON.stringify({ extends: './tsconfig.json', include: ['src'] }));

@@ -125,7 +125,8 @@ describe('a refund and the email that waits for it', () => {
         status: 'failed',
         effect: 'none',
         attempts,
-        error: { message: expect.stringContaining('expired_or_canceled_card') },
+        objectId: `re_${attempts}`,
+        error: { code: 'failed_at_provider', message: expect.stringContaining('expired_or_canceled_card') },
       });
       expect(await closed(telling)).toMatchObject(skipped);
     }

@@ -11,7 +11,7 @@ import { messageOf, NoEffectError, OncewardError, UncertainError, type Uncertain
 import { redact } from '../redact';
 import { headerValue, perTenant, type PerTenant } from '../settings';
 import { isSuccess, receiptOf, type HttpReceipt } from './receipt';
-import { failureOf, provesNoEffect, refusalOf, requestIdOf, type HttpRules } from './reply';
+import { failureOf, provesNoEffect, requestIdOf, type HttpRules } from './reply';
 import { baseUrlSchema, encode, type Fields, type HttpRequest, type WireRequest } from './request';
 import { send, type HttpReply } from './transport';
 
@@ -67,6 +67,10 @@ const EXPLAIN_WITHIN = 3000;
 
 function bearer({ credential }: { credential: string }): Fields {
   return { authorization: credential ? `Bearer ${credential}` : undefined };
+}
+
+function withReasonRedacted<Found extends { failed?: string }>(found: Found, secrets: string[]): Found {
+  return typeof found.failed === 'string' ? { ...found, failed: redact(found.failed, secrets) } : found;
 }
 
 /** Defines an action that is one HTTP request, sent once for each attempt. */
@@ -129,9 +133,7 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
       if (provesNoEffect(reply, rules)) throw failureOf(reply, rules, secrets, await explanationOf(reply, prepared));
       const made = receiptOf(reply, rules, () => receipt(reply.body, input, reply));
       if (!made) throw failureOf(reply, rules, secrets);
-      if (made.failed)
-        throw refusalOf(reply, rules, redact(`${made.objectId} came to nothing: ${made.failed}`, secrets));
-      return { requestId: requestIdOf(reply, rules), ...made };
+      return withReasonRedacted({ requestId: requestIdOf(reply, rules), ...made }, secrets);
     },
     lookup:
       lookup &&
@@ -148,9 +150,7 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
             objectId,
             get: reader(prepared, signal),
           });
-          return answer.found && answer.failed
-            ? { ...answer, failed: redact(answer.failed, prepared.secrets) }
-            : answer;
+          return answer.found ? withReasonRedacted(answer, prepared.secrets) : answer;
         } catch (error) {
           // Never a NoEffectError: a refused lookup says nothing about the write.
           const { name, requestId, retryAfter: wait } = Object(error) as Error & UncertainOptions;

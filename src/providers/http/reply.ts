@@ -1,5 +1,5 @@
 import type { ContractDefinition } from '../../domain/action/definition';
-import { NoEffectError, UncertainError, type UncertainOptions } from '../../domain/errors';
+import { NoEffectError, UncertainError } from '../../domain/errors';
 import { redact } from '../redact';
 import type { HttpReply } from './transport';
 
@@ -90,24 +90,12 @@ export function failureOf(
   explanation?: string,
 ): NoEffectError | UncertainError {
   const message = redact([summarise(reply), explanation].filter(Boolean).join('. '), secrets);
-  return provesNoEffect(reply, rules)
-    ? refusalOf(reply, rules, message)
-    : new UncertainError(message, detailsOf(reply, rules));
-}
-
-/** The error for a reply which proves that the request came to nothing. */
-export function refusalOf(reply: HttpReply, rules: HttpRules, message: string): NoEffectError {
-  return new NoEffectError(message, {
-    ...detailsOf(reply, rules),
-    retryable: matches(rules.retryable, reply),
-    replayed: matches(rules.replayed, reply),
-  });
-}
-
-function detailsOf(reply: HttpReply, rules: HttpRules): UncertainOptions {
-  return {
+  const details = {
     requestId: requestIdOf(reply, rules),
     retryAfter: retryAfterOf(reply, rules),
     keySpent: matches(rules.keySpent, reply),
   };
+  if (!provesNoEffect(reply, rules)) return new UncertainError(message, details);
+  const [retryable, replayed] = [matches(rules.retryable, reply), matches(rules.replayed, reply)];
+  return new NoEffectError(message, { ...details, retryable, replayed });
 }

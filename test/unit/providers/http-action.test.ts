@@ -182,7 +182,7 @@ test('a 202 with no body can name its object in a header', async () => {
 
 test("the reason for an object's failure does not repeat the credential", async () => {
   const failure = { objectId: 'a1', failed: `${SECRET} may not ship` };
-  await expect(attempt(ok, { receipt: () => failure })).rejects.toThrow('a1 came to nothing: [redacted] may not ship');
+  expect(await attempt(ok, { receipt: () => failure })).toMatchObject({ failed: '[redacted] may not ship' });
   const action = define('http://127.0.0.1:1', { lookup: () => Promise.resolve({ found: true, ...failure }) });
   expect(await operation(action, { order: '1' }).lookup()).toMatchObject({ failed: '[redacted] may not ship' });
 });

@@ -38,13 +38,11 @@ describe('Stripe', () => {
   test.each([
     ['failed', 'Stripe has the refund as failed (expired_or_canceled_card)'],
     ['canceled', 'Stripe has the refund as canceled'],
-  ])('a refund that is %s did nothing, in the answer, its replay and a lookup', async (status, failed) => {
+  ])('a refund that is %s has failed, in the answer and in a lookup', async (status, failed) => {
     const stripe = await started(startStripe());
     const { execute, lookup } = operation(stripe.action(stripe.url), stripe.input);
     stripe.nextStatus(status);
-    const refusal = { name: 'NoEffectError', retryable: false, message: `re_1 came to nothing: ${failed}` };
-    await expect(execute()).rejects.toMatchObject({ ...refusal, replayed: false });
-    await expect(execute()).rejects.toMatchObject({ ...refusal, replayed: true });
+    expect(await execute()).toMatchObject({ objectId: 're_1', failed });
     expect(await lookup()).toMatchObject({ found: true, objectId: 're_1', failed });
   });
 
