@@ -7,8 +7,8 @@ groups:
         expr: max by (action) (onceward_waiting_operations{need="flag"}) > 0
         labels: { severity: page }
         annotations:
-          summary: '{{ $labels.action }} made a second object, or succeeded after someone was told that it had not'
-          next: 'onceward list --needs-operator --status succeeded; runbook: Contradiction'
+          summary: '{{ $labels.action }} made a second object, or did not end as someone was told'
+          next: 'onceward list --flagged; runbook: Contradiction'
 
       - alert: OncewardUnknownOutcome
         expr: max by (action) (onceward_waiting_operations_oldest_seconds{need="decision"}) > 900

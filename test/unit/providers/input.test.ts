@@ -114,3 +114,9 @@ test('importing the entry loads no Temporal', () => {
   expect(loaded).toContain('addressparser');
   expect(loaded).not.toMatch(/temporalio/);
 });
+
+test('a limit is passed on, and one that cannot be read is refused', () => {
+  const limited = (rate: string) => stripeRefund({ apiKey: 'key', baseUrl, limit: { rate: rate as '2/s' } });
+  expect(limited('2/s').limit).toEqual({ rate: '2/s' });
+  expect(() => limited('often')).toThrow('limit.rate');
+});
