@@ -54,7 +54,7 @@ async function makeModels(settings, provider) {
   return models;
 }
 
-export async function prepare(settings, provider, size) {
+async function prepare(settings, provider, size) {
   const { databaseUrl } = settings;
   const models = await makeModels(settings, provider);
   const ledger = await Ledger.open(settings);
@@ -86,7 +86,7 @@ export async function prepare(settings, provider, size) {
 }
 
 /** Does what a worker does after an upgrade, and returns the milliseconds that it took. */
-export async function index(settings) {
+async function index(settings) {
   const ledger = await Ledger.open(settings);
   const took = await timed(async () => {
     for (let more = true; more;) more = await catchUpBatch(ledger);
@@ -180,7 +180,7 @@ async function jobsOf(stack, settings, size) {
 }
 
 /** Times the ledgers that `prepare` and `index` have made, one for each size. */
-export async function measure(stack, ledgers) {
+async function measure(stack, ledgers) {
   const [small, large] = await Promise.all(ledgers.map((settings, at) => jobsOf(stack, settings, SIZES[at])));
   const rows = [];
   for (const [name, job] of Object.entries(small.jobs)) {

@@ -80,7 +80,7 @@ async function storedAmong(db: Queryable, hashes: string[]): Promise<string[]> {
   if (hashes.length === 0) return [];
   // The subquery hides the list from the planner, which would weigh each of them.
   const rows = await db.query<{ term: string }>(
-    'select distinct term from onceward.terms where term = any((select $1::uuid[])::uuid[])',
+    'select distinct term from onceward.terms where hashed_name is not null and term = any((select $1::uuid[])::uuid[])',
     [`{${hashes.join(',')}}`],
   );
   return rows.map(({ term }) => term);

@@ -41,6 +41,8 @@ create table onceward.terms (
   primary key (term, seq) include (tenant)
 );
 create index on onceward.terms (seq);
+-- A search tries thousands of these, so they have an index that is small enough to stay cached.
+create index on onceward.terms (term) where hashed_name is not null;
 
 -- How many such terms each tenant has. A search must hash its text once for each row with any.
 create table onceward.hashed_names (
