@@ -29,6 +29,8 @@ const NO_WORKER = 'no worker that can send it is running';
 
 const DELAYS: Record<Waiting['why'], string> = {
   paused: 'an operator has paused this action',
+  limit: 'it is queued behind others',
+  retry_after: 'the provider has asked for a wait',
   prepare_failed: 'something that it needs, such as a credential, is missing',
   authorize_failed: CHECK_FAILED,
   needs_approval_failed: CHECK_FAILED,

@@ -4,12 +4,14 @@ import type { Mark } from '../domain/operation/restore';
 import type { Ledger } from '../ledger/ledger';
 import type { OperationRow } from '../ledger/read';
 import type { Envelope, IntactRow } from '../ledger/requests';
+import type { Lines } from './lines';
 
 /** What a process needs in order to take an operation's steps. */
 export interface Dependencies {
   ledger: Ledger;
   actions: ReadonlyMap<string, Action>;
   logger: Logger;
+  lines: Lines;
   /** Names this process in the ledger. */
   worker: string;
   /** Keeps the ledger open until `work` ends, which may be after the step that began it has returned. */

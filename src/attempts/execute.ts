@@ -10,6 +10,7 @@ import { NOT_SENT, timeLeft, winFence, type Won } from './fence';
 import { observe } from './observe';
 import { countWrites } from './outgoing';
 import { afterDeadline } from './overrun';
+import { holdPermit, returnPermit, shareRetryAfter } from './permit';
 import { record, recordStall, recordUntilStored, type Recorded } from './record';
 import { send } from './send';
 
@@ -56,9 +57,12 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
     return quickly || recordUntilStored(deps, bookmark, command);
   };
 
-  if (inline?.maySend && !(await inline.maySend(won))) return recordAnswer(NOT_SENT, 0);
+  const maySend = !inline?.maySend || (await inline.maySend(won));
   const left = timeLeft(won);
-  if (left <= 0) return recordAnswer(NOT_SENT, 0);
+  if (!maySend || left <= 0) {
+    if (fence.permit) await returnPermit(deps, fence.permit);
+    return recordAnswer(NOT_SENT, 0);
+  }
 
   const context = {
     idempotencyKey: attempt.key,
@@ -67,14 +71,23 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
     prepared: ready.prepared,
     ...callerOf(row),
   };
+  const permit = fence.permit && holdPermit(deps, fence.permit, left);
   let answer!: Promise<[AttemptAnswer, number]>;
   let recorded!: Promise<Recorded>;
   const answered = await within(left, (abort) => {
-    answer = countWrites(withSignal({ idempotencyKey: attempt.key, operationId, attempt: number }, abort), () =>
-      observe(deps, { row, attempt: number }, () => send(action, ready.payload, withSignal(context, abort))),
+    answer = countWrites(
+      withSignal({ idempotencyKey: attempt.key, operationId, attempt: number }, abort),
+      () => observe(deps, { row, attempt: number }, () => send(action, ready.payload, withSignal(context, abort))),
+      permit?.noteLeaving,
     );
     // However late the answer comes, it is recorded.
-    recorded = answer.then((reply) => recordAnswer(...reply));
+    recorded = answer.then(async ([reply, writes]) => {
+      // Before the slot is free, or the next in line would be sent into the same refusal.
+      if (reply.kind !== 'success' && reply.retryAfter)
+        await shareRetryAfter(deps, action, row.tenant, reply.retryAfter);
+      const [written] = await Promise.all([recordAnswer(reply, writes), permit?.release()]);
+      return written;
+    });
     deps.keepOpenUntil(recorded);
     return answer;
   });

@@ -4,11 +4,12 @@ import type { AttemptAnswer, Command } from '../domain/operation/commands';
 import { gatesOf } from '../domain/operation/gates';
 import type { Attempt } from '../domain/operation/state';
 import { wasRefused } from '../ledger/database';
+import { scopeOf } from '../ledger/permits';
 import type { IntactRow } from '../ledger/requests';
-import type { Written } from '../ledger/write';
+import { write, type Written } from '../ledger/write';
 import type { Bookmark, Dependencies } from './context';
 import { getReady, type Ready } from './readiness';
-import { record, recordStall, recordUntilStored, type Recorded } from './record';
+import { recordStall, recordUntilStored, type Recorded } from './record';
 
 export const NOT_SENT: AttemptAnswer = {
   kind: 'no_effect',
@@ -41,12 +42,15 @@ export async function winFence(
 
   let reachedRules = false;
   const commands = fenceCommands(deps, action, ready, token);
+  const noting: Commands = (...facts) => {
+    reachedRules = true;
+    return commands(...facts);
+  };
+  const scope = scopeOf(action, row.tenant);
+  const ask = (): Promise<Recorded> => write(deps.ledger, row.id, noting, bookmark.seen, scope);
   let fence: Recorded;
   try {
-    fence = await record(deps, bookmark, (...facts) => {
-      reachedRules = true;
-      return commands(...facts);
-    });
+    fence = await (scope ? deps.lines.inTurn(scope, ask) : ask());
   } catch (error) {
     if (reachedRules && !wasRefused(error)) takeBack(deps, bookmark, row.summary.attempts + 1, token);
     throw error;

@@ -50,7 +50,8 @@ export async function admitAndWin(deps: Dependencies, action: Action, entry: Ent
 /** This very action has just parsed and authorized the call, which leaves only `prepare` to ask. */
 async function getReadyToClaim(action: Action, { draft }: Entry): Promise<Ready | undefined> {
   const { schema, needsApproval, after } = draft.fact;
-  if (needsApproval || after.length > 0) return undefined;
+  // The claim takes no permit, so an action with a limit goes to the fence by itself.
+  if (needsApproval || after.length > 0 || action.limit) return undefined;
   const prepared = action.prepare ? await within(QUICK, () => prepare(action, draft)) : { value: undefined };
   if (prepared === TIMED_OUT || 'why' in prepared) return undefined;
   return { clearance: { schema, authorized: true, needsApproval }, payload: draft.payload, prepared: prepared.value };

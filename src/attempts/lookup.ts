@@ -8,6 +8,7 @@ import { isIntact, type FullRow } from '../ledger/requests';
 import { actionFor, callerOf, type Bookmark, type Dependencies } from './context';
 import { TIMED_OUT, within } from './deadline';
 import { observe } from './observe';
+import { shareRetryAfter } from './permit';
 import { comparePayload, prepare } from './readiness';
 import { record, recordStall, recordUntilStored, type Recorded } from './record';
 import { describe } from './send';
@@ -51,7 +52,11 @@ export async function lookup(
   if (finding !== TIMED_OUT && finding.kind === 'absent' && check.kind === 'different') {
     return recordFinding({ kind: 'failed', details: { message: 'The lookup is of another version than the payload' } });
   }
-  if (finding !== TIMED_OUT) return recordFinding(finding);
+  if (finding !== TIMED_OUT) {
+    if (finding.kind === 'failed' && finding.retryAfter)
+      await shareRetryAfter(deps, action, row.tenant, finding.retryAfter);
+    return recordFinding(finding);
+  }
 
   deps.keepOpenUntil(
     asked.then((late) => (late.kind === 'found' || late.kind === 'found_failed' ? recordFinding(late) : undefined)),

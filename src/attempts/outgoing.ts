@@ -24,6 +24,7 @@ interface Tally {
   writeWasRedirected: boolean;
   /** Requests made since then that have had no answer. */
   unanswered: Set<object>;
+  onLeave?(): void;
 }
 
 const tallies = new AsyncLocalStorage<Tally>();
@@ -52,6 +53,10 @@ subscribe('undici:request:create', (message) => {
   noteRequest(request, `${String(request.origin)}${request.path}`);
 });
 
+subscribe('undici:client:sendHeaders', (message) => {
+  sentBy.get((message as { request: object }).request)?.onLeave?.();
+});
+
 subscribe('undici:request:headers', (message) => {
   const { request, response } = message as { request: { method: string }; response: { statusCode: number } };
   noteAnswer(request, response.statusCode);
@@ -60,6 +65,8 @@ subscribe('undici:request:headers', (message) => {
 subscribe('http.client.request.start', (message) => {
   const { request } = message as { request: ClientRequest };
   noteRequest(request, `${request.protocol}//${request.host}${request.path}`);
+  const onLeave = sentBy.get(request)?.onLeave;
+  if (onLeave) request.once('finish', onLeave);
 });
 
 subscribe('http.client.response.finish', (message) => {
@@ -77,12 +84,16 @@ export function currentAttempt(): CurrentAttempt | undefined {
   return tallies.getStore()?.attempt;
 }
 
-/** Runs `work` and reports the most times that one write may have left. Best effort, so it only adds doubt. */
+/**
+ * Runs `work` and reports the most times that one write may have left. Best effort, so it only adds doubt.
+ * `onLeave` is called whenever a request is written to its connection.
+ */
 export async function countWrites<T>(
   attempt: CurrentAttempt,
   work: () => Promise<T>,
+  onLeave?: () => void,
 ): Promise<[result: T, writes: number]> {
-  const tally: Tally = { attempt, writes: new Map(), writeWasRedirected: false, unanswered: new Set() };
+  const tally: Tally = { attempt, writes: new Map(), writeWasRedirected: false, unanswered: new Set(), onLeave };
   const result = await tallies.run(tally, work);
   // A write that was delivered, and then redirected to a closed port, looks to `execute` like a refused connection.
   const redirectLost = tally.unanswered.size > 0 ? 2 : 0;

@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import type { Client as TemporalClient } from '@temporalio/client';
 import type { Logger } from 'pino';
 import type { Dependencies } from '../attempts/context';
+import { Lines } from '../attempts/lines';
 import type { Action } from '../domain/action/definition';
 import { OncewardError } from '../domain/errors';
 import { Ledger } from '../ledger/ledger';
@@ -39,7 +40,8 @@ export async function openContext(
   const { taskQueue = ledger.defaultQueue, logger, inline } = settings;
   const [steps, lateAnswers] = [new Background(), new Background()];
   const worker = `${process.pid}@${hostname()}/${randomBytes(3).toString('hex')}`;
-  const deps: Dependencies = { ledger, actions, logger, worker, keepOpenUntil: (work) => lateAnswers.add(work) };
+  const lines = new Lines(ledger.database);
+  const deps: Dependencies = { ledger, actions, logger, lines, worker, keepOpenUntil: (work) => lateAnswers.add(work) };
   const workflows = new Workflows(settings, workersClient);
   return { ledger, workflows, taskQueue, logger, inline, actions, deps, steps, lateAnswers, newInARow: 0 };
 }

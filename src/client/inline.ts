@@ -1,12 +1,17 @@
 import type { Bookmark } from '../attempts/context';
+import { TIMED_OUT } from '../attempts/deadline';
 import { execute, sendAndRecord, type Inline } from '../attempts/execute';
 import type { Won } from '../attempts/fence';
 import { lookup } from '../attempts/lookup';
+import { executeWhenRoom } from '../attempts/queued';
 import { record, type Recorded } from '../attempts/record';
 import type { Action } from '../domain/action/definition';
 import { isAtRest, summarize } from '../domain/operation/outcome';
-import { isProcessing, openAttempt } from '../domain/operation/state';
+import { waitsForRoom } from '../domain/operation/stalls';
+import { hasDoubt, isPacing, isProcessing, openAttempt } from '../domain/operation/state';
+import { HANDOVER } from '../domain/operation/waiting';
 import { wake } from '../ledger/open';
+import { scopeOf } from '../ledger/permits';
 import { readFull } from '../ledger/requests';
 import type { Written } from '../ledger/write';
 import type { Context } from './context';
@@ -36,7 +41,7 @@ export async function takeSteps(context: Context, call: InlineCall): Promise<Rec
 
   const earlier = isNew ? undefined : await readWitness(context, operationId);
   let hasWorkflow = earlier?.exists ?? false;
-  const inline: Inline = {
+  const inline: Required<Inline> = {
     action,
     async maySend(attempt) {
       const consulted = hasWorkflow;
@@ -80,12 +85,17 @@ function goesOn({ action, until, isOver }: InlineCall, { state, step, now }: Wri
   if (!action.policy.callerOnly || openAttempt(state)) return true;
   // Nobody else will take its next step, so a call that cannot either ends now and says so.
   const inTime = step.kind !== 'sleep' || step.until - now < until - performance.now();
-  return inTime && (state.stalled === undefined || step.kind !== 'sleep');
+  return inTime && (state.stalled === undefined || isPacing(state.stalled.why) || step.kind !== 'sleep');
 }
 
-async function takeStep({ deps, ledger }: Context, call: InlineCall, inline: Inline, last: Written): Promise<Recorded> {
+async function takeStep(
+  { deps, ledger }: Context,
+  call: InlineCall,
+  inline: Required<Inline>,
+  last: Written,
+): Promise<Recorded> {
   const { operationId } = call;
-  const { step, now, seen } = last;
+  const { state, step, now, seen } = last;
   const bookmark = { operationId, seen };
   if (step.kind === 'execute' || step.kind === 'lookup') {
     const row = await readFull(ledger.database, operationId);
@@ -97,6 +107,18 @@ async function takeStep({ deps, ledger }: Context, call: InlineCall, inline: Inl
 
   // A worker or another caller may settle it meanwhile.
   const pause = Math.min(step.kind === 'sleep' ? step.until - now : Infinity, call.until - performance.now());
-  await ledger.waiters.untilAtRest(operationId, Math.ceil(pause));
+  if (waitsForRoom(state, now)) {
+    // A call that may leave is asked again whether it does.
+    const giveUp = ledger.waiters.untilAtRest(
+      operationId,
+      Math.ceil(call.leavesAfter ? Math.min(pause, HANDOVER) : pause),
+    );
+    const since = hasDoubt(state) ? 0 : seen.at;
+    const place = { scope: scopeOf(call.action, last.snapshot.tenant), since, giveUp };
+    const recorded = await executeWhenRoom(deps, bookmark, place, inline);
+    if (recorded !== TIMED_OUT) return recorded;
+  } else {
+    await ledger.waiters.untilAtRest(operationId, Math.ceil(pause));
+  }
   return ledger.waiters.closed ? undefined : record(deps, bookmark);
 }

@@ -3,9 +3,12 @@ import type { Action } from '../domain/action/definition';
 import { LONGEST_TIMER } from '../domain/duration';
 import { messageOf } from '../domain/errors';
 import { isAtRest, isUnderWay, summarize, type Summary } from '../domain/operation/outcome';
-import { HANDOVER, isDelayed } from '../domain/operation/waiting';
+import { rateAllowsAt } from '../domain/operation/permits';
+import { isPacing } from '../domain/operation/state';
+import { HANDOVER, isDelayed, waitingOf } from '../domain/operation/waiting';
 import type { OperationRow } from '../ledger/read';
 import { hasWorker } from '../ledger/open';
+import { readUsage, scopeOf } from '../ledger/permits';
 import type { Written } from '../ledger/write';
 import type { Context } from './context';
 import { takeSteps, type InlineCall } from './inline';
@@ -84,7 +87,9 @@ async function settleInline(
   { wait, stopsWhenDelayed, ...call }: Waiting & Pick<InlineCall, 'action' | 'isNew'>,
 ): Promise<OperationRow> {
   const until = performance.now() + wait;
-  const leavesAfter = stopsWhenDelayed ? (last: Written) => leavesToWorkers(context, last, wait, until) : undefined;
+  const leavesAfter = stopsWhenDelayed
+    ? (last: Written) => leavesToWorkers(context, call.action, last, { wait, until })
+    : undefined;
   const steps = takeSteps(context, { operationId: row.id, until, leavesAfter, ...call }).catch((error: unknown) => {
     context.logger.warn({ operationId: row.id, error: messageOf(error) }, 'An inline step was not taken');
     return undefined;
@@ -95,17 +100,21 @@ async function settleInline(
   return (written !== TIMED_OUT && written && asWritten(row, written)) || readAgain(context, row);
 }
 
-/** Whether an inline call that a user waits for should end here. It stays for a back-off that nobody else would end. */
+/** Whether an inline call that a user waits for should end here. It stays for a wait that nobody else would end. */
 async function leavesToWorkers(
   { ledger }: Context,
-  { state, now }: Written,
-  wait: number,
-  until: number,
+  action: Action,
+  { state, now, snapshot }: Written,
+  { wait, until }: { wait: number; until: number },
 ): Promise<boolean> {
   const summary = summarize(state);
   const left = until - performance.now();
   if (!isDelayed(summary, now, wait - left)) return false;
-  const endsInTime = !summary.cause && summary.backoff?.why === 'backoff' && summary.backoff.until - now < left;
+  const { why, until: endsAt = now } = waitingOf(summary) ?? {};
+  // With no worker, those before it in the queue may have no call left to send them, so they are not counted.
+  const scope = why === 'limit' ? scopeOf(action, snapshot.tenant) : undefined;
+  const soonest = scope ? rateAllowsAt(await readUsage(ledger.database, scope), now) : endsAt;
+  const endsInTime = (why === 'backoff' || isPacing(why)) && soonest - now < left;
   return !endsInTime || hasWorker(ledger.database, state.operationId);
 }
 

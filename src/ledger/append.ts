@@ -4,6 +4,7 @@ import type { State } from '../domain/operation/state';
 import { batched, isFirstWithId } from './batch';
 import type { Queryable } from './database';
 import { factText } from './history';
+import { takePermit, type ScopedPermit } from './permits';
 import { REVISION } from './stored';
 
 /** The new events of one operation, and what follows from them. */
@@ -21,6 +22,8 @@ interface NewEvents {
   slack: number;
   /** An object that these events are the first to name, and the version of its kept reports that they went by. */
   newObject?: { tenant: string; id: string; keptVersion: number };
+  /** The permit of the attempt among them. */
+  permit?: ScopedPermit;
 }
 
 /** 0.1 would fold past these, and then send what must not be sent. The schema keeps it from writing after one. */
@@ -44,7 +47,7 @@ const RESCHEDULE = `
   returning ${REVISION} as revision`;
 
 // A row that is locked is passed over, so that it cannot hold up the others. Its writer tries again.
-const APPEND = `
+const appendIf = (condition: string, before = ''): string => `
   with given as materialized (
     select *, onceward.at(now) as at,
       case when "objectId" is not null then onceward.kept_version(tenant, "objectId") <> "keptVersion" end as "missesReport"
@@ -53,7 +56,7 @@ const APPEND = `
       "needsPerson" boolean, guarded boolean, schema text, payload text, notices text[], identifiers text[],
       tenant text, "objectId" text, "keptVersion" float8)
   ),
-  clock as materialized (select onceward.ms(onceward.now()) as now, onceward.durable()),
+  clock as materialized (select onceward.ms(onceward.now()) as now, onceward.durable()),${before}
   operation as (
     update onceward.operations o set
       status = g.status, summary = g.summary::json, version = g.version, updated_at = g.at,
@@ -66,7 +69,7 @@ const APPEND = `
     where o.id = any(array(
         select id from onceward.operations where id = any(array(select id from given)) for update skip locked))
       and o.id = g.id and ${REVISION} = g.revision and clock.now between g.now and g.now + g.slack
-      and g."missesReport" is not true
+      and ${condition}
     returning o.id, ${REVISION} as revision, o.task_queue, o.erased_at is not null as erased,
       g.at, g.version, g.closed, g.due, g.payload, g.notices, g.identifiers
   ),
@@ -105,6 +108,17 @@ const APPEND = `
   )
   select id, revision from operation`;
 
+const APPEND = appendIf('g."missesReport" is not true');
+
+// The row is locked and checked before the permit is taken, so that both are stored or neither. A fence names no object.
+const APPEND_WITH_PERMIT = appendIf(
+  'exists (select from permit)',
+  takePermit(`exists (
+    select from onceward.operations o, given g, clock
+    where o.id = (select id from given) and ${REVISION} = g.revision and clock.now between g.now and g.now + g.slack
+    for update of o skip locked)`),
+);
+
 interface Rows {
   id: string;
   operation: object;
@@ -127,11 +141,18 @@ const appendRows = batched(
 /**
  * Stores events and all that derives from them, in one statement, and returns the operation's new revision. It stores
  * nothing, and returns nothing, if the operation has changed or is locked, if the clock is not where they were decided,
- * or if there is a report of a new object that they did not go by.
+ * if there is a report of a new object that they did not go by, or if another attempt has taken their permit.
  */
 export async function append(db: Queryable, added: NewEvents): Promise<string | undefined> {
+  if (added.permit) return appendWithPermit(db, toRows(added), added.permit);
   if (added.events.length > 0) return appendRows(db, toRows(added));
   const [row] = await db.query<{ revision: string }>(RESCHEDULE, [added.state.operationId, added.revision, added.due]);
+  return row?.revision;
+}
+
+async function appendWithPermit(db: Queryable, rows: Rows, permit: ScopedPermit): Promise<string | undefined> {
+  const values = [[rows.operation], rows.events, permit].map((value) => JSON.stringify(value));
+  const [row] = await db.prepared<{ revision: string }>(APPEND_WITH_PERMIT, values);
   return row?.revision;
 }
 

@@ -39,7 +39,7 @@ export interface Inserted {
   fence?: Written;
 }
 
-/** What the fence is told. The insert checks for a pause, and the claim itself shows the rest. */
+/** What the fence is told. The insert checks for a pause or a delay, and the claim itself shows the rest. */
 const NOTHING_AROUND: Surroundings = { pausedActions: [], earlierGenerations: [], prerequisites: [] };
 
 /**

@@ -17,7 +17,7 @@ export interface NewRow {
   dueIn: number;
   /** The estimate of the clock from which an attempt among the events was decided. */
   decidedAt?: number;
-  /** The actions of which a pause forbids that attempt. */
+  /** The actions of which a pause or a shared Retry-After forbids that attempt. */
   unlessPaused?: string[];
 }
 
@@ -46,7 +46,9 @@ const INSERT = `
       "unlessPaused" text[], envelope text, payload text, arguments text)
     where "decidedAt" is null or (
       onceward.ms(now) between "decidedAt" and "decidedAt" + ${ESTIMATE_SLACK}
-      and not exists (select from onceward.pauses p where p.action = any("unlessPaused") and p.tenant in ('', g.tenant)))
+      and not exists (select from onceward.pauses p where p.action = any("unlessPaused") and p.tenant in ('', g.tenant))
+      and not exists (select from onceward.delays d
+        where d.tenant = g.tenant and d.action = any("unlessPaused") and d.until > "decidedAt"))
   ),
   inserted as (
     insert into onceward.operations as o (

@@ -5,9 +5,10 @@ import { admission } from './migrations/002-admission';
 import { noticeTenants } from './migrations/003-notice-tenants';
 import { lateResults } from './migrations/004-late-results';
 import { search } from './migrations/005-search';
+import { limits } from './migrations/006-limits';
 
 /** A migration's number is its place here. Once released, one is never edited. */
-const MIGRATIONS = [ledger, admission, noticeTenants, lateResults, search];
+const MIGRATIONS = [ledger, admission, noticeTenants, lateResults, search, limits];
 
 const MIGRATION_TIMEOUT = 3_600_000;
 

@@ -16,6 +16,7 @@ export interface Snapshot extends Stored {
 
 const SURROUNDINGS = `json_build_object(
   'pausedActions', array(select action from onceward.pauses where tenant in ('', o.tenant)),
+  'delays', array(select json_build_object('action', action, 'until', until) from onceward.delays where tenant = o.tenant),
   'earlierGenerations', array(
     select status from onceward.operations where o.generation > 0 and intent = o.intent and generation < o.generation),
   'prerequisites', array(

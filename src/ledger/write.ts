@@ -6,6 +6,7 @@ import type { Transition } from '../domain/operation/decide';
 import type { Event } from '../domain/operation/events';
 import { nextStep } from '../domain/operation/next-step';
 import { summarize } from '../domain/operation/outcome';
+import { nextPermit } from '../domain/operation/permits';
 import { markOf, type Mark } from '../domain/operation/restore';
 import { append } from './append';
 import { ESTIMATE_SLACK } from './clock';
@@ -13,6 +14,7 @@ import { SERIALIZATION_FAILURE, sqlState } from './database';
 import { dueAt } from './due';
 import { readKept, spendKept, type Kept } from './kept';
 import type { Ledger } from './ledger';
+import { readUsage, type LimitScope, type ScopedPermit } from './permits';
 import { readSnapshot, type Snapshot } from './stored';
 
 export interface Written extends Transition {
@@ -23,6 +25,8 @@ export interface Written extends Transition {
   seen: Mark;
   /** The operation as this write left it. */
   snapshot: Snapshot;
+  /** There if it began an attempt under a limit. */
+  permit?: ScopedPermit;
 }
 
 /** A process that froze for longer than this, between reading and appending, decides again. */
@@ -33,22 +37,34 @@ const LONGEST_PAUSE = 100;
 /**
  * The one way to change an operation: read, decide, and append if nobody else has written meanwhile; otherwise start
  * again. It returns nothing if there is no such operation. `seen` is the last event that the writer knows of, by which
- * a restored ledger is noticed.
+ * a restored ledger is noticed. A fence under a limit gives its `scope`.
  */
-export async function write(ledger: Ledger, id: string, commands: Commands, seen?: Mark): Promise<Written | undefined> {
+export async function write(
+  ledger: Ledger,
+  id: string,
+  commands: Commands,
+  seen?: Mark,
+  scope?: LimitScope,
+): Promise<Written | undefined> {
   const giveUpAt = performance.now() + PATIENCE;
   // Almost no object has a report kept for it, so they are read only after an append has been turned down.
   let kept: Kept | undefined;
   for (let tries = 0; performance.now() < giveUpAt; tries++) {
     const began = performance.now();
-    const snapshot = await readSnapshot(ledger.database, id, needsOf(commands));
+    const [snapshot, usage] = await Promise.all([
+      readSnapshot(ledger.database, id, needsOf(commands)),
+      scope && readUsage(ledger.database, scope, id),
+    ]);
     if (!snapshot) return undefined;
     ledger.clock.note(snapshot.now);
-    const decided = applyCommands({ ...snapshot, kept: kept?.reports }, commands, seen);
-    const written = await store(ledger, snapshot, decided, READ_SLACK, kept);
+    const surroundings = snapshot.surroundings && { ...snapshot.surroundings, usage };
+    const decided = applyCommands({ ...snapshot, surroundings, kept: kept?.reports }, commands, seen);
+    const attempt = decided.events.find((event) => event.type === 'attempt_started');
+    const permit = scope && usage && attempt && { ...scope, ...nextPermit(usage, attempt) };
+    const written = await store(ledger, snapshot, decided, READ_SLACK, { kept, permit });
     if (written) {
       if (kept && decided.newObjectId !== undefined) await spendKept(ledger.database, kept);
-      return { began, ...written };
+      return { began, permit, ...written };
     }
     if (decided.newObjectId !== undefined) kept = await readKept(ledger.database, id, decided.newObjectId);
     if (tries > 0) await sleep(Math.random() * Math.min(2 ** tries, LONGEST_PAUSE));
@@ -73,7 +89,7 @@ async function store(
   snapshot: Snapshot,
   { before, events, state, step, refusal, newObjectId }: Applied,
   slack: number,
-  kept?: Kept,
+  { kept, permit }: { kept?: Kept; permit?: ScopedPermit } = {},
 ): Promise<Omit<Written, 'began'> | undefined> {
   const { tenant, action, now } = snapshot;
   const summary = summarize(state);
@@ -83,7 +99,7 @@ async function store(
   if (events.length > 0 || due !== snapshot.due) {
     const newObject =
       newObjectId === undefined ? undefined : { tenant, id: newObjectId, keptVersion: kept?.version ?? 0 };
-    const added = { revision, events, state, before: summarize(before), summary, due, now, slack, newObject };
+    const added = { revision, events, state, before: summarize(before), summary, due, now, slack, newObject, permit };
     revision = await append(ledger.database, added).catch(unlessOvertaken);
     if (revision === undefined) return undefined;
   }

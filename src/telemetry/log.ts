@@ -6,7 +6,7 @@ import { attributes, type Identifiers } from './span';
 /** Events which mean that a promise may have been broken. */
 const WARNINGS = new Set(['flagged', 'restore_detected', 'clock_stepped', 'attempt_extended']);
 /** Any other stall lasts until someone mends the worker, which they must first hear of. */
-const ROUTINE_STALLS = new Set<unknown>(['paused', 'prerequisites', 'caller']);
+const ROUTINE_STALLS = new Set<unknown>(['paused', 'prerequisites', 'caller', 'limit', 'retry_after']);
 
 /** Tells the log and the active span of each event and sighting. Fields are picked by name, so no payload can slip in. */
 export function logActivity(ledger: Ledger, logger: Logger): void {

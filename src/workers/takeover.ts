@@ -56,8 +56,9 @@ export class Takeover {
     // Only the workflow can show that the ledger was restored, so nothing is sent without its word.
     const seen = await workflows.lastSeen(operationId);
     const recorded = await takeStep(this.deps, { operationId, seen });
-    if (recorded?.state.stalled) return;
-    await releaseLease(ledger.database, operationId);
-    await workflows.signal(operationId);
+    const why = recorded?.state.stalled?.why;
+    // What waits for its limit is the dispatcher's from here on.
+    if (!why || why === 'limit') await releaseLease(ledger.database, operationId);
+    if (!why) await workflows.signal(operationId);
   }
 }

@@ -6,6 +6,7 @@ import { applyMissedReports } from '../client/late';
 import { eraseRequested } from '../client/erasure';
 import { requireTemporal, resolveSettings, type ClientOptions } from '../client/settings';
 import { byAnyName, type Action } from '../domain/action/definition';
+import { Dispatcher } from './dispatcher';
 import { subscribeHooks, type Hooks } from './hooks';
 import { attend } from './presence';
 import { repeat } from './repeat';
@@ -60,10 +61,12 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
 
   async function work(): Promise<void> {
     const stopping = new AbortController();
+    const dispatcher = new Dispatcher(context);
     const chores = Promise.all([
       ...[
         () => sweep(context, takeover),
         () => takeover.collect(),
+        () => dispatcher.collect(),
         () => eraseRequested(context),
         () => applyMissedReports(context),
         () => keepUp(context),
@@ -76,7 +79,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
     } finally {
       stopping.abort();
       await chores;
-      await takeover.finish();
+      await Promise.all([takeover.finish(), dispatcher.finish()]);
       await attendance.leave();
       await closeContext(context);
       await connection.close();

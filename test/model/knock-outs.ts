@@ -14,6 +14,7 @@ export interface KnockOut {
 
 const TWO = 'never two objects';
 const NONE = 'none means none for ever';
+const LEAVE = 'nothing is sent without leave';
 const ORDER = 'the order of reports makes no difference';
 const PAGED = 'nobody is paged for nothing';
 const SEEN = 'only a flag that was seen is cleared';
@@ -168,6 +169,18 @@ export const knockOuts = [
     ['decisions', 'if (!state.flag) return [];', "if (!state.flag) return { refusal: '' };"], 'flags', 'nothing is stuck'),
   knockOut("An operator's report of an object that was ruled out is flagged",
     ['reports', 'return mayBeAnother || ', 'return '], 'flags', 'a surprise is flagged'),
+  knockOut('No attempt while every slot is taken',
+    ['permits', 'busy.length < (usage.limit.concurrency ?? Infinity) && ', ''], 'limits', LEAVE),
+  knockOut('Nor while the rate is used up',
+    ['permits', ' && rateAllowsAt(usage, now) <= now', ''], 'limits', LEAVE),
+  knockOut('Nor before those who have waited longer',
+    ['fence', 'ahead === 0 && ', ''], 'limits', LEAVE),
+  knockOut("Nor during another operation's Retry-After",
+    ['fence', 'now < delayedUntil', 'false'], 'limits', LEAVE),
+  knockOut('Waiting for a limit pages nobody',
+    ['stalls', '!isMeant && now - (state.stalled?.since ?? now) >= STALL_LIMIT', 'true'], 'limits', 'waiting costs nothing'),
+  knockOut('What waits for a limit still expires in time',
+    ['timing', 'state.clearedAt + state.policy.startWithin', 'Infinity'], 'limits', 'nothing is stuck'),
   knockOut("An open attempt expires at its deadline",
     ['next-step', "record({ type: 'attempt_expired', attempt: open.number })", "{ kind: 'wait' }"], 'no keys', 'nothing is stuck'),
 ];

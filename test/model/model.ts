@@ -1,7 +1,9 @@
 import type { AttemptAnswer, Clearance, Command, LookupFinding } from '../../src/domain/operation/commands';
 import { DECISIONS, type Event } from '../../src/domain/operation/events';
+import type { Gates } from '../../src/domain/operation/gates';
 import { flagMoves, hear, hearDecision, webhookMoves } from './late';
 import { Ledger } from './ledger';
+import { pacedMoves } from './paced';
 import type { Rules } from './rules';
 import { policyOf, type Bounds, type Scenario } from './scenarios';
 import type { Move, Property, Request, Word, World } from './world';
@@ -56,6 +58,7 @@ export class Model {
     if (world.interventions < this.bounds.interventions) this.#intervene(world, moves);
     if (this.scenario.clockSteps && world.behind === 0 && world.requests.length > 0) moves.push(this.#stepClock(world));
     if (this.scenario.answersLater) moves.push(...webhookMoves(this, world));
+    if (this.scenario.paced) moves.push(...pacedMoves(this, world));
     if (this.scenario.flags) moves.push(...flagMoves(this, world));
     return moves;
   }
@@ -66,9 +69,9 @@ export class Model {
     return ["the ledger's clock steps back", next];
   }
 
-  startAttempt(token: string, clearance?: Partial<Clearance>): Command[] {
+  startAttempt(token: string, clearance?: Partial<Clearance>, gates?: Partial<Gates>): Command[] {
     const cleared = { authorized: true, needsApproval: this.scenario.workerAsks, ...clearance };
-    return [this.adopt, { type: 'start_attempt', token, worker: '', gates: GATES, ...cleared }];
+    return [this.adopt, { type: 'start_attempt', token, worker: '', gates: { ...GATES, ...gates }, ...cleared }];
   }
 
   write(world: World, name: string, commands: () => Command[]): World {

@@ -46,6 +46,8 @@ export interface Scenario {
   replays?: boolean;
   /** Operators report objects, and clear flags from pages that may be stale. */
   flags?: boolean;
+  /** The action's limit, or another operation's Retry-After, may turn any fence back. */
+  paced?: boolean;
   /** Moves made before the search begins, to reach a corner that it could not afford from the start. */
   opening?: string[];
 }
@@ -112,6 +114,7 @@ export const scenarios = [
     { ...none, ...later },
     { answersLater: true, callerOnly: true },
   ),
+  scenario('limits', [4, 2, 0, 0], [4, 2, 0, 1], keys, { paced: true }),
   scenario('replayed refusal', [2, 2, 0, 0], [3, 3, 0, 0], keys, { replays: true }),
   scenario('flags', [2, 2, 0, 2], [2, 2, 0, 3], none, {
     flags: true,

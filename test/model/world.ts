@@ -65,6 +65,7 @@ export type Property =
   | 'the order of reports makes no difference'
   | 'nobody is paged for nothing'
   | 'only a flag that was seen is cleared'
+  | 'waiting costs nothing'
   | 'nothing is stuck';
 
 export type Move = AnyMove<World, Property>;

@@ -34,6 +34,8 @@ export const SENTENCES: Record<Cause, string> = {
   local_error: 'The tool reported an error. It reaches nothing outside itself, so nobody is asked to look.',
   caller: 'It is approved, and runs when the same call is made again.',
   paused: 'An operator paused this action.',
+  limit: "It waits for its turn under the action's limit.",
+  retry_after: 'The provider has asked for a wait before any more are sent.',
   erased: 'The request was erased, so there is nothing to send.',
   prerequisites: 'It waits for operations that must succeed first.',
 };

@@ -40,7 +40,7 @@ export type Command =
   | { type: 'adopt_policy'; policy: Policy }
   | { type: 'detect_restore'; claimedAt?: number }
   | { type: 'detect_clock_step' }
-  | { type: 'stall'; why: Stall; details?: Details; gates: Gates; noWorkerHasAction?: boolean }
+  | { type: 'stall'; why: Stall; until?: number; details?: Details; gates: Gates; noWorkerHasAction?: boolean }
   | ({ type: 'start_attempt'; token: string; worker: string; gates: Gates } & Clearance)
   | { type: 'extend_attempt'; token: string; lease: number }
   | { type: 'record_answer'; attempt: number; token: string; writes: number; answer: AttemptAnswer }

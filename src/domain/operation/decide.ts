@@ -10,7 +10,7 @@ import { nextStep, type Step } from './next-step';
 import { tighten } from '../action/policy';
 import { applyKept, confirm, reportFailure, reportObject } from './reports';
 import type { State } from './state';
-import { stallDelay } from './timing';
+import { stallEnd } from './timing';
 
 export interface Transition {
   /** To be appended. */
@@ -63,7 +63,7 @@ export function decide(initial: State, command: Command, now: number): Transitio
     const waitsForCaller = command.type === 'await_caller' && state.policy.callerOnly;
     const since = state.stalled?.since ?? (waitsForCaller ? command.silentSince : undefined);
     if ((triesStep || waitsForCaller) && since !== undefined)
-      step = { kind: 'sleep', until: now + stallDelay(now - since) };
+      step = { kind: 'sleep', until: stallEnd(state, since, now) };
   }
   return { events, state, step, ...(!Array.isArray(ruling) && ruling) };
 }

@@ -14,6 +14,8 @@ export type Stall =
   | 'authorize_failed'
   | 'needs_approval_failed'
   | 'paused'
+  | 'limit'
+  | 'retry_after'
   | 'prerequisites'
   | 'caller'
   | 'erased';
@@ -147,6 +149,8 @@ export interface Barred {
 export interface Stalled {
   type: 'stalled';
   why: Stall;
+  /** When the provider's wait ends, or about when the limit will have room for it. */
+  until?: number;
 }
 
 /** The fence was won: the holder of `token` may send one request, before `deadline`. */

@@ -1,6 +1,6 @@
 import type { Event, Stall, Success } from './events';
 import { leadingObject, statusIn, withWord, type ObjectStatus } from './objects';
-import { attemptLimit, hasDoubt, isProcessing, type Attempt, type State } from './state';
+import { attemptLimit, hasDoubt, isPacing, isProcessing, type Attempt, type State } from './state';
 import { LONGEST_LOOKUP_DELAY } from './timing';
 
 type EventOf<Type extends Event['type']> = Extract<Event, { type: Type }>;
@@ -138,11 +138,12 @@ function changes(state: State, event: Event): Partial<State> {
 }
 
 /** One fault giving way to another is the same stall, so its back-off goes on growing. A pause or a wait is its own. */
-function stalled(state: State, { why, at }: EventOf<'stalled'>): Partial<State> {
-  const isFault = (reason: Stall): boolean => !['paused', 'prerequisites', 'caller'].includes(reason);
+function stalled(state: State, { why, at, until }: EventOf<'stalled'>): Partial<State> {
+  const isFault = (reason: Stall): boolean =>
+    !isPacing(reason) && !['paused', 'prerequisites', 'caller'].includes(reason);
   const earlier = state.stalled && isFault(state.stalled.why) && isFault(why) ? state.stalled : undefined;
   const reasons = [...new Set([...(earlier?.reasons ?? []), why])];
-  return { stalled: { why, since: earlier?.since ?? at, notedAt: at, reasons } };
+  return { stalled: { why, since: earlier?.since ?? at, notedAt: at, reasons, until } };
 }
 
 /** Lookups made so far no longer count, and nobody need be asked until new ones have been made. */

@@ -1,10 +1,14 @@
 import type { CommandOf } from './commands';
 import type { Fact } from './events';
 import type { Gates } from './gates';
-import { nextKey } from './keys';
+import { keyObstacle, nextKey } from './keys';
 import { nextStep } from './next-step';
+import { hasRoom, rateAllowsAt } from './permits';
 import { stall } from './stalls';
-import type { State } from './state';
+import { hasDoubt, type State } from './state';
+
+/** Time to come back to the fence after a wait. */
+const KEY_MARGIN = 120_000;
 
 /** The fence: the only source of `attempt_started`, without which no request leaves. */
 export function startAttempt(state: State, command: CommandOf<'start_attempt'>, now: number): Fact[] {
@@ -33,6 +37,10 @@ export function startAttempt(state: State, command: CommandOf<'start_attempt'>, 
     if (unasked) return stall(state, { why: 'needs_approval_failed' }, now);
   }
 
+  // Last, so that nothing queues only to be refused, or to wait for a person.
+  const tooSoon = keepPace(state, gates, now);
+  if (tooSoon) return tooSoon;
+
   const deadline = now + state.policy.timeout;
   return [
     ...frozen,
@@ -53,6 +61,20 @@ export function reportStall(state: State, command: CommandOf<'stall'>, now: numb
 export function meetPrerequisites(state: State, { prerequisites }: Gates): Fact[] {
   if (state.closed || !state.awaitsPrerequisites || typeof prerequisites !== 'number') return [];
   return [{ type: 'prerequisites_met', metAt: prerequisites }];
+}
+
+/** What to record if the provider or the action's limit wants the attempt later. */
+function keepPace(state: State, { delayedUntil = -Infinity, usage }: Gates, now: number): Fact[] | undefined {
+  // A resend that sat out another's wait until its key had run out would need a person.
+  const risksKey = (): boolean => hasDoubt(state) && keyObstacle(state, delayedUntil + KEY_MARGIN) !== undefined;
+  if (now < delayedUntil && !risksKey()) return stall(state, { why: 'retry_after', until: delayedUntil }, now);
+  if (!usage) return undefined;
+
+  // A stream of newcomers must not keep out those who wait. Doubt goes first, because its key runs out.
+  const ahead = state.stalled?.why === 'limit' || hasDoubt(state) ? 0 : usage.waiting;
+  if (ahead === 0 && hasRoom(usage, now)) return undefined;
+  const turn = rateAllowsAt(usage, now, ahead);
+  return stall(state, { why: 'limit', until: turn > now ? turn : undefined }, now);
 }
 
 /** What to record if something outside the operation forbids an attempt now. */

@@ -1,4 +1,5 @@
 import { isAccepted, isClosed, type Status } from './outcome';
+import type { Usage } from './permits';
 
 /** What the ledger holds around an operation, outside its own events. It is read with them, as of one moment. */
 export interface Surroundings {
@@ -8,6 +9,10 @@ export interface Surroundings {
   earlierGenerations: Status[];
   /** The operations in its `after`. One that the ledger has lost is null. */
   prerequisites: ({ status: Status; closedAt: number | null } | null)[];
+  /** The actions for which a provider has told one of its tenant's operations to wait. */
+  delays?: { action: string; until: number }[];
+  /** Read only for the fence of an action with a limit. */
+  usage?: Usage;
 }
 
 /** What the surroundings mean for the next attempt. */
@@ -17,14 +22,19 @@ export interface Gates {
   prerequisites: 'open' | 'failed' | number;
   /** An earlier generation, thought to have failed, has its object after all. Sending this one would do it twice. */
   superseded: boolean;
+  delayedUntil?: number;
+  usage?: Usage;
 }
 
 /** `names` are all that the action has had: a pause under any of them holds. */
-export function gatesOf({ pausedActions, earlierGenerations, prerequisites }: Surroundings, names: string[]): Gates {
+export function gatesOf(surroundings: Surroundings, names: string[]): Gates {
+  const { pausedActions, earlierGenerations, prerequisites, delays = [], usage } = surroundings;
   return {
     paused: names.some((name) => pausedActions.includes(name)),
     prerequisites: judgePrerequisites(prerequisites),
     superseded: earlierGenerations.some((status) => isAccepted({ status })),
+    delayedUntil: Math.max(0, ...delays.map(({ action, until }) => (names.includes(action) ? until : 0))),
+    usage,
   };
 }
 

@@ -1,7 +1,7 @@
 import type { CommandOf } from './commands';
 import type { Fact, Stall } from './events';
 import { nextStep } from './next-step';
-import { hasDoubt, type State } from './state';
+import { hasDoubt, isPacing, type State } from './state';
 
 /** Doubt that no worker has been able to act on for this long goes to an operator. */
 const STALL_LIMIT = 3_600_000;
@@ -10,19 +10,25 @@ const LEAST_GAP = 60_000;
 
 /** Notes why a step that is due cannot be taken, unless that is already known. */
 export function stall(state: State, command: Omit<CommandOf<'stall'>, 'type' | 'gates'>, now: number): Fact[] {
-  const { why, details, noWorkerHasAction } = command;
+  const { why, until, details, noWorkerHasAction } = command;
   const { kind } = nextStep(state, now);
   if (kind !== 'execute' && kind !== 'lookup') return [];
 
-  const stalled: Fact = { type: 'stalled', why, details };
-  const overdue =
-    why !== 'paused' && state.stalled?.why !== 'paused' && now - (state.stalled?.since ?? now) >= STALL_LIMIT;
+  const stalled: Fact = { type: 'stalled', why, ...(until && { until }), details };
+  const isMeant = [why, state.stalled?.why].some((reason) => reason === 'paused' || isPacing(reason));
+  const overdue = !isMeant && now - (state.stalled?.since ?? now) >= STALL_LIMIT;
   // A decision takes an operation out of the inbox. If its last lookup can never be made, it must come back.
   const strandsDecision = noWorkerHasAction && state.decision?.applied === false;
   if ((overdue || strandsDecision) && hasDoubt(state) && !state.operatorNeeded) {
     return [{ type: 'operator_needed', why: 'stalled' }, stalled];
   }
-  return isNews(state, why, now) ? [stalled] : [];
+  const isProlonged = why === 'retry_after' && until !== state.stalled?.until;
+  return isProlonged || isNews(state, why, now) ? [stalled] : [];
+}
+
+/** Whether its attempt is due, and only its limit has kept it back. */
+export function waitsForRoom(state: State, now: number): boolean {
+  return state.stalled?.why === 'limit' && nextStep(state, now).kind === 'execute';
 }
 
 /** Reasons may take turns, as with two workers that each lack something else. The history then grows ever more slowly. */

@@ -47,7 +47,7 @@ export interface State {
   /** It is caller-only, and no call is there to take its steps. */
   callOver?: boolean;
   /** `reasons` are all that have been given `since` it stalled, the last of them at `notedAt`. */
-  stalled?: { why: Stall; since: number; notedAt: number; reasons: Stall[] };
+  stalled?: { why: Stall; since: number; notedAt: number; reasons: Stall[]; until?: number };
   /** The ledger lost events, so a request that it knows nothing of may be out until `deadline`. */
   restored?: { deadline: number };
   /** After a restore: when it was first claimed. Requests that the ledger has lost may be as old as this. */
@@ -68,6 +68,9 @@ export interface State {
   /** The event whose details hold the latest explanation. */
   detailSeq?: number;
 }
+
+/** Stalls that only keep the pace, and end by themselves. */
+export const isPacing = (why?: string): why is 'limit' | 'retry_after' => why === 'limit' || why === 'retry_after';
 
 export const isProcessing = (state: State): boolean => !state.closed && state.objects.length > 0;
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { leadingObject } from './objects';
-import { hasDoubt, type State } from './state';
+import { hasDoubt, isPacing, type State } from './state';
 
 /** Lookups made while waiting for an operator. With the default delays the last is 33 hours after the one before. */
 export const PATIENT_LOOKUPS = 11;
@@ -9,13 +9,24 @@ export const PATIENT_LOOKUPS = 11;
 export const LONGEST_LOOKUP_DELAY = 3_600_000;
 const LONGEST_RESEND_DELAY = 24 * 3_600_000;
 
+/** One answer, perhaps a mistaken one, must not stop a whole action for longer. */
+const LONGEST_SHARED_DELAY = 3_600_000;
+const LONGEST_SPREAD = 60_000;
+
+/** Workers fetch what waits for a limit. Its workflow looks only in case none does. */
+const QUEUED_SLEEP = { least: 300_000, most: 3_600_000 };
+
 const COMPLETES_WITHIN = 14 * 24 * 3_600_000;
 const LONGEST_PROCESSING_DELAY = 6 * 3_600_000;
 
 /** Takes up to a quarter off, so that operations which failed together do not return together. */
 function jitter(state: State, round: number, delay: number): number {
-  const share = createHash('sha256').update(`${state.operationId}/${round}`).digest().readUInt8() / 255;
-  return Math.ceil(delay * (1 - share / 4));
+  return Math.ceil(delay * (1 - shareOf(state, round) / 4));
+}
+
+/** From 0 to 1: as good as random, and the same whoever asks. */
+function shareOf({ operationId }: State, round: number): number {
+  return createHash('sha256').update(`${operationId}/${round}`).digest().readUInt8() / 255;
 }
 
 /** The pause after the given number of tries. */
@@ -40,9 +51,27 @@ export function completionDeadline({ objects, policy }: State): number {
 }
 
 /** The pause before a stalled step is tried again. It grows with the stall, so that no event need count the tries. */
-export function stallDelay(stalledFor: number): number {
+function stallDelay(stalledFor: number): number {
   return Math.min(Math.max(stalledFor / 2, 1000), 300_000);
 }
+
+/** When to try again a step that has been stalled `since` then. */
+export function stallEnd(state: State, since: number, now: number): number {
+  const { why, until = now } = state.stalled ?? {};
+  const soon = now + stallDelay(now - since);
+  if (!isPacing(why)) return soon;
+
+  // Those that one answer has held back must not all return at one moment.
+  const spread = Math.min((until - now) / 4, LONGEST_SPREAD);
+  const afterDelay = until > now ? until + Math.ceil(spread * shareOf(state, 0)) : soon;
+  const fallback = now + Math.min(Math.max(now - since, QUEUED_SLEEP.least), QUEUED_SLEEP.most);
+  // Doubt looks often, so that a person hears once its key has run out.
+  if (hasDoubt(state)) return why === 'limit' ? soon : afterDelay;
+  return Math.min(why === 'limit' ? fallback : afterDelay, state.clearedAt + state.policy.startWithin);
+}
+
+/** How long the other operations of an action and tenant wait when one of them is told to. */
+export const sharedDelay = (retryAfter: number): number => Math.min(retryAfter, LONGEST_SHARED_DELAY);
 
 /** The earliest time for the next attempt. */
 export function nextAttemptAt(state: State): number {

@@ -37,7 +37,9 @@ export class Rig {
   }
 
   startWorker(name: string, taskQueue = this.bench.settings.taskQueue): Promise<Worker> {
-    const actions = [instrument(this.action, this.options.proxy, name, () => this.probe)];
+    // The trials move the clock and lose workers, and would spend their time waiting for a limit.
+    const unlimited = { ...this.action, limit: undefined };
+    const actions = [instrument(unlimited, this.options.proxy, name, () => this.probe)];
     return this.bench.startWorker({ actions, taskQueue });
   }
 

@@ -1,0 +1,146 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TIMED_OUT } from '../attempts/deadline';
+import type { Won } from '../attempts/fence';
+import { executeWhenRoom } from '../attempts/queued';
+import { Background } from '../client/background';
+import type { Context } from '../client/context';
+import { readWitness, witness } from '../client/witness';
+import { namesOf, type Action } from '../domain/action/definition';
+import { messageOf } from '../domain/errors';
+import { rateAllowsAt } from '../domain/operation/permits';
+import { keyOf, readUsage, scopeOf, type LimitScope } from '../ledger/permits';
+import { leaseNext, readQueues, type Queue } from '../ledger/queued';
+import { releaseLease } from '../ledger/takeover';
+
+/** The most operations of one lane that a worker holds ready for the fence. */
+const MOST_IN_HAND = 10;
+
+/** How long it waits for room with one, before it lets other workers have it. */
+const PATIENCE = 5000;
+
+/** The queues that share one limit. */
+interface Lane {
+  key: string;
+  action: Action;
+  scope?: LimitScope;
+  /** They take turns, so that where tenants share a limit, one's backlog does not keep out the others. */
+  queues: Map<string, Queue>;
+  inHand: number;
+}
+
+/**
+ * The workflow of an operation that waits for its limit sleeps, so that a backlog costs Temporal nothing. Workers take
+ * such operations from the ledger as room comes, through the same fence, and then wake their workflows.
+ */
+export class Dispatcher {
+  readonly #lanes = new Map<string, Lane>();
+  readonly #underWay = new Background();
+  readonly #stopping = new AbortController();
+
+  constructor(private readonly context: Context) {
+    setMaxListeners(0, this.#stopping.signal);
+    // What this worker turns back itself need not wait for the next round.
+    context.ledger.on('change', ({ action, tenant, summary }) => {
+      if (summary.cause === 'limit') this.#serve({ action, tenant });
+    });
+  }
+
+  /** A chore: serves every queue whose action this worker has. */
+  async collect(): Promise<boolean> {
+    const { ledger, taskQueue } = this.context;
+    for (const queue of await readQueues(ledger.database, taskQueue)) this.#serve(queue);
+    return false;
+  }
+
+  /** Takes no more, and resolves once the attempts under way are recorded. */
+  async finish(): Promise<void> {
+    this.#stopping.abort();
+    await this.#underWay.ended();
+  }
+
+  #serve(queue: Queue): void {
+    const action = this.context.actions.get(queue.action);
+    if (!action) return;
+    const scope = scopeOf(action, queue.tenant);
+    const key = scope ? keyOf(scope) : action.name;
+    const lane = this.#lanes.get(key) ?? { key, action, scope, queues: new Map(), inHand: 0 };
+    lane.queues.set(`${queue.action}/${queue.tenant}`, queue);
+    this.#takeAnother(lane);
+  }
+
+  /** Takes one more in hand, unless the lane has as many as could go at once. */
+  #takeAnother(lane: Lane): void {
+    const { concurrency = Infinity, rate } = lane.scope?.limit ?? {};
+    const most = Math.min(MOST_IN_HAND, concurrency, rate?.count ?? Infinity);
+    if (lane.inHand >= most || this.#stopping.signal.aborted) return;
+
+    lane.inHand++;
+    this.#lanes.set(lane.key, lane);
+    let isInHand = true;
+    const letGo = (goOn: boolean): void => {
+      if (!isInHand) return;
+      isInHand = false;
+      lane.inHand--;
+      if (goOn) this.#takeAnother(lane);
+      if (lane.inHand === 0) this.#lanes.delete(lane.key);
+    };
+    const failed = (error: unknown): void => {
+      this.context.logger.warn({ error: messageOf(error) }, 'An operation that waits for its limit was not taken');
+      letGo(false);
+    };
+    this.#underWay.add(this.#dispatch(lane, () => letGo(true)).then(letGo, failed));
+  }
+
+  /** Returns whether the lane should go on at once. Otherwise the next round takes it up again. */
+  async #dispatch(lane: Lane, onWon: () => void): Promise<boolean> {
+    const { context } = this;
+    const { deps, ledger, workflows } = context;
+    const operationId = (await this.#isRoomNear(lane)) && (await this.#lease(lane));
+    if (!operationId) return false;
+    this.#takeAnother(lane);
+
+    // Only the workflow can show that the ledger was restored, so nothing is sent without its word.
+    const workflow = await readWitness(context, operationId, PATIENCE);
+    if (!workflow) return false;
+    const maySend = async (won: Won): Promise<boolean> => {
+      onWon();
+      // The inline caller that made it may still be waiting, or have died, and has started none.
+      return workflow.exists || witness(context, won, false);
+    };
+
+    const bookmark = { operationId, seen: workflow.exists ? workflow.seen : undefined };
+    const giveUp = sleep(PATIENCE, undefined, { signal: this.#stopping.signal, ref: false }).catch(() => {});
+    // It has waited in the ledger already, so it goes before this process's own callers.
+    const place = { scope: lane.scope, since: 0, giveUp };
+    const recorded = await executeWhenRoom(deps, bookmark, place, { action: lane.action, maySend });
+    if (recorded === TIMED_OUT) {
+      await releaseLease(ledger.database, operationId);
+      return true;
+    }
+
+    // One that still names the limit has another step to take first, and its lease keeps it out of the way.
+    const state = recorded?.state;
+    if (state && !state.closed && state.stalled?.why !== 'limit') await releaseLease(ledger.database, operationId);
+    void workflows.bestEffort(workflows.signal(operationId));
+    return true;
+  }
+
+  async #isRoomNear({ scope }: Lane): Promise<boolean> {
+    if (!scope?.limit.rate || scope.limit.rate.period < PATIENCE) return true;
+    const { now, ...usage } = await readUsage(this.context.ledger.database, scope);
+    return rateAllowsAt(usage, now) - now < PATIENCE;
+  }
+
+  async #lease({ action, queues }: Lane): Promise<string | undefined> {
+    const { ledger, taskQueue } = this.context;
+    for (const [name, queue] of queues) {
+      queues.delete(name);
+      const id = await leaseNext(ledger.database, taskQueue, queue, namesOf(action));
+      if (!id) continue;
+      queues.set(name, queue);
+      return id;
+    }
+    return undefined;
+  }
+}
