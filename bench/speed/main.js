@@ -5,6 +5,7 @@ import { chosen, progress, say, table } from '../support/report.js';
 import { sql, withStack } from '../support/stack.js';
 import { cost } from './cost.js';
 import { ledger } from './large-ledger.js';
+import { limits } from './limits.js';
 import { burst, stuck, waiting } from './pressure.js';
 import { proxy } from './proxy.js';
 import { inline, rates, repeats } from './rates.js';
@@ -32,6 +33,7 @@ const sections = chosen({
   waiting,
   stuck,
   burst,
+  limits,
   startup,
   agents,
   tools,
