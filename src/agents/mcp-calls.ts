@@ -6,6 +6,7 @@ import { LONGEST_TIMER, duration } from '../domain/duration';
 import { name } from '../domain/fields';
 import { canonicalSubject } from '../domain/subject';
 import type { TurnResult } from './results';
+import type { TurnOptions } from './turn';
 
 /** How much longer than `wait` a slow ledger may keep a call. */
 const LEDGER_PATIENCE = 10_000;
@@ -33,6 +34,11 @@ export function scoped(scope: string, id: string | null = null): string {
   return `mcp:${createHash('sha256')
     .update(JSON.stringify([scope, id]))
     .digest('hex')}`;
+}
+
+/** The host's own IDs, by which support searches and a hook finds the chat. */
+export function hostIds(meta: Meta): TurnOptions['knownAs'] {
+  return { conversationId: meta['onceward/conversationId'], requestId: meta['onceward/requestId'] };
 }
 
 /** A host that times out tells its model to try again, so a call that hangs is answered before that. */

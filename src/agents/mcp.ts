@@ -3,7 +3,7 @@ import { CLIENT_CAPABILITIES_META_KEY, McpServer } from '@modelcontextprotocol/s
 import type { CallToolResult, InputRequiredResult, ServerContext, ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { askByElicitation, consentOf, replyIn } from './approval/mcp';
-import { answerInTime, isError, metaSchema, scoped, settingsSchema, showsForms } from './mcp-calls';
+import { answerInTime, hostIds, isError, metaSchema, scoped, settingsSchema, showsForms } from './mcp-calls';
 import { misnamed } from './refusals';
 import { unanswered } from './tell';
 import { withdrawalUnheard } from './tell-withdrawal';
@@ -74,6 +74,7 @@ export function createMcpServer(options: McpOptions): McpServer {
       requestId: scoped(conversationId, tool.name === STATUS_TOOL ? null : request),
       subjects: meta.data['onceward/subjects'],
       onExtra: 'ask',
+      knownAs: hostIds(meta.data),
     });
 
     const envelope: Record<string, unknown> = mcpReq.envelope ?? {};

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { originFields, type Origin } from '../client/call';
+import { originFields, type Origin, type TurnOrigin } from '../client/call';
 import type { Context } from '../client/context';
 import { emptyMemory, noteHistory, noteMention } from '../domain/admission/memory';
 import { name } from '../domain/fields';
@@ -17,6 +17,8 @@ export interface TurnOptions extends Origin {
   requestId: string;
   /** With `'ask'`, a write refused because of a closed operation awaits a person's approval instead. */
   onExtra?: 'refuse' | 'ask';
+  /** @internal What people and hooks know the conversation and the request as, where the IDs above are derived. */
+  knownAs?: { conversationId?: string | null; requestId?: string | null };
 }
 
 export const turnFields = {
@@ -24,6 +26,7 @@ export const turnFields = {
   conversationId: name,
   requestId: name,
   onExtra: z.enum(['refuse', 'ask']).optional(),
+  knownAs: z.object({ conversationId: name.nullish(), requestId: name.nullish() }).optional(),
 };
 
 /** A write that took effect. */
@@ -39,6 +42,8 @@ const advised = new WeakMap<Context, Set<string>>();
 export class TurnState {
   /** The names are keyed hashes, and `began` is on the monotonic clock. */
   readonly position: { conversation: string; request: string; ask: boolean; began: number };
+  /** What is stored with each operation. */
+  readonly origin: TurnOrigin;
   readonly memory = emptyMemory();
   /** What the run waits for the user to answer, by operation. */
   readonly questions = new Map<string, Question>();
@@ -53,6 +58,14 @@ export class TurnState {
     readonly options: TurnOptions,
   ) {
     const { identity } = context.ledger;
+    const { knownAs, conversationId, requestId } = options;
+    this.origin = knownAs
+      ? {
+          ...options,
+          conversationId: knownAs.conversationId ?? conversationId,
+          requestId: knownAs.requestId ?? requestId,
+        }
+      : options;
     this.position = {
       conversation: identity.name('conversation', options.tenant, options.conversationId),
       request: identity.name('request', options.tenant, options.requestId),

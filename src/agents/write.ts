@@ -83,7 +83,7 @@ function offersOf({ canCancel, consent }: Write): Offers {
 export function freezeWrite(state: TurnState, write: Write): { call: FrozenCall; wait: number } {
   const { action, toolCallId } = write;
   const wait = parse(waitField, write.wait, 'wait');
-  const call = freeze(state.context, action, write.readInput(), state.options, { toolCallId, wait });
+  const call = freeze(state.context, action, write.readInput(), state.origin, { toolCallId, wait });
   // Only a further write needs it, and a long history takes time to read.
   if ((action.perRequest ?? 1) > 1) state.recall(write.history);
   return { call, wait };

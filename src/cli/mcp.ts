@@ -68,8 +68,8 @@ async function serve({ config: file, tenant, actor, wait, approval, worker }: Op
 async function withWorker(config: Config): Promise<Backend> {
   // There can be no worker without Temporal, so each call takes its own steps.
   if (config.temporal === false) return withoutWorker({ inline: true, ...config });
-  const { createWorker } = await import('../workers');
-  const worker = await createWorker(config);
+  const { createOwnWorker } = await import('./own-worker');
+  const worker = await createOwnWorker(config);
   return { client: worker.client, running: worker.run(), stop: () => worker.shutdown() };
 }
 

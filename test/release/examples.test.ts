@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT, startCommand } from '../support/command';
+import { sql } from '../support/core';
 import { useServers } from '../support/servers';
 
 const servers = useServers();
@@ -15,4 +16,22 @@ test.each(examples)('examples/%s asks three times and sends one email', async (f
   expect(stdout + stderr).toContain('Emails sent: 1\n');
   expect(stdout).toMatch(/^succeeded: Done\.\nsucceeded: This was already done.*\n(refused|awaiting_approval): /);
   expect(code).toBe(0);
+});
+
+test('the support chat asks the user, refunds once, and follows up when the refund has arrived', async () => {
+  const command = [process.execPath, '--import', 'tsx', 'examples/support-chat/main.mts'];
+  const { code, stdout, stderr } = await startCommand(command, { env: servers.env }).done;
+  expect({ code, stderr, said: stdout.trim().split('\n') }).toMatchObject({
+    code: 0,
+    said: [
+      'User: My lamp arrived broken. Please refund it.',
+      expect.stringMatching(/^Shop: Run refund with .*"dollars":90}\?$/),
+      expect.stringMatching(/^User: Yes/),
+      'Shop: Your refund is on its way.',
+      'Shop, later: Your refund has arrived.',
+      'Notes: 1. Refunds: 1.',
+    ],
+  });
+  const refunds = `select reported_status from onceward.operations where action = 'refund'`;
+  expect(await sql(servers.settings.databaseUrl, refunds)).toEqual([{ reported_status: 'succeeded' }]);
 });

@@ -143,6 +143,14 @@ test('a person who was emailed through MCP is erased by their address, however i
   expect(await client.get(ref(other))).toMatchObject({ status: 'succeeded', erased: false });
 });
 
+test("an operation is known by the host's own conversation and request IDs", async () => {
+  const { call } = await inMemory();
+  const meta = { 'onceward/conversationId': 'chat-7', 'onceward/requestId': 'message-12' };
+  const made = await call('create_object', { target: randomUUID() }, meta);
+  expect(await stage.client.get(ref(made))).toMatchObject({ conversationId: 'chat-7' });
+  expect(await stage.client.list({ search: 'message-12' })).toMatchObject({ operations: [ref(made)] });
+});
+
 test('a host names the subjects of a call in _meta', async () => {
   const { call } = await inMemory();
   const naming = (subjects: unknown) =>

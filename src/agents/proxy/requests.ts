@@ -3,7 +3,7 @@ import type { RequestId } from '@modelcontextprotocol/client';
 import type { Client } from '../../client/client';
 import type { Actor } from '../../domain/action/definition';
 import type { Shown } from '../../domain/admission/memory';
-import { scoped, type Meta } from '../mcp-calls';
+import { hostIds, scoped, type Meta } from '../mcp-calls';
 import type { TurnResult } from '../results';
 import type { Turn, TurnOptions } from '../turn';
 
@@ -47,7 +47,7 @@ export class Requests {
     const named = meta['onceward/requestId'] ?? undefined;
     let current = this.#current.get(conversationId);
     if (!current || current.named !== named) {
-      const request = this.#begin(conversationId, scoped(conversationId, named ?? randomUUID()));
+      const request = this.#begin(conversationId, scoped(conversationId, named ?? randomUUID()), meta);
       current = { request, named, unanswered: new Set() };
       request.catch(() => this.#current.delete(conversationId));
       this.#current.set(conversationId, current);
@@ -99,12 +99,12 @@ export class Requests {
     return this.#reported;
   }
 
-  async #begin(conversationId: string, requestId: string): Promise<Request> {
+  async #begin(conversationId: string, requestId: string, meta: Meta): Promise<Request> {
     // A host cancels a call before it makes the next, and a report counts only for requests that arrive after it.
     await this.report();
     const client = await this.#connect();
     const { tenant, actor } = this.#caller;
-    const options = { tenant, actor, conversationId, requestId };
+    const options = { tenant, actor, conversationId, requestId, knownAs: hostIds(meta) };
     return { client, options, turn: client.turn(options) };
   }
 }
