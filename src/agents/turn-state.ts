@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { originFields, type Origin, type TurnOrigin } from '../client/call';
 import type { Context } from '../client/context';
-import { emptyMemory, noteHistory, noteMention } from '../domain/admission/memory';
+import { emptyMemory, noteBeforePause, noteHistory, noteMention } from '../domain/admission/memory';
 import { name } from '../domain/fields';
 import type { OperationRow } from '../ledger/read';
-import { seeRequest } from '../ledger/turns';
+import { readOperationsOf, seeRequest } from '../ledger/turns';
 import type { Question } from './approval/questions';
 import { describeEarlier } from './disclose';
 import { answeredCallsIn, outcomesIn } from './history';
@@ -51,6 +51,9 @@ export class TurnState {
   lastDone?: Done;
   /** The request is new to the ledger, and this run has made no call yet. */
   isUntouched = false;
+  /** The model's messages, as of its latest call. */
+  history?: unknown;
+  #isFirstRun = false;
   #seen: Promise<void>;
 
   constructor(
@@ -86,6 +89,16 @@ export class TurnState {
     for (const toolCallId of answeredCallsIn(history)) this.memory.answeredCalls.add(toolCallId);
   }
 
+  /** For a run that was resumed with a new turn, such as after an approval: adds its earlier results to what it reports. */
+  async recallBeforePause(): Promise<void> {
+    if (this.history === undefined) return;
+    await this.seen();
+    if (this.#isFirstRun) return;
+    this.recall(this.history);
+    const operations = await readOperationsOf(this.context.ledger.database, this.position.request);
+    for (const operation of operations) noteBeforePause(this.memory, operation);
+  }
+
   /** An operation that a call did not make, as the model is shown it. */
   async describe(row: OperationRow): Promise<Earlier> {
     return this.mention(await describeEarlier(this.context, row, this.position.conversation));
@@ -106,6 +119,7 @@ export class TurnState {
 
   async #see(): Promise<void> {
     const { request, began } = this.position;
-    this.isUntouched = await seeRequest(this.context.ledger.database, { tenant: this.options.tenant, request, began });
+    this.#isFirstRun = await seeRequest(this.context.ledger.database, { tenant: this.options.tenant, request, began });
+    this.isUntouched = this.#isFirstRun;
   }
 }

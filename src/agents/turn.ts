@@ -118,6 +118,7 @@ export class Turn {
    * may make a further write to a target, up to `perRequest`, only if its run has seen how the earlier ones ended.
    */
   recall(history: unknown): void {
+    this.#state.history = history;
     this.#state.recall(history);
   }
 
@@ -142,11 +143,13 @@ export class Turn {
   async finish(elsewhere: { operationId: string; status: Status }[] = []): Promise<void> {
     const { context, position, memory } = this.#state;
     for (const outcome of elsewhere) noteMention(memory, outcome);
-    if (memory.returned.size === 0) return;
-    const reply = { conversation: position.conversation, told: new Map(memory.returned) };
-    await report(context.ledger.database, reply).catch((error: unknown) => {
+    try {
+      await this.#state.recallBeforePause();
+      if (memory.returned.size === 0) return;
+      await report(context.ledger.database, { conversation: position.conversation, told: new Map(memory.returned) });
+    } catch (error) {
       context.logger.warn({ error: messageOf(error) }, 'A turn was not finished, so its next request may be held');
-    });
+    }
   }
 
   /**

@@ -65,6 +65,7 @@ export async function runWrite(state: TurnState, write: Write, ahead: Promise<bo
   if (answer) row = await settle(context, await recordAnswer(state, row, answer), waiting);
   else if (question) state.questions.set(row.id, question);
   else if (!isNew) row = await settle(context, row, waiting);
+  if (!question) state.questions.delete(row.id);
 
   // The call that brings the answer is the one that the model made, and no repeat of it.
   const isRepeat = !isNew && !answer;
@@ -84,6 +85,7 @@ export function freezeWrite(state: TurnState, write: Write): { call: FrozenCall;
   const { action, toolCallId } = write;
   const wait = parse(waitField, write.wait, 'wait');
   const call = freeze(state.context, action, write.readInput(), state.origin, { toolCallId, wait });
+  state.history = write.history ?? state.history;
   // Only a further write needs it, and a long history takes time to read.
   if ((action.perRequest ?? 1) > 1) state.recall(write.history);
   return { call, wait };

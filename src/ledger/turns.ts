@@ -1,3 +1,4 @@
+import type { OfRequest } from '../domain/admission/memory';
 import type { Status } from '../domain/operation/outcome';
 import { batched } from './batch';
 import type { Queryable } from './database';
@@ -32,6 +33,14 @@ export async function hold(tx: Queryable, request: string, targetHash: string, o
     `insert into onceward.holds (request, target_hash, operation_id) values ($1, $2, $3)
      on conflict (request, target_hash) do update set operation_id = excluded.operation_id`,
     [request, targetHash, operationId],
+  );
+}
+
+export function readOperationsOf(db: Queryable, request: string): Promise<OfRequest[]> {
+  return db.query(
+    `select id as "operationId", status, summary->>'callerOnly' is not null as "callerOnly", tool_call_id as "toolCallId"
+     from onceward.operations where request = $1`,
+    [request],
   );
 }
 

@@ -89,6 +89,35 @@ describe.each(CHATS)('%s', (_, chat) => {
     expect([made(before), made(), made(behind)]).toEqual([[1], [], []]);
   });
 
+  test.each([true, false])(
+    'the reply after the answer %s reports the writes from before the question',
+    async (approved) => {
+      const { call, begin, turn, resumed, made, target } = conversation(chat);
+      const [mail, note] = [`${target}/mail`, `${target}/note`];
+      const writes = () => [[call(1, 'notify', mail)], [call(1, 'send', note)]];
+      const paused = await begin([...writes(), [call(90)]]);
+      const going = resumed();
+      await paused.answer(going, approved);
+      await going.finish();
+      await begin([...writes(), 'Done.'], turn('next'));
+      expect([made(mail), made(note)]).toEqual([
+        [1, 1],
+        [1, 1],
+      ]);
+    },
+  );
+
+  test('a regenerated run does not report a write that it never saw', async () => {
+    const { call, begin, turn, resumed, made, target } = conversation(chat);
+    const note = () => [call(1, 'send', `${target}/note`)];
+    await begin([note(), [call(90)]]);
+    const going = resumed();
+    await (await begin([[call(90)]])).answer(going, true);
+    await going.finish();
+    await begin([note(), 'Done.'], turn('try again'));
+    expect(made(`${target}/note`)).toEqual([1]);
+  });
+
   test('the model hears the truth when an operator has decided first', async () => {
     const denied = conversation(chat);
     const first = await denied.begin([[denied.call(90)]]);
@@ -113,7 +142,8 @@ describe.each(CHATS)('%s', (_, chat) => {
     expect(again.questions).toMatchObject([{ message: `${sent} was already done. Run ${sent} as well?` }]);
     expect(made()).toEqual([5]);
 
-    for (const _ of ['answer', 'replay']) await paused.answer(resumed('again'), true);
+    await paused.answer(resumed('again'), true);
+    await paused.answer(resumed('again'), true);
     expect(made()).toEqual([5, 5]);
   });
 
@@ -220,6 +250,13 @@ test.each([
     expect(await paused.answer(resumed(), true)).toMatchObject({ asked: 0, shown: [done] });
     expect([made(), await answersTo(await latest())]).toEqual([[amount], recorded]);
   }
+});
+
+test("AI SDK 7: a toolApproval that approves by itself is not the user's yes", async () => {
+  const { call, begin, made } = conversation(aiChat(SDKS[1], false, () => ({ toolApproval: { refund: 'approved' } })));
+  const { shown } = await begin([[call(90)], 'It waits.']);
+  expect(shown).toMatchObject([{ status: 'awaiting_approval', message: expect.stringContaining('Do not repeat it') }]);
+  expect(made()).toEqual([]);
 });
 
 test('OpenAI Agents: alwaysApprove approves only the call that the user saw', async () => {

@@ -211,6 +211,15 @@ describe('a change of mind', () => {
     );
   });
 
+  test('after "never mind", a "try again" that is regenerated stays held', async () => {
+    const { target, turn, made } = desk.chat();
+    const ninety = id(await turn().call(desk.refund(), { target, amount: 90 }));
+    await turn('try again').call(desk.refund(), { target, amount: 90 });
+    await turn('never mind').cancel(ninety);
+    expect(await turn('try again').call(desk.refund(), { target, amount: 45 })).toMatchObject({ reason: 'held' });
+    expect(made()).toEqual([]);
+  });
+
   test('a repeated cancellation does not reach the wish that took its key', async () => {
     const { target, turn } = desk.chat();
     const [refund, next] = [desk.refund({ key: (input) => input.target }), turn('70')];
@@ -401,8 +410,11 @@ describe('the model is told', () => {
     start.defer(() => smtp.close());
     const { turn } = desk.chat();
     const email = { to: ['ada@example.com', 'nobody@example.com'], subject: 'Hello', text: 'Hello' };
-    for (const _ of ['first', 'repeat']) {
-      expect((await turn().call(smtp.action(smtp.url), email)).message).toContain('not sent to nobody@example.com');
+    for (const repeat of [false, true]) {
+      expect(await turn().call(smtp.action(smtp.url), email)).toMatchObject({
+        repeat,
+        message: expect.stringContaining('not sent to nobody@example.com'),
+      });
     }
     expect((await turn('again').call(smtp.action(smtp.url), email)).message).toContain('only in part');
   });

@@ -73,7 +73,9 @@ export function askInChat(
 
   function consentFor(details: CallDetails): Consent {
     const isBehindQuestion = turn.approvals.takeIsBehindQuestion(details.toolCallId);
-    if (!isApproved(details)) return { isBehindQuestion };
+    // A `toolApproval` that decides by itself has let the call through, with its question never shown.
+    const cannotAsk = turn.questions.some(({ toolCallId }) => toolCallId === details.toolCallId);
+    if (!isApproved(details)) return { isBehindQuestion, cannotAsk };
     const mayBeNew = !oursAlone.delete(details.toolCallId);
     return { claimIf: (needsApproval) => mayBeNew && !needsApproval, answerTo: () => ({ approved: true }) };
   }

@@ -49,3 +49,16 @@ export function noteMention(memory: Memory, { operationId, status }: Shown): voi
   // A reply that said "pending" has not told the user that it happened.
   if (isAnOutcome(status)) memory.returned.set(operationId, status);
 }
+
+/** An operation of the run's own request. */
+export interface OfRequest extends Shown {
+  callerOnly: boolean;
+  toolCallId: string | null;
+}
+
+/** A resumed run's reply also passes on what it was answered before it paused, as far as its history shows that. */
+export function noteBeforePause(memory: Memory, { operationId, status, callerOnly, toolCallId }: OfRequest): void {
+  const hasResult = callerOnly && status === 'succeeded' && toolCallId !== null && memory.answeredCalls.has(toolCallId);
+  const seen = hasResult ? status : memory.ends.get(operationId);
+  if (seen && !memory.returned.has(operationId)) noteMention(memory, { operationId, status: seen });
+}

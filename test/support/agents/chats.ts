@@ -126,6 +126,7 @@ export function agentsChat({ alwaysApprove = false, change = (tool: any) => tool
         if (paused.approved) state.approve(item, { alwaysApprove });
         else state.reject(item);
       }
+      turn.recall(state.history);
       await forAgents.recordDenials(state);
     }
     const result = await run(agent, state ?? prompt);
