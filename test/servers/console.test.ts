@@ -389,6 +389,8 @@ describe('the inbox', () => {
     for (const path of ['', '/payload', '/changes.js'])
       expect((await page.goto(pathOf(foreign) + path))?.status()).toBe(404);
     expect((await page.goto('/console?tenant=globex'))?.status()).toBe(403);
+    await page.goto('/console/operations?status=bogus');
+    expect(await page.textContent('main')).toContain('The status must be one of');
     for (const path of ['/console/operations?q=private', `/console/selection?command=deny&id=${foreign.operationId}`]) {
       await page.goto(path);
       expect(await page.content()).not.toContain(foreign.operationId);

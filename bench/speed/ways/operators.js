@@ -27,7 +27,9 @@ export async function operators({ client, tenant, url, token, api, command, env 
       ...(form && { method: 'POST', body: new URLSearchParams(form) }),
     });
     await response.text();
-    assert(response.ok && !response.url.includes('sign-in'), `${response.url} answered ${response.status}`);
+    // A recheck that can do nothing says so, with 409.
+    const answered = response.ok || (response.status === 409 && form?.command === 'recheck');
+    assert(answered && !response.url.includes('sign-in'), `${response.url} answered ${response.status}`);
   }
 
   return {

@@ -1,10 +1,12 @@
 // A list's filter and a row's place in it travel in the address, so that they outlast a decision, Back and a new tab.
+import { z } from 'zod';
 import type { Client } from '../../../client/client';
-import type { InboxFilter, Need } from '../../../client/inbox';
+import { NEEDS, type InboxFilter } from '../../../client/inbox';
 import type { ListRequest } from '../../../client/list';
 import type { Token } from '../../../client/tokens';
+import { readRequest } from '../../../commands/request';
 import { OncewardError } from '../../../domain/errors';
-import type { Status } from '../../../domain/operation/outcome';
+import { STATUSES } from '../../../domain/operation/outcome';
 import { scopeOf } from '../../access';
 import { pathOf, withQuery, type Query } from '../format';
 
@@ -35,17 +37,19 @@ const listOf = (query: Query): ListName => (query.list === 'all' ? 'all' : 'inbo
 /** The part of an operation's address that says where it was opened from. */
 export const placeOf = (query: Query): Query => ({ list: query.list, ...viewOf(listOf(query), query), at: query.at });
 
+const choices = z.object({ need: z.enum(NEEDS).optional(), status: z.enum(STATUSES).optional() });
+
 export const inboxFilter = (token: Token, { tenant, action, need }: Query): InboxFilter => ({
   ...scopeOf(token, tenant),
   action,
-  need: need as Need | undefined,
+  need: readRequest(choices, { need }).need,
 });
 
 export const listFilter = (token: Token, { q, tenant, action, status, flagged, since, until }: Query): ListRequest => ({
   ...scopeOf(token, tenant),
   search: q,
   action,
-  status: status as Status | undefined,
+  status: readRequest(choices, { status }).status,
   flagged: flagged ? true : undefined,
   since,
   until,
