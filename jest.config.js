@@ -16,6 +16,7 @@ module.exports = {
   testTimeout: 90_000,
   // Tests spend much of their time waiting on servers and timers, so it takes four files to keep two cores busy.
   maxWorkers: 4,
+  testSequencer: '<rootDir>/test/support/sequencer.js',
   projects: [
     { ...shared, displayName: 'unit', testMatch: ['<rootDir>/test/unit/**/*.test.ts'] },
     {

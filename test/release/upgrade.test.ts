@@ -140,6 +140,12 @@ test('every operation makes one object while today joins 0.1 and takes over from
   const targets = [...keyless.objects, ...keeping.objects].map(({ target }) => target);
   expect(targets.sort()).toEqual(wished.sort());
   expect((await client.list({ needsOperator: true })).operations).toEqual([]);
+  expect(await client.inbox()).toMatchObject({ total: 0 });
+  expect((await client.overview()).week.total.operations).toBe(wished.length + failures.size);
+  for (const target of wished) {
+    const { operations } = await client.list({ search: target.toUpperCase(), status: 'succeeded' });
+    expect(operations).toMatchObject([{ target }]);
+  }
   expect(await client.verify()).toEqual({ checked: wished.length + failures.size, mismatched: 0, mismatches: [] });
 }, 240_000);
 

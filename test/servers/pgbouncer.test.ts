@@ -89,6 +89,9 @@ test('migrations, racing claims, turns, resends and waiting work in transaction 
   expect(await client.wait({ ...ref(claimed), wait: '60s' })).toMatchObject({ status: 'succeeded' });
 
   expect(provider.objects.map(({ target }) => target).sort()).toEqual(['a', 'b', 'c', 'd', 'turn', 'tx']);
+  const overviews = await Promise.all(clients.map((each) => each.overview()));
+  expect(overviews.map(({ week }) => week.total.operations)).toEqual([6, 6, 6]);
+  expect((await client.list({ search: 'TX' })).operations).toMatchObject([{ operationId: claimed.operationId }]);
   // The application shares these sessions.
   const leftOver = `select name from pg_settings where source = 'session' and name <> 'application_name'
     union all select name from pg_prepared_statements
