@@ -58,8 +58,10 @@ export function holdPermit(deps: Dependencies, permit: ScopedPermit, timeLeft: n
   };
 }
 
-export function returnPermit(deps: Dependencies, permit: ScopedPermit): Promise<void> {
-  return releasePermit(deps.ledger.database, permit).catch(warn(deps));
+/** A slot that is not given back is lost until its deadline, so this is worth trying again. */
+export async function returnPermit(deps: Dependencies, permit: ScopedPermit): Promise<void> {
+  const release = (): Promise<void> => releasePermit(deps.ledger.database, permit);
+  await release().catch(release).catch(release).catch(warn(deps));
 }
 
 /** Makes the action's other operations for this tenant wait as long as one of them was asked to. */

@@ -6,7 +6,7 @@ import { NoEffectError, UncertainError, type Action, type Client, type Outcome }
 import { protect } from 'onceward/openai';
 import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
 import { eventTypes, quickRetry, ref, request, sql, tenant, until, useFixtures } from '../support/core';
-import { ledgerWithClock } from '../support/ledger';
+import { ledgerWithClock, ownLedger } from '../support/ledger';
 import { mostWithin, watchInFlight } from '../support/limits';
 import { useServers } from '../support/servers';
 
@@ -79,6 +79,18 @@ describe('with PostgreSQL alone', () => {
 
     expect(provider.requests).toHaveLength(2);
     expect(mostWithin(provider, 800)).toBe(1);
+  });
+
+  test('the concurrency holds where the default isolation level is serializable', async () => {
+    const ledger = await ownLedger(start);
+    const name = new URL(ledger.settings.databaseUrl).pathname.slice(1);
+    await ledger.query(`alter database "${name}" set default_transaction_isolation = 'serializable'`);
+    const { provider, action } = await setUp({ limit: { concurrency: 3 } });
+    const inFlight = watchInFlight(provider, 100);
+    const clients = await times(3, () => start.client({ ...alone, ...ledger.settings }));
+    await times(18, (index) => clients[index % 3]!.run(action, { ...request(), wait: '15s' }));
+
+    expect([inFlight.most, provider.count()]).toEqual([3, 18]);
   });
 
   test('a waiting operation says why and until when, and is sent once the time has come', async () => {
