@@ -86,7 +86,12 @@ function* runMoves(model: Model, world: World, run: Run): Generator<Step> {
   if (scenario.perRequest) {
     const resumed = { ...freshRun(model, run.request), sawSucceed: run.sawSucceed };
     for (const operationId of run.sawSucceed) rules.noteHistory(resumed.memory, { operationId, status: 'succeeded' });
-    yield [`${name} is resumed with its history`, replace(world, run, resumed)];
+    for (const one of world.operations.filter(({ request }) => request === `message${run.request}`)) {
+      rules.noteBeforePause(resumed.memory, { ...shown(one), callerOnly: false, toolCallId: null });
+    }
+    // Its reply cannot pass on what its history does not hold.
+    const overstates = [...resumed.memory.returned.keys()].some((id) => !run.sawSucceed.includes(id));
+    yield [`${name} is resumed with its history`, replace(world, run, resumed), overstates && 'no answer is false'];
   }
 
   for (const wish of world.requests[run.request]!.wishes) {

@@ -76,6 +76,8 @@ export const knockOuts = [
     ['memory', 'memory.returned.set(operationId, status);', '{ memory.returned.set(operationId, status); memory.ends.set(operationId, status); }'], 'several for one request', TWICE),
   knockOut("Nor does the status of another run's write",
     ['memory', 'if (memory.own.has(shown.operationId)) ', ''], 'several for one request', TWICE),
+  knockOut('A resumed run reports only what its history shows',
+    ['memory', 'hasResult ? status : memory.ends.get(operationId)', 'status'], 'several for one request', 'no answer is false'),
   knockOut("A request's own unreported writes do not hold it",
     ['turn', 'operation.request !== turn.request', 'true'], 'several for one request', UNSERVED),
   knockOut('A cooldown holds an identical payload',
