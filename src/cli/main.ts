@@ -11,7 +11,7 @@ import { addToken } from './token';
 import { addTour } from './tour/command';
 import { addWorker } from './worker';
 
-// A command loads Temporal, the server and the like only when it runs, so that `--help` stays quick.
+// A command loads Temporal's client, the worker and the server only when it runs, so that `--help` stays quick.
 const program = new Command('onceward').description('Stops AI agents from doing things twice');
 addTour(program);
 addDev(program);

@@ -102,5 +102,6 @@ test('every entry point loads, and the client and the help load no worker or ser
   expect(await loaded(`require('onceward')`)).not.toMatch(/@temporalio\/worker|hono|modelcontextprotocol/);
   const help = await loaded(`process.argv.push('--help'); require('./node_modules/onceward/dist/cli/main.js')`);
   expect(help).toContain('Usage: onceward');
-  expect(help).not.toMatch(/node_modules\/(@temporalio|pg|zod|tsx|hono)\//);
+  // The commands' options come from their schemas, so the help does load those, with their handlers.
+  expect(help).not.toMatch(/node_modules\/(@temporalio\/(client|worker)|@modelcontextprotocol|tsx|hono)\//);
 });
