@@ -1,8 +1,9 @@
 import { z } from 'zod';
-import { duration, type Duration } from '../duration';
+import type { Duration } from '../duration';
 import { OncewardError, parse } from '../errors';
+import { defaultTimeout, definitionSchema, policyOf, storableName } from './checks';
 import { findNonJson } from './input';
-import { limitSchema, type LimitDefinition } from './limit';
+import type { LimitDefinition } from './limit';
 import type { Policy } from './policy';
 
 type Awaitable<T> = T | Promise<T>;
@@ -135,70 +136,6 @@ export interface Action<
   readonly policy: Policy;
 }
 
-export const MAX_TIMEOUT = 3_600_000;
-
-const callback = z.custom((value) => typeof value === 'function', 'expected a function');
-const zodSchema = z.custom((value) => '_zod' in Object(value), 'expected a zod 4 schema');
-const actionName = z.string().regex(/^[\w-]{1,64}$/, 'expected 1 to 64 letters, digits, _ or -');
-const positive = duration.pipe(z.number().positive('must be longer than zero'));
-
-const contract = z.preprocess(
-  (value) => (value === 'none' ? { keyRetention: value } : value),
-  z.strictObject(
-    {
-      keyRetention: z.preprocess((value) => (value === 'none' ? 0 : value), duration),
-      absenceProvenAfter: duration.optional(),
-      settleTime: duration.prefault('1m'),
-      completesWithin: positive.optional(),
-    },
-    { error: ({ code }) => (code === 'invalid_type' ? "expected { keyRetention: '24h' } or 'none'" : undefined) },
-  ),
-);
-
-// Strict, because a misspelt `authorize` would otherwise let everyone in.
-const definitionSchema = z
-  .strictObject({
-    name: actionName,
-    formerly: z.array(actionName).max(10).optional(),
-    description: z.string().optional(),
-    input: zodSchema,
-    output: zodSchema.optional(),
-    target: callback,
-    sharedTarget: z.boolean().optional(),
-    perRequest: z.int().min(1).max(1000).optional(),
-    cooldown: duration.optional(),
-    key: callback.optional(),
-    subjects: callback.optional(),
-    contract,
-    timeout: positive.pipe(z.number().max(MAX_TIMEOUT, 'must be an hour or less')).prefault('30s'),
-    retry: z
-      .strictObject({
-        maxAttempts: z.int().min(1).max(1000).default(30),
-        initialDelay: positive.prefault('1s'),
-        maxDelay: positive.prefault('5m'),
-      })
-      .prefault({}),
-    limit: limitSchema.optional(),
-    startWithin: positive.prefault('24h'),
-    approveWithin: positive.prefault('7d'),
-    prepare: callback.optional(),
-    execute: callback,
-    lookup: callback.optional(),
-    link: callback.optional(),
-    authorize: callback.optional(),
-    needsApproval: callback.optional(),
-    // Present when an action is spread into a new definition; always worked out afresh.
-    policy: z.unknown().optional(),
-  })
-  .refine(({ contract, timeout }) => !(contract.keyRetention > 0 && timeout > contract.keyRetention), {
-    path: ['timeout'],
-    error: "is longer than the key's window, contract.keyRetention",
-  })
-  .refine(({ contract, lookup }) => contract.absenceProvenAfter === undefined || lookup !== undefined, {
-    path: ['contract', 'absenceProvenAfter'],
-    error: 'needs a lookup',
-  });
-
 /**
  * Checks an action's definition and throws `invalid_input`, naming the field, if it is wrong.
  *
@@ -244,28 +181,6 @@ export function defineCallerOnly(definition: CallerOnlyDefinition): Action {
   parse(storableName, name, 'name');
   const checked = parse(definitionSchema, { ...complete, name: 'any' }, `rule for ${name}`);
   return Object.freeze({ ...complete, policy: { ...policyOf(checked), callerOnly: true as const } });
-}
-
-/** Five minutes, or less where that would leave a short-lived key no room for a resend. */
-function defaultTimeout(given: unknown): number {
-  return Math.ceil(Math.min(300_000, (contract.safeParse(given).data?.keyRetention || Infinity) / 3));
-}
-
-const storableName = z
-  .string()
-  .min(1)
-  .max(255)
-  .refine((text) => !/[\0\p{Surrogate}]/u.test(text), 'must be well-formed text with no NUL');
-
-function policyOf({
-  contract,
-  lookup,
-  timeout,
-  retry,
-  startWithin,
-  approveWithin,
-}: z.output<typeof definitionSchema>): Policy {
-  return { contract, hasLookup: lookup !== undefined, timeout, retry, startWithin, approveWithin };
 }
 
 const defined = z.custom<Action>((value) => 'policy' in Object(value), 'expected the result of defineAction');
