@@ -1,6 +1,6 @@
 import type { Outcome } from 'onceward';
 import type { ProviderObject } from 'onceward/testing';
-import type { Event } from '../../src/domain/operation/events';
+import type { Event, Stalled } from '../../src/domain/operation/events';
 import { isClosed } from '../../src/domain/operation/outcome';
 import { AMOUNT, CONTRACTS, DECLARED, RETRY, TIMEOUT } from './contracts';
 import type { Answer, Entry, Records, Truth } from './records';
@@ -90,7 +90,13 @@ function recoveries({ kills, entries, endedAt }: Records, alone: boolean) {
       entries.flatMap((entry) => {
         const [closedAt = endedAt, handedAt = endedAt] = [closing(entry)?.at, first(entry, 'operator_needed')?.at];
         const underWay = entry.events[0]!.at <= at && Math.min(closedAt, handedAt) > at;
-        return underWay ? [(settledAlone(entry) ? closedAt : handedAt) - at] : [];
+        const restedAt = settledAlone(entry) ? closedAt : handedAt;
+        // Time for which the provider had asked every operation to wait is not the kill's doing.
+        const askedToWait = entry.events
+          .filter((event) => event.type === 'stalled' && event.why === 'retry_after')
+          .map((event) => Math.min((event as Stalled).until ?? 0, restedAt) - Math.max(event.at, at))
+          .reduce((longest, waited) => Math.max(longest, waited), 0);
+        return underWay ? [restedAt - at - askedToWait] : [];
       }),
     )
     .sort((a, b) => a - b);

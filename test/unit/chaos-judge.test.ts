@@ -103,6 +103,12 @@ test('a run falls short on a slow or unmeasured recovery, a disruption not done,
 
   expect(fell({ kills })).toEqual([]);
   expect(fell({ kills, entries: slow })).toEqual([expect.stringContaining('Recovery took')]);
+  const toldToWait = (until: number) => {
+    const stalled = { type: 'stalled', why: 'retry_after', at: 150, until } as Event;
+    return slow.map((one) => ({ ...one, events: [...one.events, stalled] }));
+  };
+  expect(fell({ kills, entries: toldToWait(5000) })).toEqual([]);
+  expect(fell({ kills, entries: toldToWait(155) })).toEqual([expect.stringContaining('Recovery took')]);
   expect(fell({ kills: [{ at: 160, alone: false }], entries: slow }, { plan: SMALL })).toEqual([]);
   expect(fell({ kills: [{ at: 250, alone: true }] })).toEqual([expect.stringContaining('No operation was under way')]);
   expect(fell({ kills }, { disruptions: { 'Temporal wipes': 0 } })).toEqual(['No Temporal wipes']);
