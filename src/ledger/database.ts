@@ -60,6 +60,22 @@ export function queryable(client: Pool | ClientBase, nameOf?: (text: string) => 
   };
 }
 
+const MOST_TRIES = 10;
+
+/**
+ * Where the default isolation level is above read committed, PostgreSQL cancels statements that overlap, even reads.
+ * Such a statement has done nothing, and one outside a transaction can simply be run again.
+ */
+async function againIfCancelled<T>(statement: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await statement();
+    } catch (error) {
+      if (sqlState(error) !== SERIALIZATION_FAILURE || tries === MOST_TRIES) throw error;
+    }
+  }
+}
+
 class Connection extends Client {
   constructor(config?: ClientConfig) {
     super({ ...config, connectionTimeoutMillis: CONNECT_TIMEOUT });
@@ -89,7 +105,9 @@ export class Database implements Queryable {
     });
     // The pool discards an idle connection that breaks.
     this.#pool.on('error', () => {});
-    ({ query: this.query, prepared: this.prepared } = queryable(this.#pool, this.#nameOf));
+    const { query, prepared } = queryable(this.#pool, this.#nameOf);
+    this.query = (...statement) => againIfCancelled(() => query(...statement));
+    this.prepared = (...statement) => againIfCancelled(() => prepared(...statement));
   }
 
   /**

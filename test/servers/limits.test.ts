@@ -93,6 +93,21 @@ describe('with PostgreSQL alone', () => {
     expect([inFlight.most, provider.count()]).toEqual([3, 18]);
   });
 
+  test('no operation is left unsent because PostgreSQL cancelled a read to keep transactions in order', async () => {
+    const ledger = await ownLedger(start);
+    const { provider, action } = await setUp({ limit: { concurrency: 1 } });
+    const client = await start.client({ ...alone, ...ledger.settings });
+    await ledger.query(`create sequence onceward.ticks;
+      create or replace function onceward.now() returns timestamptz language plpgsql as $$begin
+        if current_query() ~ '^\\s*select' then
+          if nextval('onceward.ticks') % 7 = 0 then raise serialization_failure; end if;
+        end if;
+        return clock_timestamp();
+      end$$`);
+    for (let made = 0; made < 10; made++) await client.run(action, request());
+    expect(provider.count()).toBe(10);
+  });
+
   test('a waiting operation says why and until when, and is sent once the time has come', async () => {
     const ledger = await ledgerWithClock(start);
     const { provider, action } = await setUp({ limit: { rate: '1/h' } });
