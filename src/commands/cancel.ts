@@ -1,6 +1,6 @@
 import { find, type Context, type OperationRef } from '../client/context';
 import { intervene } from '../client/intervene';
-import { latestOf, speakerOf } from '../domain/admission/generations';
+import { latestOf, ofSameWish, speakerOf } from '../domain/admission/generations';
 import type { Duration } from '../domain/duration';
 import type { CommandOf } from '../domain/operation/commands';
 import { inWords } from '../domain/operation/in-words';
@@ -35,8 +35,10 @@ export async function cancelLatest(
   command: CommandOf<'cancel'>,
   wait?: number,
 ): Promise<Answered> {
-  const { intent } = await find(context, ref);
-  const generations = (): Promise<OperationRow[]> => context.ledger.read.byIntent(intent);
+  const named = await find(context, ref);
+  const { intent } = named;
+  const generations = async (): Promise<OperationRow[]> =>
+    ofSameWish(await context.ledger.read.byIntent(intent), named);
   const latest = latestOf(await generations(), intent) as OperationRow;
   const done = await intervene(context, { ...ref, operationId: latest.id }, command, wait);
 

@@ -23,6 +23,16 @@ export function latestOf<Operation extends Generation>(
   return newestFirst(operations, intent)[0];
 }
 
+/** The generations of an intent that carry on this one's wish. After a withdrawal, its key may name another wish. */
+export function ofSameWish<Operation extends Generation>(
+  generations: readonly Operation[],
+  one: Generation,
+): Operation[] {
+  const withdrawalsBefore = ({ generation }: Generation): number =>
+    generations.filter((other) => other.summary.withdrawnIn && other.generation < generation).length;
+  return generations.filter((other) => withdrawalsBefore(other) === withdrawalsBefore(one));
+}
+
 function newestFirst<Operation extends Generation>(operations: readonly Operation[], intent: string): Operation[] {
   return operations.filter((operation) => operation.intent === intent).sort((a, b) => b.generation - a.generation);
 }
