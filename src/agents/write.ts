@@ -7,7 +7,7 @@ import { noteAnswer } from '../domain/admission/memory';
 import type { Met } from '../domain/admission/situation';
 import { duration, type Duration } from '../domain/duration';
 import { parse, type OncewardError } from '../domain/errors';
-import { mayHaveHappened } from '../domain/operation/outcome';
+import { isAccepted, mayHaveHappened } from '../domain/operation/outcome';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { questionAbout, recordAnswer, type Consent } from './approval/questions';
 import { disclose, stateOf } from './disclose';
@@ -132,7 +132,7 @@ function wasNeverReported({ position }: TurnState, { conversation, summary, repo
  */
 function noteDone(state: TurnState, row: OperationRow, isRepeat: boolean): Done | undefined {
   const { id, action, summary, createdAt, namedBy } = row;
-  if (summary.status !== 'succeeded' && summary.status !== 'processing') return undefined;
+  if (!isAccepted(summary)) return undefined;
   const { lastDone } = state;
   // What a key names is done once and for all, whatever came after it.
   if (isRepeat && lastDone && lastDone.createdAt > createdAt) return namedBy === 'turn' ? lastDone : undefined;

@@ -1,16 +1,8 @@
-import type { Edit } from './rules';
+import { knockOutIn, type KnockOutOf } from './knock-out';
 import type { Bounds, ScenarioName } from './scenarios';
 import type { Property } from './world';
 
-/** A safety rule, the edit that takes it out of the source, and what the search must then find. */
-export interface KnockOut {
-  rule: string;
-  edit: Edit;
-  scenario: ScenarioName;
-  breaks: Property;
-  /** Where the shortest counter-example needs more room than the scenario's quick bounds give. */
-  bounds?: Partial<Bounds>;
-}
+export type KnockOut = KnockOutOf<ScenarioName, Property, Bounds>;
 
 const TWO = 'never two objects';
 const NONE = 'none means none for ever';
@@ -19,19 +11,7 @@ const ORDER = 'the order of reports makes no difference';
 const PAGED = 'nobody is paged for nothing';
 const SEEN = 'only a flag that was seen is cleared';
 
-const knockOut = (
-  rule: string,
-  [file, from, to]: [string, string, string],
-  scenario: ScenarioName,
-  breaks: Property,
-  bounds?: Partial<Bounds>,
-): KnockOut => ({
-  rule,
-  edit: { file: file.includes('/') ? file : `operation/${file}`, from, to },
-  scenario,
-  breaks,
-  bounds,
-});
+const knockOut = knockOutIn<ScenarioName, Property, Bounds>('operation');
 
 // prettier-ignore
 export const knockOuts = [

@@ -1,4 +1,4 @@
-import { isClosed, type Status } from '../operation/outcome';
+import { isUnderWay, type Status } from '../operation/outcome';
 
 export interface Shown {
   operationId: string;
@@ -22,7 +22,7 @@ export function emptyMemory(): Memory {
 }
 
 /** "The provider has accepted it" is as much as a run can know, and tells the user not to ask again. */
-const isAnOutcome = (status: Status): boolean => isClosed({ status }) || status === 'processing';
+const isAnOutcome = (status: Status): boolean => !isUnderWay({ status });
 
 /** The answer to one of the run's calls: the operation that the call made, or repeated. */
 export function noteAnswer(memory: Memory, shown: Shown): void {

@@ -1,16 +1,8 @@
-import type { Edit } from '../rules';
+import { knockOutIn, type KnockOutOf } from '../knock-out';
 import type { Bounds, ScenarioName } from './scenarios';
 import type { Property } from './world';
 
-/** A rule of admission, the edit that takes it out of the source, and what the search must then find. */
-export interface KnockOut {
-  rule: string;
-  edit: Edit;
-  scenario: ScenarioName;
-  breaks: Property;
-  /** Where the shortest counter-example needs more room than the scenario's quick bounds give. */
-  bounds?: Partial<Bounds>;
-}
+export type KnockOut = KnockOutOf<ScenarioName, Property, Bounds>;
 
 const TWICE = 'never more objects than wishes';
 const DROPPED = 'no wish is dropped in silence';
@@ -18,19 +10,7 @@ const UNSERVED = 'a wish that nothing stands against is served';
 const FALSE = 'no answer is false';
 const LEAVE = 'nothing is sent without leave';
 
-const knockOut = (
-  rule: string,
-  [file, from, to]: [string, string, string],
-  scenario: ScenarioName,
-  breaks: Property,
-  bounds?: Partial<Bounds>,
-): KnockOut => ({
-  rule,
-  edit: { file: file.includes('/') ? file : `admission/${file}`, from, to },
-  scenario,
-  breaks,
-  bounds,
-});
+const knockOut = knockOutIn<ScenarioName, Property, Bounds>('admission');
 
 // prettier-ignore
 export const knockOuts = [
