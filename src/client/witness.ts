@@ -37,7 +37,9 @@ export async function witness(
       () => false,
       (error: Error) => error.name === 'WorkflowExecutionAlreadyStartedError' || Promise.reject(error),
     );
-    if (!(await workflows.bestEffort(taken))) return true;
+    const wasTaken = await workflows.bestEffort(taken);
+    if (wasTaken === undefined) workflows.warn('no answer in time', 'requests leave with no check for a restore');
+    if (!wasTaken) return true;
     if (await mayHaveBeenSent(context, row.id)) return false;
   }
   await workflows.bestEffort(workflows.noteAttempt(row.id, fence.seen));

@@ -1,6 +1,8 @@
 import type { Client as TemporalClient } from '@temporalio/client';
+import { TIMED_OUT, within } from '../attempts/deadline';
 import { messageOf } from '../domain/errors';
 import { ATTEMPT_SIGNAL, laterMark, RECONCILE_SIGNAL, WORKFLOW_TYPE, type Bookmark } from '../workflows/protocol';
+import { Background } from './background';
 import { requireTemporal, type Settings } from './settings';
 import { connectionOptions, type TemporalSettings } from './temporal-settings';
 
@@ -18,7 +20,7 @@ const GRPC_NOT_FOUND = 5;
 export class Workflows {
   readonly #settings: Settings;
   readonly #workersClient?: TemporalClient;
-  readonly #backgroundCalls = new Set<Promise<unknown>>();
+  readonly #backgroundCalls = new Background();
   #ownClient?: Promise<TemporalClient>;
   #warnedAt = -Infinity;
 
@@ -87,19 +89,16 @@ export class Workflows {
     return laterMark(own, witnessed);
   }
 
-  /** Lets a call that the caller can do without run on by itself. Resolves with its result, or soon with nothing. */
-  bestEffort<T>(call: Promise<T>, wait = CALLER_WAIT): Promise<T | void> {
-    return new Promise((resolve) => {
-      const timer = setTimeout(resolve, wait);
-      const tracked = call
-        .catch((error: unknown) => this.warn(error))
-        .then((result) => {
-          this.#backgroundCalls.delete(tracked);
-          clearTimeout(timer);
-          resolve(result);
-        });
-      this.#backgroundCalls.add(tracked);
-    });
+  /**
+   * Lets a call that the caller can do without run on by itself. Resolves with its result, or soon with nothing.
+   * Loading Temporal's client is not part of the wait, or a process's first request would leave without its witness.
+   */
+  async bestEffort<T>(call: Promise<T>, wait = CALLER_WAIT): Promise<T | void> {
+    const tracked = call.catch((error: unknown) => this.warn(error));
+    this.#backgroundCalls.add(tracked);
+    await Promise.allSettled([this.#ownClient]);
+    const result = await within(wait, () => tracked);
+    return result === TIMED_OUT ? undefined : result;
   }
 
   isNotFound(error: unknown): boolean {
@@ -107,7 +106,7 @@ export class Workflows {
     return name === 'WorkflowNotFoundError' || code === GRPC_NOT_FOUND;
   }
 
-  warn(error: unknown): void {
+  warn(error: unknown, consequence = 'operations wait in the ledger'): void {
     const { name, cause } = error as Error;
     // The work was done by someone else, or is left to the sweeper.
     const harmless = name === 'WorkflowExecutionAlreadyStartedError' || this.isNotFound(error);
@@ -115,12 +114,12 @@ export class Workflows {
     this.#warnedAt = performance.now();
     this.#settings.logger.warn(
       { error: messageOf(cause ?? error) },
-      `Temporal at ${this.#temporal.address} did not answer, so operations wait in the ledger: check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.`,
+      `Temporal at ${this.#temporal.address} did not answer, so ${consequence}: check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.`,
     );
   }
 
   async close(): Promise<void> {
-    while (this.#backgroundCalls.size > 0) await Promise.all(this.#backgroundCalls);
+    await this.#backgroundCalls.ended();
     await this.#ownClient?.then(({ connection }) => connection.close());
   }
 

@@ -4,6 +4,7 @@ import { backUp } from '../support/backup';
 import { startCommand } from '../support/command';
 import { quickRetry, request, until, useFixtures } from '../support/core';
 import type { InlineProcess } from '../support/inline-process';
+import { waitForTemporal } from '../support/patient-callers';
 import { useServers } from '../support/servers';
 import { startService } from '../support/service';
 
@@ -67,6 +68,7 @@ const inDoubt = { status: 'unknown', needsOperator: true, error: { code: 'restor
 
 /** Runs a call inline, restores a dump from before it was sent, and runs it again. */
 async function runAcrossRestore({ inDump, hasWorker }: { inDump: boolean; hasWorker: boolean }) {
+  waitForTemporal(start);
   const provider = await start.provider({ keyRetention: 'none' });
   const action = fakeAction({ url: provider.url, contract: 'none', timeout: '3s' });
   const client = await start.client({ inline: true });
@@ -96,6 +98,7 @@ test.each([
 });
 
 test('a worker that starts after a restore does not resend what a caller had sent inline', async () => {
+  waitForTemporal(start);
   const provider = await start.provider({ keyRetention: 'none' });
   const action = fakeAction({ url: provider.url, contract: 'none', timeout: '3s' });
   const client = await start.client({ inline: true });
@@ -111,6 +114,7 @@ test('a worker that starts after a restore does not resend what a caller had sen
 });
 
 test('a remote caller is not told to send what a restored ledger has forgotten', async () => {
+  waitForTemporal(start);
   const service = await startService(await start.client(), []);
   start.defer(service.stop);
   const agent = await service.as('agent', 'bot');

@@ -6,6 +6,7 @@ import { createWorker } from 'onceward/worker';
 import { callTool, defineTool, type ToolCall, type ToolRule } from '../../src/agents/protect';
 import { eventTypes, quickRetry, ref, request, tenant, until, useFixtures } from '../support/core';
 import { ledgerWithClock } from '../support/ledger';
+import { waitForTemporal } from '../support/patient-callers';
 import { useServers } from '../support/servers';
 
 const servers = useServers();
@@ -57,13 +58,12 @@ describe('an inline call', () => {
   test('has started its workflow before the request leaves, and is not taken for a second delivery', async () => {
     const { provider, action, client } = await setUp({ timeout: '3s' }, { inline: true });
     await start.worker([action]);
-    // The first call loads Temporal's client, which may take longer than a send waits for it.
-    await client.run(action, request());
+    waitForTemporal(start);
     const hold = faults.holdBeforeCommit();
     provider.script(hold);
     const running = client.run(action, request());
     await hold.reached;
-    const { operationId } = provider.requests[1]!;
+    const { operationId } = provider.requests[0]!;
     const described = await workflowOf({ operationId: operationId! }).describe();
     hold.release();
 
@@ -71,7 +71,7 @@ describe('an inline call', () => {
     expect([described.status.name, outcome.status]).toEqual(['RUNNING', 'succeeded']);
     await workflowOf(outcome).result();
     expect((await client.explain(ref(outcome))).findings).toEqual([]);
-    expect(provider.requests).toHaveLength(2);
+    expect(provider.requests).toHaveLength(1);
   });
 
   test('goes ahead when Temporal does not answer', async () => {
