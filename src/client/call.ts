@@ -65,7 +65,8 @@ export function freeze(
 ): FrozenCall {
   if (!action?.policy) throw new OncewardError('invalid_input', 'Invalid action: expected the result of defineAction');
   const argumentsText = toJsonText(input, 'input');
-  const copy = JSON.parse(toJsonText({ actor, metadata }, 'request')) as Partial<Origin>;
+  const hasOrigin = actor !== undefined || metadata !== undefined;
+  const copy: Partial<Origin> = hasOrigin ? JSON.parse(toJsonText({ actor, metadata }, 'request')) : {};
   return {
     action,
     tenant,
@@ -87,14 +88,10 @@ const targetField = z.string().min(1, 'must not be empty');
 /** The one parse whose result is kept: what it gives is what every attempt sends. */
 export async function parseCall({ ledger: { identity } }: Context, call: FrozenCall): Promise<ParsedCall> {
   const { action, argumentsText } = call;
-  const parsed = await consult(call, 'schema', 'invalid_input', () =>
-    action.input.safeParseAsync(JSON.parse(argumentsText)),
-  );
-  if (!parsed.success) throw invalidInput(action.input, parsed.error);
-
-  const payload = parsed.data;
-  // A wrapped tool's input has been through its own schema, and ours takes it as it is.
-  const payloadText = action.policy.callerOnly ? argumentsText : toJsonText(payload, 'input after parsing');
+  // A wrapped tool's input has been through its own schema, and is taken as it is.
+  const { callerOnly } = action.policy;
+  const payload: unknown = callerOnly ? JSON.parse(argumentsText) : await parseArguments(call);
+  const payloadText = callerOnly ? argumentsText : toJsonText(payload, 'input after parsing');
   const payloadHash = payloadText === argumentsText ? call.argumentsHash : identity.content(payload);
   const derive = async <T>(what: 'target' | 'key' | 'subjects', schema: z.ZodType<T>): Promise<T> =>
     parse(schema, await consult(call, what, 'invalid_input', () => action[what]?.(payload)), what);
@@ -104,6 +101,14 @@ export async function parseCall({ ledger: { identity } }: Context, call: FrozenC
   const declared = action.subjects ? await derive('subjects', declaredSubjects) : [];
   const subjects = [...new Set([...(call.subjects ?? []), ...declared].flatMap(spellingsOf))];
   return { payload, payloadText, payloadHash, target, key, ...call, subjects };
+}
+
+async function parseArguments(call: FrozenCall): Promise<unknown> {
+  const { input } = call.action;
+  const given: unknown = JSON.parse(call.argumentsText);
+  const parsed = await consult(call, 'schema', 'invalid_input', () => input.safeParseAsync(given));
+  if (!parsed.success) throw invalidInput(input, parsed.error);
+  return parsed.data;
 }
 
 export async function authorize(call: FrozenCall, input: unknown): Promise<void> {

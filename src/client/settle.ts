@@ -38,7 +38,7 @@ export async function settle(context: Context, row: OperationRow, waiting: Waiti
   }
   if (isNew) await startWorkflow(context, row.id, wait);
 
-  let latest = await upToDate(context, row);
+  let latest = row.overdue ? await upToDate(context, row) : row;
   if (wait > 0 && !isAtRest(latest.summary)) {
     latest = await (waiting.stopsWhenDelayed ? waitUnlessDelayed : waitForRest)(context, latest, wait);
   }

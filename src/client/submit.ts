@@ -1,3 +1,4 @@
+import type { Span } from '@opentelemetry/api';
 import type { ClientBase } from 'pg';
 import { z } from 'zod';
 import type { Action } from '../domain/action/definition';
@@ -5,7 +6,6 @@ import type { Duration } from '../domain/duration';
 import { OncewardError, parse } from '../domain/errors';
 import { name, operationId } from '../domain/fields';
 import type { Outcome } from '../domain/operation/outcome';
-import { toIdentifier } from '../domain/action/receipt';
 import type { Admitted } from '../ledger/admit';
 import { queryable } from '../ledger/database';
 import { outcomeOf } from '../ledger/read';
@@ -54,21 +54,18 @@ const requestSchema = z.strictObject({
 });
 
 export function submit(context: Context, action: Action, request: RunRequest, waits: boolean): Promise<Outcome> {
-  return inSpan(waits ? 'onceward.run' : 'onceward.submit', async (span) => {
-    const outcome = await acceptAndWait(context, action, request, waits);
-    if (!span.isRecording()) return outcome;
-    const ids = {
-      ...outcome,
-      tenant: request.tenant,
-      action: action.name,
-      toolCallId: toIdentifier(request.toolCallId),
-    };
-    span.setAttributes({ ...attributes(ids), 'onceward.repeat': outcome.repeat });
-    return outcome;
-  });
+  return inSpan(waits ? 'onceward.run' : 'onceward.submit', (span) =>
+    acceptAndWait(context, action, request, waits, span),
+  );
 }
 
-async function acceptAndWait(context: Context, action: Action, request: RunRequest, waits: boolean): Promise<Outcome> {
+async function acceptAndWait(
+  context: Context,
+  action: Action,
+  request: RunRequest,
+  waits: boolean,
+  span: Span,
+): Promise<Outcome> {
   const fields = parse(requestSchema, request, 'request');
   const { key, input, toolCallId, tx, after, wait } = fields;
   const patience = waits && !tx ? wait : 0;
@@ -98,5 +95,10 @@ async function acceptAndWait(context: Context, action: Action, request: RunReque
     isNew: kind === 'new' && !tx,
     won: admitted.won,
   });
-  return outcomeOf(settled, kind === 'repeat');
+  const outcome = outcomeOf(settled, kind === 'repeat');
+  if (span.isRecording()) {
+    const ids = { ...outcome, tenant: call.tenant, action: action.name, toolCallId: call.toolCallId };
+    span.setAttributes({ ...attributes(ids), 'onceward.repeat': outcome.repeat });
+  }
+  return outcome;
 }

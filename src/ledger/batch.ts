@@ -32,6 +32,7 @@ async function alone<Item, Result>(run: Run<Item, Result>, db: Queryable, item: 
 
 function createLoader<Item, Result>(run: Run<Item, Result>, db: Queryable): DataLoader<Item, Result> {
   let inFlight = 0;
+  let wasAlone = false;
   let gathering: (() => void)[] = [];
   let timer: NodeJS.Timeout | undefined;
   const dispatchAll = (): void => {
@@ -42,8 +43,10 @@ function createLoader<Item, Result>(run: Run<Item, Result>, db: Queryable): Data
   };
   const schedule = (dispatch: () => void): void => {
     if (gathering.push(dispatch) > 1) return;
-    if (inFlight === 0) setImmediate(dispatchAll);
-    else timer = setTimeout(dispatchAll, LONGEST_GATHERING);
+    if (inFlight > 0) timer = setTimeout(dispatchAll, LONGEST_GATHERING);
+    // The rest of this turn of the event loop is worth waiting for only where callers have been coming together.
+    else if (wasAlone) process.nextTick(dispatchAll);
+    else setImmediate(dispatchAll);
   };
 
   const load = async (items: readonly Item[]): Promise<(Result | Promise<Result>)[]> => {
@@ -55,6 +58,7 @@ function createLoader<Item, Result>(run: Run<Item, Result>, db: Queryable): Data
       // Nothing was committed. Only the item at fault may fail.
       return items.map((item) => alone(run, db, item));
     } finally {
+      wasAlone = items.length === 1;
       if (--inFlight === 0 && gathering.length > 0) setImmediate(dispatchAll);
     }
   };

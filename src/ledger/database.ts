@@ -1,4 +1,5 @@
-import { Client, Pool, type ClientBase, type ClientConfig, type QueryConfig, type QueryResult } from 'pg';
+import { Client, Pool } from 'pg';
+import type { ClientBase, ClientConfig, PoolClient, QueryConfig, QueryResult } from 'pg';
 import { OncewardError } from '../domain/errors';
 import { explainFailure } from './failure';
 import { StatementNames } from './statement-names';
@@ -7,6 +8,11 @@ const CONNECT_TIMEOUT = 5000;
 const QUERY_TIMEOUT = 20_000;
 /** A burst queues for a connection this long. */
 const QUEUE_TIMEOUT = 30_000;
+/**
+ * A new connection logs in and plans every statement again, which costs as much as many calls. An agent writes seldom, so
+ * an idle one is kept, though for less than the four minutes after which some clouds' networks forget it.
+ */
+const IDLE_TIMEOUT = 120_000;
 
 // A frozen process must not keep an operation locked. The rules also rely on each statement seeing the latest commits.
 const BEGIN = `begin isolation level read committed; set local idle_in_transaction_session_timeout = '10s'`;
@@ -24,13 +30,8 @@ export interface Queryable {
   isShared: boolean;
 }
 
-/** `pg` can also throw before it returns a promise: it reads the URL and its certificate files for each connection. */
-async function orUnavailable<T>(call: () => Promise<T>): Promise<T> {
-  try {
-    return await call();
-  } catch (cause) {
-    throw new OncewardError('unavailable', explainFailure(cause), { cause });
-  }
+function unavailable(cause: unknown): OncewardError {
+  return new OncewardError('unavailable', explainFailure(cause), { cause });
 }
 
 /** The SQLSTATE behind an error from the ledger, if PostgreSQL gave one. */
@@ -49,13 +50,17 @@ export const SERIALIZATION_FAILURE = '40001';
 
 /** With no `nameOf`, every statement is unnamed. */
 export function queryable(client: Pool | ClientBase, nameOf?: (text: string) => string | undefined): Queryable {
-  const run = async <Row>(config: QueryConfig & { query_timeout: number }): Promise<Row[]> => {
-    const results: QueryResult | QueryResult[] = await orUnavailable(() => client.query(config));
-    return (Array.isArray(results) ? (results.at(-1) as QueryResult) : results).rows as Row[];
+  const run = async <Row>(config: QueryConfig & { query_timeout: number }, values?: unknown[]): Promise<Row[]> => {
+    try {
+      const results: QueryResult | QueryResult[] = await client.query(config, values);
+      return (Array.isArray(results) ? (results.at(-1) as QueryResult) : results).rows as Row[];
+    } catch (cause) {
+      throw unavailable(cause);
+    }
   };
   return {
-    query: (text, values, timeout = QUERY_TIMEOUT) => run({ text, values, query_timeout: timeout }),
-    prepared: (text, values) => run({ name: nameOf?.(text), text, values, query_timeout: QUERY_TIMEOUT }),
+    query: (text, values, timeout = QUERY_TIMEOUT) => run({ text, query_timeout: timeout }, values),
+    prepared: (text, values) => run({ name: nameOf?.(text), text, query_timeout: QUERY_TIMEOUT }, values),
     isShared: false,
   };
 }
@@ -66,14 +71,11 @@ const MOST_TRIES = 10;
  * Where the default isolation level is above read committed, PostgreSQL cancels statements that overlap, even reads.
  * Such a statement has done nothing, and one outside a transaction can simply be run again.
  */
-async function againIfCancelled<T>(statement: () => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await statement();
-    } catch (error) {
-      if (sqlState(error) !== SERIALIZATION_FAILURE || tries === MOST_TRIES) throw error;
-    }
-  }
+function againIfCancelled<T>(statement: () => Promise<T>, tries = 1): Promise<T> {
+  return statement().catch((error: unknown) => {
+    if (sqlState(error) !== SERIALIZATION_FAILURE || tries === MOST_TRIES) throw error;
+    return againIfCancelled(statement, tries + 1);
+  });
 }
 
 class Connection extends Client {
@@ -99,6 +101,7 @@ export class Database implements Queryable {
       max: poolSize,
       connectionTimeoutMillis: QUEUE_TIMEOUT,
       fallback_application_name: 'onceward',
+      idleTimeoutMillis: IDLE_TIMEOUT,
       keepAlive: true,
       allowExitOnIdle: true,
       onConnect: (client) => this.#names && client.query(NO_JIT),
@@ -115,7 +118,7 @@ export class Database implements Queryable {
    * server process. A pooler gives itself away by the process ID that it makes up for the connection.
    */
   async prepareIfDirect(): Promise<void> {
-    const client = await orUnavailable(() => this.#pool.connect());
+    const client = await this.#connect();
     try {
       const [row] = await queryable(client).query<{ pid: number }>('select pg_backend_pid() as pid');
       if (row?.pid !== (client as { processID?: number }).processID) return;
@@ -131,7 +134,7 @@ export class Database implements Queryable {
    * `work` gets the rows of the last.
    */
   async transaction<T>(work: (tx: Queryable, opened: unknown[]) => Promise<T>, opening = ''): Promise<T> {
-    const client = await orUnavailable(() => this.#pool.connect());
+    const client = await this.#connect();
     const tx = queryable(client, this.#nameOf);
     try {
       const result = await work(tx, await tx.query(`${BEGIN}; ${opening}`));
@@ -147,5 +150,14 @@ export class Database implements Queryable {
 
   close(): Promise<void> {
     return this.#pool.end();
+  }
+
+  /** `pg` can also throw before it returns a promise: it reads the URL and its certificate files for each connection. */
+  async #connect(): Promise<PoolClient> {
+    try {
+      return await this.#pool.connect();
+    } catch (cause) {
+      throw unavailable(cause);
+    }
   }
 }

@@ -76,10 +76,13 @@ const operationsOf = (intents: string, columns: string): string => `array(
     select ${columns} from onceward.operations o where o.intent = any(array(${intents})) order by o.seq) known)`;
 
 /** The operations under the call's keys. Outside a caller's transaction, callers share their reads. */
-export async function readKeys(ledger: Ledger, call: Call, tx?: Queryable): Promise<OperationRow[]> {
+export function readKeys(ledger: Ledger, call: Call, tx?: Queryable): Promise<OperationRow[]> {
   const intents = intentsOf(call);
-  if (intents.length === 0) return [];
-  return tx ? readIntents(tx, intents) : (await Promise.all(intents.map(ledger.read.byIntent))).flat();
+  if (intents.length === 0) return Promise.resolve([]);
+  if (tx) return readIntents(tx, intents);
+  // Every repeat of a key comes this way, and nearly all have one intent.
+  if (intents.length === 1) return ledger.read.byIntent(intents[0] as string);
+  return Promise.all(intents.map(ledger.read.byIntent)).then((found) => found.flat());
 }
 
 const MATCHES = `select ${operationsOf(matchingIntents('c.keyed'), MATCH)} as operations from ${CALLS} order by n`;
