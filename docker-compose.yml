@@ -1,4 +1,4 @@
-# PostgreSQL, Temporal, its UI, a worker and the HTTP service, published on loopback only. See docs/running.md.
+# PostgreSQL, Temporal, its UI, a worker and the HTTP service, published on loopback only. See docs/operating/running.md.
 name: onceward
 
 x-password: &password ${POSTGRES_PASSWORD:?set it in .env, for example to the output of openssl rand -hex 16}

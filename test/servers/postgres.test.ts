@@ -35,7 +35,7 @@ async function databaseWithRoles() {
 
   /** The SQL samples of the manual, for these roles. */
   const [createSchema, grants] = [
-    ...readFileSync(join(ROOT, 'docs/running.md'), 'utf8').matchAll(/```sql\n(.*?)```/gs),
+    ...readFileSync(join(ROOT, 'docs/operating/running.md'), 'utf8').matchAll(/```sql\n(.*?)```/gs),
   ].map(([, text]) => text!.replaceAll('onceward_owner', owner).replaceAll('onceward_app', app));
   return { url, ownerUrl: ownerUrl!, appUrl: appUrl!, createSchema: createSchema!, grants: grants! };
 }

@@ -93,7 +93,7 @@ export class Model {
     return undefined;
   };
 
-  /** The limits in docs/identity.md and docs/guarantee.md that the user's own behaviour does not already keep to. */
+  /** The limits in docs/guides/identity.md and docs/reference/guarantee.md that the user's own behaviour does not already keep to. */
   #isStatedLimit(a: Operation, b: Operation) {
     const respeltAndReworded = a.targetHash !== b.targetHash && a.argumentsHash !== b.argumentsHash;
     return respeltAndReworded || this.scenario.fates.includes('misjudged');
