@@ -1,22 +1,26 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import { pages, read, root } from '../support/pages';
+import { dirname, join, relative } from 'node:path';
+import { codeBlocks, pages, root } from '../support/pages';
 
 test('every code sample and example type-checks', () => {
   // Inside the checkout, so that the samples find its packages.
   mkdirSync(join(root, '.onceward'), { recursive: true });
   const dir = mkdtempSync(join(root, '.onceward/samples-'));
-  const samples = pages.flatMap((page) =>
-    [...read(page).matchAll(/^ *```(?:ts|typescript|js)\n(.*?)^ *```/gms)].map(([, code], index) => ({
-      file: `${basename(page, '.md')}-${index + 1}.mts`,
-      code: code!,
-    })),
-  );
-  // The README's first sample is the config that its later ones import.
-  samples[0]!.file = 'onceward.config.ts';
-  samples.push({ file: 'wrong.mts', code: `import { noSuchThing } from 'onceward';` });
-  for (const { file, code } of samples) writeFileSync(join(dir, file), code);
+  const files = new Map([['wrong.mts', `import { noSuchThing } from 'onceward';`]]);
+  for (const page of pages) {
+    const folder = relative(root, page).replace(/\.md$/, '');
+    const samples = codeBlocks(page).filter(({ language }) => ['ts', 'typescript', 'js'].includes(language));
+    for (const [index, { code, file }] of samples.entries()) {
+      // A sample that names its file can be imported by the others of its page. They get its first version.
+      const canImport = file !== undefined && /\.[cm]?ts$/.test(file) && !files.has(join(folder, file));
+      files.set(join(folder, canImport ? file : join(dirname(file ?? '.'), `sample-${index + 1}.mts`)), code);
+    }
+  }
+  for (const [file, code] of files) {
+    mkdirSync(dirname(join(dir, file)), { recursive: true });
+    writeFileSync(join(dir, file), code);
+  }
   const config = {
     extends: '../../examples/tsconfig.json',
     compilerOptions: { types: ['node', 'jest'] },
@@ -29,6 +33,6 @@ test('every code sample and example type-checks', () => {
     encoding: 'utf8',
   });
   rmSync(dir, { recursive: true });
-  expect(samples.length).toBeGreaterThan(10);
+  expect(files.size).toBeGreaterThan(10);
   expect(stdout.trim().split('\n')).toEqual([expect.stringMatching(/^wrong\.mts.*noSuchThing/)]);
 }, 240_000);

@@ -7,3 +7,11 @@ export const docs = readdirSync(join(root, 'docs'), { recursive: true, encoding:
 );
 export const pages = ['README.md', ...docs.map((file) => `docs/${file}`)].map((file) => join(root, file));
 export const read = (page: string) => readFileSync(page, 'utf8');
+
+/** A page's fenced blocks, in order. One whose first line is a comment such as `// app.mts` has that as its `file`. */
+export const codeBlocks = (page: string) =>
+  [...read(page).matchAll(/^ *```(\w*)\n(.*?)^ *```/gms)].map(([, language, code]) => ({
+    language: language!,
+    code: code!,
+    file: /^ *\/\/ (\w[\w./-]*\.[cm]?[jt]s)\n/.exec(code!)?.[1],
+  }));
