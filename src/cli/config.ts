@@ -3,10 +3,17 @@ import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Option } from 'commander';
 import type { Rule } from '../agents/protect';
+import { messageOf } from '../domain/errors';
 import type { WorkerOptions } from '../workers';
 
 /** The default export of `onceward.config.ts`: the options of `createWorker`, and the proxy's rules. */
 export type Config = WorkerOptions & { tools?: Record<string, Rule | undefined> };
+
+/** What `--config` and `--no-temporal` set. */
+export interface ConfigOptions {
+  config?: string;
+  temporal?: boolean;
+}
 
 const NAMES = ['onceward.config.ts', 'onceward.config.js', 'onceward.config.mjs'];
 const SHAPE = 'export default { actions: [...] }';
@@ -21,20 +28,30 @@ export function configOption(): Option {
   );
 }
 
+export const noTemporalOption = (): Option => new Option('--no-temporal', 'use PostgreSQL alone');
+
 /** The config file in the working directory, if there is one. */
 export function findConfig(): string | undefined {
   return NAMES.find((name) => existsSync(name));
 }
 
-export async function loadConfig(file = findConfig()): Promise<Config> {
-  if (file === undefined) {
-    throw new Error(`There is no ${NAMES[0]} in ${process.cwd()}. Create one with \`${SHAPE}\`, or pass --config.`);
-  }
+export function requireConfigFile(): string {
+  const file = findConfig();
+  if (file !== undefined) return file;
+  throw new Error(`There is no ${NAMES[0]} in ${process.cwd()}. Create one with \`${SHAPE}\`, or pass --config.`);
+}
+
+/** The config as the command line gives it. With no file there are no actions, which suits wrapped tools and the proxy. */
+export async function readConfig({ config: file, temporal }: ConfigOptions): Promise<Config> {
+  const config = file === undefined ? { actions: [] } : await loadConfig(file);
+  return temporal === false ? { ...config, temporal } : config;
+}
+
+export async function loadConfig(file = requireConfigFile()): Promise<Config> {
   if (!existsSync(file)) throw new Error(`There is no file ${resolve(file)}. Check --config.`);
 
   // Registers tsx for the whole process. `tsImport` would give the config a second copy of this package, with error classes of its own.
   await importModule(pathToFileURL(require.resolve('tsx')).href);
-  const { messageOf } = await import('../domain/errors');
   const loaded = await importModule(pathToFileURL(file).href).catch((cause: unknown) => {
     throw new Error(`Could not load ${file}: ${messageOf(cause)}`, { cause });
   });
@@ -42,8 +59,9 @@ export async function loadConfig(file = findConfig()): Promise<Config> {
   // In a CommonJS project the default export arrives inside `module.exports`.
   const exported = Object(loaded.default);
   const given = exported.__esModule ? exported.default : exported;
-  // One for the proxy, or for the operators of its ledger, needs no actions.
-  const config = given?.tools !== undefined || given?.temporal === false ? { actions: [], ...given } : given;
+  // A config that only sets options or the proxy's rules needs no actions. One that sets nothing is a mistake.
+  const hasOptions = !Array.isArray(given) && Object.keys(given ?? {}).length > 0;
+  const config = hasOptions ? { actions: [], ...given } : undefined;
   if (!Array.isArray(config?.actions)) throw new Error(`${file} exports no actions. End it with \`${SHAPE}\`.`);
   if (config.tools !== undefined && (Object(config.tools) !== config.tools || Array.isArray(config.tools))) {
     throw new Error(`Invalid options in ${file}: tools: expected an object that has a rule for each tool's name.`);

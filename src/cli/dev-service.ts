@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import type { Option } from 'commander';
 import type { Client } from '../client/client';
 import type { Listener, ListenOptions } from '../server/listen';
+import { DEFAULT_PORT, portOption } from './address-options';
 import { DATA } from './local-servers';
-import { DEFAULT_PORT, portOption } from './serve';
 
 export interface DevService extends Listener {
   /** A link that signs in to the console, and opens the inbox or an operation. */
@@ -27,7 +27,7 @@ export async function startDevService(options: Omit<ListenOptions, 'port'> & { p
   return { ...listener, link: (id) => signInLink(listener.url, token, id && pathOf(id)) };
 }
 
-/** Kept beside the database's password, so that a restart neither signs the browser out nor leaves another token. */
+/** The token is saved beside the database's password, so that a restart keeps the browser signed in and makes no new token. */
 async function consoleToken({ tokens }: Client): Promise<string> {
   const file = join(DATA, 'console-token');
   const saved = await readFile(file, 'utf8').catch(() => '');

@@ -16,15 +16,24 @@ export interface LocalSettings {
 
 /** Runs `use` while PostgreSQL and Temporal are up, with their data in `.onceward/`. */
 export async function withLocalServers(use: (settings: LocalSettings) => Promise<void>): Promise<void> {
-  forgetOtherTemporal();
-  await mkdir(DATA, { recursive: true });
-  await writeFile(join(DATA, '.gitignore'), '*\n');
-  console.log(`Starting PostgreSQL and Temporal, with their data in ${DATA}/`);
+  await prepare('PostgreSQL and Temporal, with their data');
   await withServer('postgres', startPostgres, ({ url }) =>
     withServer('temporal', startTemporal, ({ address, namespace }) =>
       use({ databaseUrl: url, temporal: { address, namespace } }),
     ),
   );
+}
+
+export async function withLocalPostgres(use: (databaseUrl: string) => Promise<void>): Promise<void> {
+  await prepare('PostgreSQL, with its data');
+  await withServer('postgres', startPostgres, ({ url }) => use(url));
+}
+
+async function prepare(what: string): Promise<void> {
+  forgetOtherTemporal();
+  await mkdir(DATA, { recursive: true });
+  await writeFile(join(DATA, '.gitignore'), '*\n');
+  console.log(`Starting ${what} in ${DATA}/`);
 }
 
 async function withServer<Started extends Server>(
@@ -51,7 +60,7 @@ async function withServer<Started extends Server>(
 /** The port of the last run, so that saved settings stay right, unless something else has taken it. */
 async function lastPort(file: string): Promise<number | undefined> {
   const port = Number(await readFile(file, 'utf8').catch(() => ''));
-  // The last run's server may need a moment to let go of it.
+  // The last run's server may need a moment to release the port.
   for (let tries = 0; port > 0 && tries < 30; tries++) {
     if (await isFree(port)) return port;
     await sleep(100);

@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
-import { messageOf } from '../domain/errors';
 import { addDev } from './dev';
 import { addMcp } from './mcp';
 import { addMigrate } from './migrate';
 import { addOperate } from './operate';
+import { errorLine } from './operate/terminal';
 import { addProxy } from './proxy';
 import { addServe } from './serve';
 import { addToken } from './token';
@@ -24,5 +24,5 @@ addMigrate(program);
 addOperate(program);
 
 program.parseAsync().catch((error: unknown) => {
-  process.stderr.write(`onceward: ${messageOf(error).replace(/\s*\n\s*/g, ' ')}\n`, () => process.exit(1));
+  process.stderr.write(`${errorLine(error)}\n`, () => process.exit(1));
 });

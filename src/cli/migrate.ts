@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import { requireSettings } from './required';
+import { requireDatabase } from './required';
 
 export function addMigrate(program: Command): void {
   program
     .command('migrate')
     .description("create or upgrade the ledger's schema; needs DATABASE_URL")
     .action(async () => {
-      await requireSettings(['DATABASE_URL']);
+      requireDatabase();
       const { resolveSettings } = await import('../client/settings');
       const { Database } = await import('../ledger/database');
       const { migrate } = await import('../ledger/migrate');

@@ -1,6 +1,6 @@
 import { Writable } from 'node:stream';
 
-/** Returns the only way to standard output. Whatever else writes there, such as an action's log, goes to standard error. */
+/** Reserves standard output for the stream that it returns. Other writes, such as an action's log, go to standard error. */
 export function takeStdout(): Writable {
   const write = process.stdout.write.bind(process.stdout);
   process.stdout.write = process.stderr.write.bind(process.stderr);

@@ -1,10 +1,11 @@
 import { Option, type Command } from 'commander';
 import type { Client } from '../client/client';
-import type { ClientOptions } from '../client/settings';
 import type { Role } from '../client/tokens';
-import { loadConfig } from './config';
-import { operatorCommand, refuse, withClient, type Report } from './operate/command';
+import { OncewardError } from '../domain/errors';
+import { readConfig, type ConfigOptions } from './config';
+import { operatorCommand, withClient, type Report } from './operate/command';
 import { note, table, time } from './operate/terminal';
+import { hasDatabase } from './required';
 
 interface CreateOptions {
   name: string;
@@ -26,17 +27,19 @@ export function addToken(program: Command): void {
   operatorCommand(token, 'revoke <id>', 'stop a token and its console sessions at once').action(withClient(revoke));
 }
 
-/** This is often the first command that a new ledger sees, and the operator's commands leave the schema alone. */
-async function setUpLedger({ config }: { config?: string }): Promise<void> {
-  const options: ClientOptions = config === undefined ? {} : await loadConfig(config);
-  if (!options.databaseUrl && !process.env.DATABASE_URL?.trim()) return;
+/** `token create` is often the first command that a new ledger sees, so unlike the operator's commands it migrates. */
+async function setUpLedger(given: ConfigOptions): Promise<void> {
+  const options = await readConfig(given);
+  if (!hasDatabase(options)) return;
   const { createClient } = await import('../client/client');
   const client = await createClient(options);
   await client.close();
 }
 
 async function create(client: Client, { name, role, tenant, allTenants }: CreateOptions): Promise<Report> {
-  if (tenant === undefined && !allTenants) refuse('invalid_input', 'Pass --tenant, or for an operator --all-tenants.');
+  if (tenant === undefined && !allTenants) {
+    throw new OncewardError('invalid_input', 'Pass --tenant, or for an operator --all-tenants.');
+  }
   const created = await client.tokens.create({ name, role, tenant: tenant ?? null });
   if (process.stderr.isTTY) note(`Created ${created.id}. Keep the token now: only its hash is stored.`);
   return { json: { token: created.token }, lines: [created.token] };
@@ -45,8 +48,12 @@ async function create(client: Client, { name, role, tenant, allTenants }: Create
 async function list(client: Client): Promise<Report> {
   const tokens = await client.tokens.list();
   const rows = tokens.map(({ id, name, role, tenant, createdAt, revokedAt }) => [
-    ...[id, name, role, tenant ?? '(all)'],
-    ...[createdAt, revokedAt].map((at) => (at === null ? '' : time(at))),
+    id,
+    name,
+    role,
+    tenant ?? '(all)',
+    time(createdAt),
+    revokedAt === null ? '' : time(revokedAt),
   ]);
   const heading = ['ID', 'NAME', 'ROLE', 'TENANT', 'CREATED', 'REVOKED'];
   return { json: tokens, lines: tokens.length > 0 ? table([heading, ...rows]) : ['There are no tokens.'] };

@@ -99,6 +99,41 @@ test('the tour counts two objects for each naive retry and one for Onceward, the
   expect(stdout).toContain('unknown, not resent');
 }, 240_000);
 
+test.each([[[]], [['--no-temporal']]])(
+  'with no config, dev %j lets a doubt be found and settled',
+  async (flags) => {
+    const cwd = await newFolder();
+    const dev = start(['dev', '--port', '0', ...flags], { cwd });
+    await dev.printed(/Ready/);
+    const [, url, token] = await dev.printed(/Console: (\S+)\/console\/sign-in\?token=(\w+)/);
+    const env = parseEnv(await readFile(join(cwd, '.onceward/env'), 'utf8')) as Record<string, string>;
+    expect('TEMPORAL_ADDRESS' in env).toBe(flags.length === 0);
+
+    const client = await createClient({ databaseUrl: env.DATABASE_URL, inline: true, temporal: false });
+    const call = { tenant: 't', key: 'k', action: 'send', attemptId: 'first', input: {}, actor: 'app' };
+    const { operationId } = (await client.remoteCalls.begin(call)) as { operationId: string };
+    await client.remoteCalls.report({ tenant: 't', attemptId: 'first', answer: 'uncertain' });
+    await client.close();
+    expect((await caller(url!, token).get('/v1/inbox')).body.operations).toMatchObject([{ operationId }]);
+
+    const decision = ['reconcile', operationId, '--attempt=1', '--decision=executed', '--reason=Seen'];
+    expect(await start(decision, { cwd }).done).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('It happened'),
+    });
+    expect(await dev.signal('SIGINT')).toMatchObject({ code: 0 });
+  },
+  120_000,
+);
+
+test('serve needs neither a config nor Temporal', async () => {
+  const env = { DATABASE_URL: servers.env.DATABASE_URL };
+  const serve = start(['serve', '--no-temporal', '--port', '0'], { cwd: await newFolder(), env });
+  const [, url] = await serve.printed(/Listening on (\S+)\. /);
+  expect((await caller(url!).get('/readyz')).status).toBe(200);
+  expect(await serve.signal('SIGTERM')).toMatchObject({ code: 0, stderr: expect.stringContaining('no config file') });
+});
+
 test('migrate sets up the schema with nothing but DATABASE_URL', async () => {
   const connect = () => createClient({ ...servers.settings, migrate: false });
   await expect(connect()).rejects.toThrow('onceward migrate');

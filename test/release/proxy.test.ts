@@ -209,9 +209,8 @@ test.each([
   await moveClock(2 * 60_000);
   const reconcile = [onceward, 'reconcile', operationId, '--decision=not_executed', '--attempt=1', '--reason=Looked'];
   const refused = await startCommand(reconcile, { cwd, env }).done;
-  expect(refused.stderr).toMatch(/TEMPORAL_ADDRESS.*temporal: false/);
-  await writeFile(join(cwd, 'alone.mjs'), 'export default { temporal: false };');
-  await runCommand([...reconcile, '--config', 'alone.mjs'], { cwd, env });
+  expect(refused.stderr).toMatch(/TEMPORAL_ADDRESS.*--no-temporal/);
+  await runCommand([...reconcile, '--no-temporal'], { cwd, env });
   expect(textOf(await call(tool, { item: 'tea' }))).toBe('Ordered tea');
   expect(objects()).toHaveLength(2);
 });

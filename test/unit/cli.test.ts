@@ -32,7 +32,14 @@ test('a setting in the config counts, and a blank one in the environment does no
 });
 
 test.each([
-  ['no config', ['dev'], {}, /There is no onceward.config.ts .*Create one/],
+  ['no config for a worker', ['worker'], {}, /There is no onceward.config.ts .*Create one/],
+  ['no Temporal', ['serve'], {}, /TEMPORAL_ADDRESS.*--no-temporal/],
+  [
+    'an error that would steer the terminal',
+    ['dev'],
+    { 'onceward.config.mjs': 'throw new Error("\\x1b[2J")' },
+    /\\u001b\[2J/,
+  ],
   ['a wrong path', ['dev', '--config', 'typo.ts'], {}, /There is no file .*typo.ts/],
   ['a syntax error', ['dev'], { 'onceward.config.ts': 'export default {' }, /Could not load .*config.ts:1:16/],
   ['a named export', ['dev'], { 'onceward.config.ts': 'export const actions = [];' }, /exports no actions/],

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { createClient } from 'onceward';
 import { createTestEnvironment } from 'onceward/testing';
 import { createWorker } from 'onceward/worker';
-import { requireSettings } from '../../src/cli/required';
+import { requireBothServers } from '../../src/cli/required';
 import { requireTemporal, resolveSettings } from '../../src/client/settings';
 import { runCommand, startCli } from '../support/command';
 
@@ -115,7 +115,7 @@ describe("Temporal's profiles", () => {
 
   test("a profile's address is enough for a production command", async () => {
     withEnv({ ...saveProfiles(PROFILES), TEMPORAL_PROFILE: 'prod' });
-    await requireSettings(['TEMPORAL_ADDRESS']);
+    await requireBothServers({ databaseUrl: 'postgres://db' });
   });
 
   test('none is read unasked', () => {

@@ -1,10 +1,11 @@
 import type { Command } from 'commander';
 import type { Client } from '../../client/client';
-import { messageOf, type ErrorCode } from '../../domain/errors';
+import type { ErrorCode } from '../../domain/errors';
 import { visibleLine } from '../../domain/visible';
+import { noTemporalOption, type ConfigOptions } from '../config';
 import { exitSoon } from '../signals';
-import { connect, type Connection } from './connect';
-import { note } from './terminal';
+import { connect } from './connect';
+import { errorLine } from './terminal';
 
 /** What a command has to say. */
 export interface Report {
@@ -25,7 +26,8 @@ export function operatorCommand(program: Command, usage: string, description: st
     .description(description)
     .option('--json', 'print JSON')
     .option('-c, --config <file>', 'take the connection settings from this file')
-    .exitOverride(({ exitCode }) => process.exit(exitCode && BAD_INPUT));
+    .addOption(noTemporalOption())
+    .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : BAD_INPUT));
 }
 
 /** Makes a command's action. `work` gets its own options, and its one argument if it has any. */
@@ -34,16 +36,16 @@ export function withClient<Options>(
   { needsTemporal = false } = {},
 ): (this: Command) => Promise<void> {
   return async function () {
-    const { json, config, ...options } = this.opts<Connection & { json?: boolean }>();
+    const { json, config, temporal, ...options } = this.opts<ConfigOptions & { json?: boolean }>();
     let client: Client | undefined;
     try {
-      client = await connect({ config, needsTemporal });
+      client = await connect({ config, temporal, needsTemporal });
       const report = await work(client, options as Options, this.processedArgs[0] as string);
       const lines = json ? JSON.stringify(report.json, null, 2).split('\n') : report.lines;
       if (lines.length > 0) console.log(lines.map(visibleLine).join('\n'));
       if (report.attention) process.exitCode = ATTENTION;
     } catch (error) {
-      note(`onceward: ${messageOf(error).replace(/\s*\n\s*/g, ' ')}`);
+      console.error(errorLine(error));
       process.exitCode = EXIT_CODES[(error as { code: ErrorCode }).code] ?? FAILED;
     } finally {
       await client?.close();
@@ -51,9 +53,4 @@ export function withClient<Options>(
       if (config !== undefined) process.stdout.on('error', () => {}).write('', exitSoon);
     }
   };
-}
-
-/** Stops a command with the exit code and message of one of the client's own errors. */
-export function refuse(code: ErrorCode, message: string): never {
-  throw Object.assign(new Error(message), { code });
 }

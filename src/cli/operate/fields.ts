@@ -4,12 +4,16 @@ import { z } from 'zod';
 import { hyphenated } from '../../commands/verb';
 import { messageOf } from '../../domain/errors';
 import { parseJson } from '../../domain/json';
-import { wholeNumber } from './options';
 
 type Field = z.core.JSONSchema.JSONSchema;
 
 /** `Not-Executed` is `not_executed`. */
 const word = (text: string): string => text.trim().toLowerCase().replace(/[- ]/g, '_');
+
+function wholeNumber(text: string): number {
+  if (!/^\d+$/.test(text.trim())) throw new InvalidArgumentError('Expected a whole number.');
+  return Number(text);
+}
 
 function json(text: string): unknown {
   try {

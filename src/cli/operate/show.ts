@@ -3,22 +3,22 @@ import type { Client } from '../../client/client';
 import type { Others } from '../../client/related';
 import { operatorCommand, withClient, type Report } from './command';
 import { describeOperation, describeOutcome, listTable, timeline } from './describe';
+import { locate } from './locate';
 import { nextMoves, refusedMoves } from './moves';
-import { locate, tenantOption } from './options';
 import { time } from './terminal';
 
 export function addShow(program: Command): void {
   operatorCommand(program, 'show <id>', "print an operation's request and timeline")
-    .addOption(tenantOption())
+    .option('--tenant <tenant>', 'look only in this tenant')
     .action(withClient(show));
   operatorCommand(program, 'explain <id>', 'say which layer tried to do it twice, and what may be done')
-    .addOption(tenantOption())
+    .option('--tenant <tenant>', 'look only in this tenant')
     .action(withClient(explain));
 }
 
 async function show(client: Client, { tenant }: { tenant?: string }, id: string): Promise<Report> {
   const ref = await locate(client, id, { tenant, anyIdentifier: true });
-  // First, so that the attempt which is offered for a decision is in the timeline.
+  // Read before the events, so that the timeline holds the attempt that the suggested `reconcile` names.
   const operation = await client.get(ref);
   const [events, explanation, related] = await Promise.all([
     client.events(ref),

@@ -1,19 +1,21 @@
+import { userInfo } from 'node:os';
 import type { Command } from 'commander';
 import type { Client } from '../../client/client';
 import { VERBS } from '../../commands';
 import type { Answer } from '../../commands/answer';
 import { hyphenated, type Verb } from '../../commands/verb';
-import { operatorCommand, refuse, withClient, type Report } from './command';
+import { OncewardError } from '../../domain/errors';
+import { operatorCommand, withClient, type Report } from './command';
 import { detailsOf } from './details';
 import { addFields, lowerFirst } from './fields';
-import { locate, userName } from './options';
+import { locate } from './locate';
 
 type Request = Record<string, unknown> & { tenant?: string; operationId?: string };
 
 const AUTHORS = ['by', 'source'];
 const DEFAULTED = { tenant: '', by: ' (default: your user name)', source: ' (default: your user name)' };
 
-/** An agent's `actor` has no meaning for an operator. The others are for programs, which have a list to read them from. */
+/** Fields that only programs need, and so have no option. */
 const OMITTED: Record<string, string[]> = { retry: ['actor'], resume: ['since', 'force'], recheck: ['identifier'] };
 
 export function addVerbs(program: Command): void {
@@ -34,14 +36,24 @@ export function addVerbs(program: Command): void {
   }
 }
 
+/** The author of a command that names none. */
+function userName(isOptional: boolean): string | undefined {
+  try {
+    return process.env.SUDO_USER ?? userInfo().username;
+  } catch {
+    if (isOptional) return undefined;
+    throw new OncewardError('invalid_input', 'This user has no name, as in some containers: pass --by, or --source.');
+  }
+}
+
 async function give(client: Client, verb: Verb, { all, ...request }: Request): Promise<Report> {
   // A shell variable that is not set, or a slip of the finger, must not make a command wider than was meant.
   const isNarrowed = Object.keys(request).some((name) => name !== 'by');
   if (verb.name === 'recheck' && !isNarrowed && !all) {
-    refuse('invalid_input', 'Name an operation, a filter such as --action, or --all.');
+    throw new OncewardError('invalid_input', 'Name an operation, a filter such as --action, or --all.');
   }
   if (verb.name === 'prune' && /^\s*[\d.]+\s*$/.test(String(request.olderThan))) {
-    refuse('invalid_input', '--older-than needs a unit, as in 90d.');
+    throw new OncewardError('invalid_input', '--older-than needs a unit, as in 90d.');
   }
 
   for (const author of AUTHORS) {
@@ -51,7 +63,8 @@ async function give(client: Client, verb: Verb, { all, ...request }: Request): P
   if (request.operationId !== undefined) Object.assign(request, await locate(client, request.operationId, request));
 
   const answer: Answer & { matched?: number } = await client.give(verb, request);
-  if (isNarrowed && answer.matched === 0 && answer.change === 'none') refuse('not_found', answer.message);
+  if (isNarrowed && answer.matched === 0 && answer.change === 'none')
+    throw new OncewardError('not_found', answer.message);
   const details = await detailsOf(client, answer);
   const lines = details.length > 0 ? [answer.message, '', ...details] : [answer.message];
   return { json: answer, lines, attention: answer.attention };

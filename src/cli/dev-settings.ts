@@ -1,0 +1,38 @@
+// The file in which `onceward dev` tells programs and the other commands where its servers are.
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseEnv } from 'node:util';
+import type { ClientOptions } from '../client/settings';
+import { DATA, type LocalSettings } from './local-servers';
+import { note } from './operate/terminal';
+import { forgetOtherTemporal } from './other-temporal';
+import { hasDatabase } from './required';
+
+export const DEV_SETTINGS = join(DATA, 'env');
+
+export type DevSettings = LocalSettings | { databaseUrl: string; temporal: false };
+
+/** Returns the text that it wrote. */
+export function saveDevSettings({ databaseUrl, temporal }: DevSettings, taskQueue?: string): string {
+  let text = `DATABASE_URL=${databaseUrl}\n`;
+  if (temporal) text += `TEMPORAL_ADDRESS=${temporal.address}\nTEMPORAL_NAMESPACE=${temporal.namespace}\n`;
+  if (taskQueue) text += `ONCEWARD_TASK_QUEUE=${taskQueue}\n`;
+  writeFileSync(DEV_SETTINGS, text, { mode: 0o600 });
+  return text;
+}
+
+/** If no database is named and `onceward dev` has run in this folder, its servers are used. */
+export function orDevSettings(given: ClientOptions): ClientOptions {
+  if (hasDatabase(given) || !existsSync(DEV_SETTINGS)) return given;
+  note(`Using the servers of \`onceward dev\`, from ${DEV_SETTINGS}.`);
+  // The decoder drops the byte order mark that an editor may have added.
+  const saved = parseEnv(new TextDecoder().decode(readFileSync(DEV_SETTINGS))) as NodeJS.Dict<string>;
+  forgetOtherTemporal();
+  const usesTemporal = given.temporal !== false && saved.TEMPORAL_ADDRESS !== undefined;
+  return {
+    ...given,
+    databaseUrl: saved.DATABASE_URL,
+    temporal: usesTemporal && { address: saved.TEMPORAL_ADDRESS, namespace: saved.TEMPORAL_NAMESPACE },
+    taskQueue: saved.ONCEWARD_TASK_QUEUE,
+  };
+}
