@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Action } from '../domain/action/definition';
 import { linkOf, type ProviderLink } from '../domain/action/link';
-import { latestOf } from '../domain/admission/generations';
+import { latestOf, ofSameWish } from '../domain/admission/generations';
 import { whatIsAllowed, type Allowed } from '../domain/operation/allowed';
 import { applyCommands } from '../domain/operation/apply';
 import { diagnose, type Evidence, type Finding } from '../domain/operation/diagnosis';
@@ -87,13 +87,14 @@ export interface Explanation extends Allowed {
 
 export async function explain(context: Context, request: OperationRef): Promise<Explanation> {
   const { ledger } = context;
-  const { id, intent } = await find(context, parse(refSchema, request, 'request'));
+  const row = await find(context, parse(refSchema, request, 'request'));
+  const { id, intent } = row;
   const [stored, evidence, generations] = await Promise.all([
     readStored(ledger.database, id, { workers: true }),
     ledger.evidence.read(id),
     ledger.read.byIntent(intent),
   ]);
-  const latestId = latestOf(generations, intent)?.id ?? id;
+  const latestId = latestOf(ofSameWish(generations, row), intent)?.id ?? id;
   const latest = latestId === id ? stored : await readStored(ledger.database, latestId);
   return {
     findings: diagnose(stored.history, evidence),

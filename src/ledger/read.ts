@@ -44,7 +44,7 @@ export function outcomeOf(
   repeat = false,
 ): Outcome {
   const details = JSON.parse(row.details ?? '{}') as Details;
-  return withSuccessor(toOutcome(row.id, row.summary, details, repeat), row.retriedAs);
+  return withSuccessor(toOutcome(row.id, row.summary, details, repeat), row.summary, row.retriedAs);
 }
 
 /** Every generation of these intents. */

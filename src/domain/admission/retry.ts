@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isClosed, mayHaveHappened } from '../operation/outcome';
+import { ofSameWish } from './generations';
 import { isOnTarget } from './recognize';
 import type { Admission, Known, Refused, Retry } from './situation';
 
@@ -17,7 +18,7 @@ export function admitRetry<Operation extends Known>(
     return refuse('not_authorized', 'An agent may retry only the operations that it made.');
   }
   // Two operators who both press "retry" get one successor.
-  const successor = generations.find(({ generation }) => generation === failed.generation + 1);
+  const successor = ofSameWish(generations, failed).find(({ generation }) => generation === failed.generation + 1);
   if (successor) return { kind: 'repeat', operation: successor };
 
   if (status !== 'failed')

@@ -107,8 +107,9 @@ export function toOutcome(operationId: string, summary: Summary, details: Detail
 }
 
 /** "It failed" alone would be a false answer about a wish that a retry may have granted since. */
-export function withSuccessor(outcome: Outcome, retriedAs: string | null | undefined): Outcome {
-  if (!retriedAs) return outcome;
+export function withSuccessor(outcome: Outcome, summary: Summary, retriedAs: string | null | undefined): Outcome {
+  // The operation that follows a withdrawn one under its key is another wish, and no retry.
+  if (!retriedAs || summary.withdrawnIn) return outcome;
   const error = outcome.error && {
     ...outcome.error,
     message: `It was retried as ${retriedAs}. ${outcome.error.message}`,

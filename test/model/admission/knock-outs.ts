@@ -122,6 +122,8 @@ export const knockOuts = [
     ['recognize', 'made && speakerOf(operations, made.intent)', 'made'], 'withdrawing, keys', FALSE),
   knockOut('The key is not free for a request from before',
     ['recognize', 'firstSeenAt > (keyed.closedAt as number)', 'true'], 'withdrawing, keys', LEAVE),
+  knockOut('Cancelling a withdrawn operation does not reach the one that took its key',
+    ['generations', 'withdrawalsBefore(other) === withdrawalsBefore(one)', 'true'], 'withdrawing, keys', DROPPED),
   knockOut('A request that such a call held stays held',
     ['admit', 'standing(operations, holders)', 'standing(operations)'], 'wrapped tool', LEAVE),
 ];

@@ -32,6 +32,7 @@ export function* operationMoves(model: Model, world: World): Generator<Step> {
       yield* retries(model, world, operation);
       yield* cancellations(model, world, operation);
     }
+    if (operation.summary.withdrawnIn) yield* staleCancellation(model, world, operation);
   }
 }
 
@@ -136,7 +137,7 @@ function* retries(model: Model, world: World, one: Operation): Generator<Step> {
 
 /** What `commands/cancel.ts` does with an intent's first ID. */
 function* cancellations(model: Model, world: World, one: Operation): Generator<Step> {
-  if (one.generation > 0) return;
+  if (one.generation > 0 || one.summary.withdrawnIn) return;
   const { latestOf, speakerOf } = model.rules;
   const written = write(model, world, latestOf(world.operations, one.intent)!, 'cancel', [{ type: 'cancel' }]);
   const answer = speakerOf(written.operations, one.intent)!;
@@ -151,4 +152,11 @@ function* cancellations(model: Model, world: World, one: Operation): Generator<S
   const breaks = isFalse(operations, answer) && 'no answer is false';
   const changes = world.operations.some((other) => other.intent === one.intent && other.closedAt === null);
   if (changes || breaks) yield [`the first ID of ${one.id} is cancelled: ${answer.summary.status}`, next, breaks];
+}
+
+/** Someone cancels an operation that was withdrawn already, as from an old page. Its key may name another one by now. */
+function* staleCancellation({ rules }: Model, world: World, one: Operation): Generator<Step> {
+  const generations = world.operations.filter(({ intent }) => intent === one.intent);
+  const reached = rules.latestOf(rules.ofSameWish(generations, one), one.intent)!;
+  if (reached.closedAt === null) yield [`cancelling ${one.id} stops ${reached.id}`, world, 'no wish is dropped in silence'];
 }
