@@ -18,19 +18,19 @@ export interface Dependencies {
   keepOpenUntil(work: Promise<unknown>): void;
 }
 
-/** An operation, and the last of its events that the one who drives it has seen. */
+/** An operation, and the last of its events that the workflow or the caller has seen. */
 export interface Bookmark {
   operationId: string;
   seen?: Mark;
 }
 
 /** The action that may take the operation's steps here: an inline caller's, or else the worker's. */
-export function actionFor({ actions }: Dependencies, row: OperationRow, callers?: Action): Action | undefined {
-  const action = callers ?? actions.get(row.action);
+export function actionFor({ actions }: Dependencies, row: OperationRow, inlineAction?: Action): Action | undefined {
+  const action = inlineAction ?? actions.get(row.action);
   return action?.policy.callerOnly === row.summary.callerOnly ? action : undefined;
 }
 
-/** Made afresh for each callback, which may change what it is given. */
+/** Who made the operation. Each callback gets a copy of its own, because it may change what it is given. */
 export function callerOf({ tenant, envelope }: Pick<IntactRow, 'tenant' | 'envelope'>): Requester {
   const { actor, metadata } = JSON.parse(envelope) as Envelope;
   return { tenant, actor, metadata };

@@ -51,10 +51,12 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
   const bookmark: Bookmark = { operationId, seen: fence.seen };
   const recordAnswer = async (answer: AttemptAnswer, writes: number): Promise<Recorded> => {
     const command: Command = { type: 'record_answer', attempt: number, token, writes, answer };
-    // Whatever stops the short way is met again, and waited out, on the long one.
-    const quickly =
-      answer.kind === 'success' && (await writeSuccess(deps.ledger, fence, command).catch(() => undefined));
-    return quickly || recordUntilStored(deps, bookmark, command);
+    if (answer.kind === 'success') {
+      // Whatever stops this shortcut is met again, and waited out, by the full write.
+      const written = await writeSuccess(deps.ledger, fence, command).catch(() => undefined);
+      if (written) return written;
+    }
+    return recordUntilStored(deps, bookmark, command);
   };
 
   const maySend = !inline?.maySend || (await inline.maySend(won));

@@ -17,7 +17,7 @@ export const NOT_SENT: AttemptAnswer = {
   details: { message: 'Not sent: the ledger did not confirm the attempt in time' },
 };
 
-/** How long the ledger has to come back and hear that. After it, the attempt expires into doubt, which is safe. */
+/** How long we try to record that nothing was sent. After that the attempt expires into doubt, which is safe. */
 const NOT_SENT_PATIENCE = 120_000;
 
 /** An attempt that this process has won at the fence, and so may send. */
@@ -52,7 +52,7 @@ export async function winFence(
   try {
     fence = await (scope ? deps.lines.inTurn(scope, ask) : ask());
   } catch (error) {
-    if (reachedRules && !wasRefused(error)) takeBack(deps, bookmark, row.summary.attempts + 1, token);
+    if (reachedRules && !wasRefused(error)) recordNotSent(deps, bookmark, row.summary.attempts + 1, token);
     throw error;
   }
   const attempt = fence?.state.attempts.find((candidate) => candidate.token === token);
@@ -77,13 +77,19 @@ export function fenceCommands(
   ];
 }
 
-/** A fence that failed may have been committed unacknowledged. Nothing was sent, and saying so spares an operator the doubt. */
-export function takeBack(deps: Dependencies, bookmark: Bookmark, attempt: number, token: string): void {
+/**
+ * A fence whose statement failed may still have been committed. Recording that nothing was sent spares an operator the
+ * doubt.
+ */
+export function recordNotSent(deps: Dependencies, bookmark: Bookmark, attempt: number, token: string): void {
   const unsent: Command = { type: 'record_answer', attempt, token, writes: 0, answer: NOT_SENT };
   deps.keepOpenUntil(recordUntilStored(deps, bookmark, unsent, NOT_SENT_PATIENCE));
 }
 
-/** Counted from before the ledger read its clock, so that a request cannot leave after the deadline that it recorded. */
+/**
+ * The time left to send. It is counted from before the ledger read its clock, so that a request cannot leave after its
+ * recorded deadline.
+ */
 export function timeLeft({ attempt, fence }: Pick<Won, 'attempt' | 'fence'>): number {
   return attempt.deadline - fence.now - (performance.now() - fence.began);
 }

@@ -5,7 +5,7 @@ import { admit, type Admitted, type Entry } from '../ledger/admit';
 import { wasRefused } from '../ledger/database';
 import type { Dependencies } from './context';
 import { TIMED_OUT, within } from './deadline';
-import { fenceCommands, takeBack, type Won } from './fence';
+import { fenceCommands, recordNotSent, type Won } from './fence';
 import { prepare, type Ready } from './readiness';
 
 /** A slower `prepare` must not keep the call from being recorded. It runs again after the claim. */
@@ -27,7 +27,7 @@ export async function admitAndWin(deps: Dependencies, action: Action, entry: Ent
   try {
     admitted = await admit(deps.ledger, { first: { commands, actions: namesOf(action) }, ...entry });
   } catch (error) {
-    if (operationId && !wasRefused(error)) takeBack(deps, { operationId }, 1, token);
+    if (operationId && !wasRefused(error)) recordNotSent(deps, { operationId }, 1, token);
     throw error;
   }
   if (admitted.kind !== 'new') return admitted;

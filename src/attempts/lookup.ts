@@ -18,10 +18,10 @@ export async function lookup(
   deps: Dependencies,
   bookmark: Bookmark,
   row: FullRow,
-  callers?: Action,
+  inlineAction?: Action,
 ): Promise<Recorded> {
   const { operationId } = bookmark;
-  const action = actionFor(deps, row, callers);
+  const action = actionFor(deps, row, inlineAction);
   if (!action) return recordStall(deps, bookmark, row, { why: 'unknown_action' });
 
   // The clock is read before the provider is asked: only a lookup begun late enough proves absence.
@@ -48,7 +48,8 @@ export async function lookup(
     asked = observe(deps, { row }, () => ask(action, payload, { ...context, signal }));
     return asked;
   });
-  // A lookup that cannot read the payload may search in the wrong place. What it finds is real, but not what it misses.
+  // A lookup of another version may search in the wrong place. What it finds is real, but finding nothing proves
+  // nothing.
   if (finding !== TIMED_OUT && finding.kind === 'absent' && check.kind === 'different') {
     return recordFinding({ kind: 'failed', details: { message: 'The lookup is of another version than the payload' } });
   }

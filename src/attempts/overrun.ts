@@ -10,8 +10,9 @@ const LONGEST_LEASE = 3_600_000;
 const PAUSE_AFTER_FAILURE = 1000;
 
 /**
- * The deadline has passed. An `execute` that ignores its signal, say in a rate limiter's queue, can still send, so the
- * ledger is told that it runs until it ends. The word is a lease, and lapses if this process dies.
+ * Handles an attempt whose deadline has passed. An `execute` that ignores its signal, say in a rate limiter's queue,
+ * can still send, so the ledger is told that it is still running. That notice is a lease, which lapses if this process
+ * dies.
  */
 export async function afterDeadline(
   deps: Dependencies,

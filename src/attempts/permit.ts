@@ -1,4 +1,5 @@
-// What a sender tells the others who share its provider. If the ledger does not hear it, the permit lapses by itself.
+// Keeps an attempt's permit up to date for the other senders under its limit. If an update fails, the permit lapses by
+// itself.
 import { namesOf, type Action } from '../domain/action/definition';
 import { messageOf } from '../domain/errors';
 import { travelTime } from '../domain/operation/permits';
@@ -9,7 +10,7 @@ import type { Dependencies } from './context';
 
 const LEASE = 10_000;
 
-/** A request that leaves within this time of the last word is not worth another. */
+/** Requests that leave within this many milliseconds of each other are noted once. */
 const SAME_MOMENT = 5;
 
 function warn({ logger }: Dependencies): (error: unknown) => void {

@@ -8,8 +8,8 @@ import type { Won } from './fence';
 import { record, type Recorded } from './record';
 
 /** An operation's place in this process's line. */
-export interface Place {
-  /** Nothing if the action has lost its limit since the operation began to wait. */
+export interface PlaceInLine {
+  /** Missing if a deploy has removed the limit since the operation began to wait. */
   scope?: LimitScope;
   since: number;
   giveUp: Promise<unknown>;
@@ -19,7 +19,7 @@ export interface Place {
 export async function executeWhenRoom(
   deps: Dependencies,
   bookmark: Bookmark,
-  { scope, since, giveUp }: Place,
+  { scope, since, giveUp }: PlaceInLine,
   { action, maySend }: Required<Inline>,
 ): Promise<Recorded | typeof TIMED_OUT> {
   for (;;) {

@@ -39,8 +39,8 @@ export async function recordStall(
 }
 
 /**
- * Writes what a provider said, however long the ledger takes to come back. Only the recording is ever retried.
- * Word that can be done without is given up after `patience`.
+ * Records a provider's answer, however long the ledger takes to come back. Only the recording is retried, never the
+ * request. For a record that is not essential, `patience` sets how long to try.
  */
 export async function recordUntilStored(
   deps: Dependencies,

@@ -3,11 +3,11 @@ import type { AttemptAnswer } from '../domain/operation/commands';
 import { duration } from '../domain/duration';
 import { messageOf, type NoEffectError } from '../domain/errors';
 import type { Details } from '../domain/operation/events';
-import { failureIn, toIdentifier, toSuccess } from '../domain/action/receipt';
+import { clipMessage, failureIn, toIdentifier, toSuccess } from '../domain/action/receipt';
 
 type Thrown = Partial<Omit<NoEffectError, 'name'> & Error>;
 
-export const describe = (error: unknown): Details => ({ message: messageOf(error).slice(0, 2000) });
+export const describe = (error: unknown): Details => ({ message: clipMessage(messageOf(error)) });
 
 /** Calls the action's `execute` once, and says what that proves. It never throws. */
 export async function send(action: Action, payload: string, context: ExecuteContext): Promise<AttemptAnswer> {

@@ -21,7 +21,7 @@ export interface Way {
   /** The caller's transaction. */
   tx?: Queryable;
   turn?: PlacedCall['turn'];
-  /** Not worth a search for a repeat before admission, which would find one anyway. */
+  /** Skips the early search for a repeat. Admission still finds one. */
   likelyNew?: boolean;
   /** The caller will make the first attempt at once, so the claim may carry its fence. The caller must then send `won`. */
   sendsNow?: boolean;
@@ -44,7 +44,7 @@ export async function accept(context: Context, frozen: FrozenCall, way: Way): Pr
   }
   context.newInARow = admitted.kind === 'new' ? context.newInARow + 1 : 0;
   if (admitted.kind === 'skipped') return admitted;
-  // One call comes several times for an approval in the chat, and that is no replay.
+  // An approval in the chat brings the same call several times, which is not evidence of a duplicate.
   if (way.claimIf && admitted.kind !== 'new') return admitted;
 
   // Evidence, for `explain`, of a call that an operation stopped or sent to a person.
@@ -61,7 +61,7 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Pr
   const { tx, after = [] } = way;
 
   // The commonest repeat needs one read, and not even a parse.
-  const unparsed = place(context, frozen, way);
+  const unparsed = toPlacedCall(context, frozen, way);
   const underKey = expectsNew(context, frozen, way) ? [] : await readKeys(ledger, unparsed, tx);
   if (!frozen.action.authorize) {
     const known = recognize(underKey, unparsed);
@@ -78,7 +78,7 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Pr
   }
   await authorize(parsed, parsed.payload);
 
-  const call = place(context, parsed, way, unparsed.callerKey);
+  const call = toPlacedCall(context, parsed, way, unparsed.callerKey);
   const matches = (call.actionKey || call.turn) && !way.likelyNew ? await readMatches(ledger, call, tx) : underKey;
   const known = recognize(matches, call);
   if (known) return known;
@@ -91,8 +91,8 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Pr
 }
 
 /**
- * Where repeats are rare, looking for one first is a wasted round trip: the insert meets a key that is taken, and
- * admission then reads it. But steps that are meant for new calls alone must not be run for a repeat, or fail it.
+ * Whether to skip the read that looks for a repeat. After a run of new calls it is probably wasted, and the insert
+ * still meets a key that is taken. It is never skipped if the action has steps that must not run for a repeat.
  */
 function expectsNew({ newInARow }: Context, { action }: FrozenCall, { sendsNow, turn, after = [] }: Way): boolean {
   if (!sendsNow || turn || newInARow < RUN_OF_NEW) return false;
@@ -118,14 +118,14 @@ async function withEarlier(error: unknown, context: Context, frozen: FrozenCall,
   if (!(error instanceof OncewardError)) return error;
   if (error.code !== 'not_authorized' && error.code !== 'invalid_input') return error;
 
-  const call = place(context, frozen, way);
+  const call = toPlacedCall(context, frozen, way);
   const candidates = await readWithActors(way.tx ?? context.ledger.database, call);
   const found = madeBySameCaller(candidates, call, frozen.actor);
   return found ? error.naming(outcomeOf(found)) : error;
 }
 
 /** The call in admission's terms. `callerKey` spares hashing the key again. */
-function place(
+function toPlacedCall(
   { ledger: { identity } }: Context,
   call: FrozenCall | ParsedCall,
   { key, turn }: Way,

@@ -3,7 +3,7 @@ import { fenceCommands, NOT_SENT, timeLeft } from '../attempts/fence';
 import { getReady } from '../attempts/readiness';
 import { record, type Recorded } from '../attempts/record';
 import type { Action } from '../domain/action/definition';
-import { toIdentifier, toSuccess } from '../domain/action/receipt';
+import { clipMessage, toIdentifier, toSuccess } from '../domain/action/receipt';
 import { OncewardError } from '../domain/errors';
 import type { AttemptAnswer, Command } from '../domain/operation/commands';
 import type { Attempt, State } from '../domain/operation/state';
@@ -14,7 +14,7 @@ import { isIntact, readFull } from '../ledger/requests';
 import { find, type Context } from './context';
 import { readWitness, witness } from './witness';
 
-/** Leave to send one request. */
+/** Permission to send one request. */
 export interface Permit {
   operationId: string;
   idempotencyKey: string;
@@ -51,7 +51,8 @@ export async function findUsed({ ledger }: Context, id: AttemptId): Promise<stri
 /** Ties the ID to an operation before the fence, so that a report can always find it. Of two at once, the first stands. */
 export async function useFor(context: Context, id: AttemptId, operationId: string, isNew: boolean): Promise<string> {
   const use = await claimUse(context.ledger.database, id, operationId);
-  // Left open, the loser's operation would hold its target.
+  // A concurrent request with this ID won. The operation that this one made must be closed, or it would hold its
+  // target.
   if (isNew && use.operationId !== operationId) await record(context.deps, { operationId }, [{ type: 'end_call' }]);
   return requireSameRequest(use);
 }
@@ -66,8 +67,9 @@ const attemptOf = (state: State, token: string): Attempt | undefined =>
   state.attempts.find((attempt) => attempt.token === token);
 
 /**
- * Asks for the fence. A token wins at most one attempt, and is told so again until that ends. An error takes nothing
- * back, as a worker's would: another copy of the request may have been told to send.
+ * Asks for the fence. A token wins at most one attempt, and a repeated request gets the same answer until that attempt
+ * ends. Unlike a worker, this does not record "not sent" after an error, because another copy of the request may have
+ * been told to send.
  */
 export async function askToSend(
   context: Context,
@@ -82,7 +84,7 @@ export async function askToSend(
 
   const earlier = isNew ? undefined : await readWitness(context, operationId);
   const start = fenceCommands(deps, action, ready, token);
-  const bookmark = { operationId, seen: earlier?.exists ? earlier.seen : undefined };
+  const bookmark = { operationId, seen: earlier?.seen };
   // `end_call` does nothing while an attempt is open. Otherwise nobody is left to take the next step.
   const fence = await record(deps, bookmark, (surroundings, state) =>
     attemptOf(state, token) ? [] : [{ type: 'resume_call' }, ...start(surroundings, state), { type: 'end_call' }],
@@ -115,7 +117,7 @@ export async function reportAttempt(context: Context, report: Report): Promise<O
 async function toAnswer(report: Report): Promise<AttemptAnswer> {
   const { answer, requestId, message, retryable = false } = report;
   if (answer === 'succeeded') return { kind: 'success', ...(await toSuccess(report)) };
-  const setback = { requestId: toIdentifier(requestId), details: { message: message?.slice(0, 2000) } };
+  const setback = { requestId: toIdentifier(requestId), details: { message: message && clipMessage(message) } };
   return answer === 'no_effect' ? { kind: answer, retryable, ...setback } : { kind: answer, ...setback };
 }
 
@@ -132,7 +134,7 @@ async function recordAnswer(
       return [{ type: 'record_answer', attempt: own.number, token, writes: 0, answer }, { type: 'end_call' }];
     }
     if (answer.kind !== 'success') return [];
-    // An attempt has one answer. A sender that learns of its success afterwards is heard as a webhook would be.
+    // An attempt has one answer. If its sender later learns that it succeeded, that is recorded as a confirmation.
     const { kind: _, ...success } = answer;
     return [{ type: 'confirm', source: `attempt ${own.number}`, success }];
   });
@@ -140,7 +142,7 @@ async function recordAnswer(
   return recorded;
 }
 
-/** The sweeper starts or wakes the workflow of what is open. That of a closed operation only has to end. */
+/** Wakes the workflow of a closed operation so that it ends. An open operation is left to the sweeper. */
 async function tellWorkflow({ ledger, workflows }: Context, recorded: Recorded): Promise<void> {
   if (!recorded || recorded.events.length === 0) return;
   const { operationId, closed } = recorded.state;

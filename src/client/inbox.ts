@@ -51,10 +51,9 @@ const placeFields = {
 };
 
 export const inboxFields = { ...placeFields, limit: limitField };
-export const nextFields = { ...placeFields, operationId };
 
 const inboxSchema = z.strictObject(inboxFields);
-const nextSchema = z.strictObject(nextFields);
+const nextSchema = z.strictObject({ ...placeFields, operationId });
 
 const countOf = (totals: InboxTotal[]): number => totals.reduce((sum, { count }) => sum + count, 0);
 

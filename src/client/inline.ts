@@ -17,7 +17,7 @@ import type { Written } from '../ledger/write';
 import type { Context } from './context';
 import { readWitness, witness } from './witness';
 
-/** One call's hold on an operation. */
+/** One call that takes the steps of an operation. */
 export interface InlineCall {
   operationId: string;
   action: Action;
@@ -27,9 +27,9 @@ export interface InlineCall {
   isNew: boolean;
   /** The first attempt, if it was won together with the claim. */
   won?: Won;
-  /** Says that the caller wants no further step. */
+  /** Whether the caller wants no further step. */
   isOver?(): boolean;
-  /** Says that the caller does not wait out the pause that follows this write. */
+  /** Whether the caller leaves in place of waiting out the pause that follows this write. */
   leavesAfter?(written: Written): Promise<boolean>;
 }
 
@@ -50,13 +50,13 @@ export async function takeSteps(context: Context, call: InlineCall): Promise<Rec
     },
   };
 
-  const start: Bookmark = { operationId, seen: earlier?.exists ? earlier.seen : undefined };
+  const start: Bookmark = { operationId, seen: earlier?.seen };
   let recorded = won
     ? await sendAndRecord(deps, won, inline)
     : await record(deps, start, callerOnly ? [{ type: 'resume_call' }] : []);
   let steps = 0;
-  const mustTry = (written: Written): boolean => !won && steps === 0 && isOwed(call, written);
-  while (recorded && (mustTry(recorded) || goesOn(call, recorded))) {
+  const mustTry = (written: Written): boolean => !won && steps === 0 && mustBeginStep(call, written);
+  while (recorded && (mustTry(recorded) || shouldContinue(call, recorded))) {
     if (recorded.step.kind === 'sleep' && (await call.leavesAfter?.(recorded))) break;
     recorded = await takeStep(context, call, inline, recorded);
     steps++;
@@ -66,26 +66,30 @@ export async function takeSteps(context: Context, call: InlineCall): Promise<Rec
   if (callerOnly && !recorded.state.closed) {
     recorded = await record(deps, { operationId, seen: recorded.seen }, [{ type: 'end_call' }]);
   }
-  // The sweeper starts or wakes the workflow of what is open. That of a first attempt ends by itself, at the deadline.
+  // An open operation is left to the sweeper. A closed one's workflow is woken so that it ends, unless the first
+  // attempt closed it: that workflow ends by itself at the attempt's deadline.
   if (!recorded?.state.closed) await wake(ledger.database, [operationId]);
   else if (hasWorkflow && !(won && steps === 0)) void workflows.bestEffort(workflows.signal(operationId));
   return recorded;
 }
 
 /**
- * Nobody else would ever make a caller-only attempt, so the one that is due is begun however short the wait. And with no
- * worker, only a call that is made again can ask how a processing object has ended.
+ * Whether a step must be begun however short the call's wait is. Nobody else can make a caller-only attempt, and with
+ * no worker, nobody else looks up an object that is processing.
  */
-function isOwed({ action }: InlineCall, { state, step }: Written): boolean {
-  return step.kind === 'execute' ? action.policy.callerOnly === true : step.kind === 'lookup' && isProcessing(state);
+function mustBeginStep({ action }: InlineCall, { state, step }: Written): boolean {
+  if (step.kind === 'execute') return action.policy.callerOnly === true;
+  return step.kind === 'lookup' && isProcessing(state);
 }
 
-function goesOn({ action, until, isOver }: InlineCall, { state, step, now }: Written): boolean {
+function shouldContinue({ action, until, isOver }: InlineCall, { state, step, now }: Written): boolean {
   if (isAtRest(summarize(state)) || performance.now() >= until || isOver?.()) return false;
   if (!action.policy.callerOnly || openAttempt(state)) return true;
-  // Nobody else will take its next step, so a call that cannot either ends now and says so.
-  const inTime = step.kind !== 'sleep' || step.until - now < until - performance.now();
-  return inTime && (state.stalled === undefined || isPacing(state.stalled.why) || step.kind !== 'sleep');
+  // Nobody else can take the next step of a caller-only operation, so the call stays only for a pause that it can wait
+  // out.
+  if (step.kind !== 'sleep') return true;
+  const endsInTime = step.until - now < until - performance.now();
+  return endsInTime && (state.stalled === undefined || isPacing(state.stalled.why));
 }
 
 async function takeStep(
@@ -108,7 +112,7 @@ async function takeStep(
   // A worker or another caller may settle it meanwhile.
   const pause = Math.min(step.kind === 'sleep' ? step.until - now : Infinity, call.until - performance.now());
   if (waitsForRoom(state, now)) {
-    // A call that may leave is asked again whether it does.
+    // A call that may leave to a worker waits only a short while before it checks that again.
     const giveUp = ledger.waiters.untilAtRest(
       operationId,
       Math.ceil(call.leavesAfter ? Math.min(pause, HANDOVER) : pause),

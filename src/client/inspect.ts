@@ -53,7 +53,12 @@ export function toOperation(row: FullRow, definition?: Action): Operation {
     definition && payload && linkOf(definition, payload, { objectId: row.summary.objectId, operationId: row.id });
   return {
     ...outcomeOf(row),
-    ...{ tenant, action, generation, createdAt, updatedAt, erased: payload === null },
+    tenant,
+    action,
+    generation,
+    createdAt,
+    updatedAt,
+    erased: payload === null,
     ...(after && { after }),
     ...(follows && { follows }),
     ...(link && { link }),

@@ -21,7 +21,7 @@ export interface Intervention {
 
 const HISTORY_PATIENCE = 3000;
 
-/** These go by an object that someone has seen, and not by what the ledger remembers sending. */
+/** These commands report an object that someone has seen, so they are true even if the ledger was restored. */
 const NEEDS_NO_WITNESS = new Set<Command['type']>(['confirm', 'report_failure', 'report_object', 'clear_flag']);
 
 /** Records a command from outside the workflow, then wakes the workflow to read it. */
@@ -36,12 +36,12 @@ export async function intervene(
   // A ledger restored from a backup would answer "none" for what it has forgotten sending. The workflow remembers.
   const mayAnswerNone = !isClosed(summary) && !NEEDS_NO_WITNESS.has(command.type);
   const witness = mayAnswerNone ? await readWitness(context, id, HISTORY_PATIENCE) : undefined;
-  const written = await write(ledger, id, [command], witness?.exists ? witness.seen : undefined);
+  const written = await write(ledger, id, [command], witness?.seen);
   if (written?.events.length) await workflows.bestEffort(workflows.signal(id));
 
   const row = await find(context, ref);
   if (written?.refusal) {
-    // A refusal says why not. Where that is because it has moved on, the person must also learn where to.
+    // If the command was refused because the operation has moved on, the person must also learn its status.
     const standing =
       row.summary.status === 'unknown' || row.summary.status === 'processing' ? [] : [inWords(outcomeOf(row))];
     throw new OncewardError('conflict', [written.refusal, ...standing].join(' '), { operationId: id });

@@ -1,4 +1,4 @@
-// Word from a provider that comes outside any attempt, such as a webhook.
+// A provider's reports that come outside any attempt, such as by webhook.
 import { namesOf, type Action } from '../domain/action/definition';
 import { toIdentifier } from '../domain/action/receipt';
 import { OncewardError } from '../domain/errors';
@@ -8,7 +8,7 @@ import { write } from '../ledger/write';
 import { find, type Context } from './context';
 import { intervene, type Intervention } from './intervene';
 
-/** What the word is about. It has at least one of the two IDs. */
+/** What a report is about. It has at least one of the two IDs. */
 export interface Subject {
   tenant: string;
   operationId?: string;

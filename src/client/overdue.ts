@@ -25,10 +25,11 @@ export async function advanceOverdue(
     const commands: Command[] = [{ type: 'await_caller', silentSince: stored.history.at(-1)?.at ?? 0 }];
     const { events, state } = applyCommands(stored, commands);
     if (events.length === 0) return false;
-    // Without the workflow's word, a restored ledger might close as expired what was in fact sent. Doubt needs no witness.
+    // Unless the workflow has answered, a restored ledger might close as expired what was in fact sent. Recording doubt
+    // is always safe.
     const witness = await readWitness(context, id);
     if (!witness && state.closed) return false;
-    await write(context.ledger, id, commands, witness?.exists ? witness.seen : undefined);
+    await write(context.ledger, id, commands, witness?.seen);
     return true;
   } catch {
     return false;

@@ -3,7 +3,7 @@ import { toSuccess } from '../domain/action/receipt';
 import type { Details } from '../domain/operation/events';
 import type { OperationRow } from '../ledger/read';
 
-/** The mark is the first field, so that the results of all other successes need not be parsed to look for it. */
+/** `unchecked` is stored as the first field, so that it can be seen without parsing every result. */
 const UNCHECKED = '{"unchecked":true';
 
 /** Shows a result that was stored without its action to the `output` schema, before anyone takes it for that type. */

@@ -7,8 +7,8 @@ import { rateAllowsAt } from '../domain/operation/permits';
 import { isPacing } from '../domain/operation/state';
 import { HANDOVER, isDelayed, waitingOf } from '../domain/operation/waiting';
 import type { OperationRow } from '../ledger/read';
-import { hasWorker } from '../ledger/open';
 import { readUsage, scopeOf } from '../ledger/permits';
+import { hasWorker } from '../ledger/workers';
 import type { Written } from '../ledger/write';
 import type { Context } from './context';
 import { takeSteps, type InlineCall } from './inline';
@@ -18,7 +18,7 @@ import { checkResult } from './result';
 /** A call that waits for an operation. */
 export interface Waiting extends Partial<Pick<InlineCall, 'action' | 'isNew' | 'won' | 'isOver'>> {
   wait: number;
-  /** A user is looking on, so the wait ends once the outcome can say that it has not been sent yet, and why. */
+  /** Set when a user waits for the reply. The wait then ends as soon as the outcome can say "not sent yet", and why. */
   stopsWhenDelayed?: boolean;
 }
 
@@ -45,7 +45,10 @@ export async function settle(context: Context, row: OperationRow, waiting: Waiti
   return checkResult(latest, action);
 }
 
-/** The same call, made again, may still have a move where a person has been asked, or where no worker looks it up. */
+/**
+ * Whether an inline call may have a step to take. A repeat may have one even after an operator was asked, or while the
+ * object is processing.
+ */
 function mayMove({ summary, overdue }: OperationRow): boolean {
   if (summary.status === 'processing') return Boolean(summary.callerOnly ?? overdue);
   return (summary.callerOnly && summary.status === 'unknown') || !isAtRest(summary);
@@ -100,7 +103,10 @@ async function settleInline(
   return (written !== TIMED_OUT && written && asWritten(row, written)) || readAgain(context, row);
 }
 
-/** Whether an inline call that a user waits for should end here. It stays for a wait that nobody else would end. */
+/**
+ * Whether an inline call should answer "not sent yet" now. It stays for a short pause if there is no worker to send
+ * afterwards.
+ */
 async function leavesToWorkers(
   { ledger }: Context,
   action: Action,
@@ -111,14 +117,17 @@ async function leavesToWorkers(
   const left = until - performance.now();
   if (!isDelayed(summary, now, wait - left)) return false;
   const { why, until: endsAt = now } = waitingOf(summary) ?? {};
-  // With no worker, those before it in the queue may have no call left to send them, so they are not counted.
+  // The operations ahead in the queue are not counted, because with no worker they may never be sent.
   const scope = why === 'limit' ? scopeOf(action, snapshot.tenant) : undefined;
   const soonest = scope ? rateAllowsAt(await readUsage(ledger.database, scope), now) : endsAt;
   const endsInTime = (why === 'backoff' || isPacing(why)) && soonest - now < left;
   return !endsInTime || hasWorker(ledger.database, state.operationId);
 }
 
-/** The row that a write has just brought to rest, if that write holds all that an answer needs. */
+/**
+ * The row as a write has just left it, which saves a read. Nothing is returned if that write lacks the details for an
+ * answer.
+ */
 function asWritten(row: OperationRow, { state, events }: Written): OperationRow | undefined {
   const summary = summarize(state);
   const explaining = events.find(({ seq }) => seq === summary.detailSeq);
@@ -126,7 +135,10 @@ function asWritten(row: OperationRow, { state, events }: Written): OperationRow 
   return { ...row, summary, details: JSON.stringify(explaining.details ?? {}) };
 }
 
-/** The operation was accepted. If the ledger has gone away since, "it may have happened" is still true, but not "not sent yet". */
+/**
+ * Reads the operation again. If the ledger does not answer, the earlier row stands, but without its "not sent yet",
+ * which may no longer be true.
+ */
 async function readAgain({ ledger }: Context, row: OperationRow): Promise<OperationRow> {
   const latest = await ledger.read.byId(row.id).catch(() => undefined);
   if (latest || row.summary.status !== 'pending') return latest ?? row;
@@ -137,7 +149,10 @@ export async function upToDate(context: Context, row: OperationRow): Promise<Ope
   return row.overdue && (await advanceOverdue(context, row)) ? readAgain(context, row) : row;
 }
 
-/** A caller who goes on to wait does not also wait for the start: the result may come before its reply. */
+/**
+ * Starts the workflow. A caller that waits for the outcome does not also wait for the start, since the outcome may come
+ * first.
+ */
 export async function startWorkflow(context: Context, id: string, wait: number, queue?: string): Promise<void> {
   const { workflows, taskQueue } = context;
   if (!workflows.enabled) return;

@@ -30,11 +30,9 @@ const hash = (secret: string): string => createHash('sha256').update(secret).dig
 /** The credentials of the HTTP service and its console. The ledger keeps only their hashes. */
 export class Tokens {
   readonly #ledger: Ledger;
-  readonly #read: ReturnType<typeof stored.createTokenReader>;
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
-    this.#read = stored.createTokenReader(ledger.database);
   }
 
   /** `token` is the secret, which cannot be read again. */
@@ -58,7 +56,7 @@ export class Tokens {
 
   /** The token that has this secret, unless it is revoked. */
   check(secret: string): Promise<Token | undefined> {
-    return this.#read(hash(secret));
+    return stored.readToken(this.#ledger.database, hash(secret));
   }
 
   /** An operation that the token may see. Another tenant's is as absent as one that never was. */

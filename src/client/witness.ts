@@ -4,11 +4,18 @@ import { record } from '../attempts/record';
 import type { Mark } from '../domain/operation/restore';
 import type { Context } from './context';
 
-/** What a workflow has seen. There is none if Temporal is off, or the operation has never had one. */
-export type Witness = { exists: false } | { exists: true; seen?: Mark };
+/** What an operation's workflow has seen. None exists if Temporal is off, or if the operation has never had one. */
+export interface Witness {
+  exists: boolean;
+  seen?: Mark;
+}
 
 /** Returns nothing if Temporal does not answer in time. */
-export async function readWitness({ workflows }: Context, operationId: string, wait?: number): Promise<Witness | void> {
+export async function readWitness(
+  { workflows }: Context,
+  operationId: string,
+  wait?: number,
+): Promise<Witness | undefined> {
   if (!workflows.enabled) return { exists: false };
   const asked = workflows.lastSeen(operationId).then(
     (seen): Witness => ({ exists: true, seen }),
@@ -19,9 +26,9 @@ export async function readWitness({ workflows }: Context, operationId: string, w
 }
 
 /**
- * Leaves the mark of an attempt that has been won inline with its workflow, and says whether the request may leave.
- * `consulted` says that there is a workflow, and that the fence has gone by what it had seen. If Temporal does not answer
- * in a second, the request goes ahead, and the sweeper starts the workflow.
+ * Tells the workflow of an attempt that has been won inline, and returns whether the request may leave. If Temporal
+ * does not answer in a second, the request goes ahead, and the sweeper starts the workflow. `consulted` means that the
+ * workflow exists, and that the fence has already compared the ledger with what it had seen.
  */
 export async function witness(
   context: Context,

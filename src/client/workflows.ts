@@ -93,8 +93,10 @@ export class Workflows {
    * Lets a call that the caller can do without run on by itself. Resolves with its result, or soon with nothing.
    * Loading Temporal's client is not part of the wait, or a process's first request would leave without its witness.
    */
-  async bestEffort<T>(call: Promise<T>, wait = CALLER_WAIT): Promise<T | void> {
-    const tracked = call.catch((error: unknown) => this.warn(error));
+  async bestEffort<T>(call: Promise<T>, wait = CALLER_WAIT): Promise<T | undefined> {
+    const tracked = call.catch((error: unknown): undefined => {
+      this.warn(error);
+    });
     this.#backgroundCalls.add(tracked);
     await Promise.allSettled([this.#ownClient]);
     const result = await within(wait, () => tracked);

@@ -73,7 +73,12 @@ abstract class AttemptError extends Error {
   }
 }
 
-/** Thrown by `execute` to say that this request certainly did nothing. */
+/**
+ * Thrown by `execute` to say that this request certainly did nothing.
+ *
+ * @example
+ * if (response.status === 429) throw new NoEffectError('Too many requests', { retryable: true, retryAfter: '30s' });
+ */
 export class NoEffectError extends AttemptError {
   override readonly name = 'NoEffectError';
   readonly retryable: boolean;

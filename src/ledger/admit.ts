@@ -45,12 +45,13 @@ export async function admit(ledger: Ledger, entry: Entry): Promise<Admitted> {
 }
 
 /**
- * A key that is claimed in an open transaction blocks every other insert of it, and enough of those would take the
- * whole pool. So the insert gives up at once, and the call waits with no connection. All who wait share one to ask again.
+ * A key that is claimed in an open transaction blocks every other insert of that key, and enough of those would take
+ * the whole pool. So the insert gives up at once, and the call waits without a connection. The calls that wait try
+ * again one at a time.
  */
 async function waitingOutOpenClaims(ledger: Ledger, entry: Entry): Promise<Admitted> {
   const deadline = performance.now() + entry.patience;
-  let attempt = admitOrMeetWinner(ledger, entry);
+  let attempt = admitOrFindWinner(ledger, entry);
   for (let pause = 25; ; pause = Math.min(pause * 2, LONGEST_PAUSE)) {
     try {
       return await attempt;
@@ -64,12 +65,13 @@ async function waitingOutOpenClaims(ledger: Ledger, entry: Entry): Promise<Admit
       }
     }
     await sleep(pause);
-    attempt = ledger.oneAtATime(() => admitOrMeetWinner(ledger, { ...entry, matches: undefined, first: undefined }));
+    attempt = ledger.oneAtATime(() => admitOrFindWinner(ledger, { ...entry, matches: undefined, first: undefined }));
   }
 }
 
-async function admitOrMeetWinner(ledger: Ledger, entry: Entry): Promise<Admitted> {
-  // A claim that failed with its fence may succeed alone. One that lost the race for its name finds the winner next time.
+async function admitOrFindWinner(ledger: Ledger, entry: Entry): Promise<Admitted> {
+  // A claim that was turned down because of its fence may succeed without one. A claim that lost a race finds the
+  // winner on the next try.
   const again = (): Promise<Admitted | undefined> =>
     admitOnce(ledger, { ...entry, matches: undefined, first: undefined });
   const admitted = (await admitOnce(ledger, entry)) ?? (await again()) ?? (await again());
@@ -82,21 +84,21 @@ async function admitOnce(ledger: Ledger, entry: Entry): Promise<Admitted | undef
   const { database } = ledger;
   if ('retryOf' in call) {
     return underPlaceLock(database, call, async (db) =>
-      carryOut(ledger, db, entry, await readRetrySituation(db, call, call.failed)),
+      decideAndStore(ledger, db, entry, await readRetrySituation(db, call, call.failed)),
     );
   }
   if (call.turn) {
     return underPlaceLockTogether(database, call, sizeOf(draft), async (db) =>
-      carryOut(ledger, db, entry, await readTurnSituation(db, call)),
+      decideAndStore(ledger, db, entry, await readTurnSituation(db, call)),
     );
   }
   // A key needs no lock: the unique index on its intent settles a race.
   const operations = matches ?? (await readMatches(ledger, call, tx));
-  return carryOut(ledger, tx ?? database, entry, { operations });
+  return decideAndStore(ledger, tx ?? database, entry, { operations });
 }
 
-/** Stores what the rules decide. It returns nothing if another caller has just taken the name. */
-async function carryOut(
+/** Stores what the rules decide. It returns nothing if another caller has just claimed the same intent. */
+async function decideAndStore(
   ledger: Ledger,
   db: Queryable,
   { call, draft, tx, first, claimIf }: Entry,

@@ -35,7 +35,10 @@ const GUARDED = new Set<Event['type']>([
   'failure_reported',
 ]);
 
-/** It would also take a processing object for a success, and keep the doubt that a replayed refusal has cleared. */
+/**
+ * Whether 0.1 would misread the event. It would also take a processing object for a success, and keep doubt that a
+ * replayed refusal has cleared.
+ */
 function isGuarded(event: Event): boolean {
   if (event.type === 'attempt_rejected') return event.clears !== undefined;
   return GUARDED.has(event.type) || 'processing' in event;

@@ -24,7 +24,7 @@ export interface Claim extends FrozenText, Omit<Known, 'id' | 'summary' | 'creat
   fact: Claimed;
 }
 
-/** An inline caller's bid for the first attempt, to be stored in the claim's own commit. */
+/** An inline caller's request for the first attempt, to be stored in the same commit as the claim. */
 export interface FirstFence {
   commands: Commands;
   /** Every name that the action has had. */
@@ -39,7 +39,7 @@ export interface Inserted {
   fence?: Written;
 }
 
-/** What the fence is told. The insert checks for a pause or a delay, and the claim itself shows the rest. */
+/** The surroundings that a first attempt assumes. The insert itself checks that there is no pause and no delay. */
 const NOTHING_AROUND: Surroundings = { pausedActions: [], earlierGenerations: [], prerequisites: [] };
 
 /**
@@ -54,12 +54,12 @@ export async function insertClaim(
 ): Promise<Inserted | undefined> {
   const { tenant, action, fact } = claim;
   const id = ledger.identity.operationId(claim.intent, claim.generation);
-  const bid = first && decideFence(id, claim, first, ledger.clock.now());
-  const state = bid?.state ?? fold(id, [{ seq: 1, at: 0, ...fact }]);
+  const attempt = first && decideFence(id, claim, first, ledger.clock.now());
+  const state = attempt?.state ?? fold(id, [{ seq: 1, at: 0, ...fact }]);
   const summary = summarize(state);
   // Nobody may start the workflow before the caller's commit, so the sweeper does as soon as it sees the row.
   const grace = fact.inTransaction ? 0 : GRACE;
-  const due = bid ? dueAt(bid.step, bid.at, false) : null;
+  const due = attempt ? dueAt(attempt.step, attempt.at, false) : null;
 
   const began = performance.now();
   const inserted = await insertOperation(db, {
@@ -67,30 +67,46 @@ export async function insertClaim(
     claim,
     ledger: ledger.id,
     summary,
-    facts: bid ? [fact, ...bid.events.map(factOf)] : [fact],
-    dueIn: bid && due ? due - bid.at : grace,
-    decidedAt: bid?.at,
-    unlessPaused: bid && first.actions,
+    facts: attempt ? [fact, ...attempt.events.map(factOf)] : [fact],
+    dueIn: attempt && due ? due - attempt.at : grace,
+    decidedAt: attempt?.at,
+    unlessPaused: attempt && first.actions,
   });
   if (!inserted) return undefined;
 
   const { at, now, revision } = inserted;
   ledger.clock.note(now);
-  const history: Event[] = bid?.history ?? [{ seq: 1, at, ...fact }];
+  const history: Event[] = attempt?.history ?? [{ seq: 1, at, ...fact }];
   // A retry's claim is a copy of the failed operation's row, so these come last.
   const fresh = { id, summary, createdAt: at, closedAt: null, erased: false, details: null, retriedAs: null };
   const snapshot = { operationId: id, tenant, action, history, now, revision, due };
   return {
     operation: Object.assign({}, claim, fresh),
-    change: { tenant, action, events: history, state: bid?.state ?? fold(id, history), summary },
-    fence: bid && { events: bid.events, state, step: bid.step, now, began, seen: markOf(history, state), snapshot },
+    change: { tenant, action, events: history, state: attempt?.state ?? fold(id, history), summary },
+    fence: attempt && {
+      events: attempt.events,
+      state,
+      step: attempt.step,
+      now,
+      began,
+      seen: markOf(history, state),
+      snapshot,
+    },
   };
 }
 
-type Bid = ReturnType<typeof applyCommands> & { history: Event[]; at: number };
+type FirstAttempt = ReturnType<typeof applyCommands> & { history: Event[]; at: number };
 
-/** Asks the rules what they would make of the commands straight after the claim. Only an attempt is worth storing. */
-function decideFence(operationId: string, claim: Claim, { commands }: FirstFence, at: number): Bid | undefined {
+/**
+ * Applies the commands as if straight after the claim. Nothing is returned unless they start an attempt, and do nothing
+ * else.
+ */
+function decideFence(
+  operationId: string,
+  claim: Claim,
+  { commands }: FirstFence,
+  at: number,
+): FirstAttempt | undefined {
   if (claim.generation > 0 || claim.fact.after.length > 0) return undefined;
   const claimed: Event = { seq: 1, at, ...claim.fact };
   const decided = applyCommands({ operationId, history: [claimed], now: at, surroundings: NOTHING_AROUND }, commands);

@@ -1,6 +1,6 @@
 import { messageOf } from '../domain/errors';
 
-interface Explanation {
+interface KnownFailure {
   /** SQLSTATEs, or Node's codes for a failure below PostgreSQL's protocol. */
   codes?: string[];
   /** For the errors to which `pg` gives no code. */
@@ -11,7 +11,7 @@ interface Explanation {
 
 export const INSUFFICIENT_PRIVILEGE = '42501';
 
-const EXPLANATIONS: Explanation[] = [
+const KNOWN_FAILURES: KnownFailure[] = [
   {
     // Unlike psql, `pg` verifies the certificate under `sslmode=require`, so a URL that works there fails here.
     codes: [
@@ -92,7 +92,7 @@ const EXPLANATIONS: Explanation[] = [
   },
 ];
 
-const UNRECOGNISED: Explanation = {
+const UNRECOGNISED: KnownFailure = {
   problem: 'The ledger did not answer',
   advice: 'check DATABASE_URL and that PostgreSQL is running',
 };
@@ -101,7 +101,7 @@ const UNRECOGNISED: Explanation = {
 export function explainFailure(error: unknown): string {
   const { code = '' } = Object(error) as { code?: string };
   const reason = messageOf(error);
-  const known = EXPLANATIONS.find(({ codes, message }) => codes?.includes(code) || message?.test(reason));
+  const known = KNOWN_FAILURES.find(({ codes, message }) => codes?.includes(code) || message?.test(reason));
   const { problem, advice } = known ?? UNRECOGNISED;
   return `${problem} (${reason}): ${advice}.`;
 }

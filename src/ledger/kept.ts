@@ -53,7 +53,7 @@ export function findOrKeep(
     ]);
     const [{ ids }] = (await tx.query(FIND, [tenant, objectId, actions])) as [{ ids: string[] }];
     const isFailure = report.type === 'report_failure';
-    // A failure that has found its operation leaves a trace, in case another that is in flight gets the same ID.
+    // A failure is noted even when its operation is found, in case another operation in flight gets the same object ID.
     if (ids.length === 0 || (ids.length === 1 && isFailure)) {
       await tx.query(KEEP, [tenant, objectId, actions, isFailure, ids.length === 0 ? JSON.stringify(report) : null]);
       await dropExpired(tx);
@@ -87,7 +87,10 @@ export async function spendKept(db: Queryable, { tenant, objectId, reports }: Ke
   await db.query(sql, [tenant, objectId, reports.map(({ version }) => version)]).catch(() => {});
 }
 
-/** Looks again at each report when it has doubled its age, and returns the operations that have their objects by now. */
+/**
+ * Checks each kept report again whenever its age has doubled, and returns the operations that have their objects by
+ * now.
+ */
 export async function findMissed(db: Queryable): Promise<{ operationId: string; objectId: string }[]> {
   return db.query(
     `with due as (

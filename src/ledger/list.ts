@@ -4,7 +4,7 @@ import type { SeqRange } from './derived/figures';
 import { NEEDS } from './inbox';
 import { LISTED, readListed, type ListedRow } from './listed';
 import type { Match } from './matches';
-import type { Bind } from './parameters';
+import { statement, type Bind } from './parameters';
 
 export interface Filter {
   tenant?: string;
@@ -36,9 +36,8 @@ export const PLACE = `coalesce(onceward.ms(o.person_since), 0)::bigint || '-' ||
 
 const FLAGGED = `exists (select from onceward.waiting where seq = o.seq and need = ${NEEDS.indexOf('flag')})`;
 
-/** The conditions of a filter on `onceward.operations o`. Their values are added to `values`. */
-export function conditions(filter: Filter, values: unknown[]): string {
-  const bind = (value: unknown): string => `$${values.push(value)}`;
+/** The conditions of a filter on `onceward.operations o`. */
+export function conditions(filter: Filter, bind: Bind): string {
   const where = ['true'];
   for (const column of ['tenant', 'action', 'status', 'conversation'] as const) {
     if (filter[column] !== undefined) where.push(`o.${column} = ${bind(filter[column])}`);
@@ -67,10 +66,12 @@ function narrowing({ flagged, since, until, seqs }: Query, bind: Bind): string[]
 
 /** A page of operations: longest waiting first if they must need a person, and otherwise newest first. */
 export function list(db: Queryable, query: Query, limit: number, cursor?: string): Promise<ListedRow[]> {
-  const values: unknown[] = [];
-  const bind: Bind = (value) => `$${values.push(value)}`;
+  return readListed(db, ...statement((bind) => selectPage(query, limit, cursor, bind)));
+}
+
+function selectPage(query: Query, limit: number, cursor: string | undefined, bind: Bind): string {
   const byWait = query.needsPerson || query.needsOperator;
-  const where = [conditions(query, values), ...narrowing(query, bind)];
+  const where = [conditions(query, bind), ...narrowing(query, bind)];
   if (cursor) {
     const [since, seq] = cursor.split('-');
     where.push(
@@ -84,5 +85,5 @@ export function list(db: Queryable, query: Query, limit: number, cursor?: string
     (match) => `(select o.id from onceward.operations o where ${[match(bind), ...where].join(' and ')} ${order})`,
   );
   const chosen = pages ? `o.id = any(array(${pages.join(' union all ')}))` : where.join(' and ');
-  return readListed(db, `select ${LISTED}, ${PLACE} from onceward.operations o where ${chosen} ${order}`, values);
+  return `select ${LISTED}, ${PLACE} from onceward.operations o where ${chosen} ${order}`;
 }

@@ -1,6 +1,7 @@
 import type { Summary } from '../domain/operation/outcome';
 import type { Queryable } from './database';
 import { conditions, type Filter } from './list';
+import { statement } from './parameters';
 
 const PAGE = 200;
 
@@ -15,13 +16,13 @@ export interface OpenRow {
 export async function* openOperations(db: Queryable, filter: Filter): AsyncGenerator<OpenRow[]> {
   const [newest] = await db.query<{ seq: string | null }>('select max(seq) as seq from onceward.operations');
   for (let after: string | undefined = '0'; after !== undefined;) {
-    const values: unknown[] = [after, newest?.seq];
-    const rows: (OpenRow & { seq: string })[] = await db.query(
-      `select o.id, o.tenant, o.summary, o.seq, onceward.ms(o.created_at) as "createdAt" from onceward.operations o
-       where o.closed_at is null and o.seq > $1 and o.seq <= $2 and ${conditions(filter, values)}
-       order by o.seq limit ${PAGE}`,
-      values,
+    const select = statement(
+      (bind) => `
+      select o.id, o.tenant, o.summary, o.seq, onceward.ms(o.created_at) as "createdAt" from onceward.operations o
+      where o.closed_at is null and o.seq > ${bind(after)} and o.seq <= ${bind(newest?.seq)} and ${conditions(filter, bind)}
+      order by o.seq limit ${PAGE}`,
     );
+    const rows: (OpenRow & { seq: string })[] = await db.query(...select);
     if (rows.length > 0) yield rows;
     after = rows[PAGE - 1]?.seq;
   }
@@ -43,11 +44,4 @@ export async function countUnresolved(db: Queryable, targetHash: string): Promis
     [targetHash],
   );
   return row?.count ?? 0;
-}
-
-/** Whether a worker that has the operation's action runs on its queue. */
-export async function hasWorker(db: Queryable, id: string): Promise<boolean> {
-  const sql = `select from onceward.operations o join onceward.workers w using (task_queue, action)
-    where o.id = $1 and w.alive_until > onceward.now() limit 1`;
-  return (await db.query(sql, [id])).length > 0;
 }

@@ -1,4 +1,4 @@
-import DataLoader from 'dataloader';
+import { batched } from './batch';
 import type { Queryable } from './database';
 
 export const ROLES = ['agent', 'operator'] as const;
@@ -45,21 +45,15 @@ export async function revokeToken(db: Queryable, id: string): Promise<Token | un
   return token;
 }
 
-/** Finds live tokens by hash. Requests that arrive together share one query; nothing is cached, so revoking is instant. */
-export function createTokenReader(db: Queryable): (hash: string) => Promise<Token | undefined> {
-  const loader = new DataLoader<string, Token | undefined>(
-    async (hashes) => {
-      const rows = await db.query<Token & { hash: string }>(
-        `select t.hash, ${TOKEN} from onceward.tokens t where t.hash = any($1) and t.revoked_at is null`,
-        [[...new Set(hashes)]],
-      );
-      const tokens = new Map(rows.map(({ hash, ...token }) => [hash, token]));
-      return hashes.map((hash) => tokens.get(hash));
-    },
-    { cache: false, batchScheduleFn: (run) => setImmediate(run) },
+/** Finds a live token by its hash. Nothing is cached, so revoking is instant. */
+export const readToken = batched(async (db, hashes: readonly string[]): Promise<(Token | undefined)[]> => {
+  const rows = await db.query<Token & { hash: string }>(
+    `select t.hash, ${TOKEN} from onceward.tokens t where t.hash = any($1) and t.revoked_at is null`,
+    [hashes],
   );
-  return (hash) => loader.load(hash);
-}
+  const tokens = new Map(rows.map(({ hash, ...token }) => [hash, token]));
+  return hashes.map((hash) => tokens.get(hash));
+});
 
 export async function insertSession(db: Queryable, hash: string, tokenId: string, lifetime: number): Promise<void> {
   await db.query(

@@ -28,7 +28,7 @@ export async function announce(db: Queryable, { worker, taskQueue, policies }: P
 }
 
 /** The rows stay: while no worker runs, the last one's policy is still today's. */
-export async function withdraw(db: Queryable, { worker, taskQueue }: Presence): Promise<void> {
+export async function markStopped(db: Queryable, { worker, taskQueue }: Presence): Promise<void> {
   await db.query('update onceward.workers set alive_until = onceward.now() where task_queue = $1 and worker = $2', [
     taskQueue,
     worker,
@@ -40,6 +40,13 @@ export async function isServed(db: Queryable, taskQueue: string, action: string)
   const sql =
     'select from onceward.workers where task_queue = $1 and action = $2 and alive_until > onceward.now() limit 1';
   return (await db.query(sql, [taskQueue, action])).length > 0;
+}
+
+/** Whether a worker that has the operation's action runs on its queue. */
+export async function hasWorker(db: Queryable, id: string): Promise<boolean> {
+  const sql = `select from onceward.operations o join onceward.workers w using (task_queue, action)
+    where o.id = $1 and w.alive_until > onceward.now() limit 1`;
+  return (await db.query(sql, [id])).length > 0;
 }
 
 /** The queues on which a worker with the action runs. If none runs, the one on which the last did. */

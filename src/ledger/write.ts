@@ -73,8 +73,8 @@ export async function write(
 }
 
 /**
- * Records a success straight after the writer's last write, with no read between. A success is one whenever it comes,
- * so the estimated clock will do. It returns nothing, having stored nothing, if that is not the whole story.
+ * Records a success straight after the writer's last write, without reading again. A success counts whenever it comes,
+ * so the estimated clock is good enough. If anything has changed meanwhile, it stores nothing and returns nothing.
  */
 export async function writeSuccess(ledger: Ledger, last: Written, command: Command): Promise<Written | undefined> {
   const snapshot = { ...last.snapshot, now: Math.max(last.seen.at, ledger.clock.now()) };
@@ -124,7 +124,7 @@ function unlessOvertaken(error: unknown): undefined {
   return undefined;
 }
 
-/** Whoever claims in their own transaction cannot tell us that it committed, so the next event does. */
+/** A claim in a caller's transaction may be rolled back, so it is announced only with the next event. */
 function unannounced(history: Event[]): Event[] {
   const last = history.at(-1);
   return last?.type === 'claimed' && last.inTransaction ? [last] : [];

@@ -40,7 +40,7 @@ export class Dispatcher {
 
   constructor(private readonly context: Context) {
     setMaxListeners(0, this.#stopping.signal);
-    // What this worker turns back itself need not wait for the next round.
+    // An operation that this worker has just queued need not wait for the next round.
     context.ledger.on('change', ({ action, tenant, summary }) => {
       if (summary.cause === 'limit') this.#serve({ action, tenant });
     });
@@ -69,7 +69,7 @@ export class Dispatcher {
     this.#takeAnother(lane);
   }
 
-  /** Takes one more in hand, unless the lane has as many as could go at once. */
+  /** Leases one more operation, unless the lane already holds as many as could be sent at once. */
   #takeAnother(lane: Lane): void {
     const { concurrency = Infinity, rate } = lane.scope?.limit ?? {};
     const most = Math.min(MOST_IN_HAND, concurrency, rate?.count ?? Infinity);
@@ -100,7 +100,7 @@ export class Dispatcher {
     if (!operationId) return false;
     this.#takeAnother(lane);
 
-    // Only the workflow can show that the ledger was restored, so nothing is sent without its word.
+    // Only the workflow can show that the ledger was restored, so nothing is sent unless Temporal answers.
     const workflow = await readWitness(context, operationId, PATIENCE);
     if (!workflow) return false;
     const maySend = async (won: Won): Promise<boolean> => {
@@ -109,7 +109,7 @@ export class Dispatcher {
       return workflow.exists || witness(context, won, false);
     };
 
-    const bookmark = { operationId, seen: workflow.exists ? workflow.seen : undefined };
+    const bookmark = { operationId, seen: workflow.seen };
     const giveUp = sleep(PATIENCE, undefined, { signal: this.#stopping.signal, ref: false }).catch(() => {});
     // It has waited in the ledger already, so it goes before this process's own callers.
     const place = { scope: lane.scope, since: 0, giveUp };
@@ -119,7 +119,8 @@ export class Dispatcher {
       return true;
     }
 
-    // One that still names the limit has another step to take first, and its lease keeps it out of the way.
+    // An operation that is still marked as waiting for the limit has another step to take first. Its lease keeps it out
+    // of the queue meanwhile.
     const state = recorded?.state;
     if (state && !state.closed && state.stalled?.why !== 'limit') await releaseLease(ledger.database, operationId);
     void workflows.bestEffort(workflows.signal(operationId));

@@ -15,8 +15,8 @@ import {
   type LeasedNotice,
 } from '../ledger/notices';
 import { readFull } from '../ledger/requests';
+import { runChore } from './chore';
 import { HookSlots } from './hook-slots';
-import { repeat } from './repeat';
 
 /** One notice on its way to a hook. */
 export interface Delivery {
@@ -108,7 +108,7 @@ async function deliverAll(context: Context, kind: Notice, hook: Hook, stop: Abor
     return true;
   }
 
-  await repeat(round, stop, logger);
+  await runChore(round, stop, logger);
   await slots.allEnded();
 }
 

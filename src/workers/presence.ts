@@ -1,15 +1,18 @@
 import type { Dependencies } from '../attempts/context';
 import type { Context } from '../client/context';
-import { announce, withdraw, WORKER_LEASE, type Presence } from '../ledger/workers';
+import { announce, markStopped, WORKER_LEASE, type Presence } from '../ledger/workers';
 
-export interface Attendance {
+export interface Registration {
   /** A chore: renews the worker's rows when they are a third of the way to lapsing. */
   renew(): Promise<boolean>;
   leave(): Promise<void>;
 }
 
 /** Tells the ledger which actions this worker has, so that decisions and retries go by what is deployed today. */
-export async function attend({ ledger: { database }, taskQueue }: Context, deps: Dependencies): Promise<Attendance> {
+export async function registerWorker(
+  { ledger: { database }, taskQueue }: Context,
+  deps: Dependencies,
+): Promise<Registration> {
   const policies = new Map([...deps.actions].map(([name, action]) => [name, action.policy]));
   const presence: Presence = { worker: deps.worker, taskQueue, policies };
   let renewedAt = -Infinity;
@@ -23,5 +26,5 @@ export async function attend({ ledger: { database }, taskQueue }: Context, deps:
 
   await renew();
   // If the ledger does not answer, the rows lapse by themselves.
-  return { renew, leave: () => withdraw(database, presence).catch(() => {}) };
+  return { renew, leave: () => markStopped(database, presence).catch(() => {}) };
 }

@@ -12,16 +12,16 @@ const CONCURRENCY = 10;
 export async function sweep(context: Context, takeover: Takeover): Promise<boolean> {
   const due = await leaseDue(context.ledger.database, context.taskQueue, BATCH);
   const limit = pLimit(CONCURRENCY);
-  const revived = due.map((operation) => limit(() => revive(context, takeover, operation)));
+  const revived = due.map((operation) => limit(() => startOrWake(context, takeover, operation)));
   await Promise.all(revived.map((work) => work.catch((error: unknown) => context.workflows.warn(error))));
   return due.length >= BATCH;
 }
 
-async function revive(context: Context, takeover: Takeover, { id, closed, stuck }: Due): Promise<void> {
+async function startOrWake(context: Context, takeover: Takeover, { id, closed, stuck }: Due): Promise<void> {
   const { ledger, workflows, taskQueue, logger } = context;
   if (closed) return workflows.signal(id);
 
-  // Asked first because it is free: a signal to each workflow in a backlog would only lengthen the backlog.
+  // A description is cheap, whereas a signal to each workflow in a backlog would only lengthen the backlog.
   const workflow = await workflows
     .call((temporal) => temporal.workflow.getHandle(id).describe())
     .catch((error: Error) => (error.name === 'WorkflowNotFoundError' ? undefined : Promise.reject(error)));

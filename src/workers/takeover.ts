@@ -53,7 +53,7 @@ export class Takeover {
 
   async #take(operationId: string): Promise<void> {
     const { ledger, workflows } = this.context;
-    // Only the workflow can show that the ledger was restored, so nothing is sent without its word.
+    // Only the workflow can show that the ledger was restored, so nothing is sent unless Temporal answers.
     const seen = await workflows.lastSeen(operationId);
     const recorded = await takeStep(this.deps, { operationId, seen });
     const why = recorded?.state.stalled?.why;

@@ -6,10 +6,10 @@ import { applyMissedReports } from '../client/late';
 import { eraseRequested } from '../client/erasure';
 import { requireTemporal, resolveSettings, type ClientOptions } from '../client/settings';
 import { byAnyName, type Action } from '../domain/action/definition';
+import { runChore } from './chore';
 import { Dispatcher } from './dispatcher';
 import { subscribeHooks, type Hooks } from './hooks';
-import { attend } from './presence';
-import { repeat } from './repeat';
+import { registerWorker } from './presence';
 import { sweep } from './sweeper';
 import { Takeover } from './takeover';
 import { connect, createTemporalWorker } from './temporal';
@@ -52,7 +52,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
 
   const activities = createActivities(deps);
   const takeover = new Takeover(context, deps);
-  const attendance = await attend(context, deps).catch(undo(() => ledger.close()));
+  const registration = await registerWorker(context, deps).catch(undo(() => ledger.close()));
   const worker = await createTemporalWorker(
     { ...settings, taskQueue: context.taskQueue },
     connection,
@@ -70,8 +70,8 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
         () => eraseRequested(context),
         () => applyMissedReports(context),
         () => keepUp(context),
-        attendance.renew,
-      ].map((chore) => repeat(chore, stopping.signal, logger)),
+        registration.renew,
+      ].map((chore) => runChore(chore, stopping.signal, logger)),
       deliver(stopping.signal),
     ]);
     try {
@@ -80,7 +80,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
       stopping.abort();
       await chores;
       await Promise.all([takeover.finish(), dispatcher.finish()]);
-      await attendance.leave();
+      await registration.leave();
       await closeContext(context);
       await connection.close();
     }

@@ -8,7 +8,7 @@ import type { Policy } from './policy';
 
 type Awaitable<T> = T | Promise<T>;
 
-/** Who asked: an ID, or any plain JSON that `authorize` understands. */
+/** Who asked for an operation: an ID, or any plain JSON that `authorize` understands. */
 export type Actor = string | Record<string, unknown>;
 
 /** What the provider promises. Declare nothing that its documentation does not. */
@@ -32,6 +32,7 @@ export interface Requester {
 }
 
 interface CallContext<Prepared> extends Requester {
+  /** Put it on the object at the provider, so that a lookup can find the object. */
   operationId: string;
   /** Aborts when the action's `timeout` runs out. */
   signal: AbortSignal;
@@ -40,7 +41,9 @@ interface CallContext<Prepared> extends Requester {
 }
 
 export interface ExecuteContext<Prepared = unknown> extends CallContext<Prepared> {
+  /** Pass it to the provider. It stays the same for as long as a resend must be matched with the first request. */
   idempotencyKey: string;
+  /** Which attempt this is, counting from 1. */
   attempt: number;
 }
 
@@ -51,9 +54,13 @@ export interface LookupContext<Prepared = unknown> extends CallContext<Prepared>
   objectId?: string;
 }
 
+/** What `execute` returns when the provider has accepted the request. */
 export interface Receipt<Result = unknown> {
+  /** The provider's ID of the object that was made. Search and webhooks find the operation by it. */
   objectId?: string;
+  /** The provider's ID of the request, for its logs and its support. */
   requestId?: string;
+  /** What callers get back, repeats too. It must be JSON of at most 1 MiB. */
   result?: Result;
   /** The provider has the object, and its result is still to come. Give the `objectId` with it. */
   processing?: boolean;
@@ -75,7 +82,7 @@ export interface Caller<Input> {
 }
 
 export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result = unknown, Prepared = unknown> {
-  /** Letters, digits, `_` and `-`: it is also the tool's name. */
+  /** The name of the action, and of its tool. It may have letters, digits, `_` and `-`. */
   name: string;
   /** The names that it has had before, oldest first. They keep their keys, holds and open operations. Never drop one. */
   formerly?: readonly string[];
@@ -85,19 +92,28 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
   input: Schema;
   /** The schema of a success's `result`. A result that fails it is still a success, and is marked `invalid`. */
   output?: z.ZodType<Result>;
-  /** What is affected: no prose, no amount. */
+  /**
+   * Names the thing that the write affects, such as a payment or a recipient. Leave out amounts and free text, so that
+   * a reworded call has the same target.
+   */
   target(input: z.output<Schema>): string;
-  /** Many conversations write to one target (a channel, a repository), so they do not hold each other. */
+  /**
+   * Set it where many conversations write to one target, such as a channel, so that they do not hold each other. The
+   * default is `false`.
+   */
   sharedTarget?: boolean;
   /** How many writes one request may make to one target. The default is 1. */
   perRequest?: number;
   /** How long an identical payload is held in the same conversation, even after the user was told. The default is none. */
   cooldown?: Duration;
-  /** The intent's own name, such as an invoice or a return. It holds for turns and for `client.run` alike. */
+  /**
+   * Names the intent from the input, such as an invoice's number. Calls with the same key are one operation, in turns
+   * and in `client.run` alike.
+   */
   key?(input: z.output<Schema>): string;
   /** The people whose data an input holds, for `erase`. They are added to those that the request or turn names. */
   subjects?(input: z.output<Schema>): string[];
-  /** `'none'` is short for `{ keyRetention: 'none' }`. */
+  /** What the provider promises about keys and lookups. `'none'` is short for `{ keyRetention: 'none' }`. */
   contract: ContractDefinition | 'none';
   /** How long one attempt or lookup may take. The default is 30 seconds, and the most an hour. */
   timeout?: Duration;
@@ -117,7 +133,9 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
   lookup?(input: z.output<Schema>, context: LookupContext<Prepared>): Promise<LookupAnswer<Result>>;
   /** The provider's own page for the operation, where an operator can look. The console links to it. */
   link?(input: z.output<Schema>, ids: { objectId?: string; operationId: string }): Link | undefined;
-  /** Runs for every call, repeats too, and again before every attempt. */
+  /**
+   * Whether this caller may run the action. It is asked for every call, repeats too, and again before every attempt.
+   */
   authorize?(caller: Caller<z.output<Schema>>): Awaitable<boolean>;
   /**
    * Whether a person must approve it. It runs for a new call, and again on the worker before the first attempt.
@@ -202,7 +220,7 @@ export function byName(actions: readonly Action[]): Map<string, Action> {
   return new Map(parse(list, actions, 'actions').map((action) => [action.name, action]));
 }
 
-/** The same under their former names too, which stored operations and older callers still use. */
+/** Indexes actions by their former names too, which stored operations and older callers still use. */
 export function byAnyName(actions: readonly Action[]): Map<string, Action> {
   return new Map([...byName(actions).values()].flatMap((action) => namesOf(action).map((name) => [name, action])));
 }

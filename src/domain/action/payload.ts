@@ -26,12 +26,12 @@ export async function checkPayload(schema: z.ZodType, frozen: FrozenPayload): Pr
   if (frozen.schemaHash === fingerprintOf(schema)) return { kind: made === undefined ? 'different' : 'same' };
 
   const [given, payload]: unknown[] = [JSON.parse(frozen.arguments), JSON.parse(frozen.payload)];
-  const check = judge(payload, made, given);
+  const check = comparePayloads(payload, made, given);
   if (check.kind !== 'different') return check;
 
   // A default may differ from one parse to the next. The frozen value stands if this version takes it as an argument.
   const completed = withFrozenDefaults(given, payload, made === undefined ? undefined : JSON.parse(made));
-  return judge(payload, await parseToText(schema, structuredClone(completed)), completed);
+  return comparePayloads(payload, await parseToText(schema, structuredClone(completed)), completed);
 }
 
 async function parseToText(schema: z.ZodType, given: unknown): Promise<string | undefined> {
@@ -39,7 +39,7 @@ async function parseToText(schema: z.ZodType, given: unknown): Promise<string | 
   return parsed.success ? toJsonText(parsed.data, 'input after parsing') : undefined;
 }
 
-function judge(frozen: unknown, madeText: string | undefined, given: unknown): PayloadCheck {
+function comparePayloads(frozen: unknown, madeText: string | undefined, given: unknown): PayloadCheck {
   if (madeText === undefined) return { kind: 'different' };
   const kind = compare(frozen, JSON.parse(madeText), given);
   return kind === 'new_defaults' ? { kind, payload: madeText } : { kind };

@@ -3,6 +3,9 @@ import type { Action } from './definition';
 import type { Success } from '../operation/events';
 import { MAX_BYTES } from '../json';
 
+/** As much of a message or a reason as the ledger keeps. */
+export const clipMessage = (text: string): string => text.slice(0, 2000);
+
 /** A provider's ID as text that PostgreSQL can store and index. */
 export function toIdentifier(value: unknown): string | undefined {
   if (!['string', 'number', 'bigint'].includes(typeof value) || value === '') return undefined;
@@ -17,7 +20,7 @@ export async function toSuccess(receipt: unknown, output?: z.ZodType): Promise<S
   const { caveat, processing } = Object(receipt) as Record<string, unknown>;
   if (processing) success.processing = true;
   if (typeof caveat !== 'string' || caveat === '') return success;
-  return { ...success, details: { ...success.details, caveat: caveat.slice(0, 2000) } };
+  return { ...success, details: { ...success.details, caveat: clipMessage(caveat) } };
 }
 
 /** Why the object that an action found came to nothing, if it says so. */
@@ -26,7 +29,7 @@ export function failureIn(receipt: unknown): string | undefined {
   // It may mean "no failure" or "no reason", and either guess could be a false answer.
   if (failed === '') throw new Error('`failed` is empty: give the reason, or leave it out');
   if (!failed) return undefined;
-  return typeof failed === 'string' ? failed.slice(0, 2000) : 'none was given';
+  return typeof failed === 'string' ? clipMessage(failed) : 'none was given';
 }
 
 async function withResult(receipt: unknown, output?: z.ZodType): Promise<Success> {
@@ -47,8 +50,8 @@ async function withResult(receipt: unknown, output?: z.ZodType): Promise<Success
 }
 
 /**
- * The same for word from a person or a webhook. An operator's process may not have the action, and the result is then
- * marked for whoever reads it to check.
+ * Like `toSuccess`, for a report from a person or a webhook. If this process lacks the action, the result is marked so
+ * that its reader checks it against the `output` schema.
  */
 export async function toReportedSuccess(receipt: unknown, action: Action | undefined): Promise<Success> {
   const success = await toSuccess(receipt, action?.output);

@@ -1,4 +1,4 @@
-import { latestOf, speakers, standing } from './generations';
+import { latestOf, speakers, withoutVoid } from './generations';
 import { givesActionKey, meetWithdrawn, recognize } from './recognize';
 import { admitRetry } from './retry';
 import type { Admission, Call, Known, New, RequestFacts, Retry, Situation } from './situation';
@@ -25,7 +25,7 @@ export function admit<Operation extends Known>(
   // A request that was held stays held, even by a call that then came to nothing.
   const holders = request?.holds.map(({ intent }) => intent);
   const admission: Admission<Operation> = call.turn
-    ? admitInTurn(standing(operations, holders), request as RequestFacts, call, call.turn)
+    ? admitInTurn(withoutVoid(operations, holders), request as RequestFacts, call, call.turn)
     : { kind: 'new' };
   return admission.kind === 'new' ? { ...admission, ...freeName(operations, call) } : admission;
 }

@@ -4,8 +4,9 @@ import type { Known } from './situation';
 type Generation = Pick<Known, 'intent' | 'generation' | 'summary'>;
 
 /**
- * The generation that speaks for an intent: one that the provider has, else the latest. A failure that has been retried must not be
- * given as the answer, and nor must a retry that was stopped because the first try had succeeded after all.
+ * The generation whose outcome is the intent's answer: one that the provider has accepted, or else the latest. A
+ * failure that has been retried must not be the answer, and nor must a retry that was stopped because the first try had
+ * succeeded after all.
  */
 export function speakerOf<Operation extends Generation>(
   operations: readonly Operation[],
@@ -48,10 +49,11 @@ export function speakers<Operation extends Generation>(operations: readonly Oper
 }
 
 /**
- * Leaves out the intents that stand for nothing: a call that was paused or interrupted before its tool did anything, and
- * an error from a tool that reaches nothing outside itself. The same call must be able to run afterwards.
+ * Leaves out the intents that count for nothing: a call that was paused or interrupted before its tool did anything,
+ * and an error from a tool that reaches nothing outside itself. The same call must be able to run afterwards. The
+ * intents in `kept` always stay.
  */
-export function standing<Operation extends Generation>(
+export function withoutVoid<Operation extends Generation>(
   operations: readonly Operation[],
   kept: string[] = [],
 ): readonly Operation[] {

@@ -11,7 +11,7 @@ export interface Memory {
   own: Set<string>;
   /** How its own writes ended. A further write to their target needs this: see `perRequest`. */
   ends: Map<string, Status>;
-  /** The same for a resumed run's wrapped tools, by tool-call ID. */
+  /** The wrapped tools' calls whose results are in a resumed run's history, by tool-call ID. */
   answeredCalls: Set<string>;
   /** Every outcome that it was given, which its reply can pass on to the user. */
   returned: Map<string, Status>;
@@ -21,7 +21,7 @@ export function emptyMemory(): Memory {
   return { own: new Set(), ends: new Map(), answeredCalls: new Set(), returned: new Map() };
 }
 
-/** "The provider has accepted it" is as much as a run can know, and tells the user not to ask again. */
+/** `processing` counts as an outcome: it is all that a run can learn, and it tells the user not to ask again. */
 const isAnOutcome = (status: Status): boolean => !isUnderWay({ status });
 
 /** The answer to one of the run's calls: the operation that the call made, or repeated. */
@@ -42,8 +42,8 @@ export function noteHistory(memory: Memory, { operationId, status }: Shown): voi
 }
 
 /**
- * An operation named in a refusal. The user can be told of it, but it gives no leave for a further write: a regenerated
- * run that was refused once would only have to ask again.
+ * Notes an operation that a refusal named. The user can be told of it, but it does not permit a further write, or a
+ * regenerated run that was refused once would only have to ask again.
  */
 export function noteMention(memory: Memory, { operationId, status }: Shown): void {
   // A reply that said "pending" has not told the user that it happened.

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Actor } from '../action/definition';
 import { isAccepted, isClosed } from '../operation/outcome';
-import { speakerOf, speakers, standing } from './generations';
+import { speakerOf, speakers, withoutVoid } from './generations';
 import { sameContent } from './identity';
 import type { Call, Known, Met, RequestFacts } from './situation';
 
@@ -14,7 +14,7 @@ export function recognize<Operation extends Known>(
   known: readonly Operation[],
   call: Call,
 ): Met<Operation> | undefined {
-  const operations = standing(known);
+  const operations = withoutVoid(known);
   const keyed = underKey(operations, call.actionKey);
   const found =
     underKey(operations, call.callerKey) ??
@@ -49,7 +49,7 @@ export function isOnTarget(operation: Known, call: Pick<Call, 'targets' | 'argum
   return call.targets.includes(operation.targetHash) || (comparable && operation.argumentsHash === call.argumentsHash);
 }
 
-/** For the same reason, a wrapped tool's call is a repeat only if its target and key are the same too. */
+/** A wrapped tool's `target` and `key` may read its closure, so its call is a repeat only if they give the same too. */
 function asksTheSame(operation: Known, call: Call): boolean {
   const keyDiffers = operation.namedBy === 'action' && call.actionKey?.includes(operation.intent) === false;
   const differs = operation.summary.callerOnly && (keyDiffers || !call.targets.includes(operation.targetHash));
@@ -106,8 +106,9 @@ export function givesActionKey({ callerKey, actionKey }: Call): boolean {
 }
 
 /**
- * What a refusal must not hide. An `authorize` that reads "already refunded" says no to the resumed run that made the
- * refund, and "nothing happened" alone would be false. Erasure removes the actor, and leaves only the names to go by.
+ * The operation that this caller made earlier with the same arguments, which a refusal must name. An `authorize` that
+ * reads "already refunded" refuses the resumed run that made the refund, and "nothing happened" alone would be false.
+ * An erased operation has no actor, so it is matched by its key or request.
  */
 export function madeBySameCaller<Operation extends Known & { actor?: Actor }>(
   operations: readonly Operation[],

@@ -21,10 +21,10 @@ export interface Known extends Fingerprint {
   closedAt: number | null;
   erased: boolean;
   /** Which conversations have been told how it ended. */
-  reports?: Report[];
+  reports?: Told[];
 }
 
-export interface Report {
+export interface Told {
   conversation: string;
   status: Status;
   at: number;

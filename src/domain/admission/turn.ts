@@ -57,8 +57,10 @@ export function admitInTurn<Operation extends Known>(
 }
 
 /**
- * A model that rewords its call must not write again, and nor must a regenerated run. One that corrects a failure, or
- * what it has itself withdrawn, may. Up to `perRequest`, so may a run that knows how every earlier write ended: it can only mean a further one.
+ * The earlier write of this request that forbids the call, if any. A model that rewords its call must not write again,
+ * and nor must a regenerated run. A run may correct a failure, or replace what it has itself withdrawn. Up to
+ * `perRequest`, it may also write again once it has seen how every earlier write ended, since it can then only mean a
+ * further write.
  */
 function findConflict<Operation extends Known>(own: Operation[], turn: TurnCall): Operation | undefined {
   const writes = own.filter(({ summary }) => summary.status !== 'failed' && summary.withdrawnIn !== turn.request);
@@ -73,8 +75,9 @@ function findConflict<Operation extends Known>(own: Operation[], turn: TurnCall)
 }
 
 /**
- * It succeeded, but the reply was lost, so the user asks again: in the same chat, or in a new one after a reload. Only
- * a reply that was delivered before this request arrived counts, because the user may have typed it while they waited.
+ * Whether the user may not know that the operation succeeded, and so may be asking again: in the same chat, or in a new
+ * one after a reload. Only a reply that was delivered before this request arrived counts, because the user may have
+ * typed the request while they waited.
  */
 function isUnreported(operation: Known, { now, firstSeenAt }: RequestFacts, turn: TurnCall): boolean {
   const { conversation, summary, reports = [] } = operation;
@@ -106,7 +109,7 @@ function findHold<Operation extends Known>(
   return undefined;
 }
 
-/** When its sending ended. One that the provider is processing counts as a success from the time that it took it. */
+/** When the operation's sending ended. For one that is processing, that is when the provider accepted it. */
 function endOf({ summary, closedAt }: Known): number {
   return closedAt ?? summary.processingSince ?? -Infinity;
 }

@@ -32,7 +32,7 @@ export interface Allowed {
   flagNumber?: number;
 }
 
-export interface Subject {
+export interface Inspected {
   stored: Stored;
   /** Every generation of its intent, itself among them. */
   generations: readonly Known[];
@@ -48,7 +48,7 @@ const NOT_WAITING = 'The operation is not awaiting approval.';
 const by = '';
 const reason = '';
 
-export function whatIsAllowed({ stored, generations, latest }: Subject): Allowed {
+export function whatIsAllowed({ stored, generations, latest }: Inspected): Allowed {
   const { state } = applyCommands(stored, []);
   const { flag, flagNumber = 0, objects } = state;
   const refusedDecisions = refuseDecisions(stored, state.attempts.length);

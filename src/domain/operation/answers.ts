@@ -35,8 +35,9 @@ export function recordAnswer(state: State, { attempt, token, writes, answer }: C
 }
 
 /**
- * A provider keeps one answer for each key. If that is a refusal, no request under the key has done anything, or will.
- * But a provider that had forgotten the key in between may be replaying what it told a later request than the first.
+ * Whether a replayed refusal speaks for every attempt under its key. A provider keeps one answer for each key, so if
+ * that is a refusal, no request under the key has done anything. But a provider that forgot the key in between may be
+ * replaying its answer to a later request than the first.
  */
 function isKeyRemembered(state: State, { key }: Attempt): boolean {
   const window = keyWindow(state);
@@ -44,7 +45,7 @@ function isKeyRemembered(state: State, { key }: Attempt): boolean {
   return state.attempts.every((attempt) => attempt.key !== key || lastMoment(attempt) <= window.until);
 }
 
-/** The sender says that its `execute` still runs. Until that word lapses, finding nothing proves nothing. */
+/** The sender says that its `execute` still runs. Until that lease ends, a lookup that finds nothing proves nothing. */
 export function extendAttempt(state: State, { token, lease }: CommandOf<'extend_attempt'>, now: number): Fact[] {
   const own = state.attempts.find((candidate) => candidate.token === token);
   if (state.closed || !own || own.answered || own.status === 'ruled_out') return [];

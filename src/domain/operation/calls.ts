@@ -8,14 +8,16 @@ import { hasDoubt, isProcessing, openAttempt, type State } from './state';
 /** Longer than a live caller pauses between two steps. */
 const CALLER_PATIENCE = 35_000;
 
-/** The caller goes. An attempt in flight still has its deadline, and an approval its wait. */
+/** The caller stops waiting. Nothing is recorded while an attempt is in flight or an approval is awaited. */
 export function endCall(state: State, now: number): Fact[] {
   const moves = !['finish', 'wait'].includes(nextStep(state, now).kind);
   const applies = state.policy.callerOnly && moves && !state.callOver && !state.awaitsApproval && !openAttempt(state);
   return applies ? [{ type: 'call_ended' }] : [];
 }
 
-/** The same call is made again. It takes the doubt back from the operator only if it has a safe move. */
+/**
+ * The same call is made again. It takes the operation back from the operator only if it can look up or safely resend.
+ */
 export function resumeCall(state: State, now: number): Fact[] {
   if (isProcessing(state)) return state.callOver && state.policy.hasLookup ? [{ type: 'call_resumed' }] : [];
   const hasMove = state.policy.hasLookup || (!state.barred && keyObstacle(state, now) === undefined);
@@ -23,8 +25,8 @@ export function resumeCall(state: State, now: number): Fact[] {
 }
 
 /**
- * Someone else finds a step due. A caller that has been silent for too long has died. Ending its call is safe even if it
- * has not: that closes only what has done nothing, and hands doubt to a person.
+ * A worker or a reader finds that a step is due. A caller that has been silent for too long is taken for dead. Ending
+ * its call is safe even if it is alive: that closes only what has done nothing, and hands any doubt to a person.
  */
 export function awaitCaller(state: State, silentSince: number, now: number): Fact[] {
   const isUnsure = hasDoubt(state) || isProcessing(state);

@@ -23,7 +23,7 @@ export interface Clearance {
   newDefaults?: { schema: string; payload: string };
 }
 
-/** A provider's word from outside any attempt, such as a webhook. */
+/** A provider's report from outside any attempt, such as a webhook. */
 export type Report =
   | { type: 'confirm'; source: string; success: Success }
   | { type: 'report_failure'; source: string; objectId?: string; reason: string };

@@ -62,7 +62,7 @@ export interface Details {
   reason?: string;
 }
 
-/** Word that the object exists. */
+/** A report that the object exists. */
 export interface Success {
   objectId?: string;
   requestId?: string;
@@ -77,7 +77,7 @@ export interface Success {
 export interface Setback {
   requestId?: string;
   keySpent?: boolean;
-  /** The error is not the tool's own: it was cut off, and has said nothing. */
+  /** The tool did not report this error itself: the connection to it was cut off. */
   cutOff?: true;
   retryAfter?: number;
   details?: Details;
@@ -215,15 +215,15 @@ export interface LookupMissed {
   retryAfter?: number;
 }
 
-/** Word of success from outside an attempt, such as a provider's webhook. */
+/** A report of success from outside an attempt, such as a provider's webhook. */
 export interface Confirmed extends Success {
   type: 'confirmed';
   source: string;
-  /** The operator who saw the object, if the word is a person's. */
+  /** The operator who saw the object, if a person reported it. */
   by?: string;
 }
 
-/** The provider says that the object came to nothing. No later word of that object changes this. */
+/** The provider says that the object has failed. No later report of that object changes this. */
 export interface FailureReported {
   type: 'failure_reported';
   source: string;
@@ -276,7 +276,7 @@ export interface RestoreDetected {
   claimedAt?: number;
 }
 
-/** Word of its object that an operator must look at. */
+/** A report about its object was a surprise, and an operator must look at it. */
 export interface Flagged {
   type: 'flagged';
   why: Flag;

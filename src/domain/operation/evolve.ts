@@ -1,5 +1,5 @@
 import type { Event, Stall, Success } from './events';
-import { leadingObject, statusIn, withWord, type ObjectStatus } from './objects';
+import { leadingObject, statusIn, withReport, type ObjectStatus } from './objects';
 import { attemptLimit, hasDoubt, isPacing, isProcessing, type Attempt, type State } from './state';
 import { LONGEST_LOOKUP_DELAY } from './timing';
 
@@ -66,7 +66,7 @@ function changes(state: State, event: Event): Partial<State> {
       return { ...ended(state, event, { status: 'succeeded', answered: true }), ...succeeded(state, event) };
     case 'attempt_rejected':
     case 'attempt_uncertain':
-      return setBack(state, event);
+      return afterSetback(state, event);
     case 'attempt_expired':
       return ended(state, event, { status: 'doubtful' });
     case 'attempt_extended': {
@@ -83,7 +83,7 @@ function changes(state: State, event: Event): Partial<State> {
     case 'confirmed':
       return { ...succeeded(state, event), ...(event.by && { reportedBy: [...(state.reportedBy ?? []), event.by] }) };
     case 'failure_reported': {
-      const change = heard(state, 'failed', event);
+      const change = applyReport(state, 'failed', event);
       // With nothing left standing at the provider, there is nothing to look at.
       return change.closed?.status === 'failed' ? { ...change, flag: undefined } : change;
     }
@@ -137,7 +137,10 @@ function changes(state: State, event: Event): Partial<State> {
   }
 }
 
-/** One fault giving way to another is the same stall, so its back-off goes on growing. A pause or a wait is its own. */
+/**
+ * When one fault follows another, the stall goes on and its back-off keeps growing. A pause or a wait starts a new
+ * stall.
+ */
 function stalled(state: State, { why, at, until }: EventOf<'stalled'>): Partial<State> {
   const isFault = (reason: Stall): boolean =>
     !isPacing(reason) && !['paused', 'prerequisites', 'caller'].includes(reason);
@@ -170,7 +173,7 @@ function ended(state: State, event: Event & { attempt: number }, change: Partial
   return { attempts, ...(wasOpen && lookAgain(event)) };
 }
 
-function setBack(state: State, event: EventOf<'attempt_rejected' | 'attempt_uncertain'>): Partial<State> {
+function afterSetback(state: State, event: EventOf<'attempt_rejected' | 'attempt_uncertain'>): Partial<State> {
   const { key, status, ranUntil, deadline } = state.attempts[event.attempt - 1] as Attempt;
   const change: Partial<Attempt> = { answered: true, retryAfter: event.retryAfter };
   if (event.cutOff) change.cutOff = true;
@@ -194,19 +197,20 @@ function setBack(state: State, event: EventOf<'attempt_rejected' | 'attempt_unce
 }
 
 function succeeded(state: State, event: Event & Success): Partial<State> {
-  return heard(state, statusIn(event), event);
+  return applyReport(state, statusIn(event), event);
 }
 
-/** Word of an object overrides whatever was thought before, and the operation follows that object from then on. */
-function heard(state: State, status: ObjectStatus, event: Event & Success): Partial<State> {
-  const objects = withWord(state.objects, status, event);
+/** A report of an object overrides whatever was thought before, and the operation follows that object from then on. */
+function applyReport(state: State, status: ObjectStatus, event: Event & Success): Partial<State> {
+  const objects = withReport(state.objects, status, event);
   const known = { objects, restored: undefined };
   const [before, after] = [leadingObject(state.objects)?.status, leadingObject(objects)?.status];
   if (after === 'succeeded') return { ...known, closed: { status: 'succeeded' } };
   if (after === 'failed') return { ...known, closed: { status: 'failed', why: 'failed_at_provider' } };
   if (before === 'processing') return known;
 
-  // The word itself stands for the first lookup. What an operator was asked, or decided, was about a doubt that is over.
+  // The report counts as the first lookup. Any question to an operator, or decision, was about a doubt that is now
+  // over.
   const lookups = { since: event.seq, count: 1, lastAt: event.at };
   return { ...known, lookups, closed: undefined, stalled: undefined, operatorNeeded: undefined, decision: undefined };
 }

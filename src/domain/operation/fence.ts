@@ -38,7 +38,7 @@ export function startAttempt(state: State, command: CommandOf<'start_attempt'>, 
   }
 
   // Last, so that nothing queues only to be refused, or to wait for a person.
-  const tooSoon = keepPace(state, gates, now);
+  const tooSoon = waitForTurn(state, gates, now);
   if (tooSoon) return tooSoon;
 
   const deadline = now + state.policy.timeout;
@@ -53,8 +53,8 @@ export function startAttempt(state: State, command: CommandOf<'start_attempt'>, 
  * that is paused is waiting for that, whatever else is wrong with it from one try to the next.
  */
 export function reportStall(state: State, command: CommandOf<'stall'>, now: number): Fact[] {
-  const closed = nextStep(state, now).kind === 'execute' && closedGate(state, command.gates, now);
-  return closed || stall(state, command, now);
+  if (nextStep(state, now).kind !== 'execute') return stall(state, command, now);
+  return closedGate(state, command.gates, now) ?? stall(state, command, now);
 }
 
 /** From here on `startWithin` runs, so this is recorded whether or not the worker can go on to send. */
@@ -64,13 +64,14 @@ export function meetPrerequisites(state: State, { prerequisites }: Gates): Fact[
 }
 
 /** What to record if the provider or the action's limit wants the attempt later. */
-function keepPace(state: State, { delayedUntil = -Infinity, usage }: Gates, now: number): Fact[] | undefined {
-  // A resend that sat out another's wait until its key had run out would need a person.
+function waitForTurn(state: State, { delayedUntil = -Infinity, usage }: Gates, now: number): Fact[] | undefined {
+  // A resend does not wait out another operation's Retry-After if its key would run out meanwhile, which would need a
+  // person.
   const risksKey = (): boolean => hasDoubt(state) && keyObstacle(state, delayedUntil + KEY_MARGIN) !== undefined;
   if (now < delayedUntil && !risksKey()) return stall(state, { why: 'retry_after', until: delayedUntil }, now);
   if (!usage) return undefined;
 
-  // A stream of newcomers must not keep out those who wait. Doubt goes first, because its key runs out.
+  // New operations queue behind those that already wait. One in doubt goes first, because its key runs out.
   const ahead = state.stalled?.why === 'limit' || hasDoubt(state) ? 0 : usage.waiting;
   if (ahead === 0 && hasRoom(usage, now)) return undefined;
   const turn = rateAllowsAt(usage, now, ahead);

@@ -27,8 +27,8 @@ export function keyObstacle(state: State, at: number): Obstacle | undefined {
 export function nextKey(state: State, now: number): string {
   const last = state.attempts.at(-1);
   if (!last) return state.operationId;
-  const worn =
+  const needsNewKey =
     state.spentKeys.includes(last.key) || (keyWindow(state) !== undefined && keyObstacle(state, now) !== undefined);
-  if (!worn) return last.key;
+  if (!needsNewKey) return last.key;
   return `${state.operationId}-${new Set(state.attempts.map(({ key }) => key)).size + 1}`;
 }

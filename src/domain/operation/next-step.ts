@@ -1,4 +1,4 @@
-import type { Fact, Failure, Obstacle } from './events';
+import type { Closed, Fact, Failure, Obstacle } from './events';
 import { keyObstacle } from './keys';
 import {
   attemptLimit,
@@ -15,8 +15,8 @@ import {
   completionDeadline,
   LONGEST_LOOKUP_DELAY,
   nextAttemptAt,
-  patience,
-  PATIENT_LOOKUPS,
+  operatorLookupDelay,
+  MOST_OPERATOR_LOOKUPS,
   processingDelay,
 } from './timing';
 
@@ -37,9 +37,12 @@ const canLookUp = (state: State): boolean => state.policy.hasLookup && !state.ca
 const owesLookup = (state: State): boolean => canLookUp(state) && state.lookups.count === 0;
 
 function close(why: Failure): Move {
-  const cancelled = why === 'cancelled' || why === 'denied';
-  const abandoned = why === 'abandoned' || why === 'local_error';
-  return record({ type: 'closed', status: abandoned ? 'abandoned' : cancelled ? 'cancelled' : 'failed', why });
+  return record({ type: 'closed', status: statusFor(why), why });
+}
+
+function statusFor(why: Failure): Closed['status'] {
+  if (why === 'abandoned' || why === 'local_error') return 'abandoned';
+  return why === 'cancelled' || why === 'denied' ? 'cancelled' : 'failed';
 }
 
 /** What comes next for an operation. */
@@ -84,7 +87,7 @@ function recover(state: State, now: number): Move {
   if (owesLookup(state)) return { kind: 'lookup' };
   const { count, lastAt } = state.lookups;
 
-  // Silence is not an error: a tool that was cut off goes to a person like any other.
+  // A tool that was cut off has reported no error of its own, so its doubt goes to a person like any other.
   const allThrew = !state.restored && doubtfulAttempts(state).every(({ answered, cutOff }) => answered && !cutOff);
   if (state.policy.errorsAreLocal && allThrew) return close('local_error');
 
@@ -123,8 +126,8 @@ function awaitResult(state: State, now: number): Move {
 /** Lookups go on for a while, and may yet settle it. */
 function awaitOperator(state: State, lookupsBefore: number, now: number): Move {
   const made = state.lookups.count - lookupsBefore;
-  if (!canLookUp(state) || made >= PATIENT_LOOKUPS) return { kind: 'wait' };
-  return notBefore(state.lookups.lastAt + patience(state, made), now, { kind: 'lookup' });
+  if (!canLookUp(state) || made >= MOST_OPERATOR_LOOKUPS) return { kind: 'wait' };
+  return notBefore(state.lookups.lastAt + operatorLookupDelay(state, made), now, { kind: 'lookup' });
 }
 
 function resendObstacle(state: State, at: number): Obstacle | undefined {

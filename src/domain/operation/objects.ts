@@ -1,12 +1,13 @@
-// What is known of the objects that an operation has at the provider. Word of them comes late, twice and in any order.
+// What is known of the objects that an operation has at the provider. Reports of them come late, twice and in any
+// order.
 import type { Event, ResultProblem, Success } from './events';
 
-/** An object's status only ever moves along this list, so the order in which word comes makes no difference. */
+/** An object's status only ever moves along this list, so the order in which reports come makes no difference. */
 const PROGRESS = ['processing', 'succeeded', 'failed'] as const;
 export type ObjectStatus = (typeof PROGRESS)[number];
 
 export interface ProviderObject {
-  /** Missing until some word names it. */
+  /** Missing until a report names it. */
   id?: string;
   status: ObjectStatus;
   processingSince?: number;
@@ -24,7 +25,7 @@ export function leadingObject(objects: Objects): ProviderObject | undefined {
   return first('succeeded') ?? first('processing') ?? objects[0];
 }
 
-/** The known object that some word is about. One that has no ID yet takes the first that is given. */
+/** The known object that a report is about. An object with no ID yet takes the first ID that is reported. */
 export function objectNamed(objects: Objects, objectId: string | undefined): ProviderObject | undefined {
   if (objectId === undefined) return leadingObject(objects);
   return objects.find(({ id }) => id === objectId || id === undefined);
@@ -32,24 +33,24 @@ export function objectNamed(objects: Objects, objectId: string | undefined): Pro
 
 export const statusIn = ({ processing }: Success): ObjectStatus => (processing ? 'processing' : 'succeeded');
 
-/** The first word of each status stands. A later one may only add the result that it lacked. */
+/** The first report of each status stands. A later one may only add a result that was missing. */
 function supersedes(known: ProviderObject, status: ObjectStatus, { hasResult }: Success): boolean {
   if (status === known.status) return hasResult === true && !known.hasResult;
   return PROGRESS.indexOf(status) > PROGRESS.indexOf(known.status);
 }
 
-/** Whether some word would change what is known. */
-export function addsTo(objects: Objects, status: ObjectStatus, word: Success): boolean {
-  const known = objectNamed(objects, word.objectId);
-  return !known || (known.id ?? word.objectId) !== known.id || supersedes(known, status, word);
+/** Whether a report would change what is known. */
+export function addsTo(objects: Objects, status: ObjectStatus, report: Success): boolean {
+  const known = objectNamed(objects, report.objectId);
+  return !known || (known.id ?? report.objectId) !== known.id || supersedes(known, status, report);
 }
 
-export function withWord(objects: Objects, status: ObjectStatus, event: Event & Success): ProviderObject[] {
+export function withReport(objects: Objects, status: ObjectStatus, event: Event & Success): ProviderObject[] {
   const { objectId, hasResult, resultProblem, seq, at } = event;
   const known = objectNamed(objects, objectId);
   const id = known?.id ?? objectId;
   const processingSince = status === 'processing' ? (known?.processingSince ?? at) : undefined;
-  const heard: ProviderObject = { id, status, processingSince, hasResult, resultProblem, detailSeq: seq };
-  if (!known) return [...objects, heard];
-  return objects.with(objects.indexOf(known), supersedes(known, status, event) ? heard : { ...known, id });
+  const reported: ProviderObject = { id, status, processingSince, hasResult, resultProblem, detailSeq: seq };
+  if (!known) return [...objects, reported];
+  return objects.with(objects.indexOf(known), supersedes(known, status, event) ? reported : { ...known, id });
 }

@@ -25,18 +25,23 @@ export const STATUSES = Object.keys(EFFECTS) as [Status, ...Status[]];
 export interface Outcome<Result = unknown> {
   operationId: string;
   status: Status;
+  /** Whether it `happened`, has had no effect so far (`none`), or is `possible`. Go by this when you tell a user. */
   effect: Effect;
   /** This call found the operation already there, and started nothing. */
   repeat: boolean;
+  /** How many attempts have passed the fence. */
   attempts: number;
+  /** Whether it waits for an operator's decision, or has a flag. */
   needsOperator: boolean;
+  /** The provider's ID of the object that it made. */
   objectId?: string;
+  /** What `execute` or a lookup gave as the `result`. */
   result?: Result;
   /** What a success left undone, in the action's own words. */
   caveat?: string;
   /** A success whose result could not be kept. */
   resultProblem?: ResultProblem;
-  /** Word of its object that an operator must look at. */
+  /** Set when a report about its object was a surprise, such as a second object. An operator must look at it. */
   flag?: Flag;
   /** Since when it has been `processing`, on the ledger's clock. */
   processingSince?: number;
@@ -46,6 +51,7 @@ export interface Outcome<Result = unknown> {
   callerOnly?: true;
   /** The operation that retries this one. Read it before you tell anyone that nothing happened. */
   retriedAs?: string;
+  /** Why it has not succeeded. */
   error?: { code: Cause; message: string };
 }
 
@@ -67,10 +73,9 @@ export interface Summary {
 }
 
 export function summarize(state: State): Summary {
-  const { closed, operatorNeeded, stalled, flag } = state;
+  const { closed, operatorNeeded, flag } = state;
   const status = statusOf(state);
   const object = leadingObject(state.objects);
-  const openCause = operatorNeeded?.why ?? stalled?.why ?? (status === 'unknown' ? 'uncertain' : undefined);
   return defined({
     status,
     attempts: state.attempts.length,
@@ -82,9 +87,14 @@ export function summarize(state: State): Summary {
     processingSince: closed ? undefined : object?.processingSince,
     backoff: status === 'pending' ? backoffOf(state) : undefined,
     withdrawnIn: status === 'cancelled' ? state.withdrawnIn : undefined,
-    cause: closed ? ('why' in closed ? closed.why : undefined) : openCause,
+    cause: causeOf(state, status),
     detailSeq: object?.detailSeq ?? state.detailSeq,
   });
+}
+
+function causeOf({ closed, operatorNeeded, stalled }: State, status: Status): Cause | undefined {
+  if (closed) return 'why' in closed ? closed.why : undefined;
+  return operatorNeeded?.why ?? stalled?.why ?? (status === 'unknown' ? 'uncertain' : undefined);
 }
 
 function statusOf(state: State): Status {
@@ -106,7 +116,9 @@ export function toOutcome(operationId: string, summary: Summary, details: Detail
   return outcome;
 }
 
-/** "It failed" alone would be a false answer about a wish that a retry may have granted since. */
+/**
+ * Names the retry of a failed operation. "It failed" alone would be a false answer if the retry has succeeded since.
+ */
 export function withSuccessor(outcome: Outcome, summary: Summary, retriedAs: string | null | undefined): Outcome {
   // The operation that follows a withdrawn one under its key is another wish, and no retry.
   if (!retriedAs || summary.withdrawnIn) return outcome;
@@ -131,7 +143,9 @@ export const isAccepted = ({ status }: { status: Status }): boolean =>
 export const mayHaveHappened = ({ status }: { status: Status }): boolean =>
   isAccepted({ status }) || status === 'abandoned';
 
-/** Whether someone who was told one status still knows enough. Told that the provider has it, they expect the success. */
+/**
+ * Whether a user who was told the status `told` needs no further news. One who heard "processing" expects the success.
+ */
 export const stillHolds = (told: Status | undefined, now: Status): boolean =>
   told === now || (told === 'processing' && now === 'succeeded');
 

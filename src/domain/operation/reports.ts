@@ -1,4 +1,4 @@
-// Word of an operation's object, whoever brings it: an attempt, a lookup, a webhook or an operator.
+// Reports of an operation's object, from an attempt, a lookup, a webhook or an operator.
 import type { CommandOf, Ruling } from './commands';
 import type { Fact, Success } from './events';
 import { addsTo, objectNamed, statusIn } from './objects';
@@ -7,7 +7,7 @@ import { doubtfulAttempts, hasDoubt, openAttempt, type Attempt, type State } fro
 const CONTRADICTION: Fact = { type: 'flagged', why: 'contradiction' };
 const SECOND_OBJECT: Fact = { type: 'flagged', why: 'second_object' };
 
-/** Records word of a success that comes from no attempt in particular, unless it says nothing new. */
+/** Records a success that belongs to no attempt in particular, unless it says nothing new. */
 export function recordSuccess(state: State, fact: Fact & Success): Fact[] {
   return addsTo(state.objects, statusIn(fact), fact) ? [fact, ...flagsFor(state, fact)] : [];
 }
@@ -27,7 +27,7 @@ export function reportFailure(state: State, report: CommandOf<'report_failure'>,
     return { refusal: 'The operation has more than one object. Give the objectId of the one that failed.' };
   }
   if (!addsTo(objects, 'failed', { objectId })) return [];
-  if (hasUntiedRequest(state, answered)) {
+  if (mayConcernEarlierAttempt(state, answered)) {
     return {
       refusal: 'It may be about an earlier attempt than the one that is unsettled. Report it again after that.',
     };
@@ -38,10 +38,11 @@ export function reportFailure(state: State, report: CommandOf<'report_failure'>,
 }
 
 /**
- * An object that had failed may be why an attempt was said to have done nothing. The request that followed can then make
- * a live object, and closing the operation as failed would deny that one, unless the word is that request's own answer.
+ * Whether a reported failure may be about an earlier attempt than the unsettled one. That earlier object's failure may
+ * be why its attempt was ruled out, and the request that followed can still make a live object. Closing the operation
+ * as failed would deny that object, so only the unsettled request's own answer may do it.
  */
-function hasUntiedRequest(state: State, answered?: Attempt): boolean {
+function mayConcernEarlierAttempt(state: State, answered?: Attempt): boolean {
   const wasWrittenOff = ({ status, key }: Attempt): boolean =>
     status === 'ruled_out' || (status === 'rejected' && state.spentKeys.includes(key));
   const unsettled = openAttempt(state) ?? doubtfulAttempts(state).at(-1);
@@ -75,7 +76,7 @@ export function applyKept(state: State, { report, isFailure, keptAt }: CommandOf
   return report.type === 'confirm' ? confirm(state, report) : reportFailure(state, report);
 }
 
-/** What an operator must be shown because of this word of success. */
+/** The flags that a report of success raises for an operator. */
 export function flagsFor(state: State, { objectId }: Success, attempt?: Attempt): Fact[] {
   const known = objectNamed(state.objects, objectId);
   if (known?.status === 'failed') return [];

@@ -28,8 +28,8 @@ export function detectRestore(history: readonly Event[], seen: Mark | undefined)
 }
 
 /**
- * A workflow completes only after the ledger has closed its operation. If it left no mark to compare, and the ledger
- * has the operation open, the ledger has lost that close.
+ * A workflow completes only after the ledger has closed its operation. So if a completed workflow left no mark to
+ * compare, and the ledger has the operation open, the ledger has lost events.
  */
 export function detectLostClose(state: State, workflow: { completed: boolean; seen?: Mark }): Command[] {
   return workflow.completed && !workflow.seen && !state.closed ? [{ type: 'detect_restore' }] : [];

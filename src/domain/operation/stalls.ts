@@ -15,8 +15,8 @@ export function stall(state: State, command: Omit<CommandOf<'stall'>, 'type' | '
   if (kind !== 'execute' && kind !== 'lookup') return [];
 
   const stalled: Fact = { type: 'stalled', why, ...(until && { until }), details };
-  const isMeant = [why, state.stalled?.why].some((reason) => reason === 'paused' || isPacing(reason));
-  const overdue = !isMeant && now - (state.stalled?.since ?? now) >= STALL_LIMIT;
+  const isDeliberate = [why, state.stalled?.why].some((reason) => reason === 'paused' || isPacing(reason));
+  const overdue = !isDeliberate && now - (state.stalled?.since ?? now) >= STALL_LIMIT;
   // A decision takes an operation out of the inbox. If its last lookup can never be made, it must come back.
   const strandsDecision = noWorkerHasAction && state.decision?.applied === false;
   if ((overdue || strandsDecision) && hasDoubt(state) && !state.operatorNeeded) {
@@ -31,7 +31,10 @@ export function waitsForRoom(state: State, now: number): boolean {
   return state.stalled?.why === 'limit' && nextStep(state, now).kind === 'execute';
 }
 
-/** Reasons may take turns, as with two workers that each lack something else. The history then grows ever more slowly. */
+/**
+ * Whether a stall is worth an event. Reasons may alternate, as with two workers that each lack something different, so
+ * a known reason is recorded again only at growing intervals.
+ */
 function isNews({ stalled }: State, why: Stall, now: number): boolean {
   if (!stalled?.reasons.includes(why)) return true;
   return stalled.why !== why && now - stalled.notedAt >= Math.max(LEAST_GAP, stalled.notedAt - stalled.since);

@@ -88,8 +88,8 @@ export const hasDoubt = (state: State): boolean => state.restored !== undefined 
 /** The latest time at which an attempt's request can have been out. */
 export const lastMoment = ({ deadline, ranUntil = deadline }: Attempt): number => Math.max(deadline, ranUntil);
 
-/** The same, of all that are in doubt. */
-export const doubtDeadline = (state: State): number =>
+/** The latest time at which any request that is in doubt can have been out. */
+const doubtDeadline = (state: State): number =>
   Math.max(state.restored?.deadline ?? 0, ...doubtfulAttempts(state).map(lastMoment));
 
 /** The time from which an operator may say "it did not happen". */

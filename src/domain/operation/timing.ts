@@ -3,7 +3,7 @@ import { leadingObject } from './objects';
 import { hasDoubt, isPacing, type State } from './state';
 
 /** Lookups made while waiting for an operator. With the default delays the last is 33 hours after the one before. */
-export const PATIENT_LOOKUPS = 11;
+export const MOST_OPERATOR_LOOKUPS = 11;
 
 // A provider may ask for a wait of years. Doubt must still reach a person.
 export const LONGEST_LOOKUP_DELAY = 3_600_000;
@@ -13,7 +13,7 @@ const LONGEST_RESEND_DELAY = 24 * 3_600_000;
 const LONGEST_SHARED_DELAY = 3_600_000;
 const LONGEST_SPREAD = 60_000;
 
-/** Workers fetch what waits for a limit. Its workflow looks only in case none does. */
+/** Workers fetch the operations that wait for a limit. Their workflows wake this seldom, in case no worker does. */
 const QUEUED_SLEEP = { least: 300_000, most: 3_600_000 };
 
 const COMPLETES_WITHIN = 14 * 24 * 3_600_000;
@@ -24,7 +24,7 @@ function jitter(state: State, round: number, delay: number): number {
   return Math.ceil(delay * (1 - shareOf(state, round) / 4));
 }
 
-/** From 0 to 1: as good as random, and the same whoever asks. */
+/** A number from 0 to 1 that looks random, and is the same in every process. */
 function shareOf({ operationId }: State, round: number): number {
   return createHash('sha256').update(`${operationId}/${round}`).digest().readUInt8() / 255;
 }
@@ -36,13 +36,13 @@ export function backOff(state: State, tries: number): number {
 }
 
 /** The pause before the next lookup made while waiting for an operator. */
-export function patience(state: State, made: number): number {
+export function operatorLookupDelay(state: State, made: number): number {
   return jitter(state, made, 2 * Math.min(state.policy.retry.initialDelay, 1000) * 3 ** made);
 }
 
 /** The pause before the next lookup of an object that the provider is processing. */
 export function processingDelay(state: State, made: number): number {
-  return Math.min(patience(state, made), LONGEST_PROCESSING_DELAY);
+  return Math.min(operatorLookupDelay(state, made), LONGEST_PROCESSING_DELAY);
 }
 
 /** When a processing operation goes to an operator. */
@@ -61,11 +61,11 @@ export function stallEnd(state: State, since: number, now: number): number {
   const soon = now + stallDelay(now - since);
   if (!isPacing(why)) return soon;
 
-  // Those that one answer has held back must not all return at one moment.
+  // The operations that one Retry-After has held back must not all return at the same moment.
   const spread = Math.min((until - now) / 4, LONGEST_SPREAD);
   const afterDelay = until > now ? until + Math.ceil(spread * shareOf(state, 0)) : soon;
   const fallback = now + Math.min(Math.max(now - since, QUEUED_SLEEP.least), QUEUED_SLEEP.most);
-  // Doubt looks often, so that a person hears once its key has run out.
+  // An operation in doubt checks often, so that a person hears soon after its key has run out.
   if (hasDoubt(state)) return why === 'limit' ? soon : afterDelay;
   return Math.min(why === 'limit' ? fallback : afterDelay, state.clearedAt + state.policy.startWithin);
 }

@@ -32,7 +32,7 @@ const SHORT_BACKOFF = 2000;
 /** How long a worker that has the action may need to take a step, or to take it over from one that has not. */
 export const HANDOVER = 2500;
 
-/** Of a `pending` operation: the pause before its next attempt, if it is in one whose end is known. */
+/** The pause before the next attempt of a `pending` operation, if its end is known. */
 export function backoffOf(state: State): Backoff | undefined {
   const until = pauseEnd(state);
   if (until === undefined) return undefined;
@@ -58,7 +58,7 @@ export function waitingOf({ status, cause, backoff }: Summary, lastAnswer = ''):
   return backoff && { ...backoff, message: BACKOFF_SENTENCES[backoff.why] + lastAnswer };
 }
 
-/** Whether someone who has `waited` this long for it, with a user looking on, had better say "not sent yet". */
+/** Whether a call that has `waited` this long, with a user waiting for its reply, should now answer "not sent yet". */
 export function isDelayed(summary: Summary, now: number, waited: number): boolean {
   const waiting = waitingOf(summary);
   // A wrapped tool moves only while its call waits.

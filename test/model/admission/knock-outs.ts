@@ -125,5 +125,5 @@ export const knockOuts = [
   knockOut('Cancelling a withdrawn operation does not reach the one that took its key',
     ['generations', 'withdrawalsBefore(other) === withdrawalsBefore(one)', 'true'], 'withdrawing, keys', DROPPED),
   knockOut('A request that such a call held stays held',
-    ['admit', 'standing(operations, holders)', 'standing(operations)'], 'wrapped tool', LEAVE),
+    ['admit', 'withoutVoid(operations, holders)', 'withoutVoid(operations)'], 'wrapped tool', LEAVE),
 ];

@@ -1,10 +1,10 @@
 import type { Memory } from '../../../src/domain/admission/memory';
-import type { Known, Report } from '../../../src/domain/admission/situation';
+import type { Known, Told } from '../../../src/domain/admission/situation';
 import type { Entry } from '../ledger';
 
 /** An operation as admission sees it, with what is true of it whatever the ledger thinks. */
 export interface Operation extends Known {
-  reports: Report[];
+  reports: Told[];
   entry: Entry;
   /** The wish whose call made it. */
   wish: string;

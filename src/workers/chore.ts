@@ -5,7 +5,7 @@ import { messageOf } from '../domain/errors';
 const PAUSE = 1000;
 
 /** Runs a background chore until `signal` aborts: again at once while it says there is more, else after a pause. */
-export async function repeat(chore: () => Promise<boolean>, signal: AbortSignal, logger: Logger): Promise<void> {
+export async function runChore(chore: () => Promise<boolean>, signal: AbortSignal, logger: Logger): Promise<void> {
   let failing = false;
   while (!signal.aborted) {
     let more = false;
