@@ -24,14 +24,19 @@ export function latestOf<Operation extends Generation>(
   return newestFirst(operations, intent)[0];
 }
 
-/** The generations of an intent that carry on this one's wish. After a withdrawal, its key may name another wish. */
-export function ofSameWish<Operation extends Generation>(
+/**
+ * The generations of an intent that carry on this one's wish: the operation and its retries. Its key may also have named
+ * other wishes, after a withdrawal or after another request's call that never ran.
+ */
+export function ofSameWish<Operation extends Generation & Pick<Known, 'request'>>(
   generations: readonly Operation[],
-  one: Generation,
+  one: Operation,
 ): Operation[] {
   const withdrawalsBefore = ({ generation }: Generation): number =>
     generations.filter((other) => other.summary.withdrawnIn && other.generation < generation).length;
-  return generations.filter((other) => withdrawalsBefore(other) === withdrawalsBefore(one));
+  return generations.filter(
+    (other) => other.request === one.request && withdrawalsBefore(other) === withdrawalsBefore(one),
+  );
 }
 
 function newestFirst<Operation extends Generation>(operations: readonly Operation[], intent: string): Operation[] {
