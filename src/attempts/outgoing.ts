@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { subscribe } from 'node:diagnostics_channel';
 import type { ClientRequest, IncomingMessage } from 'node:http';
+import { processWide } from '../domain/process-wide';
 
 const READS = new Set(['GET', 'HEAD', 'OPTIONS']);
 
@@ -27,7 +28,12 @@ interface Tally {
   onLeave?(): void;
 }
 
-const tallies = new AsyncLocalStorage<Tally>();
+// A tool may get `currentAttempt` from another copy than its client's, and must still find its idempotency key.
+const tallies = processWide('tallies', () => {
+  // Only the first copy watches, or each write would be counted once for each.
+  watchRequests();
+  return new AsyncLocalStorage<Tally>();
+});
 // An answer may arrive on a socket that another attempt opened, and so in that attempt's context.
 const sentBy = new WeakMap<object, Tally>();
 
@@ -48,31 +54,33 @@ function noteAnswer(request: { method: string }, status = 0): void {
   if (status >= 300 && status < 400 && !READS.has(request.method)) tally.writeWasRedirected = true;
 }
 
-subscribe('undici:request:create', (message) => {
-  const { request } = message as { request: { method: string; origin: string | URL; path: string } };
-  noteRequest(request, `${String(request.origin)}${request.path}`);
-});
+function watchRequests(): void {
+  subscribe('undici:request:create', (message) => {
+    const { request } = message as { request: { method: string; origin: string | URL; path: string } };
+    noteRequest(request, `${String(request.origin)}${request.path}`);
+  });
 
-subscribe('undici:client:sendHeaders', (message) => {
-  sentBy.get((message as { request: object }).request)?.onLeave?.();
-});
+  subscribe('undici:client:sendHeaders', (message) => {
+    sentBy.get((message as { request: object }).request)?.onLeave?.();
+  });
 
-subscribe('undici:request:headers', (message) => {
-  const { request, response } = message as { request: { method: string }; response: { statusCode: number } };
-  noteAnswer(request, response.statusCode);
-});
+  subscribe('undici:request:headers', (message) => {
+    const { request, response } = message as { request: { method: string }; response: { statusCode: number } };
+    noteAnswer(request, response.statusCode);
+  });
 
-subscribe('http.client.request.start', (message) => {
-  const { request } = message as { request: ClientRequest };
-  noteRequest(request, `${request.protocol}//${request.host}${request.path}`);
-  const onLeave = sentBy.get(request)?.onLeave;
-  if (onLeave) request.once('finish', onLeave);
-});
+  subscribe('http.client.request.start', (message) => {
+    const { request } = message as { request: ClientRequest };
+    noteRequest(request, `${request.protocol}//${request.host}${request.path}`);
+    const onLeave = sentBy.get(request)?.onLeave;
+    if (onLeave) request.once('finish', onLeave);
+  });
 
-subscribe('http.client.response.finish', (message) => {
-  const { request, response } = message as { request: ClientRequest; response: IncomingMessage };
-  noteAnswer(request, response.statusCode);
-});
+  subscribe('http.client.response.finish', (message) => {
+    const { request, response } = message as { request: ClientRequest; response: IncomingMessage };
+    noteAnswer(request, response.statusCode);
+  });
+}
 
 /**
  * The attempt that the calling code is part of, however deep inside a protected tool or an `execute` it is.

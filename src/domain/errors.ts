@@ -14,6 +14,8 @@ interface OncewardErrorOptions extends ErrorOptions {
 /** How an operation stands, with nothing of its content. */
 export type EarlierState = Pick<Outcome, 'operationId' | 'status' | 'effect'>;
 
+const IS_ONCEWARD_ERROR = Symbol.for('onceward.error');
+
 /** The only error that the client throws. */
 export class OncewardError extends Error {
   override readonly name = 'OncewardError';
@@ -31,6 +33,12 @@ export class OncewardError extends Error {
     this.operationId = options.operationId;
     this.earlier = options.earlier;
     this.tooLarge = options.tooLarge;
+    Object.defineProperty(this, IS_ONCEWARD_ERROR, { value: true });
+  }
+
+  /** Makes `instanceof` hold for an error from another copy of this package, which a framework may have loaded. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return this === OncewardError ? IS_ONCEWARD_ERROR in Object(value) : super[Symbol.hasInstance](value);
   }
 
   /** The same refusal, saying what became of the earlier call. */
