@@ -10,8 +10,8 @@ async function main() {
   const dist = join(__dirname, '../dist');
   mkdirSync(dist, { recursive: true });
   // Renamed into place, so that a worker starting meanwhile never reads half of it.
-  writeFileSync(join(dist, `${process.pid}.tmp`), code);
-  renameSync(join(dist, `${process.pid}.tmp`), join(dist, 'workflow-bundle.js'));
+  writeFileSync(join(dist, `${process.pid}.tmp`), JSON.stringify(code));
+  renameSync(join(dist, `${process.pid}.tmp`), join(dist, 'workflow-bundle.json'));
 }
 
 void main();

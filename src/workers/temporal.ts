@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { Client as TemporalClient } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import type { Logger } from 'pino';
@@ -44,8 +43,15 @@ export async function connect(
   return { connection, client: new TemporalClient({ connection, namespace }) };
 }
 
-/** Made by scripts/bundle-workflow.js. The path is the same from `src` and from `dist`. */
-export const workflowBundle = { codePath: join(__dirname, '../../dist/workflow-bundle.js') };
+/**
+ * Made by scripts/bundle-workflow.js, and read when a worker starts. It is required, as JSON, so that an app's bundler
+ * carries it along unchanged. The path is the same from `src` and from `dist`.
+ */
+export const workflowBundle = {
+  get code(): string {
+    return require('../../dist/workflow-bundle.json') as string; // eslint-disable-line @typescript-eslint/no-require-imports
+  },
+};
 
 export async function createTemporalWorker(
   settings: SettingsWithTemporal & { taskQueue: string },
