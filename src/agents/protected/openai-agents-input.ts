@@ -1,7 +1,7 @@
 // `tool()` of OpenAI Agents parses a call's arguments inside `invoke`. They are needed before that: by the rules, by
 // the tool's own `needsApproval`, and to know that a call with bad ones cannot have done anything.
-import { createRequire } from 'node:module';
-import { pathToFileURL } from 'node:url';
+import { OncewardError } from '../../domain/errors';
+import { builds } from './openai-agents-builds';
 
 interface Prepared {
   result: { success: true; value: unknown } | { success: false };
@@ -9,7 +9,7 @@ interface Prepared {
 
 /** What the SDK offers to runners other than its own. */
 interface RunnerUtilities {
-  prepareFunctionToolInput?(tool: object, text: string): Prepared | undefined;
+  prepareFunctionToolInput(tool: object, text: string): Prepared | undefined;
   setFunctionToolPreparedInput(details: object, prepared: Prepared): void;
 }
 
@@ -18,32 +18,35 @@ export type ParsedInput = Prepared['result'] & {
   attachTo(details: object): void;
 };
 
-let loading: Promise<RunnerUtilities[]> | undefined;
+interface OwnTool {
+  name: string;
+  invoke: unknown;
+}
 
-/** The arguments as the tool will get them. There are none for a tool that `tool()` did not make. */
-export async function parseInput(tool: object, text: string): Promise<ParsedInput | undefined> {
-  for (const utilities of await (loading ??= loadUtilities())) {
-    const prepared = utilities.prepareFunctionToolInput?.(tool, text);
-    if (prepared) {
+const loaded: Promise<RunnerUtilities | undefined>[] = [];
+
+/** The arguments as the tool will get them. There are none for a tool whose `invoke` is not from `tool()`. */
+export async function parseInput(tool: OwnTool, text: string): Promise<ParsedInput | undefined> {
+  for (const [index, load] of builds.entries()) {
+    // Jest has no `import()`. A build that was needed and did not load is reported below.
+    const utilities = await (loaded[index] ??= (load() as Promise<RunnerUtilities>).catch(() => undefined));
+    const prepared = utilities?.prepareFunctionToolInput(tool, text);
+    if (utilities && prepared) {
       return { ...prepared.result, attachTo: (details) => utilities.setFunctionToolPreparedInput(details, prepared) };
     }
   }
+  // Unparsed arguments would give one wish two targets, or slip past `needsApproval`.
+  if (isMadeBySdk(tool)) throw outOfReach(tool.name);
   return undefined;
 }
 
-/** The SDK has a build for each module format, and each knows only the tools that it made. */
-async function loadUtilities(): Promise<RunnerUtilities[]> {
-  const builds: RunnerUtilities[] = [];
-  try {
-    const sdk = require.resolve('@openai/agents');
-    const requireFromSdk = createRequire(sdk);
-    const path = requireFromSdk.resolve('@openai/agents-core/utils/internal');
-    if (sdk in require.cache) builds.push(requireFromSdk(path));
-    // The compiler would turn a plain `import()` into `require`.
-    const importModule = new Function('url', 'return import(url)') as (url: string) => Promise<RunnerUtilities>;
-    builds.push(await importModule(pathToFileURL(path.replace(/\.js$/, '.mjs')).href));
-  } catch {
-    // Older versions have no such entry point, and Jest has no `import()`.
-  }
-  return builds;
+/** The SDK leaves no mark on its `invoke`, but the source passes on an option, whose name no minifier changes. */
+function isMadeBySdk({ invoke }: OwnTool): boolean {
+  return String(invoke).includes('timeoutErrorFunction');
+}
+
+function outOfReach(name: string): OncewardError {
+  const problem = 'it was made by a copy of @openai/agents-core that Onceward cannot load';
+  const advice = 'Bundle both onceward and @openai/agents, or neither, and install one version of @openai/agents-core';
+  return new OncewardError('invalid_input', `${name} cannot be protected: ${problem}. ${advice}.`);
 }
