@@ -1,5 +1,6 @@
 // LangGraph's interrupts. A tool that has interrupted is run again from its start, and `interrupt` then gives the answer.
 import { z } from 'zod';
+import { OncewardError } from '../../domain/errors';
 import type { Turn } from '../turn';
 import type { Consent, Question, UserAnswer } from './questions';
 
@@ -12,8 +13,7 @@ const ADVICE =
 
 /** Runs a call that may pause the graph to ask the user. */
 export async function askInChat<Result>(turn: Turn, call: (consent: Consent) => Promise<Result>): Promise<Result> {
-  // Only those who ask in the chat need LangGraph.
-  const { interrupt } = require('@langchain/langgraph') as { interrupt: Interrupt }; // eslint-disable-line @typescript-eslint/no-require-imports
+  const interrupt = loadInterrupt();
   let pause: { thrown: unknown } | undefined;
 
   function answerTo(question: Question): UserAnswer | undefined {
@@ -33,4 +33,14 @@ export async function askInChat<Result>(turn: Turn, call: (consent: Consent) => 
   const result = await call({ answerTo });
   if (pause) throw pause.thrown;
   return result;
+}
+
+/** Only those who ask in the chat need LangGraph. Bundlers let a package be missing only if its `require` is in a `try`. */
+function loadInterrupt(): Interrupt {
+  try {
+    return (require('@langchain/langgraph') as { interrupt: Interrupt }).interrupt; // eslint-disable-line @typescript-eslint/no-require-imports
+  } catch (cause) {
+    const message = "approval: 'chat' needs @langchain/langgraph, which did not load: install it.";
+    throw new OncewardError('invalid_input', message, { cause });
+  }
 }
