@@ -82,9 +82,11 @@ export function createMcpServer(options: McpOptions): McpServer {
     const consent = approval && showsForms(capabilities) ? consentOf(reply) : undefined;
     const details = { wait, toolCallId: meta.data['onceward/toolCallId'] as string, consent };
     const run = async (): Promise<ToolResult> => {
-      const isDenied = tool.action && reply?.said === 'no';
-      const denied = isDenied ? await turn.approvals.deny(writeOf(tool.action as Action, input, details)) : undefined;
-      return denied ?? tool.run(turn, input, details);
+      if (tool.action && reply?.said === 'no') {
+        const denied = await turn.approvals.deny(writeOf(tool.action, input, details));
+        if (denied) return denied;
+      }
+      return tool.run(turn, input, details);
     };
     const result = await answerInTime<ToolResult>(
       wait,
