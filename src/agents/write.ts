@@ -8,6 +8,7 @@ import type { Met } from '../domain/admission/situation';
 import { duration, type Duration } from '../domain/duration';
 import { parse, type OncewardError } from '../domain/errors';
 import { isAccepted, mayHaveHappened } from '../domain/operation/outcome';
+import { processWide } from '../domain/process-wide';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { questionAbout, recordAnswer, type Consent } from './approval/questions';
 import { disclose, stateOf } from './disclose';
@@ -36,7 +37,7 @@ export interface Write extends CallOptions, Pick<Waiting, 'isOver'> {
 }
 
 /** What was thrown behind an answer, for a framework that steers its runs by throwing. */
-export const thrownBehind = new WeakMap<object, unknown>();
+export const thrownBehind = processWide('thrownBehind', () => new WeakMap<object, unknown>());
 
 const UNFINISHED_ADVICE =
   'A write was held by an operation that no finished turn has reported. If its reply did reach the user, call turn.finish() after each reply, and client.markReported() after a later message.';

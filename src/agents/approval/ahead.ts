@@ -10,7 +10,7 @@ import { admitWrite, freezeWrite, type Write } from '../write';
 import { questionAbout, recordAnswer } from './questions';
 
 /** Where a tool with `approval: 'chat'` keeps what records a no. A copy made by spreading has it too. */
-export const DENY = Symbol('onceward.deny');
+export const DENY = Symbol.for('onceward.deny');
 
 /** A turn's side of approvals that a framework settles outside the call itself. */
 export class Approvals {
