@@ -25,14 +25,19 @@ export function saveDevSettings({ databaseUrl, temporal }: DevSettings, taskQueu
 export function orDevSettings(given: ClientOptions): ClientOptions {
   if (hasDatabase(given) || !existsSync(DEV_SETTINGS)) return given;
   note(`Using the servers of \`onceward dev\`, from ${DEV_SETTINGS}.`);
-  // The decoder drops the byte order mark that an editor may have added.
-  const saved = parseEnv(new TextDecoder().decode(readFileSync(DEV_SETTINGS))) as NodeJS.Dict<string>;
   forgetOtherTemporal();
-  const usesTemporal = given.temporal !== false && saved.TEMPORAL_ADDRESS !== undefined;
+  const saved = parseDevSettings(readFileSync(DEV_SETTINGS, 'utf8'));
+  return { ...given, ...saved, temporal: given.temporal !== false && saved.temporal };
+}
+
+export function parseDevSettings(text: string): ClientOptions {
+  // Node 20's parser loses the variable that follows a byte order mark or a line of spaces.
+  const lines = text.split(/[\r\n]/).map((line) => line.trim());
+  const saved = parseEnv(lines.filter(Boolean).join('\n')) as NodeJS.Dict<string>;
+  const address = saved.TEMPORAL_ADDRESS;
   return {
-    ...given,
     databaseUrl: saved.DATABASE_URL,
-    temporal: usesTemporal && { address: saved.TEMPORAL_ADDRESS, namespace: saved.TEMPORAL_NAMESPACE },
-    taskQueue: saved.ONCEWARD_TASK_QUEUE,
+    temporal: address ? { address, namespace: saved.TEMPORAL_NAMESPACE || undefined } : false,
+    taskQueue: saved.ONCEWARD_TASK_QUEUE || undefined,
   };
 }

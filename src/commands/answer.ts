@@ -25,17 +25,21 @@ export type Answered = Outcome & Answer;
 
 export const NOTHING_RECORDED = 'Nothing was recorded.';
 
-/** What a person sets out to record. */
-interface Deed {
+/** The change that a command tries to record. */
+interface IntendedChange {
   /** Such as `approval`. */
   noun: string;
   by: string | undefined;
+  /** Whether this event records such a change. */
   isRecordedBy(event: Event): boolean;
 }
 
-/** Whether the deed was recorded now, earlier or never. It goes by the events, since a status may have other causes. */
-export function whatChanged({ added, history }: Intervention, deed: Deed): Pick<Answer, 'change' | 'message'> {
-  const { noun, by, isRecordedBy } = deed;
+/** Says whether the change was recorded now, earlier or never. It reads the events, since a status may have other causes. */
+export function whatChanged(
+  { added, history }: Intervention,
+  intended: IntendedChange,
+): Pick<Answer, 'change' | 'message'> {
+  const { noun, by, isRecordedBy } = intended;
   if (added.some(isRecordedBy)) return { change: 'recorded', message: `Your ${noun} is recorded.` };
 
   const earlier = history.findLast(isRecordedBy);
@@ -45,6 +49,7 @@ export function whatChanged({ added, history }: Intervention, deed: Deed): Pick<
   return { change: 'none', message: `${NOTHING_RECORDED} The ${noun} by ${author ?? 'someone else'} came first.` };
 }
 
+/** Such as `1 operation` or `1,200 operations`. */
 export const count = (n: number, noun: string): string => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
 
 // The same shapes for the OpenAPI document. `satisfies` keeps them in step with the types.

@@ -19,7 +19,7 @@ export const approve = defineVerb({
     const { change, message } = whatChanged(done, { noun: 'approval', by, isRecordedBy: isApproval });
 
     const said = history.some(isApproval) ? message : `${message} It was not awaiting approval.`;
-    // "Not sent yet" would be out of date before anyone read it.
+    // A newly approved operation is about to be sent, so "not sent yet" would be out of date before anyone read it.
     const isStarting = change === 'recorded' && outcome.status === 'pending' && !outcome.error;
     const attention = outcome.status === 'failed' || outcome.status === 'cancelled' || outcome.needsOperator;
     return { ...outcome, change, message: isStarting ? said : `${said} ${inWords(outcome)}`, attention };

@@ -13,20 +13,22 @@ import { defineVerb, give, type Verb } from './verb';
 
 export const BATCH_LIMIT = 500;
 
-/** Most of each one's time is spent waiting for Temporal, and the ledger's statements are shared. */
+/** This can be high, because each command mostly waits for Temporal and holds no database connection meanwhile. */
 const CONCURRENCY = 20;
 
 /** Not `reconcile`: each decision rests on a look at the provider's records for that one operation. */
 const COMMANDS = { approve, deny, recheck };
 
 export interface BatchRequest {
+  /** What to do with each operation. */
   command: keyof typeof COMMANDS;
-  /** At most 500. */
+  /** The operations to give the command to, 500 at most. */
   operationIds: string[];
-  /** With one, any other tenant's operation is `not_found`. */
+  /** Limits the batch to this tenant: an operation of any other is `not_found`. The default is all tenants. */
   tenant?: string;
+  /** Who is doing this, for the timelines. */
   by: string;
-  /** For `approve` and `deny`. */
+  /** Why, for the timelines. Only `approve` and `deny` record it. */
   reason?: string;
 }
 

@@ -11,7 +11,9 @@ import { reviewSchema } from './request';
 import { defineVerb } from './verb';
 
 export interface CancelRequest extends OperationRef {
+  /** Who is doing this, for the timeline. */
   by?: string;
+  /** Why, for the timeline. */
   reason?: string;
   /** How long to wait for an attempt in flight to end. The default is not to wait. */
   wait?: Duration;
@@ -52,10 +54,15 @@ export async function cancelLatest(
     by: command.by,
     isRecordedBy: (event) => event.type === 'barred' && event.why === 'cancelled',
   });
-  return { ...outcome, change, message: `${message} ${verdict(outcome)}`, attention: outcome.status !== 'cancelled' };
+  return {
+    ...outcome,
+    change,
+    message: `${message} ${describeResult(outcome)}`,
+    attention: outcome.status !== 'cancelled',
+  };
 }
 
-function verdict(outcome: Outcome): string {
+function describeResult(outcome: Outcome): string {
   if (outcome.status === 'cancelled') return inWords(outcome);
   if (!isUnderWay(outcome)) return `It is too late to cancel. ${inWords(outcome)}`;
   return 'Nothing more will be sent, but it is not cancelled: a request has left, so it may have happened.';

@@ -10,8 +10,9 @@ import { defineVerb } from './verb';
 export interface ClearFlagRequest extends OperationRef {
   /** The flag that the operator saw, from `explain`. If another has been raised since, the call is refused. */
   flagNumber: number;
+  /** Who is doing this, for the timeline. */
   by: string;
-  /** What was done about it. */
+  /** What was done about the flag, for the timeline. */
   reason: string;
 }
 

@@ -19,7 +19,7 @@ export interface ConfirmObjectRequest extends ByObject, Confirmation {}
 export const confirm = defineVerb({
   name: 'confirm',
   summary: "Record a provider's late word that it happened, such as a webhook",
-  // It settles doubt and lets waiting operations run, so an agent must not be able to say it.
+  // A confirmation settles doubt and lets waiting operations run, so an agent must not be able to give one.
   role: 'operator',
   schema: subjectSchema.safeExtend({ result: z.unknown().optional().describe('The result to hand to callers') }),
   arguments: ['operationId'],

@@ -45,7 +45,7 @@ export const erase = defineVerb({
     const report: ErasureReport = { erased: 0, left: [] };
     const first = new Set(await operationsNamed(context, named));
     await eraseOrSchedule(context, [...first], report);
-    // A retry may have copied a request to a successor before its lock was taken.
+    // A retry that ran just before the erasure may have copied a request into a new operation, so look once more.
     const successors = (await operationsNamed(context, named)).filter((id) => !first.has(id));
     await eraseOrSchedule(context, successors, report);
     context.logger.info({ tenant: named.tenant, erased: report.erased, left: report.left.length }, 'erased');

@@ -1,4 +1,4 @@
-// What `confirm` and `reportFailure` have in common.
+// What `confirm` and `reportFailure` share. Both record a provider's later report of an object, such as a webhook.
 import { z } from 'zod';
 import type { OperationRef } from '../client/context';
 import type { Intervention } from '../client/intervene';
@@ -7,11 +7,12 @@ import { objectId, operationId, typedName } from '../domain/fields';
 import { answeredSchema, answerSchema, NOTHING_RECORDED, type Answer } from './answer';
 
 interface Sourced {
-  /** Where the word came from, such as `stripe-webhook`. */
+  /** Where the report came from, such as `stripe-webhook`. */
   source: string;
 }
 
 export interface ByOperation extends OperationRef, Sourced {
+  /** The provider's ID of the object. */
   objectId?: string;
 }
 
@@ -36,7 +37,7 @@ export const subjectSchema = z
     'must name an object or an operation',
   );
 
-/** No operation has this object yet. The word is kept for seven days, and applies once an answer names the object. */
+/** No operation has this object yet. The report is kept for seven days, and applies once an answer names the object. */
 export interface Kept extends Answer {
   kept: true;
   objectId: string;
@@ -52,7 +53,7 @@ export function kept({ objectId = '' }: Subject): Kept {
   return { kept: true, objectId, change: 'recorded', message, attention: true };
 }
 
-/** Word that is no news is a repeat only if the same source brought it before. */
+/** A report that adds nothing counts as a repeat only if the same source sent it before. */
 export function knownAlready(
   { history }: Intervention,
   type: 'confirmed' | 'failure_reported',

@@ -11,7 +11,7 @@ import { answeredSchema, NOTHING_RECORDED, type Answered } from './answer';
 import { defineVerb } from './verb';
 
 export interface ReportedRequest extends OperationRef {
-  /** What the user was told. If the status has changed since, nothing is marked. A hook's operation has it. */
+  /** The status that the user was told. If it has changed since, nothing is marked. The default is the present status. */
   status?: Status;
 }
 
@@ -20,7 +20,7 @@ export interface Reported extends Answered {
   reported: boolean;
 }
 
-/** Does for one operation what `finish` does for a turn: a later request for the same thing is then a second wish. */
+/** Does for one operation what `finish` does for a turn: a later call on the same target is then no longer held. */
 export const markReported = defineVerb({
   name: 'markReported',
   summary: 'Say that the user has been told how it ended, which lifts its hold',
@@ -36,8 +36,9 @@ export const markReported = defineVerb({
       const message = `${NOTHING_RECORDED} ${why} ${inWords(outcome)}`;
       return { ...outcome, reported: false, change: 'none', message, attention };
     };
-    if (row.conversation === null)
+    if (row.conversation === null) {
       return unmarked('It belongs to no conversation, so there is no hold to lift.', false);
+    }
     if (status !== undefined && status !== outcome.status) return unmarked('It is not as the user was told.', true);
 
     const memory = emptyMemory();

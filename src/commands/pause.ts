@@ -9,8 +9,9 @@ import { defineVerb } from './verb';
 export type { Pause, Scope };
 
 export interface PauseRequest extends Scope {
+  /** Who is pausing it. Operators see this name. */
   by: string;
-  /** Pauses an action or a tenant that has no operation yet. Without it, that is taken for a misspelling. */
+  /** Whether to pause an action or a tenant that has no operation yet. By default that is refused as a misspelling. */
   force?: boolean;
 }
 
@@ -56,7 +57,7 @@ export const pause = defineVerb({
   },
 });
 
-/** Whoever pauses a misspelt name believes that the sending has stopped. */
+/** Pausing a misspelt name would stop nothing, while the operator believed that sending had stopped. */
 async function refuseMisspelt(database: Queryable, { action, tenant }: Scope): Promise<void> {
   const advice = 'If it is new, pass --force, or `force` in code.';
   if (!(await isUsed(database, 'action', action))) {

@@ -12,11 +12,11 @@ import { defineVerb } from './verb';
 export interface PruneRequest {
   /** How long ago an operation must have closed. */
   olderThan: Duration;
-  /** All tenants unless one is named. */
+  /** The tenant to prune. The default is all tenants. */
   tenant?: string;
 }
 
-// Someone who means six months would lose all but the last six minutes, for good.
+// `6m` is six minutes. Someone who meant six months would erase nearly everything, for good.
 const olderThan = z
   .custom<Duration>()
   .refine(
@@ -42,13 +42,13 @@ export const prune = defineVerb({
     const report: ErasureReport = { erased: 0, left: [] };
     for await (const ids of closedBy(database, cutoff, tenant)) await eraseOrSchedule(context, ids, report);
     const reached = report.erased + report.left.length;
-    // These are only listed. Erased as they closed, they would lose their results `olderThan` sooner than was asked.
+    // Open operations are listed, but not scheduled for erasure: each must keep its result for `olderThan` after it closes.
     for (const open of await openSince(database, cutoff, tenant)) {
       const { id, status, eraseRequested } = open;
       report.left.push({ tenant: open.tenant, operationId: id, status, why: 'open', scheduled: eraseRequested });
     }
 
-    // Inside this window turns and holds are what stops a duplicate, so no `olderThan` reaches into it.
+    // Recent turns and holds still stop duplicates, so they are kept however short `olderThan` is.
     const holdingSince = now - UNREPORTED_WINDOW;
     const deleted = await pruneTurns(database, { cutoff: Math.min(cutoff, holdingSince), holdingSince, tenant });
 

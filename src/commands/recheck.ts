@@ -21,8 +21,9 @@ const CONCURRENCY = 5;
 
 /** With no filter, every open operation of every tenant. */
 export interface RecheckRequest extends ListFilter {
+  /** Who is doing this, for the timeline. */
   by: string;
-  /** One operation. It needs `tenant`. */
+  /** Rechecks this operation alone. `tenant` must be given with it. */
   operationId?: string;
 }
 
@@ -55,8 +56,9 @@ export const recheck = defineVerb({
   arguments: ['operationId'],
   answer: answerSchema.extend({ matched: z.int(), rechecked: z.int(), needDecision: z.int(), woken: z.int() }),
   async run(context, { by, operationId, ...filter }): Promise<Rechecked> {
-    if (operationId !== undefined)
+    if (operationId !== undefined) {
       return recheckNamed(context, { tenant: filter.tenant ?? '', operationId }, filter, by);
+    }
     const counts = await recheckMatching(context, filter, by);
     return { ...counts, change: counts.rechecked > 0 ? 'recorded' : 'none', message: sumUp(counts), attention: false };
   },
@@ -73,7 +75,7 @@ async function recheckNamed(context: Context, ref: OperationRef, filter: Filter,
   return { ...counts, change: 'none', message, attention: false };
 }
 
-/** The first of two clicks may have settled it already. */
+/** After a double click, the first recheck may already have closed the operation. The second is then a repeat. */
 async function repeatOrRefuse({ ledger }: Context, row: OperationRow, by: string): Promise<Rechecked> {
   const standing = inWords(outcomeOf(row));
   const history = await readHistory(ledger.database, row.id);
@@ -88,10 +90,10 @@ async function recheckMatching(context: Context, filter: Filter, by: string, onl
   const counts = { ...NONE };
   const limit = pLimit(CONCURRENCY);
   for await (const page of openOperations(database, filter)) {
-    const rows = page.filter(({ id }) => id === (only ?? id));
+    const rows = page.filter(({ id }) => only === undefined || id === only);
     const results = await Promise.all(rows.map((row) => limit(() => recheckOne(context, row, by))));
     for (const result of results) counts[result]++;
-    // Through the sweeper and not by a signal, which would not notice a workflow that has completed.
+    // The sweeper wakes them. A signal would not notice a workflow that has completed while its operation is open.
     const ids = rows.map(({ id }) => id);
     await wake(database, ids);
     counts.matched += ids.length;
@@ -100,11 +102,11 @@ async function recheckMatching(context: Context, filter: Filter, by: string, onl
 }
 
 async function recheckOne({ ledger }: Context, { id, summary }: OpenRow, by: string): Promise<keyof Counts> {
-  // No write: after a restore it could close as expired what was in fact sent, before its workflow is asked.
+  // Write nothing yet. In a restored ledger, a write could close as expired an operation that its workflow knows was sent.
   if (summary.status !== 'unknown' && summary.status !== 'processing') return 'woken';
   const stored = await readStored(ledger.database, id, { workers: true });
   if (whyNoRecheck(stored)) {
-    // The trial may have come upon something that must stop later resends too, such as a clock that stepped back.
+    // `whyNoRecheck` stores nothing. What it found, such as a clock that stepped back, must be stored to stop later resends.
     await write(ledger, id, [{ type: 'advance' }]);
     return summary.status === 'unknown' || summary.needsOperator ? 'needDecision' : 'woken';
   }
@@ -116,8 +118,9 @@ function sumUp({ matched, rechecked, needDecision, woken }: Counts): string {
   if (matched === 0) return `${NOTHING_RECORDED} No open operation matches.`;
   const some = (n: number): string => count(n, 'operation');
   const sentences = [rechecked > 0 ? `${some(rechecked)} ${ON_ITS_WAY}.` : NOTHING_RECORDED];
-  if (needDecision > 0)
+  if (needDecision > 0) {
     sentences.push(`Only a decision can settle ${some(needDecision)}, with no lookup and no safe resend.`);
+  }
   if (woken > 0) sentences.push(`There is no doubt about ${some(woken)}, which a worker will only look over.`);
   return sentences.join(' ');
 }

@@ -12,12 +12,17 @@ import { defineVerb } from './verb';
 export interface ReconcileRequest extends OperationRef {
   /** The latest attempt, as the operator saw it. The decision covers all earlier ones. */
   attempt: number;
+  /** What the operator found at the provider, or chose to do. */
   decision: Decision;
+  /** Who is doing this, for the timeline. */
   by: string;
+  /** What was checked, for the timeline. */
   reason: string;
+  /** The provider's ID of the object. It may be given only with `executed`. */
   objectId?: string;
+  /** The result to hand to callers. It may be given only with `executed`. */
   result?: unknown;
-  /** For the last lookup and the resend that a decision may lead to. The default is 10 seconds. */
+  /** How long to wait for the last lookup or the resend that a decision leads to. The default is 10 seconds. */
   wait?: Duration;
 }
 

@@ -20,7 +20,7 @@ export interface FailObjectRequest extends ByObject, Failure {}
 export const reportFailure = defineVerb({
   name: 'reportFailure',
   summary: "Record a provider's late word that it failed, even after a success",
-  // A failure can be retried, so an agent that could say this could have anything done twice.
+  // A failure can be retried, so an agent that could report one could have anything done twice.
   role: 'operator',
   schema: subjectSchema.safeExtend({ reason: reason.describe('Why it failed, in words that the user may be told') }),
   arguments: ['operationId'],

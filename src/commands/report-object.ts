@@ -9,10 +9,13 @@ import { answeredSchema, whatChanged } from './answer';
 import { defineVerb } from './verb';
 
 export interface ReportObjectRequest extends OperationRef {
+  /** Who is doing this, for the timeline. */
   by: string;
-  /** Where it was found. */
+  /** Where the object was found, for the timeline. */
   reason: string;
+  /** The provider's ID of the object. */
   objectId?: string;
+  /** The result to hand to callers. */
   result?: unknown;
 }
 

@@ -9,7 +9,9 @@ export const wait = duration.optional().describe('How long to wait until it is c
 
 /** What `approve` and `deny` take. */
 export interface ReviewRequest extends OperationRef {
+  /** Who is doing this, for the timeline. */
   by: string;
+  /** Why, for the timeline. */
   reason?: string;
   /** How long to wait until it is closed or needs a person. The default is not to wait. */
   wait?: Duration;
@@ -40,8 +42,8 @@ const LABELS: Record<string, string> = {
   operationIds: 'operation IDs',
 };
 
-/** In place of the validator's own words. A message that a schema gives itself comes first. */
-function plainly(issue: z.core.$ZodRawIssue): string | undefined {
+/** Replaces zod's default messages. A message that is written in a schema still takes precedence. */
+function plainMessage(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.input === undefined) return 'is missing';
   switch (issue.code) {
     case 'invalid_type':
@@ -68,7 +70,7 @@ function toSentence({ path, message }: z.core.$ZodIssue): string {
 
 /** Parses a command's request, or throws `invalid_input` in sentences that a person can act on. */
 export function readRequest<Schema extends z.ZodType>(schema: Schema, request: unknown): z.output<Schema> {
-  const parsed = schema.safeParse(request, { error: plainly });
+  const parsed = schema.safeParse(request, { error: plainMessage });
   if (parsed.success) return parsed.data;
   throw new OncewardError('invalid_input', parsed.error.issues.slice(0, 5).map(toSentence).join(' '));
 }

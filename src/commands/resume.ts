@@ -9,7 +9,7 @@ import { describeTenants, pauseSchema, scopeSchema } from './pause';
 import { defineVerb } from './verb';
 
 export interface ResumeRequest extends Scope {
-  /** For the log. */
+  /** Who is resuming it, for the log. */
   by?: string;
   /** The `since` of the pause that was seen. A later pause is then not lifted, and the call is safe to repeat. */
   since?: number;
@@ -29,7 +29,7 @@ export const resume = defineVerb({
   schema: scopeSchema.extend({
     by: author.optional(),
     since: z.number().optional().describe('Lift only the pause that has this `since`'),
-    // So that one object serves `pause` too.
+    // Accepted so that the same request can be given to both `pause` and `resume`.
     force: z.boolean().optional().describe('It has no effect here'),
   }),
   arguments: ['action'],
@@ -59,7 +59,7 @@ export const resume = defineVerb({
 
 const describeScope = (scope: Scope): string => `${scope.action} for ${describeTenants(scope)}`;
 
-/** A pause that the caller has seen, and that is gone, has been lifted. One that nobody has seen may be misspelt. */
+/** There was no pause to lift. With `since`, the caller saw one, so this is a repeat. Without it, the name may be misspelt. */
 function refuseUnlessRepeat(scope: Scope, since: number | undefined, pauses: Pause[]): void {
   if (since === undefined) {
     const paused = pauses.map(describeScope).join('; ') || 'nothing';
@@ -70,7 +70,8 @@ function refuseUnlessRepeat(scope: Scope, since: number | undefined, pauses: Pau
 }
 
 async function wakeFreed(database: Queryable, scope: Scope, stillPaused: Pause[]): Promise<number> {
-  const isFree = (tenant: string): boolean => !stillPaused.some((other) => (other.tenant ?? tenant) === tenant);
+  const isFree = (tenant: string): boolean =>
+    !stillPaused.some((other) => other.tenant === undefined || other.tenant === tenant);
   let woken = 0;
   for await (const page of openOperations(database, scope)) {
     const ids = page.filter(({ tenant, summary }) => summary.cause === 'paused' && isFree(tenant)).map(({ id }) => id);

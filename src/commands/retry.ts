@@ -3,7 +3,7 @@ import { find, owned, type Context, type OperationRef } from '../client/context'
 import { refSchema } from '../client/inspect';
 import { settle, startWorkflow } from '../client/settle';
 import type { Actor } from '../domain/action/definition';
-import { speakerOf } from '../domain/admission/generations';
+import { ofSameWish, speakerOf } from '../domain/admission/generations';
 import { chooseQueue } from '../domain/admission/retry';
 import type { Duration } from '../domain/duration';
 import { author } from '../domain/fields';
@@ -37,7 +37,8 @@ const schema = refSchema.extend({
   wait,
 });
 
-const PATIENCE = 20_000;
+/** How long to wait for another caller's transaction that is making the same retry. */
+const ADMISSION_TIMEOUT = 20_000;
 
 /** The successor has the same frozen request, with its own ID and provider key. */
 export const retry = defineVerb({
@@ -66,8 +67,8 @@ async function run(context: Context, { by, actor, wait = 0, ...ref }: z.output<t
     argumentsHash: failed.argumentsHash,
     targets: [failed.targetHash],
   };
-  // Only a call in a turn can be skipped.
-  const admitted = await admit(ledger, { call, draft, patience: PATIENCE });
+  const admitted = await admit(ledger, { call, draft, patience: ADMISSION_TIMEOUT });
+  // Admission returns no operation only for a skipped call of a turn, which a retry never is.
   const { kind, operation } = admitted as Extract<Admitted, { operation: unknown }>;
   const isNew = kind === 'new';
   if (isNew) await startWorkflow(context, operation.id, 0, draft.taskQueue);
@@ -94,8 +95,9 @@ async function successorOf(context: Context, failed: FullRow, by?: string): Prom
   // A prerequisite that failed may have been retried too.
   const after = await Promise.all(
     (failed.after ?? []).map(async (operationId) => {
-      const { intent } = await find(context, { tenant: failed.tenant, operationId });
-      return speakerOf(await ledger.read.byIntent(intent), intent)?.id ?? operationId;
+      const named = await find(context, { tenant: failed.tenant, operationId });
+      const generations = ofSameWish(await ledger.read.byIntent(named.intent), named);
+      return speakerOf(generations, named.intent)?.id ?? operationId;
     }),
   );
   const schema = failed.schemaHash ?? undefined;

@@ -6,6 +6,7 @@ import { answerSchema, count, type Answer } from './answer';
 import { defineVerb } from './verb';
 
 export interface UnsubscribeRequest {
+  /** The hook that was removed: `settled` for `onSettled`, or `needs_person` for `onNeedsPerson`. */
   kind: Notice;
 }
 
@@ -14,7 +15,7 @@ export interface Unsubscribed extends Answer {
   dropped: number;
 }
 
-/** Never automatic: a worker without a hook cannot tell whether another worker has one. */
+/** This cannot be automatic, because a worker without a hook cannot tell whether another worker has one. */
 export const unsubscribe = defineVerb({
   name: 'unsubscribe',
   summary: 'Stop queueing for a hook that was removed, and drop its undelivered notices',

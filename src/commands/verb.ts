@@ -10,7 +10,7 @@ export interface Verb<Schema extends z.ZodObject = z.ZodObject, Result extends A
   /** The client's method. Paths and the CLI spell it with hyphens. */
   name: string;
   summary: string;
-  /** The least that a token must be. Null if no token may give it, so that it has no route. */
+  /** The role that a token needs; an operator may do all that an agent may. With null, the command has no HTTP route. */
   role: Role | null;
   /** The request. Its fields' descriptions are the CLI's help, and the OpenAPI document's. */
   schema: Schema;

@@ -5,8 +5,9 @@ import type { Exchange, Service } from './service';
 
 export async function authenticate({ client }: Service, c: Exchange): Promise<Token> {
   const [, secret] = /^bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];
-  if (!secret)
+  if (!secret) {
     throw new Problem(401, 'Send the header Authorization: Bearer TOKEN. `onceward token create` makes one.');
+  }
   const token = await client.tokens.check(secret);
   if (!token) throw new Problem(401, 'This token is unknown or revoked.');
   return token;
@@ -22,7 +23,7 @@ export function tenantOf({ tenant }: Token): string {
   throw new Problem(403, 'A token for all tenants cannot start operations. Create one with --tenant.');
 }
 
-/** Who asks. The end user is only the token's word, so `authorize` is shown whose word it is. */
+/** The actor of a call. Nothing proves who the end user is, so `authorize` also sees which token named them. */
 export function actorOf({ name }: Token, user?: Actor): Actor {
   return user === undefined ? name : { token: name, user };
 }
@@ -39,7 +40,7 @@ export function scopeOf(token: Token, wanted?: string): { tenant?: string } {
   return tenant === undefined ? {} : { tenant };
 }
 
-/** Ignoring a request's tenant would act in one that the caller did not mean. */
+/** A request that names another tenant is refused. Ignoring the name would act in a tenant that the caller did not mean. */
 export function requireOwnTenant({ tenant }: Token, named: unknown): void {
   if (named === undefined || tenant === null || named === tenant) return;
   throw new Problem(403, `The tenant comes from the token, and this one is for ${tenant}.`);

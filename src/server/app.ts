@@ -1,5 +1,6 @@
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { Hono } from 'hono';
+import { createMcpServer } from '../agents/mcp';
 import { authenticate, tenantOf } from './access';
 import { actionRoutes } from './api/actions';
 import { attemptRoutes } from './api/attempts';
@@ -10,7 +11,6 @@ import { readRoutes } from './api/reads';
 import { handle } from './api/route';
 import { turnRoutes } from './api/turns';
 import { createConsole } from './console/app';
-import { createMcpServer } from '../agents/mcp';
 import { Problem, toProblem } from './problem';
 import { readJson } from './request';
 import type { Env, Exchange, Service } from './service';
@@ -51,10 +51,10 @@ export function createApp(service: Service): Hono<Env> {
 /** Streamable HTTP with no sessions: each request gets a server that acts for its own token. */
 async function answerMcp(service: Service, c: Exchange): Promise<Response> {
   const token = await authenticate(service, c);
-  // By name, so that a caller whose token is replaced stays in the same conversation.
+  // The conversation goes by the token's name, so that it survives the token being replaced.
   const caller = { tenant: tenantOf(token), actor: token.name, credential: token.name };
   const parsedBody = await readJson(c);
-  // Outside the handler, which would hide the message about an action that cannot be a tool.
+  // Made outside the handler, which would hide the error about an action that cannot be a tool.
   const server = createMcpServer({ client: service.client, actions: [...service.actions.values()], ...caller });
   return createMcpHandler(() => server).fetch(c.req.raw, { parsedBody });
 }

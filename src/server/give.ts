@@ -29,12 +29,17 @@ export async function giveAs<Schema extends z.ZodObject, Result extends Answer>(
     ...scope,
     ...('by' in shape && { by: token.name }),
     ...('source' in shape && { source: fields.source ? `${token.name}: ${fields.source}` : token.name }),
-    ...('actor' in shape && ref && { actor: await agentOf(client, token, ref, fields.actor) }),
+    ...('actor' in shape && ref && { actor: await retryingActor(client, token, ref, fields.actor) }),
   });
 }
 
-/** As whom an agent asks. One that names no end user speaks for all that its token has made. */
-async function agentOf(client: Client, token: Token, ref: OperationRef, user?: Actor): Promise<Actor | undefined> {
+/** The actor in whose name a retry is asked for. An agent token that names no end user may retry anything that it made. */
+async function retryingActor(
+  client: Client,
+  token: Token,
+  ref: OperationRef,
+  user?: Actor,
+): Promise<Actor | undefined> {
   if (user !== undefined) return actorOf(token, user);
   if (token.role !== 'agent') return undefined;
   const { actor: owner } = await client.get(ref);

@@ -24,7 +24,7 @@ export interface Listener {
 
 /** Longer than the 60 seconds for which load balancers usually keep an idle connection. */
 const KEEP_ALIVE = 75_000;
-const STOP_PATIENCE = 10_000;
+const STOP_TIMEOUT = 10_000;
 
 /** Serves the API, MCP and the console. */
 export async function listen({ client, actions, logger, port, host = '127.0.0.1' }: ListenOptions): Promise<Listener> {
@@ -40,7 +40,7 @@ export async function listen({ client, actions, logger, port, host = '127.0.0.1'
     async stop() {
       // `close` ends only the connections that are idle at that moment.
       const sweep = setInterval(() => server.closeIdleConnections(), 50);
-      const deadline = setTimeout(() => server.closeAllConnections(), STOP_PATIENCE);
+      const deadline = setTimeout(() => server.closeAllConnections(), STOP_TIMEOUT);
       await new Promise((resolve) => server.close(resolve));
       clearInterval(sweep);
       clearTimeout(deadline);

@@ -76,7 +76,7 @@ export function toProblem(error: unknown, logger: Logger): Problem {
   if (error instanceof HTTPException && error.status === 403) {
     return new Problem(403, 'This form was sent from another site, so nothing was done.');
   }
-  // Not the message: an action's own code may have quoted the arguments.
+  // The error's message is not logged, because an action's own code may have quoted the arguments in it.
   const { name, stack, cause } = Object(error) as Error;
   if (!(error instanceof OncewardError)) {
     logger.error({ error: name, at: stack?.match(/^ {4}at .*/gm) }, 'A request failed');

@@ -20,7 +20,7 @@ function decode(bytes: Buffer, subject: string): string {
   }
 }
 
-// From Node's own stream: building a web Request around it costs more than answering a repeat.
+// This reads Node's own stream, because building a web Request around it costs more than answering a repeat.
 export async function readText({ env: { incoming } }: Exchange): Promise<string> {
   const options = { limit: MAX_BODY, length: incoming.headers['content-length'] };
   const bytes = await readRawBody(incoming, options).catch(async (error: { status?: number }) => {
@@ -44,7 +44,7 @@ export async function readJson(c: Exchange): Promise<unknown> {
   }
 }
 
-/** Quoted or bare, it is the same key, and the same as the library's `key`. */
+/** The `Idempotency-Key` header, with or without quotes. It is the same as `key` in the library. */
 export function readKey({ env: { incoming } }: Exchange): string {
   const [header, ...more] = new Set(incoming.headersDistinct['idempotency-key']);
   if (!header) throw new Problem(400, 'Send an Idempotency-Key header that names the intent, such as "refund-1042".');
@@ -56,6 +56,15 @@ export function readKey({ env: { incoming } }: Exchange): string {
     throw new Problem(400, 'The Idempotency-Key header is not one quoted string. Its only escapes are \\" and \\\\.');
   }
   return key.slice(1, -1).replace(/\\(.)/g, '$1');
+}
+
+/** A name that comes twice is refused: using one of its values would silently answer another question. */
+export function readQuery(c: Exchange): Record<string, string> {
+  for (const [name, values] of Object.entries(c.req.queries())) {
+    if (new Set(values).size > 1)
+      throw new Problem(400, `The query has ${name.slice(0, 100)} twice. It takes one value.`);
+  }
+  return c.req.query();
 }
 
 /** `Prefer: wait=N` (RFC 7240), in milliseconds. */

@@ -5,7 +5,7 @@ import type { Gauges, Group } from '../ledger/gauges';
 export type Tally = Map<string, Record<string, number>>;
 export type Tallies = Record<'events' | 'closed' | 'stopped', Tally>;
 
-/** Names the metrics and writes them as Prometheus text. No label holds a tenant or an ID, so all are bounded. */
+/** Names the metrics and writes them as Prometheus text. No label holds a tenant or an ID. */
 export class Exposition {
   readonly attempts = new Histogram({
     name: 'onceward_attempt_duration_seconds',

@@ -13,6 +13,9 @@ const ANSWERS: Partial<Record<Event['type'], string>> = {
   attempt_expired: 'expired',
 };
 
+/** A caller over HTTP may give its action any name. Names past this many share one label, so that memory is bounded. */
+const MAX_ACTIONS = 1000;
+
 function add(tally: Tally, action: string, label: string): void {
   const counts = tally.get(action) ?? {};
   counts[label] = (counts[label] ?? 0) + 1;
@@ -22,6 +25,7 @@ function add(tally: Tally, action: string, label: string): void {
 /** Counts what this process does in plain maps, so that prom-client is loaded only by an attempt or a scrape. */
 export class Metrics {
   readonly #tallies: Tallies = { events: new Map(), closed: new Map(), stopped: new Map() };
+  readonly #actions = new Set<string>();
   #exposition?: Promise<Exposition>;
 
   constructor(
@@ -29,7 +33,7 @@ export class Metrics {
     private readonly logger: Logger,
   ) {
     ledger.on('change', (change) => this.#count(change));
-    ledger.on('sighting', ({ action, kind }) => add(this.#tallies.stopped, action, kind));
+    ledger.on('sighting', ({ action, kind }) => add(this.#tallies.stopped, this.#labelOf(action), kind));
   }
 
   /** The process's own figures are still given when the ledger does not answer. */
@@ -45,8 +49,15 @@ export class Metrics {
     return (this.#exposition ??= import('./exposition').then(({ Exposition }) => new Exposition()));
   }
 
-  #count({ action, events, state, summary }: Change): void {
-    // Word of an object moves `detailSeq`, and so counts, only if it changes the status or brings a missing result.
+  #labelOf(action: string): string {
+    if (this.#actions.size < MAX_ACTIONS) this.#actions.add(action);
+    return this.#actions.has(action) ? action : '(other)';
+  }
+
+  #count({ action: name, events, state, summary }: Change): void {
+    const action = this.#labelOf(name);
+    // A report of an object can close an operation with no `closed` event. It then becomes the summary's `detailSeq`,
+    // which a report that adds nothing does not.
     const closing = events.some(
       ({ type, seq }) => type === 'closed' || (state.objects.length > 0 && seq === summary.detailSeq),
     );

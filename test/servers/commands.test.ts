@@ -558,3 +558,18 @@ test.each<[string, FakeActionOptions['link'], unknown]>([
   await reader.close();
   expect(links).toEqual([expected, undefined, undefined]);
 });
+
+test('a retry does not swap a withdrawn prerequisite for the call that took its key', async () => {
+  const gate = actionWith({ key: ({ target }) => target, needsApproval: () => true });
+  const turn = client.turn({ tenant, conversationId: randomUUID(), requestId: 'message' });
+  const target = randomUUID();
+  const { operationId: withdrawn } = ref((await turn.call(gate, { target, amount: 90 })) as never);
+  const call = { ...request(), after: [withdrawn] };
+  await client.submit(actionWith(), call);
+  await turn.cancel(withdrawn);
+  const failed = await client.run(actionWith(), call);
+  await turn.call(gate, { target, amount: 40 });
+
+  const successor = await client.retry({ ...ref(failed), by });
+  expect(await client.get(ref(successor))).toMatchObject({ after: [withdrawn] });
+});

@@ -1,6 +1,7 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { parseDevSettings } from '../../src/cli/dev-settings';
 import { startCli } from '../support/command';
 
 async function failure(args: string[], files: Record<string, string> = {}, env = {}) {
@@ -47,3 +48,11 @@ test.each([
 ])('%s is one line that says what to do', async (_name, args, files, message) => {
   expect(await failure(args, files)).toMatch(message);
 });
+
+test.each(['\n', '\r\n', '\r', '\n  \n'])(
+  '.onceward/env may be saved with a byte order mark, and %j between lines',
+  (end) => {
+    const text = `\ufeffDATABASE_URL=postgres://db${end}TEMPORAL_ADDRESS=here:7233${end}TEMPORAL_NAMESPACE=${end}`;
+    expect(parseDevSettings(text)).toEqual({ databaseUrl: 'postgres://db', temporal: { address: 'here:7233' } });
+  },
+);

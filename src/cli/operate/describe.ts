@@ -1,9 +1,10 @@
 import type { Operation } from '../../client/inspect';
 import type { ListedOperation } from '../../client/list';
 import { count } from '../../commands/answer';
+import { FLAG_SENTENCES } from '../../commands/flag-sentences';
 import { describeTenants, type Pause } from '../../commands/pause';
 import type { Evidence } from '../../domain/operation/diagnosis';
-import type { Event, Flag } from '../../domain/operation/events';
+import type { Event } from '../../domain/operation/events';
 import type { Effect, Outcome } from '../../domain/operation/outcome';
 import { fields, table, time } from './terminal';
 
@@ -13,17 +14,12 @@ const EFFECTS: Record<Effect, string> = {
   happened: 'it happened',
 };
 
-const FLAGS: Record<Flag, string> = {
-  contradiction: 'word of its object contradicts what was recorded',
-  second_object: 'the provider has named a second object',
-  shared_object: 'a failure was reported of an object ID that another operation has too',
-};
-
 const words = (code?: string | number): string | undefined => code?.toString().replaceAll('_', ' ');
 
 const asJson = (value: unknown): string | undefined => (value === undefined ? undefined : JSON.stringify(value));
 
-function effectOf({ status, effect, waiting }: Outcome): string {
+function effectOf({ status, effect, waiting, retriedAs }: Outcome): string {
+  if (status === 'failed' && retriedAs) return 'it was retried, so see the retry for what happened';
   if (status === 'processing') return 'the provider has it, and its result is still to come';
   return waiting ? 'it has not been sent yet' : EFFECTS[effect];
 }
@@ -35,7 +31,7 @@ function outcomeFields(outcome: Outcome): Parameters<typeof fields>[0] {
     Status: `${status}: ${effectOf(outcome)}${needsOperator ? ', and it needs an operator' : ''}`,
     Why: (waiting ?? error)?.message,
     Since: processingSince && time(processingSince),
-    Flag: flag && FLAGS[flag],
+    Flag: flag && FLAG_SENTENCES[flag],
     'Retried as': outcome.retriedAs,
     Attempts: outcome.attempts,
     Object: outcome.objectId,
@@ -65,7 +61,7 @@ export function describeOperation(operation: Operation): string[] {
   });
 }
 
-/** Events and sightings in order of time, with the tool call's and the provider's IDs kept apart. */
+/** The events, and the repeats that were stopped, in order of time. */
 export function timeline(events: Event[], evidence: Evidence[]): string[] {
   const entries = [
     ...events.map((event) => ({ at: event.at, what: event.type as string, said: describeEvent(event) })),
@@ -101,8 +97,14 @@ function describeEvent(event: Event): string {
 }
 
 function describeEvidence({ kind, ref, count: times, lastAt }: Evidence): string {
-  const source = kind === 'fence_lost' ? `attempt ${ref}` : ref ? `tool call ${ref}` : 'no tool-call ID';
+  let source = ref ? `tool call ${ref}` : 'no tool-call ID';
+  if (kind === 'fence_lost') source = `attempt ${ref}`;
   return times === 1 ? source : `${source}, ${count(times, 'time')}, last at ${time(lastAt)}`;
+}
+
+function whyOf({ flag, retriedAs, error }: ListedOperation): string | undefined {
+  if (flag) return words(flag);
+  return retriedAs ? `retried as ${retriedAs}` : words(error?.code);
 }
 
 export function listTable(operations: ListedOperation[]): string[] {
@@ -114,9 +116,7 @@ export function listTable(operations: ListedOperation[]): string[] {
     operation.attempts,
     time(operation.createdAt),
     operation.waitingSince === undefined ? undefined : time(operation.waitingSince),
-    operation.retriedAs && !operation.flag
-      ? `retried as ${operation.retriedAs}`
-      : words(operation.flag ?? operation.error?.code),
+    whyOf(operation),
     operation.erased ? 'erased' : operation.target,
   ]);
   const head = [

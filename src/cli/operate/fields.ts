@@ -1,33 +1,19 @@
 // A request's fields as arguments and options. The schema checks them; here they are only read from text.
-import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
+import { Argument, Option, type Command } from 'commander';
 import { z } from 'zod';
 import { hyphenated } from '../../commands/verb';
-import { messageOf } from '../../domain/errors';
-import { parseJson } from '../../domain/json';
+import { readJson, readOperationId, readOperationIds, readWholeNumber, readWord } from './readers';
 
+type Parser = (text: string) => unknown;
 type Field = z.core.JSONSchema.JSONSchema;
 
-/** `Not-Executed` is `not_executed`. */
-const word = (text: string): string => text.trim().toLowerCase().replace(/[- ]/g, '_');
-
-function wholeNumber(text: string): number {
-  if (!/^\d+$/.test(text.trim())) throw new InvalidArgumentError('Expected a whole number.');
-  return Number(text);
-}
-
-function json(text: string): unknown {
-  try {
-    return parseJson(text);
-  } catch (error) {
-    throw new InvalidArgumentError(`${error instanceof SyntaxError ? 'Expected JSON: ' : ''}${messageOf(error)}`);
-  }
-}
-
-function readerOf(name: string, field: Field): { hint: string; read?: (text: string) => unknown } {
-  if (name === 'result') return { hint: 'json', read: json };
-  if (field.type === 'integer' || field.type === 'number') return { hint: 'number', read: wholeNumber };
-  if (field.enum) return { hint: hyphenated(name), read: word };
-  // Of the other fields, only durations and dates have no one type.
+function readerOf(name: string, field: Field): { hint: string; read?: Parser } {
+  if (name === 'operationId') return { hint: 'id', read: readOperationId };
+  if (name === 'operationIds') return { hint: 'ids', read: readOperationIds };
+  if (name === 'result') return { hint: 'json', read: readJson };
+  if (field.type === 'integer' || field.type === 'number') return { hint: 'number', read: readWholeNumber };
+  if (field.enum) return { hint: hyphenated(name), read: readWord };
+  // The only fields that have no single type are durations and dates.
   return { hint: field.type === 'string' ? 'text' : 'time' };
 }
 
@@ -61,9 +47,8 @@ export function addFields(command: Command, schema: z.ZodObject, layout: Layout)
     if (layout.arguments.includes(name) || layout.omitted?.includes(name)) continue;
     const { hint, read } = readerOf(name, field);
     const flags = `--${hyphenated(name)}${field.type === 'boolean' ? '' : ` <${hint}>`}`;
-    const option = new Option(flags, helpOf(field) + (layout.defaulted?.[name] ?? '')).makeOptionMandatory(
-      isNeeded(name),
-    );
+    const help = helpOf(field) + (layout.defaulted?.[name] ?? '');
+    const option = new Option(flags, help).makeOptionMandatory(isNeeded(name));
     command.addOption(read ? option.argParser(read) : option);
   }
   return command;

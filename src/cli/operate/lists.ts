@@ -45,7 +45,11 @@ async function list(client: Client, request: ListRequest, search?: string): Prom
 async function inbox(client: Client, request: InboxRequest): Promise<Report> {
   const found = await client.inbox(request);
   await notePauses(client, request);
-  if (found.total === 0) return { json: found, lines: ['Nothing needs a person.'] };
+  if (found.total === 0) {
+    // The tenant is named, so that a misspelt one is not taken for an empty inbox.
+    const whose = request.tenant === undefined ? '' : ` of ${request.tenant}`;
+    return { json: found, lines: [`Nothing${whose} needs a person.`] };
+  }
 
   const totals = found.totals.map(({ need, action, count, oldestSince }) => [need, action, count, time(oldestSince)]);
   const lines = [

@@ -12,13 +12,13 @@ const MEANINGS: Record<Decision, string> = {
   abandon: 'Close it without finding out. Nothing more is sent.',
 };
 
-/** Nearly every operation allows these, and offering them with each would bury what a person should do next. */
-const WORD_OF_AN_OBJECT: OperationVerb[] = ['reportObject', 'confirm', 'reportFailure'];
+/** Nearly every operation allows these commands, so listing them always would bury what a person should do next. */
+const OBJECT_REPORTS: OperationVerb[] = ['reportObject', 'confirm', 'reportFailure'];
 
 /** Each command that the operation allows now, to be filled in. */
 export function nextMoves({ operationId, status, attempts, flag }: Outcome, explanation: Explanation): string[] {
   const { refusedDecisions, flagNumber } = explanation;
-  const allowed = explanation.allowed.filter((verb) => status === 'processing' || !WORD_OF_AN_OBJECT.includes(verb));
+  const allowed = explanation.allowed.filter((verb) => status === 'processing' || !OBJECT_REPORTS.includes(verb));
   if (allowed.length === 0) return [];
 
   const options: Partial<Record<OperationVerb, string>> = {

@@ -12,11 +12,11 @@ export function addVerify(program: Command): void {
 }
 
 async function verify(client: Client): Promise<Report> {
-  let toldAt = -Infinity;
+  let lastReportAt = -Infinity;
   const report = await client.verify({
     onProgress({ checked, total }) {
-      if (performance.now() - toldAt < PROGRESS_EVERY) return;
-      toldAt = performance.now();
+      if (performance.now() - lastReportAt < PROGRESS_EVERY) return;
+      lastReportAt = performance.now();
       note(`Checked ${checked.toLocaleString('en')} of ${total.toLocaleString('en')}`);
     },
   });

@@ -9,7 +9,7 @@ import * as answers from './answers';
 import { actor, callFields, metadata, subjects } from './operations';
 import { findAction, route, type Call, type Route } from './route';
 
-/** It stands in a path, where clients and proxies would rewrite such as `/` and `..`. */
+/** The ID is part of a path, so it may not hold what clients and proxies rewrite there, such as `/` and `..`. */
 const attemptId = z
   .string()
   .regex(/^[\w-]{1,128}$/, 'expected 1 to 128 letters, digits, _ or -')
@@ -57,7 +57,7 @@ const begin = route({
   async answerTo(call) {
     const { client, token } = call;
     const { conversationId: _c, requestId: _r, history: _h, actor: user, toolCallId, ...rest } = call.fields;
-    // Its `authorize` and its approvals would be passed by.
+    // Sending a configured action from the caller's own code would bypass its `authorize` and its approvals.
     if (findAction(call, rest.action)) {
       throw new Problem(400, `The config defines ${rest.action}, so run it with /v1/operations or /v1/turns/calls.`);
     }

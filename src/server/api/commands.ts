@@ -37,12 +37,13 @@ function toRoute(verb: Verb, place: 'operation' | 'top'): Route {
   });
 }
 
-/** A command that can name an operation is under its path. One that need not is directly under `/v1`. Some are both. */
+/** A command that takes an operation ID has a route under the operation. If it works without an ID, it has one under `/v1`. */
 function routesOf(verb: Verb): Route[] {
   if (verb.role === null) return [];
   const id = verb.schema.shape.operationId as z.ZodType | undefined;
-  const needsId = id !== undefined && !z.object({ id }).safeParse({}).success;
-  return [...(id ? [toRoute(verb, 'operation')] : []), ...(needsId ? [] : [toRoute(verb, 'top')])];
+  if (id === undefined) return [toRoute(verb, 'top')];
+  const isOptional = z.object({ id }).safeParse({}).success;
+  return isOptional ? [toRoute(verb, 'operation'), toRoute(verb, 'top')] : [toRoute(verb, 'operation')];
 }
 
 export const commandRoutes: Route[] = VERBS.flatMap(routesOf);

@@ -61,8 +61,10 @@ function describe({ name, method, path, summary, operatorOnly, keyed, waits, fie
 /** OpenAPI 3.1 uses JSON Schema as it is, so zod's own conversion is all that it needs. */
 export function toOpenApi(routes: readonly Route[]): object {
   const paths: Record<string, Record<string, object>> = {};
-  for (const route of routes)
-    (paths[route.path.replace(PATH_PARAMETER, '{$1}')] ??= {})[route.method] = describe(route);
+  for (const route of routes) {
+    const path = route.path.replace(PATH_PARAMETER, '{$1}');
+    paths[path] = { ...paths[path], [route.method]: describe(route) };
+  }
   return {
     openapi: '3.1.0',
     info: { title: 'Onceward', version: '1' },

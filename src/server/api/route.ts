@@ -4,7 +4,7 @@ import type { Action } from '../../domain/action/definition';
 import { parse } from '../../domain/errors';
 import { authenticate, requireOperator, requireOwnTenant } from '../access';
 import { Problem } from '../problem';
-import { readJson, readWait } from '../request';
+import { readJson, readQuery, readWait } from '../request';
 import type { Exchange, Service } from '../service';
 
 export interface Call<Fields = unknown> extends Service {
@@ -37,9 +37,9 @@ export const route = <Fields extends z.ZodObject>(definition: Route<Fields>): Ro
 export async function handle(service: Service, route: Route, c: Exchange): Promise<Response> {
   const token = await authenticate(service, c);
   if (route.operatorOnly) requireOperator(token);
-  const [given, subject] =
-    route.method === 'get' ? [c.req.query(), 'query'] : [await readBody(c, token, route), 'body'];
-  const fields = route.fields ? parse(route.fields, given, subject) : {};
+  const isGet = route.method === 'get';
+  const given = isGet ? readQuery(c) : await readBody(c, token, route);
+  const fields = route.fields ? parse(route.fields, given, isGet ? 'query' : 'body') : {};
   const wait = route.waits ? readWait(c) : undefined;
   return c.json(await route.answerTo({ ...service, c, token, fields, wait }));
 }
@@ -52,7 +52,7 @@ async function readBody(c: Exchange, token: Token, { fields }: Route): Promise<u
   }
   const { tenant, by: _, ...rest } = body as Record<string, unknown>;
   requireOwnTenant(token, tenant ?? undefined);
-  // Ignoring it would act with the token's rights, where the caller meant someone else's.
+  // Ignoring an actor would act with the token's rights, where the caller meant someone else's.
   if (rest.actor != null && !fields?.shape.actor) {
     throw new Problem(400, "This request takes no actor: it is made in the token's name.");
   }

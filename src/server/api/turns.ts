@@ -13,8 +13,8 @@ const MAX_CALLS = 100;
 
 const position = z.strictObject({ conversationId: name, requestId: name, actor });
 /**
- * It is the client's word, as `history` and `results` are, and can say only what this request's run was shown. The tenant
- * and the actor are never in it.
+ * The client sends this back, and is trusted with it as it is with `history` and `results`. It only says what this
+ * request's run was shown, and never holds the tenant or the actor.
  */
 const saved = savedSchema.describe('What this run has been shown. Send the latest with its next request');
 const resumed = position.extend({ saved: saved.optional() });
@@ -120,8 +120,9 @@ export const turnRoutes: Route[] = [
     answer: nothing,
     async answerTo(call) {
       const { results, ...options } = call.fields;
-      if (!results && !options.saved)
+      if (!results && !options.saved) {
         throw new Problem(400, 'Send `saved` or `results`, to say what the reply was based on.');
+      }
       const named = (results ?? []).flatMap((result) => [result, result.earlier, ...(result.alsoEarlier ?? [])]);
       const outcomes = named.flatMap((result) => told.safeParse(result).data ?? []);
       await turnOf(call, options).finish(outcomes);

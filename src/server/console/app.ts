@@ -37,8 +37,9 @@ export function createConsole(service: Service): Hono<Env> {
   app.onError(async (error, c) => {
     const { status, message } = toProblem(error, logger);
     if (status < 500) return c.html(errorPage(message, c.var.token), status);
-    if (c.req.method !== 'POST' || c.req.path.endsWith('/sign-in'))
+    if (c.req.method !== 'POST' || c.req.path.endsWith('/sign-in')) {
       return c.html(errorPage(UNANSWERED, c.var.token), status);
+    }
     const typed = await readTyped(c).catch(() => undefined);
     return c.html(errorPage(UNANSWERED_FORM, c.var.token, kept(typed)), status);
   });

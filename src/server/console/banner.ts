@@ -25,7 +25,7 @@ export function banner(answer: Answer, onward?: Content): Markup {
   </div>`;
 }
 
-/** Goes on to a page that shows the answer once. It travels signed with the session, so no link can make one up. */
+/** Redirects to a page that shows the answer once. The answer travels in a signed cookie, so that no link can fake one. */
 export async function redirectWith(
   c: Exchange,
   url: string,
@@ -38,7 +38,7 @@ export async function redirectWith(
   return c.redirect(url, 303);
 }
 
-/** The answer that was sent on to this page, and not to one in another tab. */
+/** Takes the answer out of the cookie if it is meant for this page. Another tab's page leaves it there. */
 export async function takeAnswer(c: Exchange): Promise<Answer | undefined> {
   const value = await getSignedCookie(c, sessionOf(c), COOKIE);
   if (!value) return undefined;

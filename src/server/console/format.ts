@@ -1,4 +1,5 @@
 import { html } from 'hono/html';
+import { count } from '../../commands/answer';
 import { visible, visibleLine } from '../../domain/visible';
 
 export type Markup = ReturnType<typeof html>;
@@ -15,11 +16,9 @@ export function withQuery(path: string, query: Query): string {
   return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
-export const number = (count: number): string => count.toLocaleString('en');
+export const number = (value: number): string => value.toLocaleString('en');
 
-export const plural = (count: number, noun: string): string => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
-
-/** One click selects all of it. */
+/** An identifier, which one click selects for copying. */
 export const id = (text: string): Markup => html`<code class="id">${visibleLine(text)}</code>`;
 
 /** Enough of an operation's ID to search for. */
@@ -36,7 +35,7 @@ export const MAX_TEXT = 2000;
 /** Users' text, cut where it would swamp the page, and saying so. */
 export function clipped(text: string, limit = MAX_TEXT): Markup {
   const rest = text.length - limit;
-  const cut = rest > 0 && html`<mark>… ${plural(rest, 'more character')} not shown</mark>`;
+  const cut = rest > 0 && html`<mark>… ${count(rest, 'more character')} not shown</mark>`;
   return html`<span class="text">${visible(text.slice(0, limit))}</span>${cut}`;
 }
 
@@ -57,9 +56,6 @@ export const card = (title: Content, body: Content): Markup =>
     <h2>${title}</h2>
     ${body}
   </section>`;
-
-export const chip = (href: string, current: boolean, label: Content): Markup =>
-  html`<a class="chip" href="${href}" aria-current="${String(current)}">${label}</a>`;
 
 export const hidden = (fields: Record<string, string | number | undefined>): Content =>
   Object.entries(fields).map(

@@ -3,17 +3,23 @@ import { csrf } from 'hono/csrf';
 import { secureHeaders } from 'hono/secure-headers';
 import type { Exchange } from '../service';
 
-const [NONE, SELF] = [["'none'"], ["'self'"]];
+const NONE = ["'none'"];
+const SELF = ["'self'"];
 
 const headers = secureHeaders({
   contentSecurityPolicy: {
-    ...{ defaultSrc: NONE, baseUri: NONE, frameAncestors: NONE },
-    ...{ styleSrc: SELF, scriptSrc: SELF, imgSrc: SELF, formAction: SELF },
+    defaultSrc: NONE,
+    baseUri: NONE,
+    frameAncestors: NONE,
+    styleSrc: SELF,
+    scriptSrc: SELF,
+    imgSrc: SELF,
+    formAction: SELF,
   },
   // With `no-referrer`, browsers send `Origin: null` with a form.
   referrerPolicy: 'same-origin',
   xFrameOptions: 'DENY',
-  // That is for whoever owns the host name to set.
+  // HSTS covers the whole host name, so it is for the name's owner to set.
   strictTransportSecurity: false,
 });
 
@@ -35,5 +41,5 @@ const sameOrigin = csrf({
     origin === `${isHttps(c) ? 'https' : 'http'}://${forwarded(c, 'host') ?? c.req.header('host')}`,
 });
 
-/** What stands before every page of the console. */
+/** The middleware that runs before every page of the console. */
 export const GUARDS = [headers, noStore, sameOrigin];

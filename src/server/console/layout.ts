@@ -1,5 +1,6 @@
 import { html } from 'hono/html';
 import type { Token } from '../../client/tokens';
+import { visible, visibleLine } from '../../domain/visible';
 import { name, type Content, type Markup } from './format';
 
 const SECTIONS = [
@@ -52,7 +53,7 @@ export function page(frame: Frame, body: Content): Markup {
       <head>
         <meta charset="utf-8" />
         <meta name="viewport" content="width=device-width, initial-scale=1" />
-        <title>${title} · Onceward</title>
+        <title>${visibleLine(title)} · Onceward</title>
         <link rel="icon" href="/console/assets/icon.svg" />
         <link rel="stylesheet" href="/console/assets/style.css" />
         <script src="/console/assets/console.js" type="module"></script>
@@ -66,7 +67,7 @@ export function page(frame: Frame, body: Content): Markup {
     </html>`;
 }
 
-export const alert = (text: Content): Markup => html`<p class="note bad" role="alert">${text}</p>`;
+export const alert = (text: string): Markup => html`<p class="note bad" role="alert">${visible(text)}</p>`;
 
 export function errorPage(detail: string, token?: Token, more?: Content): Markup {
   return page(

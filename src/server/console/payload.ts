@@ -1,5 +1,6 @@
 import { html } from 'hono/html';
-import { clipped, facts, MAX_TEXT, name, plural, type Markup } from './format';
+import { count } from '../../commands/answer';
+import { clipped, facts, MAX_TEXT, name, type Markup } from './format';
 
 const MAX_FIELDS = 40;
 const MAX_FIELD_NAME = 100;
@@ -23,7 +24,7 @@ export function data(value: unknown): Markup {
   if (fields.length === 0) return html`<p>${show(value)}</p>`;
   const rest = fields.length - MAX_FIELDS;
   return html`${facts(fields.slice(0, MAX_FIELDS).map(([label, field]) => [name(label, MAX_FIELD_NAME), show(field)]))}
-  ${rest > 0 && html`<p><mark>${plural(rest, 'more field')} not shown</mark></p>`}`;
+  ${rest > 0 && html`<p><mark>${count(rest, 'more field')} not shown</mark></p>`}`;
 }
 
 /** Whether `data` leaves nothing out. */

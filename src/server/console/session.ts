@@ -33,8 +33,9 @@ export function signInLink(url: string, token: string, next?: string): string {
   return `${url}${SIGN_IN}?token=${token}${next ? `&next=${next}` : ''}`;
 }
 
-/** Only a page of the console, so that a link cannot lead on to another site. */
-const within = (next = ''): string => (/^\/console([/?][!-~]*)?$/.test(next) && !next.includes('..') ? next : HOME);
+/** Keeps `next` only if it is a page of the console, so that a sign-in link cannot lead on to another site. */
+const consolePath = (next = ''): string =>
+  /^\/console([/?][!-~]*)?$/.test(next) && !next.includes('..') ? next : HOME;
 
 function signInPage({ token, next }: Typed, problem?: string, unsent?: Typed): Markup {
   return page(
@@ -42,7 +43,7 @@ function signInPage({ token, next }: Typed, problem?: string, unsent?: Typed): M
     html`<form class="card narrow" method="post" action="${SIGN_IN}">
       <h1>Sign in</h1>
       ${problem && alert(problem)} ${unsent && kept(unsent)}
-      <input type="hidden" name="next" value="${within(next)}" />
+      <input type="hidden" name="next" value="${consolePath(next)}" />
       <label>Operator token <input type="password" name="token" value="${token}" required autofocus /></label>
       <button class="primary">Sign in</button>
       <p class="quiet">To make one: <code>onceward token create --role operator --all-tenants --name YOU</code></p>
@@ -59,7 +60,7 @@ export function sessionRoutes({ client, logger }: Service): Hono<Env> {
     }
     const session = await client.tokens.openSession(token);
     setCookie(c, COOKIE, session, { ...cookieOptions(c), maxAge: SESSION_LIFETIME / 1000 });
-    return c.redirect(within(next), 303);
+    return c.redirect(consolePath(next), 303);
   }
 
   async function signOut(c: Exchange): Promise<Response> {
@@ -75,8 +76,8 @@ export function sessionRoutes({ client, logger }: Service): Hono<Env> {
     .get('/sign-in', (c) => {
       const query = c.req.query();
       // Another site must not sign a browser in as someone else unseen, so its link only fills in the form.
-      const opened = query.token && c.req.header('sec-fetch-site') === 'none';
-      return opened ? signIn(c, query) : c.html(signInPage(query));
+      const isOpenedByUser = query.token && c.req.header('sec-fetch-site') === 'none';
+      return isOpenedByUser ? signIn(c, query) : c.html(signInPage(query));
     })
     .post('/sign-in', async (c) => signIn(c, await readTyped(c)))
     .post('/sign-out', signOut);

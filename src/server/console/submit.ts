@@ -1,11 +1,11 @@
 import type { Answer } from '../../commands/answer';
-import { VERBS } from '../../commands/index';
+import { VERBS } from '../../commands';
 import { giveAs } from '../give';
 import { Problem, toProblem } from '../problem';
 import type { Exchange, Service } from '../service';
 
 /** What came of a form. */
-export interface Submitted extends Answer {
+interface Submitted extends Answer {
   /** The operation to show next, which for a retry is the new one. */
   operationId?: string;
   /** For the page that says that nothing was recorded. */
@@ -17,7 +17,7 @@ export type Buttons = Record<string, Record<string, unknown>>;
 
 export const toNumber = (text?: string): number | undefined => (text === undefined ? undefined : Number(text));
 
-/** Gives the command of the button that was pressed. A refusal is an answer too; only silence from the ledger throws. */
+/** Gives the command of the button that was pressed. A refusal is returned as an answer; only a server's failure is thrown. */
 export async function submit(
   { client, logger }: Service,
   c: Exchange,

@@ -21,7 +21,7 @@ export async function readTyped(c: Exchange): Promise<Typed> {
   return Object.fromEntries(fields.filter(([, value]) => value)) as Typed;
 }
 
-/** What a person wrote, for a page that no longer has the form that they wrote it in. The script may fill it too. */
+/** Shows what a person typed into a form that the page no longer has. When it is empty, assets/drafts.ts may fill it. */
 export function kept({ objectId, reason }: Typed = {}): Markup {
   const text = [objectId, reason].filter(Boolean).join('\n');
   return html`<div id="kept" class="note" ${!text && 'hidden'}>

@@ -1,6 +1,7 @@
 // The console's labels. What a command did is worded by the command.
 import { html } from 'hono/html';
 import type { Need } from '../../client/inbox';
+import { FLAG_SENTENCES } from '../../commands/flag-sentences';
 import type { Decision, Flag } from '../../domain/operation/events';
 import type { Outcome, Status } from '../../domain/operation/outcome';
 import type { Markup } from './format';
@@ -22,12 +23,6 @@ export const NEED_WORDS: Record<Need, { tone: Tone; title: string; means: string
   flag: { tone: 'bad', title: 'Flagged', means: 'May have been done twice' },
   decision: { tone: 'doubt', title: 'To decide', means: 'May have happened' },
   approval: { tone: 'open', title: 'To approve', means: 'Not sent until approved' },
-};
-
-export const FLAGS: Record<Flag, string> = {
-  contradiction: 'Its object was found after it was said not to have happened.',
-  second_object: 'A second object was reported for it.',
-  shared_object: 'The provider reported a failure of an object ID that another operation has too.',
 };
 
 const FLAG_HEADLINES: Record<Flag, string> = {
@@ -80,7 +75,7 @@ export function headline({ status, flag, retriedAs, callerOnly, attempts, waitin
 
 /** Why an operation stands where it does, in a sentence. */
 export function why({ status, flag, error, waiting, caveat }: Outcome): string {
-  if (flag) return FLAGS[flag];
+  if (flag) return FLAG_SENTENCES[flag];
   if (status === 'awaiting_approval') return error?.message ?? 'It runs only if a person approves it.';
   return error?.message ?? waiting?.message ?? caveat ?? '';
 }

@@ -13,10 +13,10 @@ function restoreDrafts() {
     delete left[draftName(field)];
   }
   // The operation has moved on, and the form that this was typed into is gone.
-  const homeless = Object.values(left).filter((text) => text && !all(FIELDS).some(({ value }) => value === text));
+  const orphaned = Object.values(left).filter((text) => text && !all(FIELDS).some(({ value }) => value === text));
   const kept = document.querySelector('#kept[hidden]');
-  if (!kept || homeless.length === 0) return;
-  kept.querySelector('.text').textContent = homeless.join('\\n');
+  if (!kept || orphaned.length === 0) return;
+  kept.querySelector('.text').textContent = orphaned.join('\\n');
   kept.hidden = false;
 }
 

@@ -23,7 +23,7 @@ if (boxes.length > 0) {
   });
 }
 
-// Back and Reload then ask for the page, and do not send its form again.
+// Replacing the history entry makes Back and Reload fetch the page, where they would have sent its form again.
 if (document.querySelector('.banner')) remember({});
 
 addEventListener('click', ({ target }) => {

@@ -58,7 +58,7 @@ button:hover, .button:hover { border-color: var(--accent); }
 .link { min-height: 0; padding: 0; border: 0; background: none; }
 .buttons, .chips { flex-wrap: wrap; }
 fieldset { min-width: 0; margin: 0; padding: 0; border: 0; }
-legend, legend h2 { margin: 0; padding: 0; }
+legend { margin: 0; padding: 0; }
 summary { padding: 0.2rem 0; color: var(--accent); cursor: pointer; }
 .inline { display: flex; flex-wrap: wrap; align-items: center; gap: 0.5rem; }
 .inline label { display: flex; align-items: center; gap: 0.5rem; margin: 0; color: var(--quiet); }

@@ -1,9 +1,9 @@
 import { html } from 'hono/html';
 import { NEEDS, type Waiting } from '../../../client/inbox';
-import type { Answer } from '../../../commands/answer';
+import { count, type Answer } from '../../../commands/answer';
 import { visibleLine } from '../../../domain/visible';
 import { banner } from '../banner';
-import { hidden, name, number, plural, withQuery, type Content, type Markup } from '../format';
+import { hidden, name, number, withQuery, type Content, type Markup } from '../format';
 import { page } from '../layout';
 import { time, waited } from '../time';
 import { NEED_WORDS } from '../words';
@@ -16,22 +16,23 @@ import { actionTable, needTiles, pauseForm, pauseNotes, type InboxView } from '.
 function summary({ view, inbox: { total, oldestSince, now } }: InboxView): Markup {
   const whose = view.tenant && html` of ${name(view.tenant)}`;
   if (oldestSince === undefined) return html`Nothing${whose} needs a person.`;
-  return html`${plural(total, 'operation')}${whose} ${total === 1 ? 'waits' : 'wait'} for a person. The oldest has
-  waited ${time(oldestSince, waited(oldestSince, now))}.`;
+  return html`${count(total, 'operation')}${whose} ${total === 1 ? 'waits' : 'wait'} for a person. The oldest has waited
+  ${time(oldestSince, waited(oldestSince, now))}.`;
 }
 
 /** Says what a filter leaves out, so that an emptied list is not taken for an empty inbox. */
 function filterNote({ view, inbox: { matching, total, operations } }: InboxView): Content {
   const everything = html`<a href="${listUrl('inbox', { tenant: view.tenant })}">Show all ${number(total)}</a>`;
-  if (matching > 0 && operations.length === 0)
+  if (matching > 0 && operations.length === 0) {
     return html`<p class="note">Nothing is left on this page. ${everything}</p>`;
+  }
   if (total === 0 || (!view.action && !view.need)) return undefined;
   const need = NEEDS.find((one) => one === view.need);
   const others = total - matching;
   return html`<p class="note">
     <strong>${matching > 0 ? `Showing the ${number(matching)}` : 'There are none left'}</strong>
     ${view.action && html`of ${name(view.action)}`} ${need ? NEED_WORDS[need].title.toLowerCase() : 'in the inbox'}.
-    ${others > 0 && html`${plural(others, 'other')} still ${others === 1 ? 'waits' : 'wait'}. ${everything}`}
+    ${others > 0 && html`${count(others, 'other')} still ${others === 1 ? 'waits' : 'wait'}. ${everything}`}
   </p>`;
 }
 

@@ -56,23 +56,22 @@ export const listFilter = (token: Token, { q, tenant, action, status, flagged, s
 });
 
 /** Where an operation's page leads: back to its list, and to the row after it. */
-export interface Way {
+export interface Navigation {
   label: string;
   back: string;
   next?: string;
 }
 
 /** An operation that was opened from no list, as from an alert, leads on through the inbox. */
-export function findWay(client: Client, token: Token, query: Query, operationId: string): Promise<Way> {
+export function findNavigation(client: Client, token: Token, query: Query, operationId: string): Promise<Navigation> {
   // A link that was cut short where it was pasted still opens its operation.
-  return wayFrom(client, token, query, operationId).catch((error: unknown) => {
-    if (error instanceof OncewardError && error.code === 'invalid_input')
-      return wayFrom(client, token, {}, operationId);
-    throw error;
+  return navigationFrom(client, token, query, operationId).catch((error: unknown) => {
+    if (!(error instanceof OncewardError) || error.code !== 'invalid_input') throw error;
+    return navigationFrom(client, token, {}, operationId);
   });
 }
 
-async function wayFrom(client: Client, token: Token, query: Query, operationId: string): Promise<Way> {
+async function navigationFrom(client: Client, token: Token, query: Query, operationId: string): Promise<Navigation> {
   const list = listOf(query);
   const view = viewOf(list, query);
   const cursor = query.at || undefined;
@@ -82,7 +81,7 @@ async function wayFrom(client: Client, token: Token, query: Query, operationId: 
       : (await client.list({ ...listFilter(token, view), cursor, limit: 1 })).operations[0];
   return {
     label: LISTS[list].label,
-    // The operation itself may have left the list.
+    // The fragment names the row to focus, and the row after it in case this operation has left the list.
     back: `${listUrl(list, view)}#${[operationId, next?.operationId].filter(Boolean).join(',')}`,
     next: next && rowUrl(list, view, next),
   };

@@ -30,7 +30,7 @@ export function listRoutes(service: Service): Hono<Env> {
   async function readAll({ var: { token } }: Exchange, ids: string[]): Promise<Operation[]> {
     if (ids.length > BATCH_LIMIT) throw new Problem(400, `Select ${BATCH_LIMIT} rows or fewer.`);
     const read = async (id: string): Promise<Operation> => client.get(await client.tokens.reach(token, id));
-    const found = await Promise.all([...new Set(ids)].map((id) => read(id).catch(unlessAbsent)));
+    const found = await Promise.all([...new Set(ids)].map((id) => read(id).catch(ignoreNotFound)));
     return found.filter((operation) => operation !== undefined);
   }
 
@@ -47,7 +47,7 @@ export function listRoutes(service: Service): Hono<Env> {
   app.post('/', async (c) => {
     const { command, action, tenant, since } = await readTyped(c);
     const buttons = {
-      // The service's own actions are not misspelt, even if they have no operation yet.
+      // An action of the config cannot be a misspelling, so it may be paused before it has any operation.
       pause: { action, tenant, force: tenant === (c.var.token.tenant ?? undefined) && actions.includes(action ?? '') },
       resume: { action, tenant, since: toNumber(since) },
       recheck: { action, tenant, needsOperator: true },
@@ -78,7 +78,7 @@ export function listRoutes(service: Service): Hono<Env> {
   app.get('/operations', async (c) => {
     const { token } = c.var;
     const view = viewOf('all', c.req.query());
-    const found = await client.list({ ...listFilter(token, view), cursor: view.cursor }).catch(asSentence);
+    const found = await client.list({ ...listFilter(token, view), cursor: view.cursor }).catch(messageIfInvalid);
     if (typeof found === 'string') return c.html(listPage(token, view, actions, found), 400);
     const only = view.q && Object.keys(view).length === 1 ? onlyOne(found) : undefined;
     return only ? c.redirect(pathOf(only), 303) : c.html(listPage(token, view, actions, found));
@@ -90,12 +90,12 @@ export function listRoutes(service: Service): Hono<Env> {
 const onlyOne = ({ operations, incomplete }: Page): string | undefined =>
   operations.length === 1 && !incomplete ? operations[0]?.operationId : undefined;
 
-function unlessAbsent(error: unknown): undefined {
+function ignoreNotFound(error: unknown): undefined {
   if (error instanceof OncewardError && error.code === 'not_found') return undefined;
   throw error;
 }
 
-function asSentence(error: unknown): string {
+function messageIfInvalid(error: unknown): string {
   if (error instanceof OncewardError && error.code === 'invalid_input') return error.message;
   throw error;
 }

@@ -8,7 +8,7 @@ import { time } from '../time';
 import { badge, headline, why } from '../words';
 import { listUrl, type ListName } from './place';
 
-export type Row = Listed & { erased: boolean; target?: string; preview?: string };
+type Row = Listed & { erased: boolean; target?: string; preview?: string };
 
 interface RowOptions {
   href?: string;

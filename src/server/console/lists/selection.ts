@@ -2,10 +2,11 @@
 import { html } from 'hono/html';
 import type { Operation } from '../../../client/inspect';
 import type { Token } from '../../../client/tokens';
+import { count } from '../../../commands/answer';
 import type { Batched, BatchResult } from '../../../commands/batch';
-import { visible } from '../../../domain/visible';
+import { visible, visibleLine } from '../../../domain/visible';
 import { banner, isSuccess } from '../banner';
-import { pathOf, plural, shortId, type Content, type Markup } from '../format';
+import { pathOf, shortId, type Content, type Markup } from '../format';
 import { page } from '../layout';
 import { reasonField } from '../operation/fields';
 import { data, isShownWhole } from '../payload';
@@ -14,14 +15,14 @@ import { origin, row, rows, title } from './rows';
 
 export const SELECTION = '/console/selection';
 
-export interface Selection {
+interface Selection {
   token: Token;
   operations: Operation[];
   /** The list that they were selected in. */
   back: string;
 }
 
-export interface Review extends Selection {
+interface Review extends Selection {
   command: 'approve' | 'deny';
   /** This page's own address, to which signing in again leads back. */
   url: string;
@@ -29,7 +30,7 @@ export interface Review extends Selection {
 
 const backLink = (back: string): Markup => html`<a href="${back}" data-key="b">Back to the inbox</a>`;
 
-/** Why this page cannot show all that a person needs to see of it. */
+/** Why the operation cannot be approved or denied from this page, if there is a reason. */
 function whyLeftOut({ status, payload, follows }: Operation, command: Review['command']): string | undefined {
   if (status !== 'awaiting_approval') return 'It does not await approval.';
   if (command === 'deny') return undefined;
@@ -38,13 +39,14 @@ function whyLeftOut({ status, payload, follows }: Operation, command: Review['co
 }
 
 function request(operation: Operation, token: Token): Markup {
-  const { operationId, payload, erased, createdAt } = operation;
+  const { operationId, payload, erased, createdAt, callerOnly } = operation;
   return html`<section class="card request">
     <label class="check">
       <input type="checkbox" name="id" value="${operationId}" checked />
       <span><strong>${title(operation)}</strong> <span class="quiet">${origin(operation, token)}</span></span>
     </label>
     ${!erased && data(payload)}
+    ${callerOnly && html`<p class="quiet">Once approved, it runs only when its caller makes the same call again.</p>`}
     <p class="quiet">${time(createdAt)} · <a href="${pathOf(operationId)}">${shortId(operationId)}</a></p>
   </section>`;
 }
@@ -56,7 +58,7 @@ export function reviewPage({ token, operations, back, command, url }: Review): M
     const reason = whyLeftOut(operation, command);
     return reason ? [row(operation, token, { note: html`<span class="risk">${reason}</span>` })] : [];
   });
-  const heading = covered.length > 0 ? `${verb} ${plural(covered.length, 'operation')}?` : `Nothing to ${command} here`;
+  const heading = covered.length > 0 ? `${verb} ${count(covered.length, 'operation')}?` : `Nothing to ${command} here`;
   const effect =
     command === 'approve' ? 'Approving sends exactly what is shown.' : 'Denying closes each with nothing sent.';
 
@@ -90,7 +92,7 @@ export function resultsPage({ token, operations, back }: Selection, answer: Batc
     const note = html`<span class="result ${isSuccess(result) ? 'good' : 'doubt'}">${visible(result.message)}</span>`;
     return operation
       ? row(operation, token, { note })
-      : html`<li class="row"><p>${result.operationId} ${note}</p></li>`;
+      : html`<li class="row"><p>${visibleLine(result.operationId)} ${note}</p></li>`;
   };
   // What did not go as asked comes first, where it cannot be missed among a hundred that did.
   const results = answer.results.toSorted((a, b) => Number(isSuccess(a)) - Number(isSuccess(b)));

@@ -3,6 +3,7 @@ import { html } from 'hono/html';
 import { NEEDS, type Inbox, type InboxTotal } from '../../../client/inbox';
 import type { Pause } from '../../../commands/pause';
 import type { Token } from '../../../client/tokens';
+import { visibleLine } from '../../../domain/visible';
 import { hidden, name, number, type Content, type Markup, type Query } from '../format';
 import { time, waited } from '../time';
 import { NEED_WORDS } from '../words';
@@ -27,7 +28,7 @@ const narrowed = ({ tenant }: Query, filter: Query): string => listUrl('inbox', 
 
 function command(view: Query, verb: string, fields: Parameters<typeof hidden>[0], label: string, of: string): Markup {
   return html`<form method="post" action="${listUrl('inbox', view)}">
-    ${hidden(fields)} <button name="command" value="${verb}" aria-label="${label} ${of}">${label}</button>
+    ${hidden(fields)} <button name="command" value="${verb}" aria-label="${label} ${visibleLine(of)}">${label}</button>
   </form>`;
 }
 
@@ -68,7 +69,9 @@ function actionRow({ token, view, inbox, pauses }: InboxView, action: string): M
   const totals = inbox.totals.filter((total) => total.action === action);
   const oldest = Math.min(...totals.map(({ oldestSince }) => oldestSince));
   const tenant = token.tenant ?? view.tenant;
-  const paused = pauses.some((pause) => pause.action === action && (pause.tenant ?? tenant) === tenant);
+  const paused = pauses.some(
+    (pause) => pause.action === action && (pause.tenant === undefined || pause.tenant === tenant),
+  );
   const cells = NEEDS.map((need) => {
     const count = totals.find((total) => total.need === need)?.count;
     if (!count) return html`<td class="zero">0</td>`;

@@ -1,12 +1,15 @@
 // One form for each command on an operation.
 import { html } from 'hono/html';
+import type { Operation } from '../../../client/inspect';
+import { FLAG_SENTENCES } from '../../../commands/flag-sentences';
 import type { OperationVerb } from '../../../domain/operation/allowed';
 import type { Decision } from '../../../domain/operation/events';
 import { visibleLine } from '../../../domain/visible';
 import { hidden, id, type Content, type Markup } from '../format';
+import { isShownWhole } from '../payload';
 import { time } from '../time';
 import type { Typed } from '../typed';
-import { CHOICES, FLAGS } from '../words';
+import { CHOICES } from '../words';
 import { button, objectField, reasonField } from './fields';
 import { flagsOf, objectsOf, type View } from './view';
 
@@ -14,7 +17,7 @@ export interface Form {
   verb: OperationVerb;
   title: string;
   body(typed: Typed): Content;
-  /** It is what the operation waits for. The others are folded away. */
+  /** Whether the operation is waiting for this form. Other forms are folded away. */
   main?: boolean;
 }
 
@@ -30,9 +33,9 @@ function choice(decision: Decision, refusal?: string): Markup {
 function decide({ operation, explanation: { refusedDecisions } }: View): Form {
   const { status, attempts, needsOperator, callerOnly } = operation;
   const decisions = (Object.keys(CHOICES) as Decision[]).filter((decision) => {
-    // These refusals never end, so there is nothing to wait for.
-    const isForGood = status === 'processing' || (callerOnly && decision === 'resend');
-    return !(isForGood && refusedDecisions[decision]);
+    // A choice that will never be allowed is left out. One that may be allowed later is shown as disabled.
+    const isPermanent = status === 'processing' || (callerOnly && decision === 'resend');
+    return !(isPermanent && refusedDecisions[decision]);
   });
   const recovery = callerOnly ? 'Its caller may still settle this without you.' : 'This may still settle without you.';
   return {
@@ -55,7 +58,7 @@ function decide({ operation, explanation: { refusedDecisions } }: View): Form {
 }
 
 function clearFlag({ events }: View): Form {
-  // The number, the words and the objects come from one reading, so the form names the flag that it shows.
+  // The flag's number and its text come from the same events, so the form clears exactly the flag that it shows.
   const flags = flagsOf(events);
   const flag = flags.at(-1);
   return {
@@ -65,7 +68,7 @@ function clearFlag({ events }: View): Form {
     body: (typed) =>
       html`${hidden({ flagNumber: flags.length })}
         <p class="note bad">
-          ${flag && html`${FLAGS[flag.why]} Raised at ${time(flag.at)}.`}
+          ${flag && html`${FLAG_SENTENCES[flag.why]} Raised at ${time(flag.at)}.`}
           ${objectsOf(events).map((objectId) => html`${id(objectId)} `)}
         </p>
         <p>
@@ -76,10 +79,18 @@ function clearFlag({ events }: View): Form {
   };
 }
 
-function review({ operation: { follows, callerOnly } }: View): Form {
-  const risk = follows
-    ? `Approving ${callerOnly ? 'lets its caller do' : 'does'} it once more, in addition to the other operation.`
-    : `Approving ${callerOnly ? 'lets its caller send' : 'sends'} exactly what is shown.`;
+function describeApproval({ follows, callerOnly, payload }: Operation): string {
+  if (follows) {
+    return `Approving ${callerOnly ? 'lets its caller do' : 'does'} it once more, in addition to the other operation.`;
+  }
+  const sends = `Approving ${callerOnly ? 'lets its caller send' : 'sends'}`;
+  if (isShownWhole(payload ?? null)) return `${sends} exactly what is shown.`;
+  return `${sends} the whole request, which is too long for this page. Read all of it first, as JSON.`;
+}
+
+function review({ operation }: View): Form {
+  const { follows, callerOnly } = operation;
+  const risk = describeApproval(operation);
   return {
     verb: 'approve',
     title: 'Approve or deny',
@@ -160,7 +171,7 @@ function reportFailure({ events }: View): Form {
 
 const reportObject = ({ operation: { objectId, status } }: View): Form => ({
   verb: 'reportObject',
-  // Finding the object that is still processing is no news, and must not be taken for its result.
+  // "Another" keeps an operator from reporting the known object, which may still be processing, as a success.
   title: `I found ${objectId && status !== 'failed' ? 'another' : 'an'} object at the provider`,
   body: (typed) =>
     html`<p>Records that it happened. If that contradicts what is known, or is a second object, it is flagged.</p>

@@ -1,10 +1,11 @@
 import { html } from 'hono/html';
+import { FLAG_SENTENCES } from '../../../commands/flag-sentences';
 import { SENTENCES } from '../../../domain/operation/causes';
 import type { Barred, Closed, Event } from '../../../domain/operation/events';
 import { visibleLine } from '../../../domain/visible';
 import { clipped, id, type Markup } from '../format';
 import { dateTime, time } from '../time';
-import { CHOICES, FLAGS } from '../words';
+import { CHOICES } from '../words';
 
 /** The first and last of a long history are shown, and the rest folded away. */
 const ENDS = 8;
@@ -45,8 +46,9 @@ export function sentence(event: Event): string {
     case 'attempt_succeeded':
       return `Attempt ${event.attempt} ${event.processing ? 'was accepted, and its result is still to come' : 'succeeded'}`;
     case 'attempt_rejected':
-      if (event.clears?.length)
+      if (event.clears?.length) {
         return `Attempt ${event.attempt} got a stored rejection, so nothing under its key took effect`;
+      }
       return `Attempt ${event.attempt} was rejected and did nothing`;
     case 'attempt_uncertain':
       return `Attempt ${event.attempt} ended in doubt${event.keySpent ? ', and spent the key' : ''}`;
@@ -83,7 +85,7 @@ export function sentence(event: Event): string {
     case 'restore_detected':
       return 'The ledger was found to be restored from a backup';
     case 'flagged':
-      return `Flagged. ${FLAGS[event.why]}`;
+      return `Flagged. ${FLAG_SENTENCES[event.why]}`;
     case 'flag_cleared':
       return `${event.by} cleared the flag`;
     case 'closed':

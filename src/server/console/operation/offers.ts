@@ -13,10 +13,10 @@ function isOffered({ verb, main }: Form, { operation: { status }, explanation: {
   return verb !== 'reconcile' || main === true;
 }
 
-/** The form that takes back the text of one that recorded nothing. */
+/** The form to fill in again with what was typed, after a submission that recorded nothing. */
 function formFor({ command, decision }: Typed, offered: Form[]): Form | undefined {
   const named = (verb?: string): Form | undefined => offered.find((form) => form.verb === verb);
-  // Whoever found the object and lost the race to say so can still report it.
+  // Someone who found the object, but whose decision came after a colleague's, can still report it.
   const instead = command === 'reconcile' && decision === 'executed' ? named('reportObject') : undefined;
   return named(command === 'deny' ? 'approve' : command) ?? instead;
 }
@@ -31,9 +31,7 @@ export function offers(view: View, typed: Typed = {}): Content {
     const fields = html`<form method="post" action="${url}" data-form="${form.verb}" autocomplete="off">
       ${form.body(form === refilled ? typed : {})}
     </form>`;
-    if (form.main)
-      return html`<h2>${form.title}</h2>
-        ${fields}`;
+    if (form.main) return [html`<h2>${form.title}</h2>`, fields];
     return html`<details ${form === refilled && 'open'}>
       <summary>${form.title}</summary>
       ${fields}

@@ -17,7 +17,7 @@ import { identifiers } from './identifiers';
 import { offers } from './offers';
 import { others, retries } from './others';
 import { timeline } from './timeline';
-import { marksOf, type View } from './view';
+import { watchStateOf, type View } from './view';
 
 const REQUEST_TITLES: Partial<Record<Status, string>> = {
   awaiting_approval: 'What would be sent',
@@ -110,20 +110,20 @@ function heading(view: View): Markup {
 
 /** The parts that the script replaces have an ID, and are there even when empty. See assets/watch.ts. */
 export function operationPage(view: View, answer?: Answer, typed?: Typed): Markup {
-  const { token, url, way, operation, events, explanation } = view;
-  const { basis, version, every } = marksOf(view);
+  const { token, url, navigation, operation, events, explanation } = view;
+  const { basis, version, every } = watchStateOf(view);
   const drawn = timeline(events, explanation, operation);
-  const onward = way.next
-    ? html`<a href="${way.next}">Next in the list</a>`
-    : html`<a href="${way.back}">Back to the list</a>`;
+  const onward = navigation.next
+    ? html`<a href="${navigation.next}">Next in the list</a>`
+    : html`<a href="${navigation.back}">Back to the list</a>`;
 
   return page(
     { title: `${operation.action}: ${statusLabel(operation.status)}`, token },
     html`<nav class="way" aria-label="List" id="way" data-live>
-        <a href="${way.back}" data-key="b"><span aria-hidden="true">←</span> ${way.label}</a>
+        <a href="${navigation.back}" data-key="b"><span aria-hidden="true">←</span> ${navigation.label}</a>
         ${
-          way.next &&
-          html`<a href="${way.next}" data-key="n"
+          navigation.next &&
+          html`<a href="${navigation.next}" data-key="n"
             >${needsPerson(operation) ? 'Skip' : 'Next'} <span aria-hidden="true">→</span></a
           >`
         }

@@ -10,7 +10,7 @@ import { toText } from '../payload';
 import { submit, toNumber, type Buttons } from '../submit';
 import { readTyped, type Typed } from '../typed';
 import { operationPage } from './page';
-import { marksOf, readView, type View } from './view';
+import { watchStateOf, readView, type View } from './view';
 
 function buttons(operationId: string, { reason, objectId, decision, attempt, flagNumber }: Typed): Buttons {
   return {
@@ -20,10 +20,13 @@ function buttons(operationId: string, { reason, objectId, decision, attempt, fla
     retry: { operationId },
     recheck: { operationId },
     reconcile: {
-      ...{ operationId, reason, decision, attempt: toNumber(attempt) },
+      operationId,
+      reason,
+      decision,
+      attempt: toNumber(attempt),
       // The field is hidden unless this choice is made.
       objectId: decision === 'executed' ? objectId : undefined,
-      // The page follows whatever takes longer.
+      // If it takes longer than this, the page updates itself.
       wait: '2s',
     },
     clearFlag: { operationId, reason, flagNumber: toNumber(flagNumber) },
@@ -44,7 +47,7 @@ export function operationRoutes(service: Service): Hono<Env> {
   // For assets/watch.ts. Another origin cannot read a module, and cannot run one as a plain script.
   app.get('/:id/changes.js', async (c) => {
     const view = await viewOf(c);
-    const page = marksOf(view).version === c.req.query('seen') ? null : String(await operationPage(view));
+    const page = watchStateOf(view).version === c.req.query('seen') ? null : String(await operationPage(view));
     return c.body(`export const page = ${JSON.stringify(page)};`, 200, {
       'content-type': 'text/javascript; charset=utf-8',
     });
@@ -59,8 +62,9 @@ export function operationRoutes(service: Service): Hono<Env> {
   app.post('/:id', async (c) => {
     const [{ operationId }, typed] = await Promise.all([refOf(c), readTyped(c)]);
     const answer = await submit(service, c, buttons(operationId, typed), typed.command);
-    if (answer.change === 'none')
+    if (answer.change === 'none') {
       return c.html(operationPage(await viewOf(c), answer, typed), answer.httpStatus ?? 409);
+    }
     return redirectWith(c, withQuery(pathOf(answer.operationId ?? operationId), placeOf(c.req.query())), answer);
   });
   return app;

@@ -2,6 +2,7 @@ import { html } from 'hono/html';
 import type { Explanation } from '../../../client/inspect';
 import type { Event } from '../../../domain/operation/events';
 import { isClosed, type Outcome } from '../../../domain/operation/outcome';
+import { visibleLine } from '../../../domain/visible';
 import type { Content, Markup } from '../format';
 import { ago, instant, span } from '../time';
 import type { Tone } from '../words';
@@ -41,21 +42,27 @@ function attempts(events: Event[], now: number): Mark[] {
   const marks = new Map<number, Mark>();
   for (const event of events) {
     if (!('attempt' in event)) continue;
-    const [mark, tone, title] = [marks.get(event.attempt), ENDINGS[event.type], sentence(event)];
+    const title = sentence(event);
     if (event.type === 'attempt_started') {
       marks.set(event.attempt, { from: event.at, to: now, tone: 'open', title, label: String(event.attempt) });
-    } else if (mark && tone)
-      Object.assign(mark, { to: event.at, tone: isProcessing(event) ? 'processing' : tone, title });
+      continue;
+    }
+    const mark = marks.get(event.attempt);
+    const tone = ENDINGS[event.type];
+    if (mark && tone) Object.assign(mark, { to: event.at, tone: isProcessing(event) ? 'processing' : tone, title });
   }
   return [...marks.values()];
+}
+
+function lookupTone(event: Event): Tone {
+  if (event.type === 'lookup_missed') return event.failed ? 'doubt' : 'nothing';
+  return isProcessing(event) ? 'processing' : 'good';
 }
 
 function lookups(events: Event[]): Mark[] {
   return events.flatMap((event): Mark[] => {
     if (event.type !== 'lookup_found' && event.type !== 'lookup_missed') return [];
-    const found = isProcessing(event) ? 'processing' : 'good';
-    const tone = event.type === 'lookup_found' ? found : event.failed ? 'doubt' : 'nothing';
-    return [{ from: event.startedAt, to: event.at, tone, title: sentence(event) }];
+    return [{ from: event.startedAt, to: event.at, tone: lookupTone(event), title: sentence(event) }];
   });
 }
 
@@ -76,8 +83,12 @@ function providerMarks(events: Event[], { status }: Outcome, now: number): Mark[
 
 /** Those of `items` that are at least `gap` percent to the right of the last one kept. */
 function spaced<Item>(items: Item[], place: (item: Item) => number, gap: number): Item[] {
-  let last = -Infinity;
-  return items.filter((item) => place(item) - last >= gap && (last = place(item)) >= 0);
+  const kept: Item[] = [];
+  for (const item of items) {
+    const last = kept.at(-1);
+    if (last === undefined || place(item) - place(last) >= gap) kept.push(item);
+  }
+  return kept;
 }
 
 /** When the provider stored a failure under the latest key, after which its window is of no use. */
@@ -87,7 +98,7 @@ function spentAt(events: Event[], from = Infinity): number | undefined {
 
 function windowSentence({ keyWindow, now }: Explanation, spent?: number): string {
   if (spent) return 'The key is spent.';
-  if (!keyWindow) return 'The provider has no idempotency keys.';
+  if (!keyWindow) return 'No idempotency key protects this operation.';
   if (now > keyWindow.until) return `The key's window closed ${ago(keyWindow.until, now)}.`;
   return `The key's window closes in ${span(keyWindow.until - now)}, at ${instant(keyWindow.until)}.`;
 }
@@ -107,7 +118,7 @@ export function timeline(events: Event[], explanation: Explanation, outcome: Out
 
   const bar = ({ from, to, tone, title }: Mark, y: number): Markup =>
     html`<line class="mark ${tone}" x1="${x(from)}" x2="${x(to)}" y1="${y}" y2="${y}"
-      ><title>${title}, ${instant(to)}</title></line
+      ><title>${visibleLine(title)}, ${instant(to)}</title></line
     >`;
   const band = (style: string, from: number, to: number): Markup =>
     html`<line class="${style}" x1="${x(from)}" x2="${x(to)}" y1="36" y2="36" />`;

@@ -8,14 +8,14 @@ import type { Pause } from '../../../commands/pause';
 import type { Claimed, Event } from '../../../domain/operation/events';
 import { isClosed, needsPerson } from '../../../domain/operation/outcome';
 import { pathOf, withQuery, type Query } from '../format';
-import { findWay, placeOf, type Way } from '../lists/place';
+import { findNavigation, placeOf, type Navigation } from '../lists/place';
 
 /** Everything that an operation's page shows. */
 export interface View {
   token: Token;
   /** The page's own address, with its place in a list. */
   url: string;
-  way: Way;
+  navigation: Navigation;
   operation: Operation;
   events: Event[];
   explanation: Explanation;
@@ -37,11 +37,11 @@ export async function readView(client: Client, token: Token, ref: OperationRef, 
 
   // Read first, so that the form never names an attempt that the timeline lacks.
   const operation = await client.get(ref);
-  const [events, explanation, related, way, pauses, earlier, successor] = await Promise.all([
+  const [events, explanation, related, navigation, pauses, earlier, successor] = await Promise.all([
     client.events(ref),
     client.explain(ref),
     client.related(ref),
-    findWay(client, token, query, operationId),
+    findNavigation(client, token, query, operationId),
     client.pauses({ tenant }),
     other(operation.follows),
     other(operation.retriedAs),
@@ -51,7 +51,14 @@ export async function readView(client: Client, token: Token, ref: OperationRef, 
     successor && client.events({ tenant, operationId: successor.operationId }),
   ]);
   return {
-    ...{ token, way, operation, events, explanation, related, earlier, original },
+    token,
+    navigation,
+    operation,
+    events,
+    explanation,
+    related,
+    earlier,
+    original,
     url: withQuery(pathOf(operationId), placeOf(query)),
     pause: pauses.find(({ action }) => action === operation.action),
     retry: successor && retryEvents && { operation: successor, claim: claimOf(retryEvents) },
@@ -70,8 +77,11 @@ export const flagsOf = (events: Event[]): (Event & { type: 'flagged' })[] =>
 const digest = (value: unknown): string =>
   createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 16);
 
-/** For a page that updates itself. `basis` changes with what its forms decide on, and `version` with anything. */
-export function marksOf(view: View): { basis: string; version: string; every: number } {
+/**
+ * What a page needs to update itself. `version` changes when anything on it does, and `basis` when the facts that its
+ * forms depend on do. `every` is the time between checks.
+ */
+export function watchStateOf(view: View): { basis: string; version: string; every: number } {
   const { operation, events, explanation, earlier, retry, pause } = view;
   const { status, attempts, needsOperator, payload } = operation;
   const offered = [explanation.allowed, Object.keys(explanation.refusedDecisions)];

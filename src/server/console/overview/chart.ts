@@ -21,7 +21,7 @@ export interface Chart {
 }
 
 const HEIGHT = 72;
-/** Of the width that each bar has to itself. */
+/** The share of its column that a bar fills. */
 const FILL = 0.76;
 
 const percent = (share: number): string => `${(100 * share).toFixed(2)}%`;
@@ -40,7 +40,7 @@ export function chart(
     return series.map(({ label, values }, index) => {
       const value = values[at] ?? 0;
       if (value === 0) return undefined;
-      // One among thousands still shows.
+      // A minimum height keeps a small value visible beside a large one.
       const height = Math.max(1.5, ((HEIGHT - 4) * value) / peak);
       top -= height;
       return html`<rect
