@@ -40,7 +40,10 @@ async function createSchema(tx: Queryable): Promise<void> {
 
 export async function requireCurrentSchema(database: Database): Promise<void> {
   if ((await schemaVersion(database)) === MIGRATIONS.length) return;
-  throw new OncewardError('unavailable', "The ledger's schema is missing or out of date: run `onceward migrate`.");
+  throw new OncewardError(
+    'unavailable',
+    "The ledger's schema is missing or out of date: run `onceward migrate`. But first check that DATABASE_URL names the right database.",
+  );
 }
 
 async function schemaVersion(db: Queryable): Promise<number> {

@@ -15,8 +15,5 @@ export async function connect({ needsTemporal, ...given }: Connection): Promise<
   else requireDatabase(options);
   const { createClient } = await import('../../client/client');
   // The config's logger may write to standard output, where it would mix with the answer.
-  return createClient({ ...options, logger: undefined, migrate: false }).catch((error: Error) => {
-    if (!error.message.includes('onceward migrate')) throw error;
-    throw new Error(`${error.message} But first check that DATABASE_URL names the right database.`, { cause: error });
-  });
+  return createClient({ ...options, logger: undefined, migrate: false });
 }
