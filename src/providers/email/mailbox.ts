@@ -14,6 +14,18 @@ const MAX_MAILBOXES = 50;
 const ADDRESS = /^[^\s@<>()",;:\\]{1,64}@[\p{L}\p{N}\p{M}-]+(\.[\p{L}\p{N}\p{M}-]+)*$/u;
 const MAX_LENGTH = 10_000;
 
+/**
+ * Whether the text shows where a name ends and its address begins. The parser takes any stray word for a name, so
+ * `ada lovelace@example.com` would go to `lovelace@example.com`, and a second address with no comma would get no mail.
+ */
+function isSetApart({ name, address }: Mailbox, fields: string[]): boolean {
+  if (name === '') return true;
+  const text = fields.join().replace(/[\s\p{Cf}]/gu, '');
+  const bare = address.replace(/\p{Cf}/gu, '');
+  const hasNameAsComment = !name.includes('@') && text.includes(`${bare}(`);
+  return text.includes(`<${bare}>`) || hasNameAsComment;
+}
+
 function parseMailboxes(given: string | string[], context: z.RefinementCtx): Mailbox[] {
   const fields = [given].flat().map((field) => field.trim());
   if (fields.join().length > MAX_LENGTH) {
@@ -25,10 +37,7 @@ function parseMailboxes(given: string | string[], context: z.RefinementCtx): Mai
     return [];
   }
   const all = fields.flatMap((field) => addressparser(field, { flatten: true }));
-  // With no comma between two addresses, the parser takes the second for a name, and it would get no mail.
-  const swallowedAnother = ({ name, address }: Mailbox): boolean =>
-    name.includes('@') && !fields.some((field) => field.includes(`<${address}>`));
-  if (all.some((each) => !ADDRESS.test(each.address) || swallowedAnother(each))) {
+  if (all.some((each) => !ADDRESS.test(each.address) || !isSetApart(each, fields))) {
     context.addIssue('expected addresses such as ada@example.com or Ada <ada@example.com>, with commas between them');
   }
   if (all.length > MAX_MAILBOXES) context.addIssue(`expected ${MAX_MAILBOXES} addresses at most`);
