@@ -113,11 +113,13 @@ export class Rig {
     { payload, context, at }: Sent,
     ids: { operationId?: string; objectId?: string } = {},
   ): Promise<LookupAnswer | undefined> {
-    const { operationId, tenant, prepared } = context;
+    const { operationId, tenant, actor, metadata, prepared } = context;
     const answer = await within(this.action.policy.timeout, ({ signal }) =>
       this.action.lookup?.(structuredClone(payload), {
         operationId,
         tenant,
+        actor,
+        metadata,
         prepared,
         firstSentAt: at,
         signal,
