@@ -81,3 +81,11 @@ export const notWantedAgain = (earlier: Earlier): string =>
 
 export const replyNotRecorded = (earlier: Earlier, said: string, why: string): string =>
   `This call did nothing, and ${stateOf('an earlier one', earlier)}: do not repeat it or work around it. Tell the user that their "${said}" was not recorded. ${why}`;
+
+/** The proxy cannot tell whether the operation in a call's way went to the same account. */
+export function heldByOtherEnvironment(earlier: Earlier): Refusal {
+  const state = `${stateOf('An earlier call', earlier)}, but it went to a server with another environment or folder.`;
+  const doubt =
+    "If that is another account, this was NOT done in this account: the user must then give each server's proxy a --tenant of its own.";
+  return { ...refusal('held', `${state} ${doubt} ${TELL}`), earlier: { ...earlier, otherEnvironment: true } };
+}

@@ -10,6 +10,8 @@ export interface Earlier extends Pick<Outcome, 'operationId' | 'status' | 'effec
   error?: Outcome['error'];
   /** What it sent, or will send. */
   sent?: unknown;
+  /** From the MCP proxy: it went to a server with the same command and another environment, so perhaps another account. */
+  otherEnvironment?: true;
 }
 
 /** This call did nothing. */

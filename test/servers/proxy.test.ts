@@ -30,6 +30,7 @@ afterAll(() => client.close());
 
 interface Launch extends Partial<ProxyOptions> {
   fingerprint?: string;
+  environment?: string;
   /** The user, in a host that offers elicitation. */
   user?(question: string): ElicitResult;
   modern?: boolean;
@@ -56,10 +57,10 @@ function scene(ledger = client) {
     return then?.();
   };
 
-  async function inMemory(fingerprint: string) {
+  async function inMemory(fingerprint: string, environment?: string) {
     const [transport, far] = InMemoryTransport.createLinkedPair();
     await createShop({ make }).connect(far);
-    return { transport, fingerprint, label: 'shop', redact: (text: string) => text };
+    return { transport, fingerprint, environment, label: 'shop', redact: (text: string) => text };
   }
 
   return {
@@ -77,9 +78,9 @@ function scene(ledger = client) {
     },
     statuses: async () => (await ledger.list({ tenant })).operations.map(({ status }) => status).reverse(),
 
-    async launch({ fingerprint = 'a', user, modern, ...options }: Launch = {}) {
+    async launch({ fingerprint = 'a', environment, user, modern, ...options }: Launch = {}) {
       const [near, far] = InMemoryTransport.createLinkedPair();
-      const upstream = options.upstream ?? (await inMemory(fingerprint));
+      const upstream = options.upstream ?? (await inMemory(fingerprint, environment));
       const proxy = new McpProxy({
         host: far,
         upstream,
@@ -130,6 +131,42 @@ test("two servers' tools of one name never meet, and nor do two conversations", 
   await other.call('order', 'tea');
   await other.call('order', 'tea', { 'onceward/conversationId': 7 });
   expect(made).toHaveLength(3);
+});
+
+describe('the same command in another environment, which may be another account or only a new secret', () => {
+  test.each([
+    ['a later request', undefined],
+    ['the same request', { 'onceward/requestId': 1 }],
+  ])("is neither sent the call again nor given the other's result, in %s", async (_name, meta) => {
+    const { launch, made } = scene();
+    const [work, home] = [await launch({ environment: 'work' }), await launch({ environment: 'home' })];
+    await work.call('invoice', 'tea', meta);
+
+    const atHome = await home.call('invoice', 'tea', meta);
+    expect(answerIn(atHome)).toMatchObject({ status: 'refused', effect: 'none', earlier: { status: 'succeeded' } });
+    expect(answerIn(atHome).message).toMatch(/another environment.*NOT done in this account/);
+    expect(atHome.structuredContent).toBeUndefined();
+    expect((await work.call('invoice', 'tea', meta)).structuredContent).toEqual({ of: 'tea' });
+    expect(made).toEqual(['tea']);
+  });
+
+  test('is still held by doubt', async () => {
+    const { launch, made, failNext } = scene();
+    failNext();
+    await (await launch({ environment: 'old secret' })).call('order', 'tea');
+    const answer = answerIn(await (await launch({ environment: 'new secret' })).call('order', 'tea'));
+    expect(answer).toMatchObject({ status: 'refused', earlier: { status: 'unknown' } });
+    expect(made).toEqual(['tea']);
+  });
+
+  test('is sent the call once the user, who is told of the difference, says so', async () => {
+    const { launch, made } = scene();
+    const user = jest.fn((_question: string) => says('yes'));
+    await (await launch({ environment: 'work' })).call('order', 'tea');
+    expect(await (await launch({ environment: 'home', user })).call('order', 'tea')).toEqual(ordered('tea'));
+    expect(user.mock.calls).toEqual([[expect.stringContaining('another account')]]);
+    expect(made).toEqual(['tea', 'tea']);
+  });
 });
 
 test.each<[string, Launch, string[]]>([
@@ -320,7 +357,9 @@ test('while the ledger is away a write is not sent and reads work, and then writ
   const { launch, made } = scene();
   const connect = jest.fn(async () => client).mockRejectedValueOnce(new Error('Connection refused'));
   const { call } = await launch({ connect });
-  expect(answerIn(await call('order', 'tea')).message).toMatch(/^This call was not run/);
+  expect(answerIn(await call('order', 'tea')).message).toMatch(
+    /^This call was not run, because its record cannot be reached\./,
+  );
   expect(await call('look', 'jam')).toEqual(ordered('jam'));
   expect(await call('order', 'tea')).toEqual(ordered('tea'));
   expect(made).toEqual(['jam', 'tea']);
@@ -399,6 +438,25 @@ describe('--url', () => {
     await expect(call('look', 'tea')).rejects.toThrow(/connection to the server failed/);
     expect(await call('invoice', 'tea')).toMatchObject({ isError: true });
     expect(await statuses()).toEqual(['unknown', 'failed']);
+  });
+
+  test('a server that has not given its name is sent no write, which would miss the earlier ones', async () => {
+    const { launch, make, made } = scene();
+    const shop = createMcpHandler(() => createShop({ make }));
+    let lists = true;
+    const { address } = await listen(async (request) => {
+      const isList = request.headers.get('mcp-method') === 'tools/list';
+      return isList && !lists ? new Response(null, { status: 503 }) : shop.fetch(request);
+    });
+    const connect = () => launch({ upstream: upstreamUrl(`http://${address}`), modern: true });
+    await (await connect()).call('order', 'tea');
+
+    lists = false;
+    const { call } = await connect();
+    expect(answerIn(await call('order', 'tea'))).toMatchObject({ status: 'refused', effect: 'none' });
+    lists = true;
+    expect(answerIn(await call('order', 'tea'))).toMatchObject({ reason: 'held' });
+    expect(made).toEqual(['tea']);
   });
 
   test("a host of 2026 gets the server's questions and ours as results, and marked arguments become headers", async () => {

@@ -28,9 +28,8 @@ export class Catalog {
   readonly #fingerprint: string;
   readonly #rules: Map<string, Rule | undefined>;
   readonly #only?: string[];
-  readonly #protected = new Map<string, ProtectedTool>();
   #tools?: Promise<Map<string, Tool>>;
-  #latest = new Map<string, Tool>();
+  #latest?: Map<string, Tool>;
   #serverName?: string;
   #checked = false;
 
@@ -66,7 +65,8 @@ export class Catalog {
     this.#tools ??= this.#list(during).then((listed) => {
       if (!listed) this.forget();
       else if (this.needsCheck) this.#check([...listed.keys()]);
-      return (this.#latest = listed ?? this.#latest);
+      this.#latest = listed ?? this.#latest;
+      return this.#latest ?? new Map();
     });
     return this.#tools;
   }
@@ -80,16 +80,14 @@ export class Catalog {
     return !this.#only && readOnlyHint !== true && idempotentHint !== true;
   }
 
-  /** The write as an action, under a name that no other server's tool has. */
+  /** The write as an action, under a name that no other server's tool has. It throws if that name is not known yet. */
   protect(name: string): ProtectedTool {
-    const known = this.#protected.get(name);
-    if (known) return known;
+    // With no handshake, the server's name comes with its list. Under another name, a write would miss the earlier ones.
+    if (this.#serverName === undefined && !this.#latest) throw new Error('The server did not list its tools');
     const given = this.#rules.get(name);
     const rule: ToolRule = { cooldown: COOLDOWN, ...(typeof given === 'object' && given) };
     const server = (this.#serverName ?? 'mcp').replace(/[^\w.-]+/g, '-').slice(0, 60);
-    const tool = defineTool(`${server}-${this.#fingerprint}.${name}`, rule);
-    this.#protected.set(name, tool);
-    return tool;
+    return defineTool(`${server}-${this.#fingerprint}.${name}`, rule);
   }
 
   async #list(during: JSONRPCRequest['params']): Promise<Map<string, Tool> | undefined> {

@@ -64,10 +64,10 @@ export class McpProxy {
   /** Throws `invalid_input` for a bad setting or rule. */
   constructor(options: ProxyOptions) {
     const { tenant, credential, wait } = parse(optionsSchema, options, 'proxy settings');
-    const { transport, fingerprint, redact } = options.upstream;
+    const { transport, fingerprint, environment, redact } = options.upstream;
     const [host, server] = [new Peer(options.host), new Peer(transport)];
     const catalog = new Catalog(server, fingerprint, options);
-    const requests = new Requests({ tenant, actor: options.actor, credential }, options.connect);
+    const requests = new Requests({ tenant, actor: options.actor, credential, environment }, options.connect);
     this.#options = options;
     this.#wait = wait;
     this.#host = host;

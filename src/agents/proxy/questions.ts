@@ -40,7 +40,8 @@ export function formFor({ kind, about }: Question, tool: string, input: unknown)
   const isOther = kind === 'again' && !isDeepStrictEqual(about.sent, input);
   const title = kind === 'again' ? 'Do it again?' : 'Did it happen?';
   const wish = isOther ? ` The assistant now asks for it with ${show(input)}.` : '';
-  return yesOrNo(`${tool} with ${show(about.sent)} ${state}.${wish} ${title}`, title);
+  const where = about.otherEnvironment ? ', on a server with other settings, which may be another account' : '';
+  return yesOrNo(`${tool} with ${show(about.sent)} ${state}${where}.${wish} ${title}`, title);
 }
 
 /** Records the user's reply as their decision, and goes on with the call. */

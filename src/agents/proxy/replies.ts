@@ -43,8 +43,9 @@ export function replyFor(
   return { result: { ...complete, content: [note(answer)], isError: asError } };
 }
 
-/** The result of an earlier call with these very arguments. */
+/** The result of an earlier call with the same arguments. One that may be another account's is not this call's result. */
 export function keptResult(answer: TurnResult, input: unknown): Result | undefined {
+  if (answer.earlier?.otherEnvironment) return undefined;
   const isSame = answer.status === 'refused' && isDeepStrictEqual(answer.earlier?.sent, input);
   const outcome = isSame ? answer.earlier : answer;
   const result = outcome?.status === 'succeeded' ? outcome.result : undefined;

@@ -6,12 +6,21 @@ import type { Shown } from '../../domain/admission/memory';
 import { hostIds, scoped, type Meta } from '../mcp-calls';
 import type { TurnResult } from '../results';
 import type { Turn, TurnOptions } from '../turn';
+import { dropOldest } from './drop-oldest';
 
 /** The calls that one message of the user is taken to have caused. */
 export interface Request {
   client: Client;
   options: TurnOptions;
   turn: Turn;
+}
+
+interface Caller {
+  tenant: string;
+  actor?: Actor;
+  credential: string;
+  /** The hash of the server's environment, which is stored with each operation. */
+  environment?: string;
 }
 
 interface Current {
@@ -29,14 +38,14 @@ const MOST_KEPT = 1000;
 
 /** Groups the host's calls into requests, and tells the ledger which outcomes the host has had. */
 export class Requests {
-  readonly #caller: { tenant: string; actor?: Actor; credential: string };
+  readonly #caller: Caller;
   readonly #connect: () => Promise<Client>;
   readonly #current = new Map<string, Current>();
   readonly #delivered = new Map<RequestId, { request: Request; shown: Shown[] }>();
   #reported: Promise<unknown> = Promise.resolve();
   #timer?: NodeJS.Timeout;
 
-  constructor(caller: { tenant: string; actor?: Actor; credential: string }, connect: () => Promise<Client>) {
+  constructor(caller: Caller, connect: () => Promise<Client>) {
     this.#caller = caller;
     this.#connect = connect;
   }
@@ -51,7 +60,7 @@ export class Requests {
       current = { request, named, unanswered: new Set() };
       request.catch(() => this.#current.delete(conversationId));
       this.#current.set(conversationId, current);
-      if (this.#current.size > MOST_KEPT) this.#current.delete(this.#current.keys().next().value as string);
+      dropOldest(this.#current, MOST_KEPT);
     }
     current.unanswered.add(id);
     return current.request;
@@ -103,8 +112,9 @@ export class Requests {
     // A host cancels a call before it makes the next, and a report counts only for requests that arrive after it.
     await this.report();
     const client = await this.#connect();
-    const { tenant, actor } = this.#caller;
-    const options = { tenant, actor, conversationId, requestId, knownAs: hostIds(meta) };
+    const { tenant, actor, environment } = this.#caller;
+    const metadata = environment === undefined ? undefined : { environment };
+    const options = { tenant, actor, metadata, conversationId, requestId, knownAs: hostIds(meta) };
     return { client, options, turn: client.turn(options) };
   }
 }

@@ -3,19 +3,28 @@ import { StreamableHTTPClientTransport, type Transport } from '@modelcontextprot
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { OncewardError } from '../../domain/errors';
 
-/** The server that the proxy stands in front of. Its arguments and URL may hold secrets, and stay in this file. */
+/** The server that the proxy stands in front of. Its arguments, environment and URL may hold secrets, so they stay here. */
 export interface Upstream {
   transport: Transport;
-  /** What messages call it: the program or the origin. */
+  /** The server's name in messages: the program, or the URL's origin. */
   label: string;
-  /** Tells it from other servers, across restarts. */
+  /** A hash of the command or the URL, which tells this server from others across restarts. */
   fingerprint: string;
-  /** Takes its arguments, or the parts of its URL, out of an error's text. */
+  /** A hash of a command's environment and working directory. See `environment.ts` for why it is kept apart. */
+  environment?: string;
+  /** Removes anything that may be one of the server's secrets from an error's text. */
   redact(text: string): string;
 }
 
-/** Ours, or read by the libraries that reach our database and Temporal. */
+/** Onceward's own variables, and those that its PostgreSQL and Temporal libraries read. */
 const OUR_VARIABLES = /^(DATABASE_URL$|PG[A-Z]+$|TEMPORAL_|ONCEWARD_)/i;
+
+/** Variables that shells, terminals and npm set anew for each session. They never choose an account. */
+const SESSION_VARIABLES =
+  /^(_|SHLVL|PATH|PWD|OLDPWD|COLUMNS|LINES|DISPLAY|WINDOWID|TMPDIR|TERM)$|^(npm|SSH|TERM|ITERM|VSCODE|XDG_SESSION|DBUS)_|^TMUX/;
+
+/** Variables whose names suggest a secret, or a URL that may hold one. */
+const SECRET_VARIABLES = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|COOKIE|HEADER|CONNECTION|DSN|UR[LI]|_(PAT|PWD)$/i;
 
 /** Shorter words are rarely secrets, and are often part of an error's own wording. */
 const SHORTEST_SECRET = 6;
@@ -27,13 +36,17 @@ export function upstreamCommand(argv: string[], environment: NodeJS.ProcessEnv, 
   for (const [name, value] of Object.entries(environment)) {
     if (value !== undefined && !OUR_VARIABLES.test(name) && !value.includes(databaseUrl)) env[name] = value;
   }
+  const names = Object.keys(env).sort();
+  const lasting = names.filter((name) => !SESSION_VARIABLES.test(name)).map((name) => `${name}=${env[name]}`);
+  const secrets = names.filter((name) => SECRET_VARIABLES.test(name)).map((name) => env[name] as string);
   return {
-    // How large a message may be is the host's to say.
+    // The proxy sets no limit on a message's size, because the host has its own.
     transport: new StdioClientTransport({ command, args, env, maxBufferSize: Infinity }),
-    // A whole command line is sometimes given as one word by mistake.
+    // A whole command line, secrets included, is sometimes given as one word by mistake.
     label: command.replace(/\s+(-|\S*[=:]).*/s, ' ...'),
     fingerprint: fingerprintOf(argv),
-    redact: redacting(args),
+    environment: fingerprintOf([process.cwd(), ...lasting]),
+    redact: redacting([...args, ...secrets]),
   };
 }
 
@@ -61,7 +74,7 @@ function fingerprintOf(words: string[]): string {
   return scryptSync(JSON.stringify(words), 'onceward proxy', 5).toString('hex');
 }
 
-/** Nothing says which word is the secret, so all go: whole, and in the pieces of `--token=...` or a URL. */
+/** Nothing says which word is the secret, so every word is removed, and so is each piece of `--token=...` or a URL. */
 function redacting(words: string[]): (text: string) => string {
   const pieces = words.flatMap((word) => [word, ...word.split(/[\s=:@/?&#,;"']+/)]);
   const secrets = [...new Set(pieces.flatMap((piece) => [piece, decode(piece)]))]

@@ -12,7 +12,9 @@ import { misnamed } from '../refusals';
 import type { TurnResult } from '../results';
 import { notRun } from '../tell';
 import type { Catalog } from './catalog';
+import { dropOldest } from './drop-oldest';
 import { hasEnvelope } from './envelope';
+import { checkEnvironment } from './environment';
 import type { Peer } from './peer';
 import { applyReply, formFor, questionFor, type Question } from './questions';
 import { keptResult, replyFor, type Reply } from './replies';
@@ -76,16 +78,18 @@ export class Writes {
     const subjects = meta.data['onceward/subjects'];
     const toolCallId = meta.data['onceward/toolCallId'] as string | undefined;
     const write = new Write({ server, redact, wait, params, listed, tool, subjects, toolCallId, signal });
-    const inTime = (running: Promise<TurnResult>): Promise<TurnResult> =>
-      answerInTime(wait, running, () => write.giveUp());
 
     let request: Request | undefined;
+    const check = async (answer: TurnResult): Promise<TurnResult> =>
+      request && !write.wasSent ? checkEnvironment(answer, write.input, request) : answer;
+    const inTime = (running: Promise<TurnResult>): Promise<TurnResult> =>
+      answerInTime(wait, running.then(check), () => write.giveUp());
     const run = (joined: Request): Promise<TurnResult> => {
       request = joined;
       const reply = Object(call.params.inputResponses).onceward;
       return asked ? applyReply(asked.question, reply, write, joined) : write.run(joined.turn);
     };
-    let answer = await inTime(requests.join(id, meta.data).then(run, notRun));
+    let answer = await inTime(requests.join(id, meta.data).then(run, () => notRun()));
 
     const question = !asked && !signal.aborted && this.#questionFor(call, answer, write);
     if (question && request) {
@@ -122,13 +126,13 @@ export class Writes {
     if (outcome?.operationId === undefined) return;
     if (outcome.status === 'pending' || (isLost && outcome === answer)) this.#owed.add(outcome.operationId);
     else if (!isLost) this.#owed.delete(outcome.operationId);
-    if (this.#owed.size > MOST_KEPT) this.#owed.delete(this.#owed.values().next().value as string);
+    dropOldest(this.#owed, MOST_KEPT);
   }
 
   #askByResult(call: HostCall, question: Question, form: object): void {
     const requestState = `onceward-${randomUUID()}`;
     this.#asked.set(requestState, { question, params: call.params });
-    if (this.#asked.size > MOST_KEPT) this.#asked.delete(this.#asked.keys().next().value);
+    dropOldest(this.#asked, MOST_KEPT);
     const inputRequests = { onceward: { method: 'elicitation/create', params: form } };
     this.#reply(call, { result: { resultType: 'input_required', inputRequests, requestState } });
   }
