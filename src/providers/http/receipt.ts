@@ -27,7 +27,14 @@ export function receiptOf<Result>(
   }
   const found = reply.body === undefined ? undefined : identified(read);
   if (found) return found;
-  return (rules.provesEffect ?? [201, 204]).includes(reply.status) ? {} : undefined;
+  return statusesThatProveSuccess(rules).includes(reply.status) ? {} : undefined;
+}
+
+function statusesThatProveSuccess({ provesEffect, processing, contract }: HttpRules): readonly number[] {
+  if (provesEffect) return provesEffect;
+  // From a provider that answers later, the unread body of a 201 may have said that the object is processing or has failed.
+  const answersLater = processing !== undefined || (contract !== 'none' && contract.completesWithin !== undefined);
+  return answersLater ? [204] : [201, 204];
 }
 
 function identified<Result>(read: () => HttpReceipt<Result>): HttpReceipt<Result> | undefined {

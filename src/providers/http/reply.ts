@@ -13,7 +13,7 @@ export interface HttpRules {
   keyHeader?: string;
   /** Sends the key in double quotes, as the IETF draft asks. */
   quoteKey?: boolean;
-  /** `x-request-id` unless given. */
+  /** The header that holds the provider's ID for a request. The default is `x-request-id`. */
   requestIdHeader?: string;
   /** Answers which prove that the request did nothing, and that another would not either. */
   rejected?: ReplyMatch;
@@ -25,7 +25,10 @@ export interface HttpRules {
   replayed?: ReplyMatch;
   /** Answers which mean that the provider has the object and its result is still to come, such as `[202]`. */
   processing?: ReplyMatch;
-  /** Statuses that prove success even if the body cannot be read. 201 and 204 unless given. */
+  /**
+   * Statuses that prove success even if the body cannot be read. The default is 201 and 204, or only 204 if there is
+   * `processing` or the contract has `completesWithin`.
+   */
   provesEffect?: readonly number[];
   /** Milliseconds to wait, for an API that does not always send `Retry-After`. */
   retryAfter?(reply: HttpReply): number | undefined;
@@ -61,7 +64,7 @@ const MESSAGE_PATHS = [['error', 'message'], ['message'], ['description'], ['det
 
 function summarise({ status, body, flaw }: HttpReply): string {
   const head = `The provider answered ${status}`;
-  // This is the body that quotes the credential.
+  // The body of a 401 is left out, because it often quotes the credential.
   if (status === 401) return `${head}: it did not accept the credential`;
   if (flaw) return `${head} with ${flaw}`;
   const words = [NAME_PATHS, MESSAGE_PATHS].map((paths) => paths.map((path) => textAt(body, ...path)).find(Boolean));
