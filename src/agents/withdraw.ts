@@ -1,7 +1,7 @@
 // The user has changed their mind, and the model takes back an operation of its conversation.
 import { find } from '../client/context';
 import { cancelLatest } from '../commands/cancel';
-import { latestOf } from '../domain/admission/generations';
+import { latestOf, ofSameWish, speakerOf } from '../domain/admission/generations';
 import { toIdentifier } from '../domain/action/receipt';
 import { OncewardError } from '../domain/errors';
 import { isClosed } from '../domain/operation/outcome';
@@ -23,24 +23,22 @@ export async function withdraw(state: TurnState, operationId: string): Promise<W
   return withdrawal(await state.describe(stopped), row.summary.status);
 }
 
-/** Cancels the operation or its retry, if either can still send. It gives the one that speaks for both. */
+/** Cancels the operation or its retry, if either can still send. It returns the one whose state is the true answer. */
 export async function stop(
   { context, position, options: { tenant } }: TurnState,
   row: OperationRow,
   author: { by?: string; reason: string },
 ): Promise<OperationRow> {
-  const generations = await context.ledger.read.byIntent(row.intent);
+  const generations = ofSameWish(await context.ledger.read.byIntent(row.intent), row);
   const latest = latestOf(generations, row.intent) as OperationRow;
-  // A key that was withdrawn may name a new wish by now, such as the 40 that took the place of the 90.
-  const isRetried = row.summary.status === 'failed' && latest.request === row.request;
-  const wanted = isRetried ? latest : row;
-  const ref = { tenant, operationId: wanted.id };
-  if (isClosed(wanted.summary)) return find(context, ref);
+  const speaker = speakerOf(generations, row.intent) as OperationRow;
+  const ref = { tenant, operationId: speaker.id };
+  if (isClosed(latest.summary)) return find(context, ref);
   try {
     const { operationId } = await cancelLatest(context, ref, { type: 'cancel', ...author, request: position.request });
     return await find(context, { tenant, operationId });
   } catch (error) {
-    // The provider has it already.
+    // The provider has the request already, so it is too late.
     if (error instanceof OncewardError && error.code === 'conflict') return find(context, ref);
     throw error;
   }

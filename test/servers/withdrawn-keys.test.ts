@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { fakeAction } from 'onceward/testing';
+import { callTool, defineTool } from '../../src/agents/protect';
 import { useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 
@@ -33,4 +34,19 @@ test('cancelling an operation that was withdrawn leaves alone the one that took 
   await client.approve({ ...forty, by: 'ada' });
   await turn.call(action, { target: 'return', amount: 40 });
   expect(provider.objects).toMatchObject([{ amount: 40 }]);
+});
+
+test("cancelling a call that never ran leaves alone another conversation's operation under the same key", async () => {
+  const client = await start.client({ inline: true, temporal: false });
+  const tenant = randomUUID();
+  const tool = defineTool('refund_return', { key: () => 'return' });
+  const turnIn = (chat: string) => client.turn({ tenant, conversationId: chat, requestId: chat });
+  const [first, second] = [turnIn('first'), turnIn('second')];
+  const aborted = await callTool(first, tool, { input: {}, run: () => 'done', signal: AbortSignal.abort() });
+  const inDoubt = await callTool(second, tool, { input: {}, run: () => Promise.reject(new Error('Timed out')) });
+  expect([aborted.answer.status, inDoubt.answer.status]).toEqual(['failed', 'unknown']);
+
+  const { operationId } = aborted.answer as { operationId: string };
+  expect((await first.cancel(operationId)).operation).toMatchObject({ operationId, status: 'failed' });
+  expect(await client.cancel({ tenant, operationId })).toMatchObject({ operationId, status: 'failed' });
 });
