@@ -22,7 +22,7 @@ export type AiTool<Input = unknown, Output = ToolResult> = {
 type ToolFor<One> =
   One extends Action<infer Schema, infer Result> ? AiTool<z.input<Schema>, TurnResult<Result>> : never;
 
-/** It is there only where it is offered. */
+/** Optional, because the cancel tool is offered only where a call can wait for approval. */
 type CancelTool = { [CANCEL_TOOL]?: AiTool<{ operationId: string }, Withdrawal> };
 
 /** A tool under each action's name. If the compiler does not know every name, any name is allowed. */
@@ -32,7 +32,12 @@ export type AiTools<Actions extends Action> = string extends Actions['name']
       [STATUS_TOOL]: AiTool<{ operationId?: string }, StatusReport | Refusal>;
     } & (typeof CANCEL_TOOL extends Actions['name'] ? unknown : CancelTool);
 
-/** The actions, the status tool and perhaps the cancel tool, for the `tools` of `generateText` or `streamText`. */
+/**
+ * The actions, the status tool and perhaps the cancel tool, for the `tools` of `generateText` or `streamText`.
+ *
+ * @example
+ * const result = await generateText({ model, prompt, tools: oncewardTools(turn, [refund]) });
+ */
 export function oncewardTools<Actions extends Action = Action>(
   turn: Turn,
   actions: readonly Actions[],

@@ -11,7 +11,14 @@ export const oneCallAtATime = { tool_choice: { type: 'auto', disable_parallel_to
 
 const CUT_SHORT = new Set<string | null>(['max_tokens', 'model_context_window_exceeded', 'refusal']);
 
-/** The actions, Onceward's own tools and your read-only tools, for a loop on the Messages API. All answers share one message. */
+/**
+ * The actions, Onceward's own tools and your read-only tools, for a loop on the Messages API. All answers share one message.
+ *
+ * @example
+ * const tools = messagesTools(turn, [refund]);
+ * const response = await anthropic.messages.create({ model, max_tokens, messages, tools: tools.definitions });
+ * messages.push({ role: 'assistant', content: response.content }, ...(await tools.answer(response)));
+ */
 export function messagesTools(
   turn: Turn,
   actions: readonly Action[],

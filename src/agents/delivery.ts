@@ -21,7 +21,7 @@ interface Part {
   output?: unknown;
 }
 
-/** An answer tool that has an `execute` looks like any other tool at which the steps ran out, but for its name. */
+/** Some agents reply through a tool. If that tool has an `execute`, only its name tells it from a run that was cut short. */
 const ANSWER_TOOL = /^(final[_-]?)?answer$|^final[_-]?(response|reply|output)$|^(done|finish)$/i;
 
 /** Call it once the user has the reply. It finishes the turn only if the run ended by answering. */

@@ -5,8 +5,8 @@ import { readFull } from '../ledger/requests';
 import type { Earlier } from './results';
 
 /**
- * What a model may be shown of an operation. Of another conversation's it gets the state and never the content. One
- * that the application made, outside any conversation, is shown whole only to a call with the very same arguments.
+ * What a model may be shown of an operation. Another conversation's operation shows its state and never its content.
+ * An operation that the application made outside any conversation is shown whole only to a call with the same arguments.
  */
 export function disclose(row: OperationRow, conversation: string, sameArguments: boolean): OperationRow {
   if (row.conversation === conversation || (row.conversation === null && sameArguments)) return row;

@@ -16,6 +16,9 @@ export type LangChainTool = StructuredToolInterface & EsmTool;
 /**
  * The actions, the status tool and perhaps the cancel tool, for `createAgent`, `bindTools` or a `ToolNode`.
  * For a graph that outlives one request, pass a function that takes the turn from the run's context.
+ *
+ * @example
+ * const agent = createAgent({ model, tools: oncewardTools(turn, [refund]) });
  */
 export function oncewardTools<Context = unknown>(
   turn: Turn | ((runtime: ToolRuntime<unknown, Context>) => Turn),

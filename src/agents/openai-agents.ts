@@ -11,6 +11,9 @@ export { protect } from './protected/openai-agents';
 /**
  * The actions, the status tool and perhaps the cancel tool, for an agent's `tools`.
  * For an agent that outlives one request, pass a function that takes the turn from the run's context.
+ *
+ * @example
+ * const agent = new Agent({ name: 'Support', tools: oncewardTools(turn, [refund]) });
  */
 export function oncewardTools<Context = unknown>(
   turn: Turn | ((run: RunContext<Context>) => Turn),

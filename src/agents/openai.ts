@@ -9,7 +9,14 @@ export { protect, type FunctionCall, type Protected, type Rules } from './protec
 /** Spread into a request to ask for one call per response. It replaces nothing: the model can still ask again. */
 export const oneCallAtATime = { parallel_tool_calls: false } as const;
 
-/** The actions, Onceward's own tools and your read-only tools, for a loop on the Responses API. */
+/**
+ * The actions, Onceward's own tools and your read-only tools, for a loop on the Responses API.
+ *
+ * @example
+ * const tools = responsesTools(turn, [refund]);
+ * const response = await openai.responses.create({ model, input, tools: tools.definitions });
+ * const outputs = await tools.answer(response);
+ */
 export function responsesTools(
   turn: Turn,
   actions: readonly Action[],

@@ -1,12 +1,13 @@
 // The one piece of logic behind every `protect`, and behind the MCP proxy.
 import { z } from 'zod';
-import { defineCallerOnly, type Action, type ActionDefinition, type Receipt } from '../domain/action/definition';
+import { defineCallerOnly, type Action, type ActionDefinition } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
-import { messageOf, NoEffectError, OncewardError, parse } from '../domain/errors';
+import { OncewardError, parse } from '../domain/errors';
 import type { Consent } from './approval/questions';
 import { toPlain } from './plain';
 import type { TurnResult } from './results';
 import { inDoubtAfter, notRun } from './tell';
+import { ToolRun, type Ending, type Runnable } from './tool-run';
 import type { Turn } from './turn';
 import type { Write } from './write';
 
@@ -30,32 +31,24 @@ export type Rule<Input = any, Output = any> = 'read' | ToolRule<Input, Output>;
 
 export interface ProtectedTool {
   rule: ToolRule;
-  /** It lacks what only a call can give: the tool to run, and the input as the tool sees it. */
+  /** The tool as an action. `bind` completes it for each call, with the code to run and the input as the tool sees it. */
   action: Action;
 }
 
-export interface ToolCall<Output> {
+export interface ToolCall<Output> extends Runnable<Output> {
   /** As the tool would get it. It need not be JSON. */
   input: unknown;
-  /** Calls the real tool. It is called once for each attempt, behind the fence. */
-  run(): Output | Promise<Output>;
   toolCallId?: string;
   /** The messages from which the model made this call. */
   history?: unknown;
-  /** If it has aborted by the time that the fence is won, nothing is run. */
-  signal?: AbortSignal;
   /** The default is the tool's timeout. Past it the answer is `pending`, and the tool goes on and is recorded. */
   wait?: Duration;
-  /** Whether a throw is the framework's way to pause. It did nothing then, and the same call may run later. */
-  interrupts?(error: unknown): boolean;
   /** The tool reaches nothing outside its own process, so an error is closed as `abandoned` and holds nothing. */
   errorsAreLocal?: boolean;
   consent?: Consent;
 }
 
 type CallOf<Output> = Omit<ToolCall<Output>, 'run'>;
-
-type Ending<Output> = { kind: 'returned'; value: Output } | { kind: 'threw'; error: unknown };
 
 /** What to hand to the framework: the tool's own value, its own error, or else `answer`. */
 export type Called<Output> = (Ending<Output> | { kind: 'answered' }) & { answer: TurnResult };
@@ -79,14 +72,7 @@ export function defineTools(
   names: readonly string[],
   rules: Record<string, Rule | undefined> = {},
 ): Map<string, ProtectedTool> {
-  const stray = Object.keys(rules).find((name) => !names.includes(name));
-  if (stray !== undefined) {
-    const known = names.slice(0, 20).join(', ') || 'none';
-    throw new OncewardError(
-      'invalid_input',
-      `There is a rule for ${stray}, but no such tool. The tools are: ${known}.`,
-    );
-  }
+  requireTools(Object.keys(rules), names, 'There is a rule for');
   const tools = new Map<string, ProtectedTool>();
   for (const name of names) {
     const rule = Object.hasOwn(rules, name) ? rules[name] : undefined;
@@ -95,10 +81,18 @@ export function defineTools(
   return tools;
 }
 
+/** Throws `invalid_input` for a name that is no tool's: with a typing error, the tool that was meant would be missed. */
+export function requireTools(wanted: readonly string[], names: readonly string[], opening: string): void {
+  const stray = wanted.find((name) => !names.includes(name));
+  if (stray === undefined) return;
+  const known = names.slice(0, 20).join(', ') || 'none';
+  throw new OncewardError('invalid_input', `${opening} ${stray}, but no such tool. The tools are: ${known}.`);
+}
+
 const MOST_KEPT = 1000;
 const kept = new Map<string, ProtectedTool>();
 
-/** Tools are protected anew for each request, and one with no rule is defined by its name alone. */
+/** Tools are protected anew for each request. A tool with no rule depends on its name alone, so it can be cached. */
 function withoutRule(name: string): ProtectedTool {
   const tool = kept.get(name) ?? defineTool(name);
   if (kept.size < MOST_KEPT) kept.set(name, tool);
@@ -108,7 +102,8 @@ function withoutRule(name: string): ProtectedTool {
 export function defineTool(name: string, rule: ToolRule = {}): ProtectedTool {
   parse(ruleSchema, rule, `rule for ${name}`);
   const { noEffect: _, target, perRequest, contract = 'none', timeout, ...fields } = rule;
-  // With no target, the tool is its own: a live run's calls all go through, and nothing else does.
+  // With no `target`, the whole tool is the target. A live run's different calls all go through, and a rewording after
+  // doubt, or from a regenerated run, does not.
   const identity = target
     ? { target, perRequest }
     : { target: () => name, sharedTarget: true, perRequest: perRequest ?? 100 };
@@ -125,7 +120,7 @@ export async function callTool<Output>(
   const answer = await turn.write(writeFor(tool, call, run));
 
   const { ending, doubt } = run;
-  // A value is the tool's own word, even if the ledger has yet to hear it.
+  // What the tool returned is true even if the ledger has not recorded it yet.
   if (ending?.kind === 'returned' && (run.succeeded || answer.status === 'failed')) return { ...ending, answer };
   if (ending?.kind === 'threw' && answer.status === 'failed') return { ...ending, answer };
   if (doubt !== undefined && answer.effect === 'possible') {
@@ -136,7 +131,7 @@ export async function callTool<Output>(
   return { kind: 'answered', answer: unheard ? notRun() : answer };
 }
 
-/** A call as the turn takes it. Without `run` it can only be asked about, which is before the tool may run. */
+/** A call in the form that a turn takes. Leave `run` out to check for approval, when the tool must not run yet. */
 export function writeFor<Output>(tool: ProtectedTool, call: CallOf<Output>, run?: ToolRun<Output>): Write {
   const { input, toolCallId, history, consent, wait = tool.action.policy.timeout + MARGIN } = call;
   const action = bind(tool, call, run);
@@ -179,55 +174,4 @@ function bind<Output>({ action }: ProtectedTool, call: CallOf<Output>, run?: Too
     lookup: lookup && ((_payload, context) => lookup(input, context)),
     execute: run ? () => run.attempt() : action.execute,
   };
-}
-
-/** How the tool's latest attempt in this call ended. */
-class ToolRun<Output> {
-  ending?: Ending<Output>;
-  succeeded = false;
-  /** The text of an error that left doubt. */
-  doubt?: string;
-  #interrupted = false;
-
-  constructor(
-    private readonly rule: ToolRule,
-    private readonly call: ToolCall<Output>,
-  ) {}
-
-  get isOver(): boolean {
-    return this.#interrupted || this.call.signal?.aborted === true;
-  }
-
-  async attempt(): Promise<Receipt> {
-    const { signal, run, interrupts } = this.call;
-    if (signal?.aborted) {
-      this.ending = { kind: 'threw', error: signal.reason };
-      throw new NoEffectError('The run was aborted before the tool started', { retryable: true });
-    }
-    let value: Output;
-    try {
-      value = await run();
-    } catch (error) {
-      this.ending = { kind: 'threw', error };
-      this.#interrupted = interrupts?.(error) === true;
-      if (this.#interrupted) throw new NoEffectError('The tool paused its run', { retryable: true });
-      if (provesNoEffect(this.rule, { error })) throw new NoEffectError(messageOf(error));
-      if ((Object(error) as Error).name !== 'NoEffectError') this.doubt = messageOf(error);
-      throw error;
-    }
-    this.ending = { kind: 'returned', value };
-    if (provesNoEffect(this.rule, { result: value }))
-      throw new NoEffectError('The result says that the tool did nothing');
-    this.succeeded = true;
-    return { result: value };
-  }
-}
-
-/** A rule written for results may trip over an error, or the other way round. That proves nothing. */
-export function provesNoEffect(rule: ToolRule, ending: { error?: unknown; result?: unknown }): boolean {
-  try {
-    return rule.noEffect?.(ending) === true;
-  } catch {
-    return false;
-  }
 }

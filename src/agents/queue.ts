@@ -1,7 +1,7 @@
 import { currentAttempt } from '../attempts/outgoing';
 
 interface Line {
-  /** While calls are queued: whether all of them went well. */
+  /** Resolves with whether every queued call went well. It is unset while the queue is empty. */
   last?: Promise<boolean>;
   /** The same for the calls of the latest response, which is known by the history that it was made from. */
   response?: { history: unknown[]; length: number; last: Promise<boolean> };

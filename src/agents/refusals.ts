@@ -19,7 +19,7 @@ export const cutOff = (): Refusal => unreadable('The response was cut off before
 export const noSuchTool = (): Refusal =>
   refusal('invalid_input', 'There is no tool of this name. Use one of those that you were given.');
 
-/** The fault is the host's, so other arguments would not help. */
+/** For a fault of the MCP host or server, such as a bad `_meta`, which other arguments would not mend. */
 export const misnamed = (problem: string): Refusal => refusal('invalid_input', `${asSentence(problem)} Tell the user.`);
 
 export const forbidden = (): Refusal => refusal('not_authorized', `It is not authorized. ${TELL}`);
@@ -36,8 +36,8 @@ export const notAsked = (): Refusal =>
     'The approval that came with it is not for anything that the user was asked about. If it is wanted, make the call again.',
   );
 
-const stateOf = (which: string, earlier: Earlier): string =>
-  `${which} (${earlier.operationId}) ${stateInWords(earlier)}`;
+const stateOf = (which: string, earlier: Earlier, done?: string): string =>
+  `${which} (${earlier.operationId}) ${stateInWords(earlier, done)}`;
 
 export function blocked(
   reason: 'conflict' | 'held',
@@ -47,7 +47,7 @@ export function blocked(
   // "Already done" would be read as an answer about this call, which may be a second finding and not a rewording.
   const state =
     reason === 'conflict'
-      ? stateOf('A call with other arguments', earlier).replace('was already done', 'was carried out')
+      ? stateOf('A call with other arguments', earlier, 'was carried out')
       : stateOf('An earlier action on the same target', earlier);
   const more = others.length > 0 ? ', and alsoEarlier lists others' : '';
   const refused = { ...refusal(reason, `${state}${more}. ${adviceFor(reason, earlier, offers)}`), earlier };
@@ -55,7 +55,7 @@ export function blocked(
 }
 
 function adviceFor(reason: 'conflict' | 'held', { status, sent, waiting }: Earlier, offers?: Offers): string {
-  // Without `sent` it is another conversation's.
+  // An operation with no `sent` belongs to another conversation, so this model cannot cancel it.
   if (offers?.cancel && sent !== undefined && (status === 'awaiting_approval' || waiting)) {
     const wish =
       offers.chat && !waiting ? 'wants this one in its place, or to be asked again' : 'wants this one in its place';

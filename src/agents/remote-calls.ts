@@ -74,7 +74,7 @@ export class RemoteCalls {
     if (!turn) return { key };
     const { identity, database } = this.#context.ledger;
     const position = {
-      conversation: identity.name('conversation', tenant, turn.conversationId),
+      conversation: this.#conversationOf(tenant, turn),
       request: identity.name('request', tenant, turn.requestId),
       began: performance.now(),
     };
@@ -96,18 +96,18 @@ export class RemoteCalls {
       throw new OncewardError('conflict', message, { operationId: operation.id });
     }
 
-    const conversation = this.#context.ledger.identity.name('conversation', call.tenant, call.turn.conversationId);
+    const conversation = this.#conversationOf(call.tenant, call.turn);
     return blocked(kind, await describeEarlier(this.#context, operation, conversation), {
       others: others?.map(stateOf),
     });
   }
 
   #tell(call: RemoteCall, row: OperationRow, repeat: boolean): Told {
-    return tell(outcomeOf(this.#disclose(call, row, true), repeat));
+    const shown = call.turn ? disclose(row, this.#conversationOf(call.tenant, call.turn), true) : row;
+    return tell(outcomeOf(shown, repeat));
   }
 
-  #disclose({ tenant, turn }: RemoteCall, row: OperationRow, isRepeat: boolean): OperationRow {
-    if (!turn) return row;
-    return disclose(row, this.#context.ledger.identity.name('conversation', tenant, turn.conversationId), isRepeat);
+  #conversationOf(tenant: string, { conversationId }: { conversationId: string }): string {
+    return this.#context.ledger.identity.name('conversation', tenant, conversationId);
   }
 }

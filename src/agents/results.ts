@@ -64,3 +64,8 @@ export function isAnswer(value: unknown): value is TurnResult {
   const hasStatus = status === 'refused' || STATUSES.includes(status as Status);
   return hasStatus && ['none', 'possible', 'happened'].includes(effect as string) && typeof message === 'string';
 }
+
+/** Whether the error came from a tool that reaches nothing outside itself. Such an error holds no later call. */
+export function isLocalError(answer: TurnResult): boolean {
+  return 'error' in answer && answer.error?.code === 'local_error';
+}

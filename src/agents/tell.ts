@@ -1,7 +1,7 @@
 // What a model is told of an operation. Each message says what happened, and what to do next.
 import type { Outcome } from '../domain/operation/outcome';
 import type { Waiting } from '../domain/operation/waiting';
-import type { Earlier, StatusReport, Told, TurnResult, Unanswered } from './results';
+import { isLocalError, type Earlier, type StatusReport, type Told, type TurnResult, type Unanswered } from './results';
 
 /** What the model's tools let it do about an operation that waits. */
 export interface Offers {
@@ -43,11 +43,14 @@ const DELAYS: Record<Waiting['why'], string> = {
   erased: 'its request was erased',
 };
 
-/** What is true of an operation, to follow its name. */
-export function stateInWords({ status, error, caveat, waiting, callerOnly }: Omit<Earlier, 'operationId'>): string {
+/** An operation's state as the rest of a sentence, such as "may have happened". `done` is the wording for a success. */
+export function stateInWords(
+  { status, error, caveat, waiting, callerOnly }: Omit<Earlier, 'operationId'>,
+  done = 'was already done',
+): string {
   switch (status) {
     case 'succeeded':
-      return caveat ? 'was already done, but only in part' : 'was already done';
+      return caveat ? `${done}, but only in part` : done;
     case 'processing':
       return 'was accepted by the provider, and its result is still to come';
     case 'failed':
@@ -156,7 +159,7 @@ export const denialUnheard = (): Unanswered => ({
     'The user said no, but that could not be recorded. This may still run if another person approves it. Tell the user.',
 });
 
-/** A protected tool runs only behind the fence, so this much is known even without the ledger. */
+/** A protected tool runs only behind the fence, so even without the ledger it is certain that this call did not run. */
 export const notRun = (why = 'its record cannot be reached'): Unanswered => ({
   ...unanswered(),
   message: `This call was not run, because ${why}. An earlier call of it may have happened. Tell the user, and do not repeat it or work around it.`,
@@ -164,7 +167,6 @@ export const notRun = (why = 'its record cannot be reached'): Unanswered => ({
 
 /** A protected tool threw. The model gets its words, which may be all that it can tell the user. */
 export function inDoubtAfter(error: string, answer: TurnResult): TurnResult {
-  const holdsNothing = 'error' in answer && answer.error?.code === 'local_error';
-  const advice = holdsNothing ? 'Check before you repeat it.' : NOT_CONFIRMED;
+  const advice = isLocalError(answer) ? 'Check before you repeat it.' : NOT_CONFIRMED;
   return { ...answer, message: `The tool reported an error: ${error.slice(0, 2000)}\nIt may have happened. ${advice}` };
 }

@@ -15,7 +15,7 @@ export interface TurnOptions extends Origin {
   conversationId: string;
   /** The durable ID of what caused this run, such as the user's message. It must survive resume and regeneration. */
   requestId: string;
-  /** With `'ask'`, a write refused because of a closed operation awaits a person's approval instead. */
+  /** With `'ask'`, a write that a closed operation would refuse awaits a person's approval. The default is `'refuse'`. */
   onExtra?: 'refuse' | 'ask';
   /** @internal What people and hooks know the conversation and the request as, where the IDs above are derived. */
   knownAs?: { conversationId?: string | null; requestId?: string | null };
@@ -80,6 +80,7 @@ export class TurnState {
     this.#seen.catch(() => {});
   }
 
+  /** Resolves once the ledger has noted the request's arrival. If that failed before, it is tried again. */
   seen(): Promise<void> {
     return (this.#seen = this.#seen.catch(() => this.#see()));
   }
@@ -104,6 +105,7 @@ export class TurnState {
     return this.mention(await describeEarlier(this.context, row, this.position.conversation));
   }
 
+  /** Notes that the model was shown an operation, so that `finish` reports it. */
   mention(earlier: Earlier): Earlier {
     noteMention(this.memory, earlier);
     return earlier;

@@ -34,7 +34,7 @@ export class Turn {
   readonly #queue = new CallQueue();
   #approvals?: Approvals;
 
-  /** Takes a new turn's options, or a saved turn. A live one is given back, so a run's context may hold either. */
+  /** Takes a new turn's options or a saved turn. A live turn is returned as it is, so a run's context may hold either. */
   constructor(context: Context, given: TurnOptions | SavedTurn) {
     if (given instanceof Turn) return given;
     const { saved, ...options } = parse(optionsSchema, given, 'turn');
@@ -69,7 +69,7 @@ export class Turn {
     return this.#state.position.ask;
   }
 
-  /** Resolves once the ledger has noted when the request arrived. Only a turn made for that alone need await it. */
+  /** Resolves once the ledger has noted when the request arrived. Calls wait for this by themselves. */
   seen(): Promise<void> {
     return this.#state.seen();
   }
@@ -166,7 +166,7 @@ export class Turn {
 
 /** A call of an action, with the arguments as a model sent them. */
 export function writeOf(action: Action, input: unknown, { toolCallId, wait, history }: CallOptions): Write {
-  // `freeze` names what is not an action.
+  // Something that is not an action is passed on, for `freeze` to refuse with a clear message.
   const readInput = (): unknown => (action?.policy ? readArguments(action.input, input) : input);
   return { action, readInput, toolCallId, wait, history };
 }

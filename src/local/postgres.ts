@@ -42,7 +42,7 @@ export async function startPostgres({ dir, port }: ServerOptions = {}): Promise<
     };
     try {
       if (!existsSync(join(folder, 'data'))) await initialize(cluster);
-      await awaitPredecessor(folder);
+      await waitForPreviousServer(folder);
       return await serve(cluster, await freePort(port));
     } finally {
       await handle.close();
@@ -76,7 +76,7 @@ async function initialize({ bin, folder, descriptor, reachedAs, identity }: Clus
 }
 
 /** After a `kill -9` the last server may still be stopping, or its lock may name a process that is now someone else's. */
-async function awaitPredecessor(folder: string): Promise<void> {
+async function waitForPreviousServer(folder: string): Promise<void> {
   const lock = join(folder, 'data', 'postmaster.pid');
   const began = performance.now();
   for (;;) {

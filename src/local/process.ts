@@ -36,13 +36,13 @@ const START_TIMEOUT = 120_000;
 // The server gets a process group of its own, so Ctrl-C does not reach it before its users have finished. A watcher in
 // that group signals the group when our end of the pipe closes, which a `kill -9` of this process also does. So no
 // server is left behind, and no process ID is ever read from a file and killed.
-const LEASH = 'exec 9<&0; ( (read _ <&9; kill -s "$0" 0) & ); exec "$@" </dev/null 9<&-';
+const STOP_WITH_PARENT = 'exec 9<&0; ( (read _ <&9; kill -s "$0" 0) & ); exec "$@" </dev/null 9<&-';
 
 /** Starts a server that lives no longer than this process, and waits until it is ready. */
 export async function launch(options: Launch): Promise<Omit<Server, 'port'>> {
   const { name, command, log, ready, stopSignal, descriptors = [], ...identity } = options;
   const output = openSync(log, 'w', 0o600);
-  const child = spawn('/bin/sh', ['-c', LEASH, stopSignal, ...command], {
+  const child = spawn('/bin/sh', ['-c', STOP_WITH_PARENT, stopSignal, ...command], {
     ...identity,
     cwd: '/',
     detached: true,
@@ -63,8 +63,8 @@ export async function launch(options: Launch): Promise<Omit<Server, 'port'>> {
   while (!ready.test(readFileSync(log, 'utf8'))) {
     if (!running || performance.now() > deadline) {
       await stop();
-      const lastWords = readFileSync(log, 'utf8').trim().split('\n').slice(-3).join(' ');
-      throw new Error(`${name} did not start: ${lastWords}`);
+      const endOfLog = readFileSync(log, 'utf8').trim().split('\n').slice(-3).join(' ');
+      throw new Error(`${name} did not start: ${endOfLog}`);
     }
     await sleep(25);
   }

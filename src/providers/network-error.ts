@@ -37,7 +37,7 @@ function origins(error: unknown, depth = 0): NetworkError[] {
 }
 
 /** Names a failure by its code alone: its message may hold a URL, and the URL a password. */
-export function codeOf(error: unknown): string {
+function codeOf(error: unknown): string {
   const names = origins(error).map(({ code, name }) => [code, name].find((part) => typeof part === 'string'));
   return [...new Set(names)].join(', ') || 'unknown error';
 }

@@ -27,12 +27,15 @@ const page = z.object({
 type Refund = z.output<typeof output>;
 
 export interface StripeRefundOptions extends Overrides<typeof input> {
+  /** A secret key, or a restricted key that may write refunds. */
   apiKey: PerTenant;
+  /** The API's address. The default is `https://api.stripe.com`. */
   baseUrl?: PerTenant;
   /** The connected account that owns the payment. */
   stripeAccount?: PerTenant<string | undefined>;
-  /** For a destination charge: take the money back from the connected account. */
+  /** For a destination charge: take the money back from the connected account. The default is not to. */
   reverseTransfer?: boolean;
+  /** Whether the application fee is refunded too. The default is not to. */
   refundApplicationFee?: boolean;
 }
 
@@ -80,7 +83,12 @@ function paymentLink({ apiKey, stripeAccount }: StripeRefundOptions, paymentInte
   return linkTo('Stripe', 'https://dashboard.stripe.com', { path: [...account, ...mode, 'payments', paymentIntent] });
 }
 
-/** Refunds a payment. It needs approval while another refund of that payment is `unknown`, whatever `needsApproval` says. */
+/**
+ * Refunds a payment. It needs approval while another refund of that payment is `unknown`, whatever `needsApproval` says.
+ *
+ * @example
+ * const refund = stripeRefund({ apiKey: process.env.STRIPE_KEY! });
+ */
 export function stripeRefund(options: StripeRefundOptions): HttpAction<typeof input, Refund> {
   const { apiKey, baseUrl, stripeAccount, reverseTransfer, refundApplicationFee, needsApproval, ...overrides } =
     options;

@@ -27,7 +27,7 @@ const page = z.object({
 const REJECTIONS = ['RecordInvalid', 'RecordNotFound', 'InvalidEndpoint', 'InvalidValue', 'ParameterMissing'];
 
 export interface ZendeskTicketOptions extends Overrides<typeof input> {
-  /** `https://SUBDOMAIN.zendesk.com` */
+  /** The help desk's address, such as `https://SUBDOMAIN.zendesk.com`. */
   baseUrl: PerTenant;
   /** An OAuth access token. They expire, so give a function that returns a current one. */
   token: PerTenant;
@@ -52,7 +52,12 @@ function escapePlaceholders(text: string): string {
   return text.replace(/\{(?=[{%])/g, '{ ');
 }
 
-/** Creates a ticket. Zendesk keeps a key for two hours; the operation's ID is also the ticket's `external_id`. */
+/**
+ * Creates a ticket. Zendesk keeps a key for two hours; the operation's ID is also the ticket's `external_id`.
+ *
+ * @example
+ * const ticket = zendeskTicket({ baseUrl: 'https://acme.zendesk.com', token: currentAccessToken });
+ */
 export function zendeskTicket(options: ZendeskTicketOptions): HttpAction<typeof input, z.output<typeof output>> {
   const { token, email, ...overrides } = options;
   const emailOf = perTenant('email', email, headerValue.optional());

@@ -57,7 +57,7 @@ export class Clock {
 
   async advance(milliseconds: number): Promise<void> {
     await this.move(milliseconds);
-    // Those not yet due as well: their timers in Temporal are now too long.
+    // Operations that are not yet due are woken too, because their timers in Temporal are now too long.
     const timed = await this.context.ledger.database.query<{ id: string }>(
       'select id from onceward.operations where due_at is not null',
     );

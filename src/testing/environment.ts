@@ -29,7 +29,12 @@ export interface TestEnvironment {
   stop(): Promise<void>;
 }
 
-/** Gives a test a client and a running worker, on a ledger of its own whose clock it can move. */
+/**
+ * Gives a test a client and a running worker, on a ledger of its own whose clock it can move.
+ *
+ * @example
+ * const { client, advance, stop } = await createTestEnvironment({ actions: [refund] });
+ */
 export async function createTestEnvironment(options: TestEnvironmentOptions): Promise<TestEnvironment> {
   // Both checks come before any server is started for nothing.
   byName(options?.actions);

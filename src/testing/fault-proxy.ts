@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { duration } from '../domain/duration';
 import { parse } from '../domain/errors';
 import type { Fault } from './faults';
-import { addressOf, standIn, type Interceptor, type Relay } from './relay';
+import { addressOf, listenInPlaceOf, type Interceptor, type Relay } from './relay';
 
 export interface ProxiedRequest {
   method: string;
@@ -79,7 +79,7 @@ export async function startFaultProxy(url: string): Promise<FaultProxy> {
   server.once('close', () => stopping.abort());
   setMaxListeners(0, stopping.signal);
   return {
-    ...(await standIn(server, sandbox, 'http:')),
+    ...(await listenInPlaceOf(server, sandbox, 'http:')),
     requests,
     script: (...faults) => void queued.writes.push(...faults),
     scriptLookups: (...faults) => void queued.reads.push(...faults),

@@ -23,7 +23,11 @@ export function addressOf(sandbox: URL): { host: string; port: string } {
 }
 
 /** Listens on loopback in place of `sandbox`. */
-export async function standIn(server: Server, sandbox: URL, protocol: string): Promise<Omit<Relay, 'intercept'>> {
+export async function listenInPlaceOf(
+  server: Server,
+  sandbox: URL,
+  protocol: string,
+): Promise<Omit<Relay, 'intercept'>> {
   const sockets = new Set<Socket>();
   server.on('connection', (socket: Socket) => {
     sockets.add(socket.once('close', () => sockets.delete(socket)));

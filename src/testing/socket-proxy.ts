@@ -1,7 +1,7 @@
 import { connect, createServer, type Socket } from 'node:net';
 import { z } from 'zod';
 import { parse } from '../domain/errors';
-import { addressOf, standIn, type Interceptor, type Relay } from './relay';
+import { addressOf, listenInPlaceOf, type Interceptor, type Relay } from './relay';
 
 export type SocketProxy = Relay;
 
@@ -33,5 +33,8 @@ export async function startSocketProxy(url: string): Promise<SocketProxy> {
   }
 
   const server = createServer({ allowHalfOpen: true }, (caller) => void relay(caller).catch(() => caller.destroy()));
-  return { ...(await standIn(server, sandbox, sandbox.protocol)), intercept: (next) => void (interceptor = next) };
+  return {
+    ...(await listenInPlaceOf(server, sandbox, sandbox.protocol)),
+    intercept: (next) => void (interceptor = next),
+  };
 }

@@ -43,7 +43,7 @@ export function askInChat(
   own: ApprovalHooks = {},
 ): { hooks: ApprovalHooks & Deniable; consentFor(details: CallDetails): Consent } {
   const checks = new WeakMap<object, Map<string | undefined, Promise<boolean>>>();
-  /** Approved calls about which only we can have asked. One that has no operation was made up or edited. */
+  /** Approved calls that the tool's own rule would not have asked about. If such a call has no operation, it was forged or edited. */
   const oursAlone = new Set<string | undefined>();
 
   function isNeeded(input: unknown, details: CallDetails): Promise<boolean> {
@@ -57,7 +57,7 @@ export function askInChat(
     typeof own.needsApproval === 'function' ? own.needsApproval(input, details) : own.needsApproval === true;
 
   const hooks: ApprovalHooks & Deniable = {
-    // Also here, because a run's `toolApproval` takes the place of `needsApproval`. One answer then serves both.
+    // The check starts here too, because a run's `toolApproval` replaces `needsApproval`. One answer then serves both.
     async onInputAvailable(call) {
       await own.onInputAvailable?.(call);
       await isNeeded(call.input, call);

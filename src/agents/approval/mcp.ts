@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { saidIn, yesOrNo } from '../mcp-calls';
 import type { Consent, Question } from './questions';
 
-/** The host could forge it, but the host also says what the user replied, and may name the request itself. */
+/** The state is not signed. A host gains nothing by forging it, since the host already reports what the user replied. */
 const stateSchema = z.tuple([z.string().max(255), z.string()]);
 
 export interface Reply {

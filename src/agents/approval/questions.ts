@@ -35,7 +35,7 @@ export interface UserAnswer {
 export interface Consent {
   /** Narrows what the call may make. An answer must not make the very operation that it then approves. */
   claimIf?(needsApproval: boolean): boolean;
-  /** The user's answer, if there is one. `made` says whether this call made the operation, and else which did. */
+  /** The user's answer, if there is one. `made` says whether this call made the operation, or which call did. */
   answerTo?(question: Question, made: { now: boolean; toolCallId?: string | null }): UserAnswer | undefined;
   /** The user has yet to answer for an earlier call of the same response. */
   isBehindQuestion?: boolean;
@@ -53,7 +53,7 @@ export async function questionAbout(
 ): Promise<Question | undefined> {
   const { database, read } = state.context.ledger;
   if (row.conversation !== state.position.conversation || !awaitsAnswer(row)) return undefined;
-  // A retry is an operator's to weigh. The yes that its first try got, replayed, must not approve it.
+  // Only an operator may approve a retry. Otherwise a replay of the user's yes to the first try would approve it.
   const [claimed] = row.generation > 0 ? await readHistory(database, row.id) : [];
   if (claimed?.type === 'claimed' && claimed.retryOf) return undefined;
 

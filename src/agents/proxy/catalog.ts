@@ -4,8 +4,7 @@ import {
   type JSONRPCRequest,
   type Tool,
 } from '@modelcontextprotocol/client';
-import { OncewardError } from '../../domain/errors';
-import { defineTool, defineTools, type ProtectedTool, type Rule, type ToolRule } from '../protect';
+import { defineTool, defineTools, requireTools, type ProtectedTool, type Rule, type ToolRule } from '../protect';
 import { envelopeOf } from './envelope';
 import type { Peer } from './peer';
 
@@ -107,15 +106,8 @@ export class Catalog {
   }
 
   #check(names: string[]): void {
-    const stray = this.#only?.find((name) => !names.includes(name));
-    if (stray !== undefined) {
-      const known = names.slice(0, 20).join(', ') || 'none';
-      throw new OncewardError(
-        'invalid_input',
-        `--only names ${stray}, but there is no such tool. The tools are: ${known}.`,
-      );
-    }
-    defineTools(names, Object.fromEntries(this.#rules));
+    requireTools(this.#only ?? [], names, '--only names');
+    requireTools([...this.#rules.keys()], names, 'There is a rule for');
     this.#checked = true;
   }
 }

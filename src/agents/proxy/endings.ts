@@ -1,6 +1,7 @@
 // What a server's response to a write says about its effect.
 import { isInputRequiredResult, ProtocolErrorCode, type JSONRPCResponse } from '@modelcontextprotocol/client';
-import { provesNoEffect, type ToolRule } from '../protect';
+import type { ToolRule } from '../protect';
+import { provesNoEffect } from '../tool-run';
 
 const HEADER_MISMATCH = -32020;
 

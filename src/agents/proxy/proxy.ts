@@ -58,6 +58,7 @@ export class McpProxy {
   readonly #passed = new Map<RequestId, { request: JSONRPCRequest; stream?: AbortController }>();
   /** Over HTTP, a request could overtake the end of the handshake. */
   #greeted: Promise<unknown> = Promise.resolve();
+  /** Whether the host has sent nothing so far, as when the command is run by hand to check a setup. */
   #isTrial = true;
   #fail: (error: unknown) => void = () => {};
 

@@ -29,7 +29,7 @@ export function questionFor(answer: TurnResult, input: unknown): Question | unde
     return { kind: 'happened', about: { ...answer, sent: input }, otherwise: answer };
   }
   const about = answer.status === 'refused' && answer.reason === 'held' ? answer.earlier : undefined;
-  // Without `sent` it is another conversation's, of which this user knows nothing.
+  // An operation with no `sent` belongs to another conversation, so this user knows nothing of it.
   if (about?.sent === undefined) return undefined;
   if (about.status === 'unknown') return { kind: 'happened', about, otherwise: answer };
   return mayHaveHappened(about) ? { kind: 'again', about, otherwise: answer } : undefined;
@@ -64,7 +64,7 @@ export async function applyReply(
   }
 }
 
-/** The operation is made only now, because one that awaited a question that nobody answers would hold its target. */
+/** The operation is made only after the user's reply. Made earlier, it would hold its target if they never answered. */
 async function review(
   { about, otherwise }: Question,
   yes: boolean,
@@ -72,7 +72,7 @@ async function review(
   request: Request,
 ): Promise<TurnResult> {
   const { client, options } = request;
-  // A request that was held stays held, so this is another. Identical calls that overlapped still share it.
+  // A request that was held stays held, so this needs a new request ID. Identical calls that overlapped get the same one.
   const requestId = scoped(options.requestId, JSON.stringify([about.operationId, write.input]));
   const turn = client.turn({ ...options, requestId, onExtra: 'ask' });
   // If the hold has lapsed meanwhile, nobody would be asked and the call would be sent.

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ProtocolErrorCode, type JSONRPCErrorResponse, type Result, type Tool } from '@modelcontextprotocol/client';
 import { isError } from '../mcp-calls';
-import type { TurnResult } from '../results';
+import { isLocalError, type TurnResult } from '../results';
 import { hasEnvelope } from './envelope';
 import type { Write, WriteOptions } from './write';
 
@@ -16,9 +16,8 @@ export function replyFor(
 ): Reply {
   if (heard) {
     const { response, ending } = heard;
-    const holdsNothing = answer.status === 'abandoned' && answer.error?.code === 'local_error';
     // An attempt that did nothing does not undo the doubt of one before it.
-    const saysAll = ending === 'succeeded' || answer.effect === 'none' || holdsNothing;
+    const saysAll = ending === 'succeeded' || answer.effect === 'none' || isLocalError(answer);
     if (saysAll) return 'error' in response ? { error: response.error } : { result: response.result };
     if (answer.effect === 'possible' && 'result' in response && ending === 'doubt') {
       const { result } = response;
@@ -38,7 +37,7 @@ export function replyFor(
     const { resultType: _, ...result } = kept;
     return { result: { ...result, ...complete, content: [note(withoutResult(answer)), ...kept.content] } };
   }
-  // The server's error stays one. And an output schema has no room for our answer, but a client excuses an error from it.
+  // An error from the server stays an error. And our answer fits no output schema, which clients do not apply to errors.
   const asError = isError(answer) || heard !== undefined || listed?.outputSchema !== undefined;
   return { result: { ...complete, content: [note(answer)], isError: asError } };
 }

@@ -66,7 +66,7 @@ export class Requests {
     return current.request;
   }
 
-  /** The call overlaps no later one. */
+  /** Takes an answered call out of its request, so that calls which arrive later can begin a new request. */
   leave(id: RequestId): void {
     for (const [conversationId, { unanswered, named }] of this.#current) {
       if (unanswered.delete(id) && unanswered.size === 0 && !named) this.#current.delete(conversationId);
@@ -99,7 +99,7 @@ export class Requests {
 
   /** Reports every answer that the host has had and has not cancelled. */
   report(): Promise<unknown> {
-    // Each through a turn that has made no call: the request's own would report the cancelled answers too.
+    // Each is reported through a new turn, because the request's own turn would report the cancelled answers too.
     const reports = [...this.#delivered.values()].map(({ request, shown }) =>
       request.client.turn(request.options).finish(shown),
     );

@@ -80,7 +80,7 @@ export class Write {
   #tool(): ProtectedTool {
     const { tool, subjects = [] } = this.#options;
     const { action } = tool;
-    // `noEffect` has had its say by the time that `#send` ends, and on the server's response as it came.
+    // `#send` has already applied `noEffect` to the server's response, so it must not be applied a second time.
     const rule = { noEffect: tool.rule.noEffect && (() => false) };
     if (subjects.length === 0) return { rule, action };
     return { rule, action: { ...action, subjects: (input) => [...(action.subjects?.(input) ?? []), ...subjects] } };

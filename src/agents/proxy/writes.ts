@@ -42,14 +42,14 @@ interface Asked {
   params: HostCall['params'];
 }
 
-/** The most that is remembered for calls that may never come. */
+/** How many open questions, and how many owed results, are remembered. The calls that would take them may never come. */
 const MOST_KEPT = 100;
 
 /** Answers the host's calls of writes. */
 export class Writes {
   /** What the host said in its handshake. */
   capabilities?: ClientCapabilities;
-  /** Those of calls that were answered while the server was still at work. The host no longer knows them. */
+  /** The progress tokens of calls that were answered while the server was still at work. The host has forgotten them. */
   readonly staleProgressTokens = new Set<unknown>();
   readonly #parts: Parts;
   readonly #asked = new Map<unknown, Asked>();

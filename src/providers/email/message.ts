@@ -17,7 +17,7 @@ export const emailInput = z.strictObject({
   html: optional(z.string().max(MAX_BODY)).describe('The same message as HTML'),
 });
 
-export type Email = z.output<typeof emailInput>;
+type Email = z.output<typeof emailInput>;
 
 /** What both email actions share. Copies are no part of the target: adding one does not make another email. */
 export const emailAction = {

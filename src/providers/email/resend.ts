@@ -31,9 +31,11 @@ const REJECTIONS = [
 const output = z.object({ id: z.string() });
 
 export interface ResendEmailOptions extends Overrides<typeof emailInput> {
+  /** An API key that may send from the domain of `from`. */
   apiKey: PerTenant;
   /** An address, or `Name <address>`. The model cannot choose it. */
   from: PerTenant;
+  /** The API's address. The default is `https://api.resend.com`. */
   baseUrl?: PerTenant;
 }
 
@@ -48,7 +50,12 @@ function listed(mailboxes: Mailbox[]): string[] | undefined {
   return mailboxes.length > 0 ? mailboxes.map(formatMailbox) : undefined;
 }
 
-/** Sends an email through Resend, which keeps a key for 24 hours. */
+/**
+ * Sends an email through Resend, which keeps a key for 24 hours.
+ *
+ * @example
+ * const email = resendEmail({ apiKey: process.env.RESEND_KEY!, from: 'Shop <shop@example.com>' });
+ */
 export function resendEmail(options: ResendEmailOptions): HttpAction<typeof emailInput, z.output<typeof output>> {
   const { apiKey, from, baseUrl, ...overrides } = options;
   const senderOf = perTenant('from', from, mailbox);

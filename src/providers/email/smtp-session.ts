@@ -78,10 +78,9 @@ export async function deliver(
       const send = (): void =>
         connection.send(envelope, content, (error, info) => (error ? reject(error) : resolve(info!)));
       connection.connect((error) => {
-        if (error) reject(error);
-        else if (server.auth && connection.allowsAuth)
-          connection.login(server.auth, (no) => (no ? reject(no) : send()));
-        else send();
+        if (error) return reject(error);
+        if (!server.auth || !connection.allowsAuth) return send();
+        connection.login(server.auth, (refusal) => (refusal ? reject(refusal) : send()));
       });
     });
     // nodemailer takes any 2xx for acceptance, a goodbye too.

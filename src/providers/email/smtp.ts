@@ -29,7 +29,12 @@ function caveatAbout(refused: string[]): string | undefined {
   return `It was not sent to ${refused.join(', ')}, whom the mail server refused. It was sent to the others.`;
 }
 
-/** Sends an email over SMTP, which has no keys and no lookup: a drop after the message has left needs an operator. */
+/**
+ * Sends an email over SMTP, which has no keys and no lookup: a drop after the message has left needs an operator.
+ *
+ * @example
+ * const email = smtpEmail({ url: process.env.SMTP_URL!, from: 'Shop <shop@example.com>' });
+ */
 export function smtpEmail({ url, from, ...overrides }: SmtpEmailOptions): SmtpAction {
   const urlOf = perTenant('SMTP url', url, smtpUrl);
   const senderOf = perTenant('from', from, mailbox);

@@ -37,8 +37,9 @@ type Issue = z.output<typeof issueOutput>;
 type Comment = z.output<typeof commentOutput>;
 
 interface GithubOptions {
+  /** A token that may read and write the repository's issues. */
   token: PerTenant;
-  /** For GitHub Enterprise Server: `https://HOST/api/v3`. */
+  /** The default is `https://api.github.com`. For GitHub Enterprise Server, give `https://HOST/api/v3`. */
   baseUrl?: PerTenant;
 }
 export interface GithubIssueOptions extends GithubOptions, Overrides<typeof issueInput> {}
@@ -94,7 +95,12 @@ function commentReceipt(body: unknown): { objectId: string; result: Comment } {
   return { objectId: String(id), result: { id, url: html_url } };
 }
 
-/** Opens an issue. GitHub has no idempotency keys, so a lost answer is settled by a hidden marker in the body. */
+/**
+ * Opens an issue. GitHub has no idempotency keys, so a lost answer is settled by a hidden marker in the body.
+ *
+ * @example
+ * const openIssue = githubIssue({ token: process.env.GITHUB_TOKEN! });
+ */
 export function githubIssue({
   token,
   baseUrl = API,
@@ -123,7 +129,12 @@ export function githubIssue({
   });
 }
 
-/** Comments on an issue or a pull request. A lost answer is settled by a hidden marker in the body. */
+/**
+ * Comments on an issue or a pull request. A lost answer is settled by a hidden marker in the body.
+ *
+ * @example
+ * const comment = githubComment({ token: process.env.GITHUB_TOKEN! });
+ */
 export function githubComment(options: GithubCommentOptions): HttpAction<typeof commentInput, Comment> {
   const { token, baseUrl = API, ...overrides } = options;
   const pathOf = ({ repository, issueNumber }: z.output<typeof commentInput>): HttpRequest['path'] => [

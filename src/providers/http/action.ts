@@ -45,6 +45,7 @@ export interface HttpLookupContext<Prepared = unknown> extends RequestContext<Pr
 
 export interface HttpActionDefinition<Schema extends z.ZodType, Result, Prepared = undefined>
   extends Omit<ActionDefinition<Schema, Result, Prepared>, 'contract' | 'execute' | 'lookup'>, HttpRules {
+  /** The API's address. Each request's `path` is added to it. */
   baseUrl: PerTenant;
   /** The API's secret. Sent as a bearer token unless `headers` is given. */
   credential?: PerTenant;
@@ -73,7 +74,21 @@ function withReasonRedacted<Found extends { failed?: string }>(found: Found, sec
   return typeof found.failed === 'string' ? { ...found, failed: redact(found.failed, secrets) } : found;
 }
 
-/** Defines an action that is one HTTP request, sent once for each attempt. */
+/**
+ * Defines an action that is one HTTP request, sent once for each attempt.
+ *
+ * @example
+ * const createOrder = httpAction({
+ *   ...ietfIdempotency('24h'),
+ *   name: 'create_order',
+ *   input: z.object({ sku: z.string() }),
+ *   target: ({ sku }) => sku,
+ *   baseUrl: 'https://api.example.com',
+ *   credential: process.env.SHOP_TOKEN!,
+ *   request: (input) => ({ path: ['orders'], json: input }),
+ *   receipt: (body) => ({ objectId: z.object({ id: z.string() }).parse(body).id }),
+ * });
+ */
 export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared = undefined>(
   definition: HttpActionDefinition<Schema, Result, Prepared>,
 ): HttpAction<Schema, Result> {
@@ -89,7 +104,7 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
   async function prepare(requester: Requester): Promise<HttpAccess> {
     const secret = (await credentialOf?.(requester)) ?? '';
     const all = await headers({ ...requester, credential: secret });
-    // As sent too, since a header may hold the credential encoded, or another one.
+    // Headers count as secrets too, because one may hold the credential encoded, or a second credential.
     const sent = Object.entries(all).filter(([name, value]) => value && /auth|key|token|secret|cookie/i.test(name));
     const secrets = [secret, ...sent.map(([, value]) => String(value).replace(/^(Basic|Bearer) /i, ''))];
     return { baseUrl: await baseUrlOf(requester), headers: all, secrets, own: await prepareOwn?.(requester) };

@@ -5,7 +5,7 @@ import { parse } from '../../domain/errors';
 export type Fields = Record<string, string | number | boolean | null | undefined>;
 
 export interface HttpRequest {
-  /** `POST` unless given. */
+  /** The default is `POST`. */
   method?: 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** The segments after `baseUrl`. Each is escaped, so no input can reach another path or host. */
   path: readonly (string | number)[];

@@ -5,7 +5,7 @@ import { networkFailure } from '../network-error';
 import type { WireRequest } from './request';
 
 // A page of a hundred long GitHub issues is the largest reply that a ready-made action reads.
-export const MAX_REPLY_BYTES = 16 * 1024 * 1024;
+const MAX_REPLY_BYTES = 16 * 1024 * 1024;
 
 export interface HttpReply {
   status: number;

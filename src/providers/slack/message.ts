@@ -44,6 +44,7 @@ const page = z.object({
 export interface SlackMessageOptions extends Overrides<typeof input> {
   /** Needs `chat:write`, and for lookups the `history` scope of each kind of channel. */
   token: PerTenant;
+  /** The API's address. The default is `https://slack.com/api`. */
   baseUrl?: PerTenant;
 }
 
@@ -56,7 +57,12 @@ function link({ channel, threadTs }: z.output<typeof input>, { objectId }: { obj
   });
 }
 
-/** Posts a message or a thread reply. Slack has no idempotency keys, so a lost answer is settled by message metadata. */
+/**
+ * Posts a message or a thread reply. Slack has no idempotency keys, so a lost answer is settled by message metadata.
+ *
+ * @example
+ * const post = slackMessage({ token: process.env.SLACK_BOT_TOKEN! });
+ */
 export function slackMessage(options: SlackMessageOptions): HttpAction<typeof input, z.output<typeof output>> {
   const { token, baseUrl, ...overrides } = options;
   return httpAction({

@@ -6,11 +6,15 @@ import { diagnose } from './diagnose';
 import { checkOptions, type CheckOptions } from './options';
 import { CheckFailedError, toReport, type CheckReport, type TrialResult } from './report';
 import { Rig } from './rig';
-import { applicableTrials, FIRST_TRIAL, type Trial } from './trials';
+import { applicableTrials, FIRST_TRIAL, hasKeys, type Trial } from './trials';
 
 /**
  * Runs an action against a sandbox through each kind of trouble, and counts the objects that it makes there. It throws
  * {@link CheckFailedError} if a check fails or could not be made. It makes about ten objects: never aim it at production.
+ *
+ * @example
+ * const proxy = await startFaultProxy(sandboxUrl);
+ * await checkAction(refundAt(proxy.url), { proxy, input, countObjects: () => sandbox.countRefunds() });
  */
 export async function checkAction<Schema extends z.ZodType>(
   action: Action<Schema>,
@@ -49,8 +53,7 @@ async function runTrial(rig: Rig, { check, trial, expected = 1, run }: Trial): P
 
   const { sent, replyLost } = rig.probe;
   const objects = await rig.made();
-  const hasKeys = rig.action.policy.contract.keyRetention > 0;
-  const observed = { sent, outcomes, objects, expected, hasKeys, replyLost };
+  const observed = { sent, outcomes, objects, expected, hasKeys: hasKeys(rig.action), replyLost };
   const problems = [...diagnose(observed, rig.problems.length > 0), ...rig.problems];
   const { status, error } = outcomes.at(-1) ?? {};
   const notes = [...rig.notes];

@@ -39,7 +39,7 @@ export async function loseReply(rig: Rig, reply: NonNullable<Fault['reply']>, lo
     operationId = await rig.submit(loss.key);
     await rig.expect('the action to send its request', () => probe.replyLost || probe.sent[0]?.end);
     const first = probe.sent[0] as Sent;
-    if (!probe.replyLost) throw new Error(await whyNotLost(rig, first));
+    if (!probe.replyLost) throw new Error(`The fault could not be injected: ${await whyNotLost(rig, first)}.`);
     if (reply === 'never') await timeOut(rig, first);
     await rig.expect('execute to end', () => first.end);
     await rig.recorded(operationId);
@@ -54,13 +54,11 @@ export async function loseReply(rig: Rig, reply: NonNullable<Fault['reply']>, lo
 }
 
 async function whyNotLost(rig: Rig, { end }: Sent): Promise<string> {
-  const advice =
-    end && 'error' in end
-      ? `the action threw before an object was made (${messageOf(end.error)})`
-      : (await rig.made()) > 0
-        ? 'an object was made, but no reply passed through the proxy after countObjects showed it. Give the action `proxy.url`, and count without delay'
-        : 'the action succeeded, but countObjects shows no new object. Either it does not count them, or the provider took this for a repeat of an earlier operation';
-  return `The fault could not be injected: ${advice}.`;
+  if (end && 'error' in end) return `the action threw before an object was made (${messageOf(end.error)})`;
+  if ((await rig.made()) > 0) {
+    return 'an object was made, but no reply passed through the proxy after countObjects showed it. Give the action `proxy.url`, and count without delay';
+  }
+  return 'the action succeeded, but countObjects shows no new object. Either it does not count them, or the provider took this for a repeat of an earlier operation';
 }
 
 /** Ends the attempt's time at once. An action that ignores `signal` is given its full timeout, to show its own. */
@@ -89,7 +87,10 @@ export async function watchLookup(rig: Rig, sent: Sent): Promise<void> {
   const last = await rig.lookUp(sent);
   if (last?.found) return;
   const missed = `The lookup ${last ? 'did not find' : 'failed to look for'} an object made ${ms(waited)} earlier`;
-  if (promised === undefined) return void rig.notes.push(`${missed}. That is safe, but leaves doubt to an operator.`);
+  if (promised === undefined) {
+    rig.notes.push(`${missed}. That is safe, but leaves doubt to an operator.`);
+    return;
+  }
   if (waited < promised) {
     throw new Error(`${missed}, and the check cannot wait out \`absenceProvenAfter\`. Pass \`advanceSandbox\`.`);
   }

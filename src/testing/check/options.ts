@@ -17,7 +17,7 @@ export interface CheckOptions<Input = unknown> extends WorkbenchOptions {
   failObject?(objectId: string): unknown;
   /** Other valid arguments, which are never sent. By default, `input` with one value changed. */
   changedInput?: Input;
-  /** `'check'` by default. */
+  /** The tenant of the checks' operations. The default is `'check'`. */
   tenant?: string;
   /** One that the action's `authorize` allows. Approvals are given by the checks themselves. */
   actor?: Actor;

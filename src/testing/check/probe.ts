@@ -43,7 +43,8 @@ export function instrument(action: Action, proxy: Relay, worker: string, current
       try {
         return await action.prepare?.(context);
       } catch (error) {
-        throw (probe.prepareError = error);
+        probe.prepareError = error;
+        throw error;
       }
     },
     async execute(payload, context) {

@@ -23,7 +23,7 @@ export interface Trial {
 
 const HOUR = 3_600_000;
 
-const hasKeys = (action: Action): boolean => action.policy.contract.keyRetention > 0;
+export const hasKeys = (action: Action): boolean => action.policy.contract.keyRetention > 0;
 
 async function succeed(rig: Rig, operationId: string): Promise<string | undefined> {
   const { status, error, objectId } = await rig.settle(operationId);
@@ -62,11 +62,11 @@ async function twoWorkers(rig: Rig): Promise<void> {
 /** The worker has the provider's answer and never records it. A new worker finds the attempt open. */
 async function restartBeforeSaving(rig: Rig): Promise<void> {
   const { probe, bench } = rig;
-  let bury!: () => void;
-  const buried = new Promise<void>((resolve) => (bury = resolve));
+  let letGo!: () => void;
+  const trialOver = new Promise<void>((resolve) => (letGo = resolve));
   probe.beforeSaving = async () => {
     probe.beforeSaving = undefined;
-    await buried;
+    await trialOver;
     throw new Error('The check stopped this worker');
   };
   try {
@@ -84,7 +84,7 @@ async function restartBeforeSaving(rig: Rig): Promise<void> {
     await bench.clock.wake(operationId);
     await rig.settle(operationId);
   } finally {
-    bury();
+    letGo();
   }
 }
 
