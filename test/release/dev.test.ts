@@ -92,11 +92,12 @@ test('the tour counts two objects for each naive retry and one for Onceward, the
   const counts = (label: string) => [...stdout.matchAll(new RegExp(`${label} +(\\d+) object`, 'g'))].map(([, n]) => n);
   expect({ code, naive: counts('naive retry'), onceward: counts('Onceward') }).toEqual({
     code: 0,
-    naive: ['2', '2', '2', '2'],
-    onceward: ['1', '1', '1', '1'],
+    naive: ['2', '2', '2', '2', '2'],
+    onceward: ['1', '1', '1', '1', '1'],
   });
-  expect(stdout.match(/succeeded/g)).toHaveLength(4);
+  expect(stdout.match(/succeeded/g)).toHaveLength(5);
   expect(stdout).toContain('unknown, not resent');
+  expect(stdout).toContain('the wrapped tool: succeeded, by a lookup; the new words: refused\n');
 }, 240_000);
 
 test.each([[[]], [['--no-temporal']]])(

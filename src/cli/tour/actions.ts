@@ -1,6 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { fakeAction, type FakeAction } from '../../testing/fake-action';
 
+export const TENANT = 'tour';
+
+export interface TourInput {
+  target: string;
+  note?: string;
+}
+
 /** One action for each kind of provider: with idempotency keys, with only a search, and with neither. */
 export function tourActions(url: string): Record<'refund' | 'ticket' | 'email', FakeAction> {
   const quick = { url, timeout: '5s', retry: { initialDelay: '200ms' } };
@@ -11,14 +18,13 @@ export function tourActions(url: string): Record<'refund' | 'ticket' | 'email', 
   };
 }
 
-/** What an agent does unaided: it calls the tool again until it hears "done", and each call is new to the provider. */
-export async function naiveRetry(action: FakeAction, target: string, tries = 3): Promise<void> {
-  const id = randomUUID();
-  const context = { idempotencyKey: id, operationId: id, tenant: 'tour', attempt: 1, prepared: undefined };
-  try {
-    await action.execute({ target }, { ...context, signal: AbortSignal.timeout(action.policy.timeout) });
-  } catch (error) {
-    if (tries === 1) throw error;
-    await naiveRetry(action, target, tries - 1);
-  }
+/** One request to the provider. By default it has an ID of its own, so the provider takes it for a new one. */
+export function send(action: FakeAction, input: TourInput, id: string = randomUUID()): Promise<unknown> {
+  const context = { idempotencyKey: id, operationId: id, tenant: TENANT, attempt: 1, prepared: undefined };
+  return action.execute(input, { ...context, signal: AbortSignal.timeout(action.policy.timeout) });
+}
+
+/** What an agent does unaided: if the tool fails, it calls it again. */
+export async function naiveRetry(action: FakeAction, target: string): Promise<void> {
+  await send(action, { target }).catch(() => send(action, { target }));
 }

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { findConfig, loadConfig } from '../config';
+import { findConfig, readConfig } from '../config';
 import { runDev } from '../dev';
 import { devPortOption } from '../dev-service';
 import { withLocalServers } from '../local-servers';
@@ -12,7 +12,7 @@ export function addTour(program: Command): void {
     .option('--exit', 'exit after the tour')
     .addOption(devPortOption())
     .action(async (options: { exit?: boolean; port?: number }) => {
-      const config = !options.exit && findConfig() ? await loadConfig() : { actions: [] };
+      const config = await readConfig({ config: options.exit ? undefined : findConfig() });
       const { startFakeProvider } = await import('../../testing/fake-provider');
       const { tourActions } = await import('./actions');
       const { giveTour } = await import('./scenes');
@@ -21,9 +21,13 @@ export function addTour(program: Command): void {
       await withLocalServers(async (settings) => {
         const provider = await startFakeProvider();
         await giveTour(provider, settings);
-        const actions = [...config.actions, ...Object.values(tourActions(provider.url))];
-        const finale = leaveDoubt.bind(undefined, provider);
-        if (!options.exit) await runDev({ ...config, actions }, settings, { port: options.port, finale });
+        if (!options.exit) {
+          const actions = [...config.actions, ...Object.values(tourActions(provider.url))];
+          await runDev({ ...config, actions }, settings, {
+            port: options.port,
+            finale: (client, service) => leaveDoubt(provider, client, service),
+          });
+        }
         await provider.stop();
       });
       exitSoon();

@@ -2,19 +2,20 @@ import { randomUUID } from 'node:crypto';
 import { createClient, type Outcome } from '../../index';
 import type { FakeAction } from '../../testing/fake-action';
 import type { FakeProvider } from '../../testing/fake-provider';
-import { faults } from '../../testing/faults';
+import { faults, type Fault } from '../../testing/faults';
 import type { LocalSettings } from '../local-servers';
-import { naiveRetry, tourActions } from './actions';
+import { naiveRetry, TENANT, tourActions } from './actions';
 import { startProcess, type TourProcess } from './processes';
+import { rewordUnprotected, rewordWrapped } from './rewording';
 
 interface Scene {
   title: string;
+  /** What goes wrong with the first request, each time that the scene is played. */
+  fault?: Fault;
   naive(target: string): Promise<unknown>;
   /** Returns what to say about the outcome. */
   onceward(target: string): Promise<string>;
 }
-
-const tenant = 'tour';
 
 const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 const summary = ({ status, attempts }: Outcome): string => `${status} after ${plural(attempts, 'attempt')}`;
@@ -27,7 +28,7 @@ export async function giveTour(provider: FakeProvider, settings: LocalSettings):
   const client = await createClient(settings);
 
   const run = (action: FakeAction, target: string): Promise<Outcome> =>
-    client.run(action, { tenant, key: target, input: { target }, wait: '2m' });
+    client.run(action, { tenant: TENANT, key: target, input: { target }, wait: '2m' });
 
   async function killAfterCommit(victim: TourProcess): Promise<void> {
     const hold = faults.holdAfterCommit();
@@ -40,9 +41,9 @@ export async function giveTour(provider: FakeProvider, settings: LocalSettings):
   const scenes: Scene[] = [
     {
       title: 'A refund goes through, and its reply is lost.',
-      naive: (target) => (provider.script(faults.dropReply()), naiveRetry(refund, target)),
+      fault: faults.dropReply(),
+      naive: (target) => naiveRetry(refund, target),
       async onceward(target) {
-        provider.script(faults.dropReply());
         return `${summary(await run(refund, target))}, both under one key`;
       },
     },
@@ -56,14 +57,14 @@ export async function giveTour(provider: FakeProvider, settings: LocalSettings):
     },
     {
       title: "An email's reply is lost, and its provider has no keys and no search.",
-      naive: (target) => (provider.script(faults.dropReply()), naiveRetry(email, target)),
+      fault: faults.dropReply(),
+      naive: (target) => naiveRetry(email, target),
       async onceward(target) {
-        provider.script(faults.dropReply());
         const { operationId, attempts, status } = await run(email, target);
         const objectId = provider.objects.find((object) => object.target === target)?.id;
         const evidence = { by: 'tour', reason: "It is in the provider's dashboard", objectId };
-        await client.reconcile({ tenant, operationId, attempt: attempts, decision: 'executed', ...evidence });
-        const decided = await client.get({ tenant, operationId });
+        await client.reconcile({ tenant: TENANT, operationId, attempt: attempts, decision: 'executed', ...evidence });
+        const decided = await client.get({ tenant: TENANT, operationId });
         return `${status}, not resent; an operator decides "executed": ${decided.status}`;
       },
     },
@@ -78,6 +79,12 @@ export async function giveTour(provider: FakeProvider, settings: LocalSettings):
         const [outcome] = await Promise.all([run(ticket, target), replaced]);
         return `${summary(outcome)}; a new worker looked it up`;
       },
+    },
+    {
+      title: "A tool's reply is lost, and a scripted model asks again in new words, as a new call.",
+      fault: faults.dropReply(),
+      naive: (target) => rewordUnprotected(ticket, target),
+      onceward: (target) => rewordWrapped(client, ticket, target),
     },
   ];
 
@@ -95,8 +102,10 @@ async function play(provider: FakeProvider, scene: Scene, number: number): Promi
   const objects = (target: string): string => plural(provider.count({ target }), 'object').padEnd(9);
   const [naive, guarded] = [`order-${randomUUID()}`, `order-${randomUUID()}`];
   console.log(`\n${number}. ${scene.title}`);
+  if (scene.fault) provider.script(scene.fault);
   await scene.naive(naive);
   console.log(`   naive retry  ${objects(naive)}`);
+  if (scene.fault) provider.script(scene.fault);
   const remark = await scene.onceward(guarded);
   console.log(`   Onceward     ${objects(guarded)}  ${remark}`);
 }
