@@ -1,15 +1,34 @@
 import { DBOS } from '@dbos-inc/dbos-sdk';
 import pg from 'pg';
-import { defineActions, isRefusal, send, TRIES } from './provider.js';
+import { behindMarker, TRIES, writeCarefully } from './careful.js';
+import { attempt, defineActions, isRefusal, isSafeToRetry, lookUp, send, termsOf } from './provider.js';
 
-const step = { name: 'send', retriesAllowed: true, maxAttempts: TRIES, shouldRetry: (error) => !isRefusal(error) };
+const retries = { retriesAllowed: true, maxAttempts: TRIES };
+
+function oneStep(action, key, input) {
+  const options = { name: 'send', ...retries, shouldRetry: (error) => isSafeToRetry(action, error) };
+  return DBOS.runStep(() => send(action, key, input), options).then(
+    () => 'happened',
+    (error) => (isRefusal(error) ? 'none' : 'possible'),
+  );
+}
+
+function careful(action, key, input) {
+  const step = (name, work) => DBOS.runStep(work, { name });
+  return writeCarefully(termsOf(action), {
+    now: () => DBOS.now(),
+    sleep: (ms) => DBOS.sleep(ms),
+    lookUp: () => DBOS.runStep(() => lookUp(action, key, input), { name: 'lookUp', ...retries }),
+    sendOnce: (notAfter) => behindMarker(step, () => attempt(action, key, input, notAfter)),
+  });
+}
 
 export async function start(settings) {
   const actions = defineActions(settings.actions);
-  const workflow = DBOS.registerWorkflow(
-    (action, input) => DBOS.runStep(() => send(actions[action], DBOS.workflowID, input), step),
-    { name: 'write' },
-  );
+  const write = settings.careful ? careful : oneStep;
+  const workflow = DBOS.registerWorkflow((action, input) => write(actions[action], DBOS.workflowID, input), {
+    name: 'write',
+  });
   // Its own pool would close its connections while the other contenders have their rounds.
   const systemDatabasePool = new pg.Pool({ connectionString: settings.databaseUrl, idleTimeoutMillis: 0 });
   const database = { systemDatabaseUrl: settings.databaseUrl, systemDatabasePool };
@@ -18,10 +37,9 @@ export async function start(settings) {
   return {
     async run(action, key, input) {
       const handle = await DBOS.startWorkflow(workflow, { workflowID: key })(action, input);
-      return handle.getResult().then(
-        () => 'happened',
-        () => 'none',
-      );
+      return handle.getResult();
     },
+    /** The input of the first call under this key, which is the one that ran. */
+    firstInput: async (key) => (await DBOS.getWorkflowStatus(key)).input[1],
   };
 }

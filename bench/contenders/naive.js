@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { defineActions, isRefusal, send, TRIES } from './provider.js';
+import { TRIES } from './careful.js';
+import { defineActions, isRefusal, send } from './provider.js';
 
 export function start(settings) {
   const actions = defineActions(settings.actions);
@@ -10,7 +11,8 @@ export function start(settings) {
           await send(actions[action], key, input);
           return 'happened';
         } catch (error) {
-          if (isRefusal(error) || tries === TRIES) return 'none';
+          if (isRefusal(error)) return 'none';
+          if (tries === TRIES) return 'possible';
           await sleep(500 * 2 ** tries);
         }
       }

@@ -1,4 +1,5 @@
-import { proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
+import { proxyActivities, proxyLocalActivities, sleep } from '@temporalio/workflow';
+import { writeCarefully } from './careful.js';
 
 const options = { startToCloseTimeout: '30s' };
 const regular = proxyActivities(options);
@@ -6,7 +7,6 @@ const single = proxyActivities({ ...options, retry: { maximumAttempts: 1 } });
 const local = proxyLocalActivities(options);
 
 export const plain = (request) => regular.send(request);
-export const oneAttempt = (request) => single.send(request);
 export const localActivity = (request) => local.send(request);
 
 export async function textbook(request) {
@@ -16,3 +16,12 @@ export async function textbook(request) {
   await regular.record(request, result);
   return result;
 }
+
+export const careful = (request) =>
+  writeCarefully(request.terms, {
+    now: () => Date.now(),
+    sleep,
+    lookUp: () => regular.lookUp(request),
+    // The activity fails only by timing out, as when its worker has died.
+    sendOnce: (notAfter) => single.attempt({ ...request, notAfter }).catch(() => ({ effect: 'possible' })),
+  });

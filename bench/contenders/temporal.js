@@ -6,7 +6,13 @@ import {
 } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import pg from 'pg';
-import { defineActions, isRefusal, send } from './provider.js';
+import { attempt, defineActions, isRefusal, lookUp, send, termsOf } from './provider.js';
+
+function effectOfFailure(error) {
+  if (!(error instanceof WorkflowFailedError)) throw error;
+  // A regular activity's failure is wrapped once more than a local one's.
+  return [error.cause, error.cause?.cause].some((cause) => cause?.type === 'Refused') ? 'none' : 'possible';
+}
 
 export async function start({ temporal, taskQueue, databaseUrl, bundle, workflowType, eager, ...settings }) {
   const actions = defineActions(settings.actions);
@@ -16,8 +22,10 @@ export async function start({ temporal, taskQueue, databaseUrl, bundle, workflow
   const activities = {
     send: ({ action, key, input }) =>
       send(actions[action], key, input).catch((error) => {
-        throw isRefusal(error) ? ApplicationFailure.nonRetryable(error.message) : error;
+        throw isRefusal(error) ? ApplicationFailure.nonRetryable(error.message, 'Refused') : error;
       }),
+    attempt: ({ action, key, input, notAfter }) => attempt(actions[action], key, input, notAfter),
+    lookUp: ({ action, key, input }) => lookUp(actions[action], key, input),
     async claim({ key, input }) {
       const upsert = 'insert into claims values ($1, $2) on conflict (key) do update set key = $1 returning result';
       return (await pool.query(upsert, [key, input])).rows[0].result;
@@ -33,18 +41,17 @@ export async function start({ temporal, taskQueue, databaseUrl, bundle, workflow
   void worker.run();
   const { workflow } = new Client({ connection });
 
+  const careful = workflowType === 'careful';
   let workflowIdOfLast;
   return {
     async run(action, key, input) {
       const workflowId = (workflowIdOfLast = key);
       const options = { workflowId, taskQueue, workflowIdReusePolicy: 'REJECT_DUPLICATE', requestEagerStart: eager };
-      await workflow.start(workflowType, { ...options, args: [{ action, key, input }] }).catch((error) => {
+      const request = { action, key, input, ...(careful && { terms: termsOf(actions[action]) }) };
+      await workflow.start(workflowType, { ...options, args: [request] }).catch((error) => {
         if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
       });
-      return workflow.result(workflowId).then(
-        () => 'happened',
-        (error) => (error instanceof WorkflowFailedError ? 'none' : Promise.reject(error)),
-      );
+      return workflow.result(workflowId).then((result) => (careful ? result : 'happened'), effectOfFailure);
     },
     lastWorkflowId: () => workflowIdOfLast,
   };

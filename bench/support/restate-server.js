@@ -1,3 +1,4 @@
+import { mkdtemp } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -5,7 +6,8 @@ import { freePort, LOOPBACK } from '../../dist/local/ports.js';
 import { launch } from '../../dist/local/process.js';
 
 /** Starts Restate's server with its defaults, except that it stays on loopback and reports no telemetry. */
-export async function startRestate(folder) {
+export async function startRestate(parent) {
+  const folder = await mkdtemp(join(parent, 'restate-'));
   const program = `@restatedev/restate-server-${process.platform}-${process.arch}/bin/restate-server`;
   const [fabric, admin, ingress, endpoint] = await Promise.all([freePort(), freePort(), freePort(), freePort()]);
   const server = await launch({

@@ -22,7 +22,6 @@ export async function withStack(work) {
   const keep = (server) => (stops.unshift(server.stop ?? server.kill), server);
   try {
     const [postgres, temporal] = await Promise.all([startPostgres().then(keep), startTemporal().then(keep)]);
-    let restate;
     let bundle;
     return await work({
       postgres,
@@ -40,7 +39,7 @@ export async function withStack(work) {
           temporal: { address: temporal.address, namespace: temporal.namespace },
           taskQueue: randomUUID(),
           ...(module.endsWith('temporal.js') && { bundle: await (bundle ??= bundleWorkflows(folder)) }),
-          ...(module.endsWith('restate.js') && { restate: await (restate ??= startRestate(folder).then(keep)) }),
+          ...(module.endsWith('restate.js') && { restate: keep(await startRestate(folder)) }),
         };
       },
     });

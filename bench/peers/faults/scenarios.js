@@ -1,7 +1,4 @@
-import { faults } from '../../dist/testing/index.js';
-
-/** Actions for each pair of contract and fault. */
-export const EACH = 5;
+import { faults } from '../../../dist/testing/index.js';
 
 /** The short key window. A killed worker stays down for longer. */
 export const SHORT_WINDOW = 20_000;
@@ -43,3 +40,16 @@ export const mishaps = {
   killedBefore: { label: 'Killed before the commit', fault: () => ({ commit: false, reply: 'never' }), kills: true },
   killedAfter: { label: 'Killed after the commit', fault: faults.neverAnswer, kills: true },
 };
+
+/** One action for each pair of contract and fault, `copies` times over. */
+export function plan(copies) {
+  const cases = [];
+  for (let copy = 0; copy < copies; copy++) {
+    for (const [contract, { onlyKills }] of Object.entries(contracts)) {
+      for (const [mishap, { kills }] of Object.entries(mishaps)) {
+        if (kills || !onlyKills) cases.push({ key: `${contract}-${mishap}-${copy}`, contract, mishap });
+      }
+    }
+  }
+  return cases;
+}

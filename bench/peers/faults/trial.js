@@ -1,25 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { REQUEST_TIMEOUT } from '../contenders/provider.js';
-import { contracts, EACH, mishaps, SHORT_WINDOW } from './scenarios.js';
+import { REQUEST_TIMEOUT } from '../../contenders/provider.js';
+import { contracts, mishaps, SHORT_WINDOW } from './scenarios.js';
 
-const CALLERS = 25;
+const CALLERS = 40;
 
-function plan() {
-  const cases = [];
-  for (let copy = 0; copy < EACH; copy++) {
-    for (const [contract, { onlyKills }] of Object.entries(contracts)) {
-      for (const [mishap, { kills }] of Object.entries(mishaps)) {
-        if (kills || !onlyKills) cases.push({ key: `${contract}-${mishap}-${copy}`, contract, mishap });
-      }
-    }
-  }
-  return cases;
-}
-
-/** Puts every case to one contender. Returns each with the caller's `answer` and the provider's count of `objects`. */
-export async function trial(stack, contender) {
-  const cases = new Map(plan().map((each) => [each.key, each]));
+/**
+ * Puts the cases to one contender. Returns each with the caller's `answer`, the `lastAnswer` when the trial ends, and the
+ * provider's count of `objects`.
+ */
+export async function trial(stack, contender, planned) {
+  const cases = new Map(planned.map((each) => [each.key, { ...each }]));
   const providers = {};
   const actions = {};
   for (const [name, { provider, action }] of Object.entries(contracts)) {
@@ -37,10 +28,10 @@ export async function trial(stack, contender) {
 
   const settings = await stack.settings(contender, actions);
   let worker = await stack.child(contender.module, settings);
+  // A workflow's ID is unique on its server, which other trials share.
+  const run = ({ contract, key }) => worker.call('run', contract, `${settings.taskQueue}-${key}`, { target: key });
   const ask = async (each) => {
-    for (let asked = 0; asked < (mishaps[each.mishap].asks ?? 1); asked++) {
-      each.answer = await worker.call('run', each.contract, each.key, { target: each.key });
-    }
+    for (let asked = 0; asked < (mishaps[each.mishap].asks ?? 1); asked++) each.answer = await run(each);
   };
   const all = [...cases.values()];
   const doomed = all.filter(({ mishap }) => mishaps[mishap].kills);
@@ -48,8 +39,13 @@ export async function trial(stack, contender) {
   await Promise.all(all.filter((each) => !doomed.includes(each)).map((each) => limit(ask, each)));
 
   const interrupted = Promise.allSettled(doomed.map(ask));
+  let answered = false;
+  void interrupted.then(() => (answered = true));
   const waited = () => performance.now() - Math.min(...doomed.map(({ sentAt }) => sentAt ?? Infinity));
-  while (doomed.some(({ sentAt }) => sentAt === undefined) && waited() < REQUEST_TIMEOUT) await sleep(20);
+  while (doomed.some(({ sentAt }) => sentAt === undefined) && waited() < REQUEST_TIMEOUT) {
+    if (answered) throw new Error(`${contender.label} answered without sending.`);
+    await sleep(20);
+  }
   await worker.kill();
   if (waited() >= REQUEST_TIMEOUT - 1000)
     throw new Error('A request timed out before the kill: the machine is too busy.');
@@ -59,5 +55,8 @@ export async function trial(stack, contender) {
   // The caller died with the worker, so it asks again under the same keys.
   worker = await stack.child(contender.module, settings);
   await Promise.all(doomed.map(ask));
+  // An operation that was handed to a person may have settled itself since.
+  for (const each of all) each.lastAnswer = each.answer === 'possible' ? await run(each) : each.answer;
+  await worker.kill();
   return all.map((each) => ({ ...each, objects: providers[each.contract].count({ target: each.key }) }));
 }
