@@ -9,6 +9,7 @@ import { duration, type Duration } from '../domain/duration';
 import { parse, type OncewardError } from '../domain/errors';
 import { isAccepted, mayHaveHappened } from '../domain/operation/outcome';
 import { processWide } from '../domain/process-wide';
+import { waitingOf } from '../domain/operation/waiting';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { questionAbout, recordAnswer, type Consent } from './approval/questions';
 import { disclose, stateOf } from './disclose';
@@ -53,9 +54,14 @@ export async function runWrite(state: TurnState, write: Write, ahead: Promise<bo
   const way = { sendsNow: runsInline(context, action, wait), claimIf: consent?.claimIf };
   const admitted = await admitWrite(state, call, isBehindFailure, way);
   if (admitted.kind === 'skipped') return isBehindFailure ? skipped() : notAsked();
-  if (admitted.kind === 'conflict' || admitted.kind === 'held') return refuse(state, admitted, offersOf(write));
 
   const waiting = { wait, action, isOver, stopsWhenDelayed: true };
+  if (admitted.kind === 'conflict' || admitted.kind === 'held') {
+    if (way.sendsNow && mayCarryOn(state, write, admitted.operation))
+      await settle(context, admitted.operation, waiting);
+    return refuse(state, admitted, offersOf(write));
+  }
+
   const isNew = admitted.kind === 'new';
   let row = admitted.operation;
   if (isNew) row = await settle(context, row, { ...waiting, isNew, won: admitted.won });
@@ -76,6 +82,18 @@ export async function runWrite(state: TurnState, write: Write, ahead: Promise<bo
   const earlier = question?.earlier ?? (follows && (await state.describe(follows)));
   const chat = offersOf(write).chat && row.conversation === state.position.conversation && row.generation === 0;
   return tell(outcome, { earlier, doneSince: noteDone(state, row, isRepeat), offers: { chat } });
+}
+
+/**
+ * Whether an inline call should take the overdue steps of the operation in its way. With no worker nobody else would: a
+ * user who says "try again" never makes the same call, and would be held for ever.
+ */
+function mayCarryOn({ position }: TurnState, { canCancel }: Write, operation: OperationRow): boolean {
+  const { summary, overdue, conversation } = operation;
+  // The user may have changed their mind, and the refusal tells the model how to withdraw it.
+  const mayBeWithdrawn = canCancel && conversation === position.conversation && waitingOf(summary);
+  // A wrapped tool is bound to the arguments of this call.
+  return overdue === true && !summary.callerOnly && !mayBeWithdrawn;
 }
 
 function offersOf({ canCancel, consent }: Write): Offers {

@@ -75,11 +75,11 @@ export async function takeSteps(context: Context, call: InlineCall): Promise<Rec
 
 /**
  * Whether a step must be begun however short the call's wait is. Nobody else can make a caller-only attempt, and with
- * no worker, nobody else looks up an object that is processing.
+ * no worker, nobody else looks up an object that is processing, or one for which a person has been asked.
  */
 function mustBeginStep({ action }: InlineCall, { state, step }: Written): boolean {
   if (step.kind === 'execute') return action.policy.callerOnly === true;
-  return step.kind === 'lookup' && isProcessing(state);
+  return step.kind === 'lookup' && (isProcessing(state) || state.operatorNeeded !== undefined);
 }
 
 function shouldContinue({ action, until, isOver }: InlineCall, { state, step, now }: Written): boolean {

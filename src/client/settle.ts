@@ -50,8 +50,8 @@ export async function settle(context: Context, row: OperationRow, waiting: Waiti
  * object is processing.
  */
 function mayMove({ summary, overdue }: OperationRow): boolean {
-  if (summary.status === 'processing') return Boolean(summary.callerOnly ?? overdue);
-  return (summary.callerOnly && summary.status === 'unknown') || !isAtRest(summary);
+  const mayLearn = summary.status === 'processing' || summary.status === 'unknown';
+  return !isAtRest(summary) || (mayLearn && Boolean(summary.callerOnly ?? overdue));
 }
 
 async function waitForRest(
