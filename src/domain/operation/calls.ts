@@ -21,7 +21,9 @@ export function endCall(state: State, now: number): Fact[] {
 export function resumeCall(state: State, now: number): Fact[] {
   if (isProcessing(state)) return state.callOver && state.policy.hasLookup ? [{ type: 'call_resumed' }] : [];
   const hasMove = state.policy.hasLookup || (!state.barred && keyObstacle(state, now) === undefined);
-  return state.callOver && !state.closed && hasDoubt(state) && hasMove ? [{ type: 'call_resumed' }] : [];
+  // A call that used up its attempts, and had no lookup to make, left nothing to end.
+  const wasLeft = state.callOver || state.operatorNeeded?.why === 'attempts_exhausted';
+  return wasLeft && !state.closed && hasDoubt(state) && hasMove ? [{ type: 'call_resumed' }] : [];
 }
 
 /**
