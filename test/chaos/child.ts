@@ -1,101 +1,93 @@
-// A caller or a worker in a process of its own. Both take intents over HTTP, and reply once they are done with one.
-import { appendFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+// A caller or a worker in a process of its own. Both take jobs over HTTP.
+import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { Client as PgClient } from 'pg';
-import { createClient, OncewardError, type Action, type Client, type Outcome } from 'onceward';
-import { isAtRest } from '../../src/domain/operation/outcome';
-import { actionFor, AMOUNT, CONTRACTS, NEEDS_APPROVAL, type ContractName } from './contracts';
-import type { Intent } from './plan';
-import type { Answer } from './records';
+import { createClient, type Action, type Client } from 'onceward';
+import { waysTo, type Version, type Ways } from './actions';
+import { runModel, type Run } from './agent';
+import { makeCall, passOn, type Call, type Webhook } from './backend';
+import { CONTRACTS, type ContractName } from './contracts';
+import { journalAt } from './journal';
+import type { Answer, Sample } from './records';
 
-export type Role = 'worker' | 'caller' | 'inline' | 'inline-no-temporal';
+/** An `inline-alone` caller has neither Temporal nor a worker on its task queue. */
+export type Role = 'worker' | 'caller' | 'inline' | 'inline-no-temporal' | 'inline-alone';
+
+export type Job = Call | Webhook | Run;
 
 export interface ChildSettings {
   role: Role;
+  version: Version;
   urls: Record<ContractName, string>;
   freeze: number;
   journal: string;
+  /** Where it notes its memory, and how often. Only a process that is never replaced has this. */
+  samples?: { path: string; every: number };
 }
 
-const { role, urls, freeze, journal } = JSON.parse(process.argv[2]!) as ChildSettings;
-const tenant = 'chaos';
-const PATIENCE = 60_000;
-
-/** Makes a call until the ledger answers. Each answer is written down at once, so that a kill does not hide it. */
-async function ask({ target }: Intent, call: () => Promise<Outcome>, changed = false) {
-  for (; ; await sleep(500)) {
-    const askedAt = Date.now();
-    const said = await call().then(
-      (outcome) => ({ outcome, thrown: undefined }),
-      (error) => ({ outcome: undefined, thrown: error instanceof OncewardError ? error.code : String(error) }),
-    );
-    const answer: Answer = { target, changed, askedAt, answeredAt: Date.now(), ...said };
-    appendFileSync(journal, `${JSON.stringify(answer)}\n`);
-    if (said.thrown !== 'unavailable') return said.outcome;
-  }
+export interface App {
+  role: Role;
+  client: Client;
+  ways: Record<ContractName, Ways>;
+  note(answer: Answer): void;
 }
 
-/** An answer given inside a transaction counts only once the commit is acknowledged. */
-async function inTransaction(work: (tx: PgClient) => Promise<Outcome>) {
-  const tx = new PgClient(process.env.DATABASE_URL).on('error', () => {});
-  const unavailable = (cause: unknown) => Promise.reject(new OncewardError('unavailable', 'No commit', { cause }));
-  try {
-    await tx.connect().catch(unavailable);
-    await tx.query('begin').catch(unavailable);
-    const outcome = await work(tx);
-    await tx.query('commit').catch(unavailable);
-    return outcome;
-  } finally {
-    void tx.end();
-  }
-}
-
-async function pursue(client: Client, action: Action, intent: Intent) {
-  const { target, habit } = intent;
-  const input = { target, amount: AMOUNT, note: habit === 'approve' ? NEEDS_APPROVAL : undefined };
-  const request = { tenant, key: target, input };
-  const run = () => client.run(action, { ...request, wait: '2s' });
-
-  let outcome = await ask(intent, () => {
-    if (habit === 'in_transaction') return inTransaction((tx) => client.submit(action, { ...request, tx }));
-    // Only a caller that waits takes steps. One that means to cancel does not wait.
-    return role.startsWith('inline') && habit !== 'cancel' ? run() : client.submit(action, request);
-  });
-  if (!outcome) return;
-  const ref = { tenant, operationId: outcome.operationId };
-  if (habit === 'cancel') outcome = await ask(intent, () => client.cancel(ref));
-  if (habit === 'approve') outcome = await ask(intent, () => client.approve({ ...ref, by: 'approver' }));
-  if (habit === 'changed') {
-    await ask(intent, () => client.submit(action, { ...request, input: { ...input, amount: AMOUNT + 1 } }), true);
-  }
-
-  const giveUpAt = Date.now() + PATIENCE;
-  while (outcome && !isAtRest(outcome) && Date.now() < giveUpAt) outcome = await ask(intent, run);
-  if (habit === 'retry' && outcome?.status === 'failed') await ask(intent, () => client.retry(ref));
-}
+const settings = JSON.parse(process.argv[2]!) as ChildSettings;
+const { role, urls, samples } = settings;
+let jobs = 0;
 
 async function connect(actions: Action[]) {
-  if (role === 'caller') return createClient();
-  if (role === 'inline') return createClient({ inline: true });
-  if (role === 'inline-no-temporal') return createClient({ inline: true, temporal: false });
+  if (role !== 'worker') {
+    const hasTemporal = role === 'caller' || role === 'inline';
+    const client = await createClient({ inline: role !== 'caller', ...(!hasTemporal && { temporal: false }) });
+    return { client, close: () => client.close() };
+  }
   const { createOwnWorker } = await import('../../src/cli/own-worker');
   const worker = await createOwnWorker({ actions });
-  void worker.run();
-  return worker.client;
+  const stopped = worker.run();
+  return { client: worker.client, close: () => stopped };
+}
+
+async function work(app: App, job: Job, response: ServerResponse) {
+  jobs++;
+  const reply = (body: object) =>
+    new Promise<void>((sent) => response.write(`${JSON.stringify(body)}\n`, () => sent()));
+  if (job.kind === 'run') await runModel(app, job, reply);
+  else await reply(job.kind === 'call' ? await makeCall(app, job) : await passOn(app, job));
+}
+
+function sampleMemory({ path, every }: { path: string; every: number }) {
+  const note = journalAt<Sample>(path);
+  setInterval(() => {
+    globalThis.gc!();
+    const { heapUsed, external, rss } = process.memoryUsage();
+    note({ pid: process.pid, role, at: Date.now(), jobs, heap: heapUsed + external, resident: rss });
+  }, every);
 }
 
 async function main() {
-  const actions = CONTRACTS.map((name) => actionFor(name, urls[name], freeze));
-  const client = await connect(actions);
-  const server = createServer(async (request, response) => {
-    const intent = (await json(request).catch(() => undefined)) as Intent | undefined;
-    if (intent) await pursue(client, actions[CONTRACTS.indexOf(intent.contract)]!, intent);
+  const ways = Object.fromEntries(CONTRACTS.map((name) => [name, waysTo(name, urls[name], settings)])) as App['ways'];
+  const { client, close } = await connect(Object.values(ways).map(({ action }) => action));
+  const app: App = { role, client, ways, note: journalAt(settings.journal) };
+  if (samples) sampleMemory(samples);
+
+  const underWay = new Set<Promise<unknown>>();
+  const server = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
+    const job = (await json(request).catch(() => undefined)) as Job | undefined;
+    const working = job ? work(app, job, response) : Promise.resolve();
+    underWay.add(working);
+    await working;
+    underWay.delete(working);
     response.end();
   });
-  server.listen(0, '127.0.0.1', () => console.log(`Ready on port ${(server.address() as AddressInfo).port}.`));
+  process.on('SIGTERM', async () => {
+    server.close();
+    await Promise.all(underWay);
+    await close();
+    process.exit();
+  });
+  const address = { port: 0, host: '127.0.0.1', backlog: 4096 };
+  server.listen(address, () => console.log(`Ready on port ${(server.address() as AddressInfo).port}.`));
 }
 
 void main();

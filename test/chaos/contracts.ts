@@ -1,27 +1,23 @@
-import { fakeAction, type FakeProviderOptions } from 'onceward/testing';
+import type { FakeProviderOptions } from 'onceward/testing';
 
 export const TIMEOUT = 3000;
 export const RETRY = { initialDelay: 500, maxDelay: 2000 };
 export const LATE_COMMIT = 1500;
-export const AMOUNT = 100;
 export const NEEDS_APPROVAL = 'needs approval';
+
+/** Of the action `limited`, for all tenants together. Its provider takes `work` milliseconds over a write. */
+export const LIMIT = { concurrency: 3, perSecond: 15, work: 200 };
 
 const DAY = 86_400_000;
 const SHORT_RETENTION = 15_000;
 
-export const CONTRACTS = [
-  'keys',
-  'stored_500s',
-  'short_keys',
-  'lookup',
-  'lagging_lookup',
-  'proven_absence',
-  'nothing',
-] as const;
-export type ContractName = (typeof CONTRACTS)[number];
+interface Declared {
+  keyRetention: number;
+  lookup?: true;
+  provesAbsence?: true;
+}
 
-/** What each action declares. */
-export const DECLARED: Record<ContractName, { keyRetention: number; lookup?: true; provesAbsence?: true }> = {
+const declared = {
   keys: { keyRetention: DAY },
   stored_500s: { keyRetention: DAY, lookup: true },
   short_keys: { keyRetention: SHORT_RETENTION },
@@ -29,7 +25,17 @@ export const DECLARED: Record<ContractName, { keyRetention: number; lookup?: tru
   lagging_lookup: { keyRetention: 0, lookup: true },
   proven_absence: { keyRetention: 0, lookup: true, provesAbsence: true },
   nothing: { keyRetention: 0 },
-};
+  new_units: { keyRetention: DAY },
+  new_default: { keyRetention: DAY, lookup: true },
+  later: { keyRetention: DAY, lookup: true },
+  limited: { keyRetention: DAY },
+} satisfies Record<string, Declared>;
+
+export type ContractName = keyof typeof declared;
+export const CONTRACTS = Object.keys(declared) as ContractName[];
+
+/** What each action declares. */
+export const DECLARED: Record<ContractName, Declared> = declared;
 
 /**
  * How long after its deadline a request can still show at the provider. A worker frozen just past the fence sends when
@@ -44,20 +50,7 @@ export function providerOptions(name: ContractName, freeze: number): FakeProvide
   return {
     keyRetention: keyRetention && keyRetention + lateness(freeze),
     storesFailures: name === 'stored_500s',
+    answersLater: name === 'later',
     lookupLag: name === 'lagging_lookup' ? 3000 : name === 'proven_absence' ? 1000 : 0,
   };
-}
-
-export function actionFor(name: ContractName, url: string, freeze: number) {
-  const { keyRetention, lookup, provesAbsence } = DECLARED[name];
-  const settleTime = lateness(freeze);
-  return fakeAction({
-    name,
-    url,
-    lookup,
-    contract: { keyRetention, settleTime, absenceProvenAfter: provesAbsence && settleTime },
-    timeout: TIMEOUT,
-    retry: RETRY,
-    needsApproval: ({ input }) => input.note === NEEDS_APPROVAL,
-  });
 }

@@ -1,10 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import type { Client as TemporalClient } from '@temporalio/client';
+import type { Event } from 'onceward';
 import type { Role } from './child';
-import { CALLER_ROLES, INLINE_ROLES } from './plan';
+import type { Child } from './fleet';
+import { SERVED_TENANT } from './intents';
 import type { Stage } from './stage';
 
 const OUTAGE = 1000;
+
+const INLINE_ROLES: Role[] = ['inline', 'inline-no-temporal', 'inline-alone'];
+const CALLER_ROLES: Role[] = ['caller', ...INLINE_ROLES];
 
 /** Requests that have made their objects, and whose answers the providers are holding back. */
 interface InFlight {
@@ -15,12 +20,17 @@ interface InFlight {
 /** Returns how many times it was really done. */
 type Disruption = (stage: Stage, inFlight: InFlight) => Promise<number>;
 
-/** The worker that sent the first of the requests. One is always left awake. */
-async function sender({ client, fleet }: Stage, { caught: [operationId] }: InFlight) {
-  const events = operationId ? await client.events({ tenant: 'chaos', operationId }).catch(() => []) : [];
-  const name = events.findLast((event) => event.type === 'attempt_started')?.worker;
-  const workers = fleet.awake('worker');
-  return workers.length > 1 ? (workers.find(({ pid }) => name?.startsWith(`${pid}@`)) ?? workers[0]) : undefined;
+/** A worker that sent one of the requests, if it can be had. The steady one is always left awake. */
+async function sender({ clients, fleet }: Stage, { caught }: InFlight) {
+  const senders = await Promise.all(
+    caught.slice(0, 10).map(async (operationId) => {
+      const events: Event[] = await clients.served.events({ tenant: SERVED_TENANT, operationId }).catch(() => []);
+      const attempts = events.filter((event) => event.type === 'attempt_started');
+      return fleet.named(attempts.at(-1)?.worker ?? '');
+    }),
+  );
+  const workers = fleet.awake('worker').filter(({ steady }) => !steady);
+  return workers.find((worker) => senders.includes(worker)) ?? workers[0];
 }
 
 export const killWorker =
@@ -34,8 +44,15 @@ export const killWorker =
   };
 
 /** One process of each role, whichever of them have requests in flight. */
-function oneOfEach(stage: Stage, roles: readonly Role[]) {
-  return Promise.all(roles.map(async (role) => (await stage.until(() => stage.fleet.awake(role)[0]))!));
+async function oneOfEach(stage: Stage, roles: Role[], harm: (child: Child) => unknown) {
+  const harmOne = (role: Role) =>
+    stage.until(() => {
+      const child = stage.fleet.awake(role).find(({ steady }) => !steady);
+      if (child) harm(child);
+      return child;
+    });
+  await Promise.all(roles.map(harmOne));
+  return roles.length;
 }
 
 const restartPostgres =
@@ -63,7 +80,7 @@ const toWorkflows =
   (stage, { caught }) =>
     stage.until(async () => {
       const some = (['pending', 'unknown', 'succeeded'] as const).map((status) =>
-        stage.client.list({ status, limit: 2 }).then(
+        stage.clients.served.list({ tenant: SERVED_TENANT, status, limit: 2 }).then(
           ({ operations }) => operations.map(({ operationId }) => operationId),
           () => [],
         ),
@@ -92,16 +109,9 @@ export const DISRUPTIONS = {
     stage.freezes.push(stage.fleet.freeze(worker!, stage.plan.freeze));
     return 1;
   },
-  'callers killed': async (stage) => {
-    const callers = await oneOfEach(stage, CALLER_ROLES);
-    await Promise.all(callers.map((caller) => caller.kill()));
-    return callers.length;
-  },
-  'inline callers frozen': async (stage) => {
-    const callers = await oneOfEach(stage, INLINE_ROLES);
-    stage.freezes.push(...callers.map((caller) => stage.fleet.freeze(caller, stage.plan.freeze)));
-    return callers.length;
-  },
+  'callers killed': (stage) => oneOfEach(stage, CALLER_ROLES, (caller) => caller.kill()),
+  'inline callers frozen': (stage) =>
+    oneOfEach(stage, INLINE_ROLES, (caller) => stage.freezes.push(stage.fleet.freeze(caller, stage.plan.freeze))),
   'PostgreSQL restarts': restartPostgres(false),
   'PostgreSQL crashes': restartPostgres(true),
   'Temporal restarts': restartTemporal(false),

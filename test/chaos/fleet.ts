@@ -6,23 +6,35 @@ import { ROOT } from '../support/command';
 import type { ChildSettings, Role } from './child';
 
 export interface Child {
+  /** What its successor is started with. */
+  settings: ChildSettings;
   role: Role;
+  version: ChildSettings['version'];
+  /** It is never killed or replaced, so that a leak would show. */
+  steady: boolean;
   pid: number;
-  url: string;
+  port: number;
   frozen: boolean;
   kill(): Promise<void>;
+  /** Asks it to stop, as a deploy does. */
+  retire(): void;
 }
 
 const READY = /Ready on port (\d+)\./;
-const COMMAND = [process.execPath, '--import', require.resolve('tsx'), join(__dirname, 'child.ts')];
+const COMMAND = [process.execPath, '--expose-gc', '--import', require.resolve('tsx'), join(__dirname, 'child.ts')];
+
+/** How long a process has between SIGTERM and SIGKILL. */
+const GRACE = 20_000;
 
 /** Keeps workers and callers running, as a supervisor would. None outlives this process, even if frozen. */
 export class Fleet {
   readonly ready = new Set<Child>();
   /** The logs of processes that ended without being killed. */
   readonly crashes: string[] = [];
-  /** Of every process that has been ready, by its ID. */
-  private readonly roles = new Map<number, Role>();
+  /** Why a process last failed to start. */
+  failedStart?: Error;
+  /** Every process that has been ready, by its ID. */
+  private readonly known = new Map<number, Child>();
   private readonly supervisors: Promise<void>[] = [];
   private started = 0;
   private stopping = false;
@@ -32,7 +44,12 @@ export class Fleet {
   keep(settings: ChildSettings, env: Record<string, string>) {
     const supervise = async () => {
       // A process that starts while a server is down exits, and is started again.
-      while (!this.stopping) await this.live(settings, env).catch(() => sleep(500));
+      while (!this.stopping) {
+        await this.live(settings, env).catch((error: Error) => {
+          this.failedStart = error;
+          return sleep(500);
+        });
+      }
     };
     this.supervisors.push(supervise());
   }
@@ -41,9 +58,9 @@ export class Fleet {
     return [...this.ready].filter((child) => child.role === role && !child.frozen);
   }
 
-  /** The role of the process that the ledger knows by this name. */
-  roleOf(name: string) {
-    return this.roles.get(Number.parseInt(name));
+  /** The process that the ledger knows by this name. */
+  named(name: string) {
+    return this.known.get(Number.parseInt(name));
   }
 
   /** Resolves after the thaw, with how long the freeze really lasted. */
@@ -58,11 +75,11 @@ export class Fleet {
 
   async stop() {
     this.stopping = true;
-    await Promise.all([...[...this.ready].map((child) => child.kill()), ...this.supervisors]);
+    await Promise.all([...[...this.known.values()].map((child) => child.kill()), ...this.supervisors]);
   }
 
   private async live(settings: ChildSettings, env: Record<string, string>) {
-    const { role } = settings;
+    const { role, version, samples } = settings;
     const log = join(this.folder, `${role}-${++this.started}.log`);
     const { pid, exited, stop } = await launch({
       name: role,
@@ -75,9 +92,16 @@ export class Fleet {
     const [, port] = READY.exec(await readFile(log, 'utf8'))!;
     if (this.stopping) return stop();
 
-    const kill = () => (this.ready.delete(child), stop());
-    const child: Child = { role, pid, url: `http://127.0.0.1:${port}`, frozen: false, kill };
-    this.roles.set(pid, role);
+    const child: Child = {
+      ...{ settings, role, version, steady: samples !== undefined, pid, port: Number(port), frozen: false },
+      kill: () => (this.ready.delete(child), stop()),
+      retire: () => {
+        this.ready.delete(child);
+        process.kill(pid, 'SIGTERM');
+        setTimeout(stop, GRACE).unref();
+      },
+    };
+    this.known.set(pid, child);
     this.ready.add(child);
     await exited;
     if (this.ready.delete(child)) this.crashes.push(log);

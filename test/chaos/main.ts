@@ -1,7 +1,8 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
+import { journalAt } from './journal';
 import { FULL, SMALL, type Plan } from './plan';
 import { report, shortfalls } from './report';
 import { runChaos } from './run';
@@ -17,7 +18,7 @@ async function main() {
   const { small, keep, ...chosen } = new Command('npm run chaos --')
     .description('Runs operations while processes and servers fail, and checks every answer against the providers')
     .option('--seed <n>', 'fixes the calls, the faults and the order of disruptions', whole(0, 2 ** 32))
-    .option('--operations <n>', `how many intents (${FULL.operations})`, whole(40, 5000))
+    .option('--operations <n>', `how many intents (${FULL.operations})`, whole(SMALL.operations, 300_000))
     .option('--rounds <n>', `how often to go through every disruption (${FULL.rounds})`, whole(1, 100))
     .option('--lone-kills <n>', `how many kills to time (${FULL.loneKills})`, whole(0, 100))
     .option('--small', 'the run of about a minute that the tests make')
@@ -28,7 +29,7 @@ async function main() {
 
   const stop = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM']) process.on(name, () => stop.abort(INTERRUPTED));
-  const minutes = 10 + 5 * plan.rounds + 2 * plan.loneKills;
+  const minutes = 10 + 5 * plan.rounds + 2 * plan.loneKills + Math.ceil(plan.operations / 5000);
   const limit = setTimeout(() => stop.abort(`The run did not end in ${minutes} minutes.`), minutes * 60_000);
 
   const folder = await mkdtemp(join(tmpdir(), 'onceward-chaos-'));
@@ -37,8 +38,13 @@ async function main() {
   try {
     const result = await runChaos(plan, { folder, signal: stop.signal, say });
     console.log(`\n${report(result)}\n`);
-    await writeFile(join(folder, 'records.json'), JSON.stringify(result.records));
     missed = shortfalls(result);
+    if (keep || missed.length > 0) {
+      for (const name of ['intents', 'entries', 'objects', 'writes'] as const) {
+        result.records[name].forEach(journalAt<object>(join(folder, `${name}.jsonl`)));
+      }
+      missed.forEach(journalAt(join(folder, 'shortfalls.jsonl')));
+    }
   } catch (error) {
     missed = [stop.signal.aborted ? String(stop.signal.reason) : String((error as Error).stack)];
   }

@@ -1,10 +1,17 @@
 import { createHash } from 'node:crypto';
-import type { Role } from './child';
-import { CONTRACTS, type ContractName } from './contracts';
 
 export interface Plan {
   seed: number;
+  /** How many intents. Each makes at least one operation. */
   operations: number;
+  /** The most intents, up to half of all, that go where workers serve. Each costs a workflow, and Temporal is slow. */
+  served: number;
+  /** The chance of a fault in the first write of any other intent. */
+  faultRate: number;
+  /** How many plain calls are added to each 200 of those. They cost least, and make up the bulk of a long run. */
+  padding: number;
+  /** How many of those begin together. */
+  batchSize: number;
   /** Workers killed one at a time with nothing else wrong, to time the recovery. */
   loneKills: number;
   /** How often the storm goes through every kind of disruption. */
@@ -12,14 +19,39 @@ export interface Plan {
   /** The least time from one disruption to the next. Times are milliseconds. */
   gap: number;
   freeze: number;
+  /** By how many megabytes a process that lives through the run may grow. */
+  growth: { heap: number; resident: number };
 }
 
 /** Its freeze outlasts Temporal's task and heartbeat timeouts, and the ledger's patience with an idle transaction. */
-export const FULL: Plan = { seed: 1, operations: 1000, loneKills: 4, rounds: 3, gap: 10_000, freeze: 16_000 };
-export const SMALL: Plan = { seed: 1, operations: 42, loneKills: 0, rounds: 1, gap: 1000, freeze: 4000 };
+export const FULL: Plan = {
+  seed: 1,
+  operations: 10_000,
+  served: 600,
+  faultRate: 0.03,
+  padding: 300,
+  batchSize: 50,
+  loneKills: 4,
+  rounds: 3,
+  gap: 14_000,
+  freeze: 16_000,
+  growth: { heap: 4, resident: 64 },
+};
 
-export const INLINE_ROLES = ['inline', 'inline-no-temporal'] as const satisfies Role[];
-export const CALLER_ROLES = ['caller', ...INLINE_ROLES] as const satisfies Role[];
+/** It ends while its processes are still warming up, so it can show only a gross leak. */
+export const SMALL: Plan = {
+  seed: 1,
+  operations: 240,
+  served: 40,
+  faultRate: 0.1,
+  padding: 0,
+  batchSize: 8,
+  loneKills: 0,
+  rounds: 1,
+  gap: 1000,
+  freeze: 4000,
+  growth: { heap: 32, resident: 256 },
+};
 
 /** Each choice has a name, so that it depends on the seed and not on the order in which processes ask. */
 export function dice(seed: number) {
@@ -28,24 +60,9 @@ export function dice(seed: number) {
     roll,
     pick: <T>(name: string, items: readonly T[]) => items[Math.floor(roll(name) * items.length)]!,
     shuffle: <T>(name: string, items: readonly T[]) =>
-      items.toSorted((a, b) => roll(`${name}/${String(a)}`) - roll(`${name}/${String(b)}`)),
+      items
+        .map((item, index) => ({ item, place: roll(`${name}/${index}`) }))
+        .sort((a, b) => a.place - b.place)
+        .map(({ item }) => item),
   };
-}
-
-const HABITS = ['twice', 'twice', 'in_transaction', 'changed', 'cancel', 'approve', 'retry', 'retry'] as const;
-
-/** One thing that a caller wants done once. Its target is also its key. */
-export interface Intent {
-  target: string;
-  contract: ContractName;
-  habit?: (typeof HABITS)[number];
-}
-
-export function intentsOf({ seed, operations }: Plan): Intent[] {
-  const { roll, pick } = dice(seed);
-  return Array.from({ length: operations }, (_, index) => ({
-    target: `intent-${index}`,
-    contract: CONTRACTS[index % CONTRACTS.length]!,
-    habit: roll(`has habit/${index}`) < 0.5 ? pick(`habit/${index}`, HABITS) : undefined,
-  }));
 }

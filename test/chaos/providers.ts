@@ -1,11 +1,17 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { faults, startFakeProvider, type FakeProvider, type Fault, type ProviderRequest } from 'onceward/testing';
-import { CONTRACTS, LATE_COMMIT, providerOptions, TIMEOUT, type ContractName } from './contracts';
+import { CONTRACTS, LATE_COMMIT, LIMIT, providerOptions, TIMEOUT, type ContractName } from './contracts';
+import type { Intent } from './intents';
 import { dice, type Plan } from './plan';
+import type { Made, Truth, Write } from './records';
 
 /** The chance of a fault for an intent's first writes and lookups. Later ones go through, so that the run ends. */
 const FAULT_CHANCES = { write: [0.3, 0.3, 0.3], lookup: [0.2, 0.2] };
 
 const LOOKUP_FAULTS = [faults.status(503), faults.dropReply(), faults.neverAnswer()];
+
+/** The bulk of the run is held back only briefly at a strike, or every strike would leave hundreds in doubt. */
+const BRIEF_HOLD = 1000;
 
 const writeFaults = (): Fault[] => [
   faults.loseRequest(),
@@ -20,34 +26,69 @@ const writeFaults = (): Fault[] => [
   faults.status(400),
 ];
 
+/** The first write's fault, where a habit needs one to show itself. */
+function faultFor({ habit, contract }: Intent) {
+  if (habit === 'reworded') return faults.neverAnswer();
+  return habit === 'retry' && contract !== 'later' ? faults.status(400) : undefined;
+}
+
 /** One provider for each contract. They live in this process, which nothing disrupts, and their records are the truth. */
 export class Providers {
   readonly all = {} as Record<ContractName, FakeProvider>;
-  /** Operations whose key the provider has made useless: it stored a failure, or asked for a wait past the key's end. */
-  readonly deadKeys = new Set<string>();
+  readonly truth: Truth = { deadKeys: new Set(), refusals: new Set(), returned: new Set() };
+  readonly writes: Write[] = [];
   faultsInjected = 0;
   healthy = false;
-  private readonly targets = new Map<string, string>();
+  /** Told of each object of the provider that answers later. */
+  onProcessing?: (intent: Intent, object: Made, ordinal: number) => void;
+  private readonly intentOfOperation = new Map<string, Intent>();
   private readonly arrivals = new Map<string, number>();
-  private trap?: (operationId: string, resend: boolean) => Fault | undefined;
+  private readonly objectsOfTarget = new Map<string, Made[]>();
+  private readonly indexed = new Map<ContractName, number>();
+  private trap?: (intent: Intent, operationId: string, resend: boolean) => Fault | undefined;
 
-  constructor(private readonly plan: Plan) {}
+  constructor(
+    private readonly plan: Plan,
+    private readonly intents: Map<string, Intent>,
+  ) {}
 
   async start() {
     for (const name of CONTRACTS) {
       this.all[name] = await startFakeProvider(providerOptions(name, this.plan.freeze));
-      this.all[name].misbehave((request) => this.choose(name, request));
+      this.all[name].misbehave((request) => this.receive(name, request));
     }
   }
 
-  /** Keeps every coming write unanswered, its object made, until `release`. `caught` names their operations. */
+  /** Notes the objects that have been made since it was last called. */
+  catchUp() {
+    for (const name of CONTRACTS) {
+      const { objects } = this.all[name];
+      for (const object of objects.slice(this.indexed.get(name) ?? 0)) {
+        const made = [...(this.objectsOfTarget.get(object.target) ?? []), object];
+        this.objectsOfTarget.set(object.target, made);
+        if (name === 'later') this.onProcessing?.(this.intents.get(object.target)!, object, made.length);
+      }
+      this.indexed.set(name, objects.length);
+    }
+  }
+
+  madeFor(target: string, operationId: string) {
+    this.catchUp();
+    return (this.objectsOfTarget.get(target) ?? []).filter((object) => object.operationId === operationId);
+  }
+
+  /** Keeps coming writes unanswered, their objects made, until `release`. `caught` names those that workers serve. */
   hold({ resendsOnly }: { resendsOnly: boolean }) {
     const caught: string[] = [];
-    const held = faults.holdAfterCommit();
-    this.trap = (operationId, resend) => (resend || !resendsOnly ? (caught.push(operationId), held) : undefined);
+    const holds = { served: faults.holdAfterCommit(), inline: faults.holdAfterCommit(BRIEF_HOLD) };
+    this.trap = ({ lane }, operationId, resend) => {
+      if (resendsOnly && !resend) return undefined;
+      if (lane === 'served') caught.push(operationId);
+      return holds[lane];
+    };
     const release = () => {
       this.trap = undefined;
-      held.release();
+      for (const held of Object.values(holds)) held.release();
     };
     return { caught, release };
   }
@@ -56,25 +97,46 @@ export class Providers {
     return Promise.all(Object.values(this.all).map((provider) => provider.stop()));
   }
 
-  private choose(name: ContractName, request: ProviderRequest): Fault | undefined {
+  private receive(contract: ContractName, request: ProviderRequest): Fault | undefined {
     const { kind, body, operationId = '' } = request;
-    if (kind === 'write') this.targets.set(operationId, JSON.parse(body).target);
-    const series = `${kind}/${this.targets.get(operationId)}`;
+    const write: Write | undefined = kind === 'write' ? { ...request, contract } : undefined;
+    if (write) this.writes.push(write);
+    const intent = write ? this.intents.get(JSON.parse(body).target) : this.intentOfOperation.get(operationId);
+    // A lookup of what never arrived, or a write that the judge will find wrong.
+    if (!intent) return undefined;
+    this.intentOfOperation.set(operationId, intent);
+
+    const series = `${kind}/${intent.target}`;
     const earlier = this.arrivals.get(series) ?? 0;
     this.arrivals.set(series, earlier + 1);
+    const fault = this.choose(intent, request, earlier);
+    if (fault) this.faultsInjected++;
+    if (fault || !write) return fault;
 
+    const held = this.trap?.(intent, operationId, earlier > 0);
+    if (contract !== 'limited') return held;
+    return { ...held, beforeCommit: () => sleep(LIMIT.work).then(() => void (write.busyUntil = Date.now())) };
+  }
+
+  private choose(intent: Intent, { kind, operationId = '' }: ProviderRequest, earlier: number): Fault | undefined {
+    const { target, contract, lane } = intent;
     const { roll, pick } = dice(this.plan.seed);
-    const faulty = !this.healthy && roll(`faulty/${series}/${earlier}`) < (FAULT_CHANCES[kind][earlier] ?? 0);
-    if (!faulty) return kind === 'write' ? this.trap?.(operationId, earlier > 0) : undefined;
-    this.faultsInjected++;
-    if (kind === 'lookup') return pick(`fault/${series}/${earlier}`, LOOKUP_FAULTS);
+    const name = `${kind}/${target}/${earlier}`;
+    const isFirstWrite = kind === 'write' && earlier === 0;
+    const chance = isFirstWrite && lane === 'inline' ? this.plan.faultRate : (FAULT_CHANCES[kind][earlier] ?? 0);
+    const needed = isFirstWrite ? faultFor(intent) : undefined;
+    if (this.healthy || (!needed && roll(`faulty/${name}`) >= chance)) return undefined;
+    if (kind === 'lookup') return pick(`fault/${name}`, LOOKUP_FAULTS);
 
     // Whoever waits as asked and then resends makes a second object.
-    const { keyRetention, storesFailures } = providerOptions(name, this.plan.freeze);
-    const pastTheKey = name === 'short_keys' && faults.status(503, { commit: true, retryAfter: keyRetention + 1000 });
-    const fault = pick(`fault/${series}/${earlier}`, [...writeFaults(), ...(pastTheKey ? [pastTheKey] : [])]);
+    const { keyRetention, storesFailures } = providerOptions(contract, this.plan.freeze);
+    const pastTheKey =
+      contract === 'short_keys' && faults.status(503, { commit: true, retryAfter: keyRetention + 1000 });
+    const fault = needed ?? pick(`fault/${name}`, [...writeFaults(), ...(pastTheKey ? [pastTheKey] : [])]);
     const stored = storesFailures && (fault.reply === 500 || fault.reply === 400);
-    if (fault === pastTheKey || (stored && this.all[name].count({ operationId }) === 0)) this.deadKeys.add(operationId);
+    const spendsKey = stored && this.madeFor(target, operationId).length === 0;
+    if (fault === pastTheKey || spendsKey) this.truth.deadKeys.add(operationId);
+    if (fault.reply === 400) this.truth.refusals.add(operationId);
     return fault;
   }
 }

@@ -1,113 +1,135 @@
 import { setMaxListeners } from 'node:events';
-import { readFile } from 'node:fs/promises';
 import { isAtRest } from '../../src/domain/operation/outcome';
+import { coverage } from './coverage';
+import { Deploys } from './deploys';
 import { DISRUPTION_NAMES, DISRUPTIONS, killWorker, strike, type DisruptionName } from './disruptions';
-import { judge, RECOVERY_BOUND } from './judge';
-import { decideWhatIsLeft, listAll, toEntry } from './operator';
-import { CALLER_ROLES, dice, INLINE_ROLES, intentsOf, type Intent, type Plan } from './plan';
-import type { Answer, Entry, Records, Truth } from './records';
+import { intentsOf, SERVED_TENANT, type Intent, type Lane } from './intents';
+import { readJournal } from './journal';
+import { judge } from './judge';
+import { RECOVERY_BOUND } from './judge/recovery';
+import { readEntries, readOpen } from './ledger';
+import { attendInbox } from './operator';
+import { dice, type Plan } from './plan';
+import type { Answer, Records, Sample } from './records';
 import { Stage } from './stage';
+import { converse } from './user';
+import { finishLater } from './webhooks';
 
 /** What is still open this long after the last disruption counts as lost. */
 const DRAIN = 240_000;
-const REDELIVER_AFTER = 2000;
 
-/** Hands an intent to one process after another, as a job queue does, until one sees it through. */
-async function deliver(stage: Stage, intent: Intent, copy: number, delay: number) {
-  const { pick } = dice(stage.plan.seed);
-  await stage.pause(delay);
-  for (let tries = 0; ; tries++) {
-    // A worker's own client starts workflows eagerly, which is a path of its own.
-    const name = `${intent.target}/${copy}/${tries}`;
-    const child = pick(`process/${name}`, stage.fleet.awake(pick(`role/${name}`, [...CALLER_ROLES, 'worker'])));
-    const request = { method: 'POST', body: JSON.stringify(intent), signal: stage.signal };
-    if (child && (await fetch(child.url, request).catch(() => undefined))) return;
-    await stage.pause(REDELIVER_AFTER);
+type Say = (line: string) => void;
+
+/** Begins the intents evenly over a period, or more slowly if the processes cannot keep up. */
+async function feed(stage: Stage, intents: Intent[], period: number) {
+  const { queue } = stage;
+  const began = Date.now();
+  for (const [index, intent] of intents.entries()) {
+    const early = began + (index * period) / intents.length - Date.now();
+    if (intent.batch !== intents[index - 1]?.batch) {
+      await stage.pause(early);
+      await stage.until(() => queue.hasRoom(intent.lane), { every: 10 });
+    }
+
+    if (intent.way !== 'key') queue.start(intent.target, () => converse(stage, intent));
+    else queue.start(intent.target, () => queue.call(intent, 0));
+    if (intent.habit === 'twice') queue.start(intent.target, () => queue.call(intent, 1));
   }
 }
 
-function truthOf({ providers: { all, deadKeys } }: Stage): Truth {
-  const providers = Object.values(all);
-  const objects = providers.flatMap((provider) => provider.objects);
-  return { objects, writes: providers.flatMap((provider) => provider.requests), deadKeys };
-}
-
-/** The attempts that each kind of inline caller made, and how many of them had no answer by their deadline. */
-function inlineAttempts({ fleet }: Stage, entries: Entry[]) {
-  return INLINE_ROLES.map((role) => {
-    const own = entries.flatMap(({ events }) =>
-      events
-        .filter((event) => event.type === 'attempt_started')
-        .filter(({ worker }) => fleet.roleOf(worker) === role)
-        .map(({ attempt }) => events.some((event) => event.type === 'attempt_expired' && event.attempt === attempt)),
-    );
-    return { role, made: own.length, expired: own.filter(Boolean).length };
-  });
-}
+const share = <Item>(items: Item[], index: number, shares: number) =>
+  items.slice(Math.ceil((index * items.length) / shares), Math.ceil(((index + 1) * items.length) / shares));
 
 /** After a lone kill the providers behave and nothing else is done until every operation has come to rest. */
 async function awaitRecovery(stage: Stage) {
-  const atRest = async () => (await listAll(stage.client)).every(isAtRest);
+  const atRest = async () =>
+    (await readOpen(stage.pool)).every(({ tenant, summary }) => tenant !== SERVED_TENANT || isAtRest(summary));
   await stage.until(atRest, { timeout: 2 * RECOVERY_BOUND, every: 500 });
   stage.providers.healthy = false;
 }
 
-async function perform(stage: Stage, say: (line: string) => void) {
-  const { plan, client } = stage;
-  const { roll, shuffle } = dice(plan.seed);
-  const intents = intentsOf(plan);
-  const storm = Array.from({ length: plan.rounds }, (_, round) => shuffle(`round/${round}`, DISRUPTION_NAMES)).flat();
-  const steps = [...Array<DisruptionName>(plan.loneKills).fill('workers killed'), ...storm];
-  const disruptions = Object.fromEntries(DISRUPTION_NAMES.map((name) => [name, 0])) as Record<DisruptionName, number>;
+/** The lone kills, and then the storm. Each of its rounds begins a deploy, and goes through every disruption. */
+async function disrupt(stage: Stage, lanes: Record<Lane, Intent[]>, say: Say) {
+  const { loneKills, rounds, gap, seed } = stage.plan;
+  const { roll, shuffle } = dice(seed);
+  const storm = Array.from({ length: rounds }, (_, round) => shuffle(`round/${round}`, DISRUPTION_NAMES)).flat();
+  const steps = [...Array<DisruptionName>(loneKills).fill('workers killed'), ...storm];
+  const done = Object.fromEntries(DISRUPTION_NAMES.map((name) => [name, 0])) as Record<DisruptionName, number>;
   const strikes = { all: steps.length, aimed: 0 };
-  let undelivered = 0;
+  const deploys = new Deploys(stage);
+  const stormTime = { from: 0, until: 0 };
 
   for (const [step, name] of steps.entries()) {
+    const alone = step < loneKills;
+    if (!alone && (step - loneKills) % DISRUPTION_NAMES.length === 0) await deploys.begin();
     const began = Date.now();
-    const edge = (index: number) => Math.ceil((index * intents.length) / steps.length);
-    for (const intent of intents.slice(edge(step), edge(step + 1))) {
-      for (const copy of intent.habit === 'twice' ? [0, 1] : [0]) {
-        undelivered++;
-        const delay = (roll(`delay/${intent.target}`) * plan.gap) / 2;
-        // It rejects only when the run is over.
-        deliver(stage, intent, copy, delay).then(
-          () => undelivered--,
-          () => {},
-        );
-      }
-    }
-    await stage.pause((roll(`strike/${step}`) * plan.gap) / 4);
-    const alone = step < plan.loneKills;
-    // A resend is a regular activity, whose loss Temporal takes longer to notice than a first attempt's.
-    const aim = { resendsOnly: alone && step % 2 === 1 };
-    const { done, aimed } = await strike(stage, alone ? killWorker(true) : DISRUPTIONS[name], aim);
-    disruptions[name] += done;
-    strikes.aimed += Number(aimed);
-    say(`${step + 1}/${steps.length} ${name}: ${done}; ${undelivered} calls under way`);
-    await stage.pause(began + plan.gap - Date.now());
-    if (alone) await awaitRecovery(stage);
+    if (step === loneKills) stormTime.from = began;
+
+    const harm = async () => {
+      await stage.pause((roll(`strike/${step}`) * gap) / 4);
+      // A resend is a regular activity, whose loss Temporal takes longer to notice than a first attempt's.
+      const aim = { resendsOnly: alone && step % 2 === 1 };
+      const struck = await strike(stage, alone ? killWorker(true) : DISRUPTIONS[name], aim);
+      done[name] += struck.done;
+      strikes.aimed += Number(struck.aimed);
+      say(`${step + 1}/${steps.length} ${name}: ${struck.done}; ${stage.queue.unfinished.size} jobs under way`);
+    };
+    await Promise.all([
+      harm(),
+      feed(stage, share(lanes.served, step, steps.length), gap / 2),
+      alone || feed(stage, share(lanes.inline, step - loneKills, storm.length), gap),
+    ]);
+    await (alone ? awaitRecovery(stage) : stage.pause(began + gap - Date.now()));
   }
+  stormTime.until = Date.now();
 
+  await deploys.end();
   const longestFreeze = Math.max(0, ...(await Promise.all(stage.freezes)));
-  say('Waiting for every operation to close');
-  const over = async () => undelivered + (await decideWhatIsLeft(client, () => truthOf(stage))) === 0;
-  await stage.until(over, { timeout: DRAIN, every: 1000 });
-  await stage.fleet.stop();
+  return { disruptions: { ...done, 'rolling deploys': deploys.finished }, strikes, stormTime, longestFreeze };
+}
 
-  const entries = await Promise.all((await listAll(client)).map((operation) => toEntry(client, operation)));
-  const lines = (await readFile(stage.journal, 'utf8')).split('\n').filter(Boolean);
+async function drain(stage: Stage) {
+  const isOver = async () => {
+    const open = await readOpen(stage.pool);
+    stage.providers.catchUp();
+    return open.length + stage.queue.unfinished.size === 0;
+  };
+  await stage.until(isOver, { timeout: DRAIN, every: 500 });
+}
+
+async function perform(stage: Stage, lanes: Record<Lane, Intent[]>, say: Say) {
+  const { plan, providers, queue, fleet, journals } = stage;
+  providers.onProcessing = (intent, object, ordinal) =>
+    queue.start(`the provider's work on ${intent.target}`, () => finishLater(stage, intent, object, ordinal));
+  // These go on until the run is over, and end it if they throw.
+  const background = Promise.all([attendInbox(stage), stage.until(() => providers.catchUp())]);
+  const foreground = async () => {
+    const disrupted = await disrupt(stage, lanes, say);
+    say('Waiting for every operation to close');
+    await drain(stage);
+    return disrupted;
+  };
+  const { stormTime, ...disrupted } = await Promise.race([foreground(), background as Promise<never>]);
+  const unfinished = [...queue.unfinished].map(({ name }) => name);
+  await fleet.stop();
+
+  say('Judging');
+  const samples = await readJournal<Sample>(journals.samples);
   const records: Records = {
-    ...truthOf(stage),
-    targets: intents.map(({ target }) => target),
-    answers: lines.map((line) => JSON.parse(line) as Answer),
-    entries,
+    ...providers.truth,
+    intents: [...stage.intents.values()],
+    entries: await readEntries(stage.pool, stage.intents),
+    answers: await readJournal<Answer>(journals.answers),
+    objects: Object.values(providers.all).flatMap(({ objects }) => objects),
+    writes: providers.writes,
     kills: stage.kills,
+    unfinished,
+    samples: samples.filter(({ at }) => at >= stormTime.from && at <= stormTime.until),
     endedAt: Date.now(),
   };
-  const { crashes } = stage.fleet;
-  const { faultsInjected } = stage.providers;
-  const inline = inlineAttempts(stage, entries);
-  return { plan, records, ...judge(records), inline, disruptions, strikes, longestFreeze, faultsInjected, crashes };
+  const covered = coverage(records, fleet);
+  const { faultsInjected } = providers;
+  return { plan, records, ...judge(records), ...disrupted, covered, faultsInjected, crashes: fleet.crashes };
 }
 
 export type Result = Awaited<ReturnType<typeof perform>>;
@@ -116,17 +138,19 @@ interface Options {
   /** An empty folder for the servers' data and the logs. */
   folder: string;
   signal: AbortSignal;
-  say?: (line: string) => void;
+  say?: Say;
 }
 
 /** Runs the plan on servers and processes of its own, and stops them however it ends. */
 export async function runChaos(plan: Plan, { folder, signal, say = () => {} }: Options): Promise<Result> {
   const ended = new AbortController();
-  const stage = new Stage(plan, folder, AbortSignal.any([signal, ended.signal]));
+  const lanes = intentsOf(plan);
+  const intents = new Map([...lanes.served, ...lanes.inline].map((intent) => [intent.target, intent]));
+  const stage = new Stage(plan, intents, folder, AbortSignal.any([signal, ended.signal]));
   setMaxListeners(Infinity, stage.signal);
   try {
     await stage.start();
-    return await perform(stage, say);
+    return await perform(stage, lanes, say);
   } finally {
     ended.abort();
     await stage.stop();

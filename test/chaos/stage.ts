@@ -1,44 +1,64 @@
-import { rm, writeFile } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client as TemporalClient, Connection } from '@temporalio/client';
 import pino from 'pino';
-import { Client as PgClient } from 'pg';
+import { Pool } from 'pg';
 import { createClient, type Client } from 'onceward';
 import { startPostgres, startTemporal, type PostgresServer, type TemporalServer } from 'onceward/testing';
-import type { ChildSettings } from './child';
+import type { ChildSettings, Role } from './child';
 import { CONTRACTS } from './contracts';
 import { Fleet } from './fleet';
-import { INLINE_ROLES, type Plan } from './plan';
+import type { Intent, Lane } from './intents';
+import type { Plan } from './plan';
 import { Providers } from './providers';
+import { Queue } from './queue';
 import type { Kill } from './records';
 
-const ROLES = ['worker', 'worker', 'worker', 'caller', 'caller', ...INLINE_ROLES] as const;
+/** These are never killed or replaced. */
+export const STEADY: Role[] = ['worker', 'inline-alone'];
+
+/** In the order in which a deploy replaces them. */
+const REPLACEABLE: Role[] = [
+  'inline-alone',
+  'worker',
+  'caller',
+  'inline',
+  'inline-no-temporal',
+  'inline-alone',
+  'worker',
+];
+
+const QUEUE_WITHOUT_WORKERS = 'inline';
 
 /** The servers and processes of one run. All are its own, and on loopback. */
 export class Stage {
   readonly providers: Providers;
   readonly fleet: Fleet;
-  readonly journal: string;
+  readonly queue = new Queue(this);
+  readonly journals: { answers: string; samples: string };
+  readonly replaceable: ChildSettings[] = [];
   readonly kills: Kill[] = [];
   readonly freezes: Promise<number>[] = [];
   /** The operator's. */
-  client!: Client;
+  readonly clients = {} as Record<Lane, Client>;
+  pool!: Pool;
   private postgres!: PostgresServer;
   private temporal!: TemporalServer;
 
   constructor(
     readonly plan: Plan,
+    /** By their targets. */
+    readonly intents: Map<string, Intent>,
     private readonly folder: string,
     readonly signal: AbortSignal,
   ) {
-    this.providers = new Providers(plan);
+    this.providers = new Providers(plan, intents);
     this.fleet = new Fleet(folder);
-    this.journal = join(folder, 'answers.jsonl');
+    this.journals = { answers: join(folder, 'answers.jsonl'), samples: join(folder, 'samples.jsonl') };
   }
 
   async start() {
-    await writeFile(this.journal, '');
     await this.providers.start();
     this.postgres = await startPostgres({ dir: this.folder });
     this.temporal = await startTemporal({ dir: this.folder });
@@ -46,18 +66,25 @@ export class Stage {
     const { address, namespace } = this.temporal;
 
     // The worst that a user may have set: a crash loses recent commits, unless the ledger asks otherwise.
-    const admin = new PgClient(databaseUrl);
-    await admin.connect();
-    await admin.query('alter database postgres set synchronous_commit = off').finally(() => admin.end());
+    this.pool = new Pool({ connectionString: databaseUrl, max: 2, options: '-c jit=off' }).on('error', () => {});
+    await this.pool.query('alter database postgres set synchronous_commit = off');
 
     const temporal = { address, namespace, tls: false };
-    this.client = await createClient({ databaseUrl, temporal, logger: pino({ level: 'silent' }) });
+    const options = { databaseUrl, logger: pino({ level: 'silent' }) };
+    this.clients.served = await createClient({ ...options, temporal });
+    this.clients.inline = await createClient({ ...options, temporal: false, taskQueue: QUEUE_WITHOUT_WORKERS });
+
     const urls = Object.fromEntries(CONTRACTS.map((name) => [name, this.providers.all[name].url]));
-    for (const role of ROLES) {
-      const settings = { role, urls, freeze: this.plan.freeze, journal: this.journal } as ChildSettings;
-      this.fleet.keep(settings, { DATABASE_URL: databaseUrl, TEMPORAL_ADDRESS: address });
+    const common = { version: 1, urls, freeze: this.plan.freeze, journal: this.journals.answers };
+    const samples = { path: this.journals.samples, every: Math.max(this.plan.gap / 3, 1500) };
+    this.replaceable.push(...REPLACEABLE.map((role) => ({ ...common, role }) as ChildSettings));
+    const all = [...STEADY.map((role) => ({ ...common, role, samples }) as ChildSettings), ...this.replaceable];
+    for (const settings of all) {
+      const queue = settings.role === 'inline-alone' && { ONCEWARD_TASK_QUEUE: QUEUE_WITHOUT_WORKERS };
+      this.fleet.keep(settings, { DATABASE_URL: databaseUrl, TEMPORAL_ADDRESS: address, ...queue });
     }
-    await this.until(() => this.fleet.ready.size === ROLES.length);
+    await this.until(() => this.fleet.ready.size === all.length || this.fleet.failedStart);
+    if (this.fleet.failedStart) throw this.fleet.failedStart;
   }
 
   /** Like every wait of the run, it throws once the run is interrupted or out of time. */
@@ -104,7 +131,9 @@ export class Stage {
 
   async stop() {
     await this.fleet.stop();
-    await Promise.all([this.providers.stop(), this.client?.close()]);
+    this.queue.close();
+    const clients = Object.values(this.clients).map((client) => client.close());
+    await Promise.all([this.providers.stop(), this.pool?.end(), ...clients]);
     await Promise.all([this.temporal?.stop(), this.postgres?.stop()]);
   }
 

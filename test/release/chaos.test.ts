@@ -8,11 +8,12 @@ import { runChaos } from '../chaos/run';
 const LIMIT = 540_000;
 
 test(
-  'under every kind of disruption nothing is done twice, answered falsely, lost or left needlessly to a person',
+  'under every kind of disruption nothing is done twice, sent wrongly, answered falsely, lost or left needlessly to a person',
   async () => {
     const folder = await mkdtemp(join(process.env.ONCEWARD_TEST_SCRATCH!, 'chaos-'));
     const result = await runChaos(SMALL, { folder, signal: AbortSignal.timeout(LIMIT) });
 
+    // A kind of work or disruption that the run did not meet is a shortfall too.
     expect(shortfalls(result)).toEqual([]);
     expect(result.records.entries.length).toBeGreaterThanOrEqual(SMALL.operations);
     expect(result.contracts.some(({ settled }) => settled > 0)).toBe(true);

@@ -1,0 +1,45 @@
+import type { Version } from './actions';
+import type { ChildSettings } from './child';
+import type { Stage } from './stage';
+
+/** Replaces the processes one by one with those of the other version, while the storm goes on. */
+export class Deploys {
+  /** How many have been rolled out to the last process. */
+  finished = 0;
+  private version: Version = 1;
+  private rolling: Promise<void> = Promise.resolve();
+
+  constructor(private readonly stage: Stage) {}
+
+  /** Resolves once the first process runs the other version. */
+  async begin() {
+    await this.rolling;
+    this.version = this.version === 1 ? 2 : 1;
+    const [first, ...others] = this.stage.replaceable;
+    await this.replace(first!);
+    this.rolling = this.rollOut(others);
+    // It rejects only when the run is over.
+    this.rolling.catch(() => {});
+  }
+
+  /** What one version has frozen may wait for that version. The steady processes have the first, so this ends on the second. */
+  async end() {
+    if (this.version === 1) await this.begin();
+    await this.rolling;
+  }
+
+  private async rollOut(places: ChildSettings[]) {
+    for (const place of places) await this.replace(place);
+    this.finished++;
+  }
+
+  private async replace(place: ChildSettings) {
+    const { stage, version } = this;
+    place.version = version;
+    await stage.until(() => {
+      const child = stage.fleet.awake(place.role).find(({ settings }) => settings === place);
+      if (child && child.version !== version) child.retire();
+      return child?.version === version;
+    });
+  }
+}
