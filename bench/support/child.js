@@ -15,7 +15,7 @@ export async function startChild(module, settings) {
   const call = (method, ...args) =>
     new Promise((resolve, reject) => {
       calls.set(++lastId, { resolve, reject });
-      child.send({ id: lastId, method, args });
+      child.send({ id: lastId, method, args }, (error) => error && reject(error));
     });
 
   await call('start', new URL(`../${module}`, import.meta.url).href, settings);

@@ -43,6 +43,10 @@ export async function withStack(work) {
         };
       },
     });
+  } catch (error) {
+    // Stopping the servers makes other work fail, which would hide the first failure.
+    console.error(error);
+    throw error;
   } finally {
     for (const stop of stops) await stop();
   }

@@ -1,0 +1,11 @@
+// Plays every conversation with every guard, and prints the counts as JSON for test/release/peers.test.ts.
+import { withStack } from '../../support/stack.js';
+import { guards } from './guards.js';
+import { playAll } from './play.js';
+import { conversations } from './scripts.js';
+
+await withStack(async (stack) => {
+  const counts = {};
+  for (const [name, guard] of Object.entries(guards)) counts[name] = await playAll(stack, guard, conversations);
+  console.log(JSON.stringify(counts));
+});
