@@ -5,7 +5,10 @@ import { playAll } from './play.js';
 import { conversations } from './scripts.js';
 
 await withStack(async (stack) => {
-  const counts = {};
-  for (const [name, guard] of Object.entries(guards)) counts[name] = await playAll(stack, guard, conversations);
-  console.log(JSON.stringify(counts));
+  // Together, because each waits out the same timeouts.
+  const playing = Object.entries(guards).map(async ([name, guard]) => [
+    name,
+    await playAll(stack, guard, conversations),
+  ]);
+  console.log(JSON.stringify(Object.fromEntries(await Promise.all(playing))));
 });
