@@ -18,7 +18,7 @@ async function main() {
   const { small, keep, ...chosen } = new Command('npm run chaos --')
     .description('Runs operations while processes and servers fail, and checks every answer against the providers')
     .option('--seed <n>', 'fixes the calls, the faults and the order of disruptions', whole(0, 2 ** 32))
-    .option('--operations <n>', `how many intents (${FULL.operations})`, whole(SMALL.operations, 300_000))
+    .option('--operations <n>', `how many intents (${FULL.operations})`, whole(1000, 300_000))
     .option('--rounds <n>', `how often to go through every disruption (${FULL.rounds})`, whole(1, 100))
     .option('--lone-kills <n>', `how many kills to time (${FULL.loneKills})`, whole(0, 100))
     .option('--small', 'the run of about a minute that the tests make')
