@@ -29,7 +29,7 @@ const model = new MockLanguageModelV4({
 });
 
 // The tool runs in this process, so there is no worker.
-const client = await createClient({ inline: true, temporal: false });
+const client = await createClient({ temporal: false });
 const turn = client.turn(request);
 // With a target, one request writes to each customer once, however the email is worded.
 const tools = protect(turn, { send_email }, { send_email: { target: ({ to }) => to.toLowerCase() } });

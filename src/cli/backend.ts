@@ -11,7 +11,7 @@ export interface Backend {
 
 /** Runs the actions in this process. Without Temporal there can be no worker, so each call runs its action inline. */
 export async function startBackend(config: Config): Promise<Backend> {
-  if (config.temporal === false) return startClient({ inline: true, ...config });
+  if (config.temporal === false) return startClient(config);
   const { createOwnWorker } = await import('./own-worker');
   const worker = await createOwnWorker(config);
   return { client: worker.client, running: worker.run(), stop: () => worker.shutdown() };

@@ -13,7 +13,8 @@ export async function hasTemporal(config: ClientOptions): Promise<boolean> {
 }
 
 function pleaseSet(missing: string, advice = ''): Error {
-  return new Error(`Set ${missing}, or run \`onceward dev\` for local servers.${advice}`);
+  const local = 'For local servers, start `onceward dev`, and in its folder run `export $(cat .onceward/env)`.';
+  return new Error(`Set ${missing}. ${local}${advice}`);
 }
 
 export function requireDatabase(config: ClientOptions = {}): void {

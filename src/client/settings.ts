@@ -16,7 +16,10 @@ export interface ClientOptions {
    * With `false` the client needs PostgreSQL alone, and a restore of the ledger may go unnoticed.
    */
   temporal?: TemporalOptions | false;
-  /** Whether a call that waits takes its operation's steps in this process, in place of a worker. The default is `false`. */
+  /**
+   * Whether a call that waits takes its operation's steps in this process, in place of a worker. The default is `false`,
+   * or `true` with `temporal: false`.
+   */
   inline?: boolean;
   /** The Temporal task queue to use. The default is `ONCEWARD_TASK_QUEUE`, or else the ledger's own queue. */
   taskQueue?: string;
@@ -93,7 +96,8 @@ export function resolveSettings(options: ClientOptions): Settings {
     databaseUrl: checkDatabaseUrl(options.databaseUrl ?? variable('DATABASE_URL')),
     poolSize: options.poolSize ?? poolSizeFromEnvironment(),
     temporal: options.temporal !== false && resolveTemporal(options.temporal ?? {}),
-    inline: options.inline ?? false,
+    // A worker needs Temporal, so without it there is usually nobody else to send.
+    inline: options.inline ?? options.temporal === false,
     taskQueue: options.taskQueue ?? variable('ONCEWARD_TASK_QUEUE'),
     migrate: options.migrate ?? true,
     logger: options.logger ?? pino({ name: 'onceward', level: 'warn' }, process.stderr),
@@ -121,6 +125,6 @@ function checkDatabaseUrl(url: string | undefined): string {
     'invalid_input',
     url
       ? 'DATABASE_URL is not a PostgreSQL URL: write it as postgres://user:password@host:5432/database.'
-      : 'DATABASE_URL is not set: set it to a PostgreSQL URL, or run `onceward dev` to get one.',
+      : 'DATABASE_URL is not set: set it to a PostgreSQL URL. For a local one, run `onceward dev`, and start this program with --env-file=.onceward/env.',
   );
 }

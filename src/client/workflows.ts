@@ -116,7 +116,7 @@ export class Workflows {
     this.#warnedAt = performance.now();
     this.#settings.logger.warn(
       { error: messageOf(cause ?? error) },
-      `Temporal at ${this.#temporal.address} did not answer, so ${consequence}: check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE.`,
+      `Temporal at ${this.#temporal.address} did not answer, so ${consequence}: check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE. If you run no Temporal, give createClient the option temporal: false.`,
     );
   }
 

@@ -376,13 +376,13 @@ test('the commands: token create, list and revoke, and a serve that answers its 
   }
 });
 
-test('with inline and no Temporal, serve runs what a request waits for, and needs only PostgreSQL', async () => {
+test('with no Temporal, serve runs what a request waits for, and needs only PostgreSQL', async () => {
   const cwd = await mkdtemp(join(process.env.ONCEWARD_TEST_SCRATCH!, 'serve '));
   const action = `fakeAction({ url: '${provider.url}', contract: 'none' })`;
   await writeFile(
     join(cwd, 'c.ts'),
     `import { fakeAction } from 'onceward/testing';
-     export default { actions: [${action}], inline: true, temporal: false };`,
+     export default { actions: [${action}], temporal: false };`,
   );
   const env = { DATABASE_URL: servers.env.DATABASE_URL, ONCEWARD_TASK_QUEUE: randomUUID() };
   const serve = startCli(['serve', '--config', 'c.ts', '--port', '0'], { cwd, env });

@@ -11,7 +11,7 @@ import { useServers } from '../support/servers';
 
 const servers = useServers();
 const start = useFixtures(servers);
-const alone = { inline: true, temporal: false } as const;
+const alone = { temporal: false } as const;
 const signed = { by: 'ada', reason: 'checked' };
 
 const workflowOf = ({ operationId }: { operationId: string }) =>

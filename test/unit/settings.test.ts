@@ -50,6 +50,12 @@ describe('options', () => {
     expect(resolveSettings(settings)).toEqual(settings);
   });
 
+  test('calls are inline without Temporal, unless that is turned off', () => {
+    withEnv({});
+    const given = [{}, { temporal: false }, { temporal: false, inline: false }] as const;
+    expect(given.map((options) => resolveSettings({ databaseUrl, ...options }).inline)).toEqual([false, true, false]);
+  });
+
   test("the pool's size is the option, else the variable, else 10", () => {
     withEnv({ ONCEWARD_POOL_SIZE: ' ' });
     expect(resolveSettings({ databaseUrl }).poolSize).toBe(10);
@@ -64,7 +70,7 @@ describe('options', () => {
 describe('variables', () => {
   test('say what is missing', () => {
     withEnv({ DATABASE_URL: ' ' });
-    expect(() => resolveSettings({})).toThrow(/^DATABASE_URL is not set.*onceward dev.*$/);
+    expect(() => resolveSettings({})).toThrow(/^DATABASE_URL is not set.*onceward dev.*--env-file=.*$/);
     withEnv({ TEMPORAL_TLS_CLIENT_CERT_DATA: 'cert' });
     expect(temporal).toThrow('TEMPORAL_TLS_CLIENT_KEY_PATH');
     withEnv({ TEMPORAL_TLS_SERVER_CA_CERT_PATH: join(dir, 'missing.pem') });

@@ -1,6 +1,7 @@
 import type { Client } from '../../client/client';
 import { readConfig, type ConfigOptions } from '../config';
 import { orDevSettings } from '../dev-settings';
+import { commandLogger } from '../logger';
 import { requireClientSettings, requireDatabase } from '../required';
 
 interface Connection extends ConfigOptions {
@@ -15,5 +16,7 @@ export async function connect({ needsTemporal, ...given }: Connection): Promise<
   else requireDatabase(options);
   const { createClient } = await import('../../client/client');
   // The config's logger may write to standard output, where it would mix with the answer.
-  return createClient({ ...options, logger: undefined, migrate: false });
+  const logger = await commandLogger();
+  // An operator's machine sends to no provider unless the config asks for that.
+  return createClient({ ...options, inline: options.inline ?? false, logger, migrate: false });
 }
