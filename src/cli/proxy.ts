@@ -5,6 +5,7 @@ import type { Settings } from '../client/settings';
 import { messageOf } from '../domain/errors';
 import { findConfig, readConfig, type Config } from './config';
 import { orDevSettings } from './dev-settings';
+import { note } from './operate/terminal';
 import { hasTemporal, requireDatabase } from './required';
 import { exitSoon, stopRequested } from './signals';
 import { addCallerOptions, callerOf, type CallerOptions } from './stdio-caller';
@@ -38,6 +39,7 @@ export function addProxy(program: Command): void {
   addCallerOptions(command)
     // An unknown option is most likely the server's, and Commander's message would quote its value.
     .configureOutput({ outputError: (text, write) => write(text.replace(/(unknown option '[^=']*)=.*'/, "$1'")) })
+    .showHelpAfterError("The proxy's options go before --, and the server's command after it.")
     .action(serve);
 }
 
@@ -72,6 +74,10 @@ async function serve(command: string[], options: Options): Promise<void> {
     connect: ledger.connect,
     rules: config.tools,
     only,
+    onChecked({ writes, others }) {
+      note(`Protected: ${writes.join(', ') || 'none'}`);
+      note(`Passed through: ${others.join(', ') || 'none'}`);
+    },
   });
 
   // Connect now, so that a wrong DATABASE_URL is in the host's log before the first write.

@@ -258,6 +258,14 @@ test('a URL that does not answer gets one line that names only its origin', asyn
   );
 });
 
+test('with no input, the proxy says which tools it protects', async () => {
+  const env = { DATABASE_URL: servers.env.DATABASE_URL };
+  const { code, stdout, stderr } = await startCommand(proxied(reference('server-memory')), { cwd, env }).done;
+  expect({ code, stdout }).toEqual({ code: 0, stdout: '' });
+  expect(stderr).toContain('Protected: create_entities, create_relations, add_observations\n');
+  expect(stderr).toMatch(/^Passed through: .*read_graph/m);
+});
+
 test('with `temporal: false`, mcp runs its actions inline and serve starts', async () => {
   const config = `
     import { appendFileSync } from 'node:fs';

@@ -2,6 +2,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { parseDevSettings } from '../../src/cli/dev-settings';
+import { commandLogger } from '../../src/cli/logger';
 import { startCli } from '../support/command';
 
 async function failure(args: string[], files: Record<string, string> = {}, env = {}) {
@@ -44,9 +45,24 @@ test.each([
   ['a wrong path', ['dev', '--config', 'typo.ts'], {}, /There is no file .*typo.ts/],
   ['a syntax error', ['dev'], { 'onceward.config.ts': 'export default {' }, /Could not load .*config.ts:1:16/],
   ['a named export', ['dev'], { 'onceward.config.ts': 'export const actions = [];' }, /exports no actions/],
-  ['no database', ['migrate'], {}, /Set DATABASE_URL/],
+  ['no database', ['migrate'], {}, /Set DATABASE_URL.*onceward dev.*\.onceward\/env/],
 ])('%s is one line that says what to do', async (_name, args, files, message) => {
   expect(await failure(args, files)).toMatch(message);
+});
+
+test("a server's command with no -- before it is told where that goes", async () => {
+  const { code, stderr } = await startCli(['proxy', 'npx', '-y', 'server'], { cwd: tmpdir() }).done;
+  expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringMatching(/'-y'\n.*before --/) });
+});
+
+test("an operator's command writes a warning as a plain line, and leaves a flag to its answer", async () => {
+  const logger = await commandLogger();
+  const write = jest.spyOn(process.stderr, 'write').mockReturnValue(true);
+  logger.warn({ operationId: 'op_1', why: 'second_object' }, 'flagged');
+  logger.warn({ operationId: 'op_1', error: 'no\x1b answer' }, 'Recording failed');
+  const written = write.mock.calls.flat();
+  write.mockRestore();
+  expect(written).toEqual(['Warning: Recording failed (op_1: no\\u001b answer)\n']);
 });
 
 test.each(['\n', '\r\n', '\r', '\n  \n'])(

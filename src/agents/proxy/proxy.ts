@@ -32,6 +32,8 @@ export interface ProxyOptions extends Choice {
   /** A stable name for the caller. Calls under one name are one conversation, across restarts. */
   credential: string;
   wait?: Duration;
+  /** Gets the names of the server's tools, if the host sent nothing and the set-up has passed its check. */
+  onChecked?(tools: { writes: string[]; others: string[] }): void;
 }
 
 const optionsSchema = settingsSchema.extend({ actor: name.optional() });
@@ -123,7 +125,10 @@ export class McpProxy {
       throw this.#unreachable(error);
     });
     await this.#server.send({ jsonrpc: '2.0', method: 'notifications/initialized' });
-    await this.#catalog.tools(undefined);
+    const tools = await this.#catalog.tools(undefined);
+    const names = [...tools.keys()];
+    const writes = names.filter((tool) => this.#catalog.isWrite(tool, tools.get(tool)));
+    this.#options.onChecked?.({ writes, others: names.filter((tool) => !writes.includes(tool)) });
   }
 
   /** Writes at the server get time to end, so that their outcomes are recorded. */
