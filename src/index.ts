@@ -22,6 +22,7 @@ export type { Effect, Outcome, Status } from './domain/operation/outcome';
 export { currentAttempt, type CurrentAttempt } from './attempts/outgoing';
 export { isAnswer as isOncewardAnswer } from './agents/results';
 export type { Rule, ToolRule } from './agents/protect';
+export { protect, type FunctionCall, type Protected, type Rules } from './agents/protected/functions';
 export { createClient, type Client } from './client/client';
 export type { OperationRef } from './client/context';
 export type { Explanation, Listed, Operation } from './client/inspect';

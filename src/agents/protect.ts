@@ -124,7 +124,7 @@ export async function callTool<Output>(
   if (ending?.kind === 'returned' && (run.succeeded || answer.status === 'failed')) return { ...ending, answer };
   if (ending?.kind === 'threw' && answer.status === 'failed') return { ...ending, answer };
   if (doubt !== undefined && answer.effect === 'possible') {
-    if (!tool.rule.noEffect) turn.adviseOnce(tool.action.name, NO_EFFECT_ADVICE);
+    if (!tool.rule.noEffect && !call.errorsAreLocal) turn.adviseOnce(tool.action.name, NO_EFFECT_ADVICE);
     return { kind: 'answered', answer: inDoubtAfter(doubt, answer) };
   }
   const unheard = answer.status === 'unknown' && answer.operationId === undefined;

@@ -292,7 +292,7 @@ test('a tool that cannot be run here is named, unless it is a read', () => {
   expect(forAi.protect(turn, { ask }, { ask: 'read' }).ask).toBe(ask);
   expect(() => forAgents.protect(turn, [webSearchTool()])).toThrow(line('web_search'));
   expect(() => forLangChain.protect(turn, [{ name: 'search' }])).toThrow(line('search'));
-  expect(() => forAnthropic.protect(turn, { lost: undefined as any })).toThrow(line('lost'));
+  expect(() => forAnthropic.protect(turn, { lost: undefined as any })).toThrow(/^lost is not a function/);
 });
 
 describe('plain functions', () => {

@@ -1,4 +1,5 @@
-import { callTool, cannotRun, defineTools, outputOf, type Rule, type ToolCall } from '../protect';
+import { OncewardError } from '../../domain/errors';
+import { callTool, defineTools, outputOf, type Rule, type ToolCall } from '../protect';
 import type { TurnResult } from '../results';
 import { liveTurn } from '../saved-turn';
 import type { Turn } from '../turn';
@@ -36,7 +37,7 @@ export function protect<Functions extends Record<string, ToolFunction>>(
   liveTurn(turn);
   const writes = defineTools(Object.keys(functions), rules as Record<string, Rule> | undefined);
   const wrapped = Object.entries(functions).map(([name, own]) => {
-    if (typeof own !== 'function') throw cannotRun(name);
+    if (typeof own !== 'function') throw notAFunction(name);
     const write = writes.get(name);
     async function wrapper(input: never, call: FunctionCall = {}): Promise<unknown> {
       const run = (): unknown => own.call(functions, input, call);
@@ -47,4 +48,11 @@ export function protect<Functions extends Record<string, ToolFunction>>(
     return [name, wrapper];
   });
   return Object.fromEntries(wrapped);
+}
+
+/** Most likely an editor has imported this `protect` in place of a framework's. */
+function notAFunction(name: string): OncewardError {
+  const advice =
+    "For a framework's tools, import protect from onceward/ai, onceward/openai-agents or onceward/langchain.";
+  return new OncewardError('invalid_input', `${name} is not a function, so it cannot be protected. ${advice}`);
 }

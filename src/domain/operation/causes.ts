@@ -10,7 +10,7 @@ export const SENTENCES: Record<Cause, string> = {
   attempts_exhausted: 'All attempts are used up.',
   expired: 'It was not approved or sent in time.',
   not_executed: 'An operator found that it did not happen.',
-  abandoned: 'An operator closed it without finding out whether it happened.',
+  abandoned: 'An operator closed it, and nobody will check again.',
   cancelled: 'It was cancelled, so nothing more is sent.',
   denied: 'A person denied it.',
   not_authorized: 'It is no longer authorized, so nothing more is sent.',
