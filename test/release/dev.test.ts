@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseEnv } from 'node:util';
 import { createClient } from 'onceward';
-import { fakeAction, faults, startFakeProvider, startPostgres } from 'onceward/testing';
+import { createDatabase, fakeAction, faults, startFakeProvider, startPostgres } from 'onceward/testing';
 import { isFree } from '../../src/local/ports';
 import { startCli, type RunningCommand } from '../support/command';
 import { useServers } from '../support/servers';
@@ -136,9 +136,10 @@ test('serve needs neither a config nor Temporal', async () => {
 });
 
 test('migrate sets up the schema with nothing but DATABASE_URL', async () => {
-  const connect = () => createClient({ ...servers.settings, migrate: false });
+  const { url: DATABASE_URL, drop } = await createDatabase(servers.settings.databaseUrl);
+  const connect = () => createClient({ ...servers.settings, databaseUrl: DATABASE_URL, migrate: false });
   await expect(connect()).rejects.toThrow('onceward migrate');
-  const { DATABASE_URL } = servers.env;
   expect(await start(['migrate'], { env: { DATABASE_URL } }).done).toMatchObject({ code: 0, stderr: '' });
   await (await connect()).close();
+  await drop();
 });

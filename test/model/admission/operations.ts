@@ -158,5 +158,6 @@ function* cancellations(model: Model, world: World, one: Operation): Generator<S
 function* staleCancellation({ rules }: Model, world: World, one: Operation): Generator<Step> {
   const generations = world.operations.filter(({ intent }) => intent === one.intent);
   const reached = rules.latestOf(rules.ofSameWish(generations, one), one.intent)!;
-  if (reached.closedAt === null) yield [`cancelling ${one.id} stops ${reached.id}`, world, 'no wish is dropped in silence'];
+  if (reached.closedAt === null)
+    yield [`cancelling ${one.id} stops ${reached.id}`, world, 'no wish is dropped in silence'];
 }
