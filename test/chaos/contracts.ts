@@ -5,8 +5,8 @@ export const RETRY = { initialDelay: 500, maxDelay: 2000 };
 export const LATE_COMMIT = 1500;
 export const NEEDS_APPROVAL = 'needs approval';
 
-/** Of the action `limited`, for all tenants together. Its provider takes `work` milliseconds over a write. */
-export const LIMIT = { concurrency: 3, perSecond: 15, work: 200 };
+/** Of the action `limited`, for all tenants together. */
+export const LIMIT = { concurrency: 3, perSecond: 15 };
 
 const DAY = 86_400_000;
 const SHORT_RETENTION = 15_000;

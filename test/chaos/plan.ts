@@ -19,6 +19,8 @@ export interface Plan {
   /** The least time from one disruption to the next. Times are milliseconds. */
   gap: number;
   freeze: number;
+  /** How long the limited provider takes over a write. A run with one burst needs it long, to fill the limit for sure. */
+  work: number;
   /** By how many megabytes a process that lives through the run may grow. */
   growth: { heap: number; resident: number };
 }
@@ -35,6 +37,7 @@ export const FULL: Plan = {
   rounds: 3,
   gap: 14_000,
   freeze: 16_000,
+  work: 200,
   growth: { heap: 4, resident: 64 },
 };
 
@@ -50,6 +53,7 @@ export const SMALL: Plan = {
   rounds: 1,
   gap: 1000,
   freeze: 4000,
+  work: 1200,
   growth: { heap: 32, resident: 256 },
 };
 

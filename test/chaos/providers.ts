@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { faults, startFakeProvider, type FakeProvider, type Fault, type ProviderRequest } from 'onceward/testing';
-import { CONTRACTS, LATE_COMMIT, LIMIT, providerOptions, TIMEOUT, type ContractName } from './contracts';
+import { CONTRACTS, LATE_COMMIT, providerOptions, TIMEOUT, type ContractName } from './contracts';
 import type { Intent } from './intents';
 import { dice, type Plan } from './plan';
 import type { Made, Truth, Write } from './records';
@@ -115,7 +115,7 @@ export class Providers {
 
     const held = this.trap?.(intent, operationId, earlier > 0);
     if (contract !== 'limited') return held;
-    return { ...held, beforeCommit: () => sleep(LIMIT.work).then(() => void (write.busyUntil = Date.now())) };
+    return { ...held, beforeCommit: () => sleep(this.plan.work).then(() => void (write.busyUntil = Date.now())) };
   }
 
   private choose(intent: Intent, { kind, operationId = '' }: ProviderRequest, earlier: number): Fault | undefined {
