@@ -35,7 +35,7 @@ export interface ProtectedTool {
   action: Action;
 }
 
-export interface ToolCall<Output> extends Runnable<Output> {
+export interface ToolCall<Output> extends Runnable<Output>, Pick<Write, 'mayResume'> {
   /** As the tool would get it. It need not be JSON. */
   input: unknown;
   toolCallId?: string;
@@ -133,7 +133,7 @@ export async function callTool<Output>(
 
 /** A call in the form that a turn takes. Leave `run` out to check for approval, when the tool must not run yet. */
 export function writeFor<Output>(tool: ProtectedTool, call: CallOf<Output>, run?: ToolRun<Output>): Write {
-  const { input, toolCallId, history, consent, wait = tool.action.policy.timeout + MARGIN } = call;
+  const { input, toolCallId, history, consent, mayResume, wait = tool.action.policy.timeout + MARGIN } = call;
   const action = bind(tool, call, run);
   return {
     action,
@@ -142,6 +142,7 @@ export function writeFor<Output>(tool: ProtectedTool, call: CallOf<Output>, run?
     history,
     wait,
     consent,
+    mayResume,
     isOver: () => run?.isOver ?? true,
   };
 }

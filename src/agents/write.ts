@@ -1,15 +1,16 @@
 // One write of a turn: from the model's arguments, through admission, to what the model is told.
 import { accept, type Accepted, type Way } from '../client/accept';
 import { freeze, waitField, type FrozenCall } from '../client/call';
-import { runsInline, settle, type Waiting } from '../client/settle';
+import type { Context } from '../client/context';
+import { runsInline, settle, upToDate, type Waiting } from '../client/settle';
 import type { Action } from '../domain/action/definition';
 import { noteAnswer } from '../domain/admission/memory';
 import type { Met } from '../domain/admission/situation';
 import { duration, type Duration } from '../domain/duration';
 import { parse, type OncewardError } from '../domain/errors';
-import { isAccepted, mayHaveHappened } from '../domain/operation/outcome';
+import { isAccepted, isClosed, mayHaveHappened } from '../domain/operation/outcome';
 import { processWide } from '../domain/process-wide';
-import { waitingOf } from '../domain/operation/waiting';
+import { heldCallMayAdvance } from '../domain/operation/waiting';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { questionAbout, recordAnswer, type Consent } from './approval/questions';
 import { disclose, stateOf } from './disclose';
@@ -35,6 +36,8 @@ export interface Write extends CallOptions, Pick<Waiting, 'isOver'> {
   canCancel?: boolean;
   /** Present if its approvals are asked for in the chat. */
   consent?: Consent;
+  /** Whether this call may take the steps of an open operation that it repeats. By default it may. */
+  mayResume?(operationId: string): Promise<boolean>;
 }
 
 /** What was thrown behind an answer, for a framework that steers its runs by throwing. */
@@ -57,8 +60,9 @@ export async function runWrite(state: TurnState, write: Write, ahead: Promise<bo
 
   const waiting = { wait, action, isOver, stopsWhenDelayed: true };
   if (admitted.kind === 'conflict' || admitted.kind === 'held') {
-    if (way.sendsNow && mayCarryOn(state, write, admitted.operation))
-      await settle(context, admitted.operation, waiting);
+    const { operation } = admitted;
+    const canWithdraw = write.canCancel === true && operation.conversation === state.position.conversation;
+    if (way.sendsNow && heldCallMayAdvance(operation, canWithdraw)) await settle(context, operation, waiting);
     return refuse(state, admitted, offersOf(write));
   }
 
@@ -71,7 +75,7 @@ export async function runWrite(state: TurnState, write: Write, ahead: Promise<bo
   const answer = question && consent?.answerTo?.(question, { now: isNew, toolCallId: row.toolCallId });
   if (answer) row = await settle(context, await recordAnswer(state, row, answer), waiting);
   else if (question) state.questions.set(row.id, question);
-  else if (!isNew) row = await settle(context, row, waiting);
+  else if (!isNew) row = await settleRepeat(context, row, write, waiting);
   if (!question) state.questions.delete(row.id);
 
   // The call that brings the answer is the one that the model made, and no repeat of it.
@@ -84,16 +88,14 @@ export async function runWrite(state: TurnState, write: Write, ahead: Promise<bo
   return tell(outcome, { earlier, doneSince: noteDone(state, row, isRepeat), offers: { chat } });
 }
 
-/**
- * Whether an inline call should take the overdue steps of the operation in its way. With no worker nobody else would: a
- * user who says "try again" never makes the same call, and would be held for ever.
- */
-function mayCarryOn({ position }: TurnState, { canCancel }: Write, operation: OperationRow): boolean {
-  const { summary, overdue, conversation } = operation;
-  // The user may have changed their mind, and the refusal tells the model how to withdraw it.
-  const mayBeWithdrawn = canCancel && conversation === position.conversation && waitingOf(summary);
-  // A wrapped tool is bound to the arguments of this call.
-  return overdue === true && !summary.callerOnly && !mayBeWithdrawn;
+async function settleRepeat(
+  context: Context,
+  row: OperationRow,
+  write: Write,
+  waiting: Waiting,
+): Promise<OperationRow> {
+  const isBarred = write.mayResume && !isClosed(row.summary) && !(await write.mayResume(row.id));
+  return isBarred ? upToDate(context, row) : settle(context, row, waiting);
 }
 
 function offersOf({ canCancel, consent }: Write): Offers {

@@ -69,10 +69,10 @@ function scene(ledger = client) {
     make,
     failNext: (message = 'Timed out') => void (next = () => Promise.reject(new Error(message))),
     /** The next object is made, and not answered until this is called. */
-    holdNext() {
+    holdNext(error?: Error) {
       let release = () => {};
       const held = new Promise<void>((resolve) => (release = resolve));
-      next = () => held;
+      next = () => held.then(() => error && Promise.reject(error));
       start.defer(release);
       return release;
     },
@@ -157,6 +157,32 @@ describe('the same command in another environment, which may be another account 
     const answer = answerIn(await (await launch({ environment: 'new secret' })).call('order', 'tea'));
     expect(answer).toMatchObject({ status: 'refused', earlier: { status: 'unknown' } });
     expect(made).toEqual(['tea']);
+  });
+
+  test("neither resends nor looks up the other's operation, because its key and its object are that account's", async () => {
+    const { launch, made, holdNext, tenant } = scene();
+    const lookedUpIn: string[] = [];
+    const inEnvironment = (environment: string) => {
+      const lookup = async () => (lookedUpIn.push(environment), { found: false as const });
+      return launch({ environment, rules: { order: { contract: { keyRetention: '24h' }, lookup } } });
+    };
+    const [work, home] = [await inEnvironment('work'), await inEnvironment('home')];
+
+    const release = holdNext(new Error('Timed out'));
+    const cancelled = new AbortController();
+    const first = work.call('order', 'tea', undefined, cancelled.signal).catch(() => {});
+    await until(() => made.length === 1);
+    cancelled.abort();
+    await Promise.all([first, work.host.listTools()]);
+    release();
+    await until(async () => (await client.list({ tenant })).operations[0]!.needsOperator);
+
+    const atHome = answerIn(await home.call('order', 'tea'));
+    expect([made, lookedUpIn]).toEqual([['tea'], []]);
+    expect(atHome).toMatchObject({ status: 'refused', earlier: { status: 'unknown', otherEnvironment: true } });
+
+    expect(await work.call('order', 'tea')).toEqual(ordered('tea'));
+    expect(new Set(lookedUpIn)).toEqual(new Set(['work']));
   });
 
   test('is sent the call once the user, who is told of the difference, says so', async () => {

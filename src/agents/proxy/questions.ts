@@ -77,7 +77,7 @@ async function review(
   const turn = client.turn({ ...options, requestId, onExtra: 'ask' });
   // If the hold has lapsed meanwhile, nobody would be asked and the call would be sent.
   if (!yes) write.withdraw();
-  const asked = await write.run(turn);
+  const asked = await write.run(request, turn);
   const saidNo = { ...otherwise, message: notWantedAgain(about) };
   if (asked.status !== 'awaiting_approval') return yes ? asked : saidNo;
 
@@ -92,7 +92,7 @@ async function review(
     return otherwise;
   }
   await client.approve(decision);
-  const answer = await write.run(turn);
+  const answer = await write.run(request, turn);
   // The question has told the user of the earlier one.
   return answer.status === 'refused' || answer.operationId === undefined ? answer : { ...answer, earlier: about };
 }
@@ -104,7 +104,7 @@ async function reconcile({ about }: Question, yes: boolean, write: Write, reques
   const { attempts: attempt } = await client.get(ref);
   await client.reconcile({ ...ref, attempt, decision, by: userOf(request), reason: REASON, wait: 0 });
   // After a yes, the call is the one that happened or a rewording of it, and meets a success that is unreported.
-  return write.run(client.turn({ ...options, requestId: randomUUID() }));
+  return write.run(request, client.turn({ ...options, requestId: randomUUID() }));
 }
 
 function userOf({ options: { actor } }: Request): string {

@@ -4,10 +4,11 @@ import { NoEffectError, UncertainError } from '../../domain/errors';
 import { callTool, type ProtectedTool } from '../protect';
 import type { TurnResult } from '../results';
 import { notRun, tell } from '../tell';
-import type { Turn } from '../turn';
 import { endingOf, textOf, type Ending } from './endings';
 import { mirroredHeaders } from './envelope';
+import { isFromThisEnvironment } from './environment';
 import type { NoAnswer, Peer } from './peer';
+import type { Request } from './requests';
 
 export interface WriteOptions {
   server: Peer;
@@ -46,7 +47,7 @@ export class Write {
   }
 
   /** Makes the call in a turn. It may be made again once a person has answered. */
-  async run(turn: Turn): Promise<TurnResult> {
+  async run(request: Request, turn = request.turn): Promise<TurnResult> {
     const { listed, toolCallId, wait } = this.#options;
     const { answer } = await callTool(turn, this.#tool(), {
       input: this.input,
@@ -54,6 +55,7 @@ export class Write {
       toolCallId,
       signal: AbortSignal.any([this.#options.signal, this.#withdrawn.signal]),
       wait,
+      mayResume: (operationId) => isFromThisEnvironment(operationId, request),
       interrupts: () => this.heard?.ending === 'paused',
       errorsAreLocal: listed?.annotations?.openWorldHint === false,
     });

@@ -87,7 +87,7 @@ export class Writes {
     const run = (joined: Request): Promise<TurnResult> => {
       request = joined;
       const reply = Object(call.params.inputResponses).onceward;
-      return asked ? applyReply(asked.question, reply, write, joined) : write.run(joined.turn);
+      return asked ? applyReply(asked.question, reply, write, joined) : write.run(joined);
     };
     let answer = await inTime(requests.join(id, meta.data).then(run, () => notRun()));
 

@@ -68,3 +68,18 @@ export function isDelayed(summary: Summary, now: number, waited: number): boolea
   if (waiting.why === 'limit') return waited >= HANDOVER || (waiting.until ?? now) - now > SHORT_BACKOFF;
   return waiting.until === undefined || waiting.until - now > SHORT_BACKOFF;
 }
+
+/**
+ * Whether an inline call that is refused should take the overdue steps of the operation in its way. With no worker nobody
+ * else would: a user who says "try again" never makes the same call, and would be held for ever.
+ */
+export function heldCallMayAdvance(
+  holder: { summary: Summary; overdue?: boolean | null },
+  canWithdraw: boolean,
+): boolean {
+  const { summary, overdue } = holder;
+  // A wrapped tool is bound to the arguments of the refused call.
+  if (!overdue || summary.callerOnly) return false;
+  // The user may have changed their mind, and the refusal tells the model how to withdraw what is still unsent.
+  return !(canWithdraw && waitingOf(summary));
+}
