@@ -95,7 +95,7 @@ export async function askToSend(
     return undefined;
   }
 
-  if (!(await witness(context, { row, fence }, earlier?.exists === true))) {
+  if (!(await witness(context, { row, attempt, fence }, earlier?.exists === true))) {
     await recordAnswer(context, operationId, token, NOT_SENT);
     return undefined;
   }
@@ -145,7 +145,9 @@ async function recordAnswer(
 /** Wakes the workflow of a closed operation so that it ends. An open operation is left to the sweeper. */
 async function tellWorkflow({ ledger, workflows }: Context, recorded: Recorded): Promise<void> {
   if (!recorded || recorded.events.length === 0) return;
-  const { operationId, closed } = recorded.state;
-  if (closed) void workflows.bestEffort(workflows.signal(operationId));
-  else await wake(ledger.database, [operationId]);
+  const { operationId, closed, attempts } = recorded.state;
+  if (!closed) return wake(ledger.database, [operationId]);
+  // The workflow reads the ledger at the first attempt's deadline in any case.
+  const isFirstInTime = attempts.length === 1 && recorded.now < (attempts[0] as Attempt).deadline;
+  if (!isFirstInTime) void workflows.bestEffort(workflows.signal(operationId));
 }

@@ -1,5 +1,5 @@
 // A workflow remembers what a restored ledger has forgotten. Callers that act on an operation themselves ask it first.
-import type { Won } from '../attempts/fence';
+import { timeLeft, type Won } from '../attempts/fence';
 import { record } from '../attempts/record';
 import type { Mark } from '../domain/operation/restore';
 import type { Context } from './context';
@@ -32,14 +32,15 @@ export async function readWitness(
  */
 export async function witness(
   context: Context,
-  { row, fence }: Pick<Won, 'row' | 'fence'>,
+  won: Pick<Won, 'row' | 'attempt' | 'fence'>,
   consulted: boolean,
 ): Promise<boolean> {
   const { workflows } = context;
+  const { row, fence } = won;
   if (!workflows.enabled) return true;
   if (!consulted) {
     // With the mark, the workflow waits for this attempt and does not go for the fence itself.
-    const starting = workflows.start(row.id, row.taskQueue, 'REJECT_DUPLICATE', fence.seen);
+    const starting = workflows.startAsWitness({ operationId: row.id, seen: fence.seen }, row.taskQueue, timeLeft(won));
     const taken = starting.then(
       () => false,
       (error: Error) => error.name === 'WorkflowExecutionAlreadyStartedError' || Promise.reject(error),

@@ -1,4 +1,4 @@
-import type { Client as TemporalClient } from '@temporalio/client';
+import type { Client as TemporalClient, WorkflowStartOptions } from '@temporalio/client';
 import { TIMED_OUT, within } from '../attempts/deadline';
 import { messageOf } from '../domain/errors';
 import { ATTEMPT_SIGNAL, laterMark, RECONCILE_SIGNAL, WORKFLOW_TYPE, type Bookmark } from '../workflows/protocol';
@@ -15,6 +15,11 @@ type ReusePolicy = 'REJECT_DUPLICATE' | 'ALLOW_DUPLICATE_FAILED_ONLY' | 'ALLOW_D
 
 /** How a history that does not exist yet is reported. */
 const GRPC_NOT_FOUND = 5;
+
+/** By default Temporal would run a finished ID again, and the new run would know nothing of what the last one saw. */
+function startOptions(bookmark: Bookmark, taskQueue: string): WorkflowStartOptions {
+  return { workflowId: bookmark.operationId, args: [bookmark], taskQueue, workflowIdReusePolicy: 'REJECT_DUPLICATE' };
+}
 
 /** Starts and wakes operations' workflows. */
 export class Workflows {
@@ -45,23 +50,27 @@ export class Workflows {
     return temporal.withDeadline(Date.now() + CALL_DEADLINE, () => request(temporal));
   }
 
-  async start(
-    operationId: string,
-    taskQueue: string,
-    workflowIdReusePolicy: ReusePolicy,
-    seen?: Bookmark['seen'],
-  ): Promise<void> {
-    await this.call(({ workflow }) =>
-      workflow.start(WORKFLOW_TYPE, {
-        workflowId: operationId,
-        args: [{ operationId, seen }],
-        taskQueue,
-        workflowIdReusePolicy,
-        requestEagerStart: this.sharedWithWorker,
-      }),
-    );
+  async start(operationId: string, taskQueue: string, workflowIdReusePolicy: ReusePolicy): Promise<void> {
+    const options = { ...startOptions({ operationId }, taskQueue), requestEagerStart: this.sharedWithWorker };
+    await this.call(({ workflow }) => workflow.start(WORKFLOW_TYPE, { ...options, workflowIdReusePolicy }));
   }
 
+  /**
+   * Starts the workflow of an attempt that this process sends itself. Until the attempt's deadline the workflow could
+   * only wait, so its first task is put off until then. That spares Temporal a task and a timer.
+   */
+  async startAsWitness(bookmark: Bookmark, taskQueue: string, untilDeadline: number): Promise<void> {
+    const options = { ...startOptions(bookmark, taskQueue), startDelay: Math.max(0, Math.ceil(untilDeadline)) };
+    await this.call(({ workflow }) => workflow.start(WORKFLOW_TYPE, options));
+  }
+
+  /** Makes an open operation's workflow read the ledger now. Only this kind of signal ends a witness's start delay. */
+  async wake(operationId: string, taskQueue: string): Promise<void> {
+    const options = { ...startOptions({ operationId }, taskQueue), signal: RECONCILE_SIGNAL };
+    await this.call(({ workflow }) => workflow.signalWithStart(WORKFLOW_TYPE, options));
+  }
+
+  /** Makes a workflow read the ledger, and never starts one. A witness hears it only at the end of its start delay. */
   async signal(operationId: string): Promise<void> {
     if (this.enabled) await this.call(({ workflow }) => workflow.getHandle(operationId).signal(RECONCILE_SIGNAL));
   }

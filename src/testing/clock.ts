@@ -48,9 +48,9 @@ export class Clock {
   async wake(operationId: string): Promise<void> {
     const { workflows, taskQueue } = this.context;
     try {
-      await workflows.signal(operationId);
+      await workflows.wake(operationId, taskQueue);
     } catch (error) {
-      if ((error as Error).name !== 'WorkflowNotFoundError') throw error;
+      if ((error as Error).name !== 'WorkflowExecutionAlreadyStartedError') throw error;
       await workflows.bestEffort(workflows.start(operationId, taskQueue, 'ALLOW_DUPLICATE_FAILED_ONLY'));
     }
   }

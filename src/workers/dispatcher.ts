@@ -123,7 +123,7 @@ export class Dispatcher {
     // of the queue meanwhile.
     const state = recorded?.state;
     if (state && !state.closed && state.stalled?.why !== 'limit') await releaseLease(ledger.database, operationId);
-    void workflows.bestEffort(workflows.signal(operationId));
+    void workflows.bestEffort(workflows.wake(operationId, context.taskQueue));
     return true;
   }
 

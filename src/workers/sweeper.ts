@@ -31,7 +31,7 @@ async function startOrWake(context: Context, takeover: Takeover, { id, closed, s
     if (busy) return;
     // The last signal led to no write here, so the workflow may be on a worker that has another ledger.
     if (stuck) takeover.offer(id);
-    return workflows.signal(id);
+    return workflows.wake(id, taskQueue);
   }
   if (!workflow) return workflows.start(id, taskQueue, 'ALLOW_DUPLICATE_FAILED_ONLY');
 

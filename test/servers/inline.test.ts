@@ -74,6 +74,28 @@ describe('an inline call', () => {
     expect(provider.requests).toHaveLength(1);
   });
 
+  test('costs Temporal one task and no timer, however slow the provider is', async () => {
+    const { provider, action, client } = await setUp({ timeout: '4s' }, { inline: true });
+    await start.worker([action]);
+    waitForTemporal(start);
+    provider.script(faults.holdAfterCommit(1000));
+    const workflow = workflowOf(await client.run(action, request()));
+    await workflow.result();
+    const { events } = await workflow.fetchHistory();
+    expect(events!.filter((event) => event.timerStartedEventAttributes)).toEqual([]);
+    expect(events!.filter((event) => event.workflowTaskCompletedEventAttributes)).toHaveLength(1);
+  });
+
+  test("hands what it leaves open to its workflow at once, and not at the attempt's deadline", async () => {
+    const { provider, action, client } = await setUp({ timeout: '1h' }, { inline: true });
+    waitForTemporal(start);
+    provider.script(faults.status(429, { retryAfter: '2s' }));
+    const open = await client.run(action, { ...request(), wait: 300 });
+    await start.worker([action]);
+    await workflowOf(open).result();
+    expect([open.status, (await client.get(ref(open))).status, provider.count()]).toEqual(['pending', 'succeeded', 1]);
+  });
+
   test('goes ahead when Temporal does not answer', async () => {
     const gone = await start.provider();
     gone.refuseConnections();
