@@ -2,9 +2,9 @@ import { contenders } from '../contenders/index.js';
 
 export const KEYS = { keyRetention: '24h' };
 
-/** Starts a contender in its own process, with the action `keys` on a provider of its own. */
-export async function enter(stack, name, moreActions) {
-  const contender = contenders[name];
+/** Starts a contender, given whole or by name, in its own process, with the action `keys` on a provider of its own. */
+export async function enter(stack, which, moreActions) {
+  const contender = typeof which === 'string' ? contenders[which] : which;
   const provider = await stack.provider();
   const settings = await stack.settings(contender, { keys: { url: provider.url, contract: KEYS }, ...moreActions });
   const child = await stack.child(contender.module, settings);
@@ -12,10 +12,11 @@ export async function enter(stack, name, moreActions) {
 }
 
 /** Onceward with the caller in one process and the worker in another. */
-export async function enterApart(stack, { inline } = {}) {
-  const worker = await enter(stack, 'onceward');
-  const caller = await stack.child(worker.module, { ...worker.settings, noWorker: true, inline });
-  const label = inline ? 'Onceward, inline with Temporal' : 'Onceward, caller in another process';
+export async function enterApart(stack, which, { inline } = {}) {
+  const worker = await enter(stack, which);
+  // The last release's contender calls this setting `callerOnly`.
+  const caller = await stack.child(worker.module, { ...worker.settings, noWorker: true, callerOnly: true, inline });
+  const label = `${worker.label}, ${inline ? 'inline with Temporal' : 'caller in another process'}`;
   return { ...worker, ...caller, label, pids: [worker.pid, caller.pid] };
 }
 

@@ -12,6 +12,7 @@ import { inline, rates, repeats } from './rates.js';
 import { startup } from './startup.js';
 import { agents, operating } from './ways/index.js';
 import { tools } from './ways/tools.js';
+import { witness } from './witness.js';
 
 async function describe({ postgres, temporal }) {
   const emulated =
@@ -27,6 +28,7 @@ const sections = chosen({
   inline,
   proxy,
   rates,
+  witness,
   repeats,
   cost,
   ledger,

@@ -1,3 +1,4 @@
+import { lastRelease } from '../support/last-release.js';
 import { figure, median, sum, table, target } from '../support/report.js';
 import { withUsage } from '../support/usage.js';
 import { enter, enterApart, requireObjects } from './field.js';
@@ -32,7 +33,7 @@ const HEADER = ['Contender', 'Callers', 'A second', 'Range', 'Median ms', 'Node 
 const at = (callers) => `${callers} ${callers === 1 ? 'caller' : 'callers'}`;
 
 /** Warms each entrant up, races them at each number of callers, and prints the table. Returns the results by callers. */
-async function raceNew(stack, field, ms) {
+async function raceNew(stack, field, msByCallers) {
   const made = {};
   for (const [name, { call }] of Object.entries(field))
     made[name] = (await call('load', { callers: 4, ms: 3000 })).made.length;
@@ -40,7 +41,7 @@ async function raceNew(stack, field, ms) {
   const rows = [];
   const byCallers = {};
   for (const callers of CALLERS) {
-    const results = (byCallers[callers] = await race(stack, field, callers, () => ({ ms })));
+    const results = (byCallers[callers] = await race(stack, field, callers, () => ({ ms: msByCallers[callers] })));
     for (const [name, entrant] of Object.entries(field)) {
       requireObjects(entrant, (made[name] += results[name].calls));
       rows.push([entrant.label, ...results[name].cells]);
@@ -54,7 +55,7 @@ async function raceNew(stack, field, ms) {
 export async function inline(stack) {
   const field = {};
   for (const name of ['inline', 'protect', 'dbos', 'restate']) field[name] = await enter(stack, name);
-  const { 1: alone, 32: many } = await raceNew(stack, field, 4000);
+  const { 1: alone, 32: many } = await raceNew(stack, field, { 1: 4000, 32: 4000 });
   const fastestPeer = Math.max(many.dbos.rate, many.restate.rate);
   const against = (name, way, atLeast) =>
     target(
@@ -73,33 +74,29 @@ export async function inline(stack) {
 }
 
 export async function rates(stack) {
-  const field = { onceward: await enter(stack, 'onceward'), apart: await enterApart(stack) };
-  field.witnessed = await enterApart(stack, { inline: true });
+  const release = lastRelease(stack);
+  const field = {
+    onceward: await enter(stack, 'onceward'),
+    released: await enter(stack, release),
+    apart: await enterApart(stack, 'onceward'),
+    releasedApart: await enterApart(stack, release),
+  };
   for (const name of ['plain', 'textbook', 'local']) field[name] = await enter(stack, name);
   for (const entrant of Object.values(field)) entrant.usesTemporal = true;
 
-  const byCallers = await raceNew(stack, field, 3000);
-  const { witnessed, onceward } = byCallers[1];
-  const measure = 'Median time to a result, inline with Temporal, 1 caller, against `worker.client`';
-  // Back to back, each call also waits for the server's work on the call before it.
-  const pair = { onceward: field.onceward, witnessed: field.witnessed };
-  const rested = await race(stack, pair, 1, () => ({ ms: 3000, rests: true }));
-  table(
-    ['With each workflow closed before the next call', 'Median ms'],
-    Object.entries(pair).map(([name, { label }]) => [label, figure(rested[name].time)]),
-  );
-  const targets = [
-    target(`${measure}, back to back`, witnessed.time / onceward.time, 'x', { atMost: 1 }),
-    target(`${measure}, on an idle server`, rested.witnessed.time / rested.onceward.time, 'x', { atMost: 1 }),
-  ];
+  // A saturated server now and then loses a task for ten seconds, which would halve the rate of a short round.
+  const byCallers = await raceNew(stack, field, { 1: 5000, 32: 15_000 });
+  const targets = [];
   for (const callers of CALLERS) {
     const results = byCallers[callers];
-    const against = (name, way, peer, atLeast) =>
-      target(`New operations, ${way}, ${at(callers)}, against ${peer}`, results[name].rate / results[peer].rate, 'x', {
+    const against = (name, way, peer, atLeast, label = peer) =>
+      target(`New operations, ${way}, ${at(callers)}, against ${label}`, results[name].rate / results[peer].rate, 'x', {
         atLeast,
       });
     const share = results.onceward.time / results.textbook.time;
     targets.push(
+      against('onceward', '`worker.client`', 'released', 1, '0.1'),
+      against('apart', 'another process', 'releasedApart', 1, '0.1'),
       against('onceward', '`worker.client`', 'plain', 2),
       against('onceward', '`worker.client`', 'textbook', 3),
       against('apart', 'another process', 'plain', 1.5),

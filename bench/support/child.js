@@ -1,5 +1,7 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
+import path from 'node:path';
+import { pathToFileURL } from 'node:url';
 
 /** Runs `start(settings)` of a module, named from the bench folder, in a process of its own. */
 export async function startChild(module, settings) {
@@ -18,6 +20,6 @@ export async function startChild(module, settings) {
       child.send({ id: lastId, method, args }, (error) => error && reject(error));
     });
 
-  await call('start', new URL(`../${module}`, import.meta.url).href, settings);
+  await call('start', pathToFileURL(path.resolve(import.meta.dirname, '..', module)).href, settings);
   return { pid: child.pid, call, kill: () => (child.kill('SIGKILL'), exited) };
 }

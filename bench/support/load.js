@@ -5,12 +5,11 @@ export const smallInput = (target) => ({ target, note: 'x'.repeat(77 - target.le
 
 /**
  * Calls a contender from `callers` loops, until `ms` have passed or `count` calls have begun.
- * Every call is a new operation, unless `keys` names some to repeat. A caller that `rests` lets each workflow close before
- * its next call.
+ * Every call is a new operation, unless `keys` names some to repeat.
  */
 export async function load(
   contender,
-  { callers, ms = Infinity, count = Infinity, keys, rests, action = 'keys', effect = 'happened' },
+  { callers, ms = Infinity, count = Infinity, keys, drains = true, action = 'keys', effect = 'happened' },
 ) {
   const began = performance.now();
   const times = [];
@@ -25,11 +24,10 @@ export async function load(
       if (answer !== effect) throw new Error(`A call ended as ${answer}`);
       times.push(performance.now() - called);
       if (!keys) made.push(key);
-      if (rests) await contender.drain();
     }
   };
   await Promise.all(Array.from({ length: callers }, caller));
   // Onceward answers before its workflow closes. The rate must pay for that work too.
-  if (!keys && effect === 'happened') await contender.drain?.();
+  if (drains && !keys && effect === 'happened') await contender.drain?.();
   return { times, made, seconds: (performance.now() - began) / 1000 };
 }
