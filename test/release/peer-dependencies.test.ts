@@ -22,11 +22,13 @@ test.each(Object.entries(peerDependencies))('%s %s ends at the major version tha
   expect(range).toMatch(tested === '0' ? / <1$/ : new RegExp(`\\^${tested}\\.\\d+\\.\\d+$`));
 });
 
-test('the adapters type-check with the oldest release of each', async () => {
-  // Inside the checkout, so that its other packages are found.
-  await mkdir(join(ROOT, '.onceward'), { recursive: true });
-  const folder = await mkdtemp(join(ROOT, '.onceward/peers-'));
-  try {
+describe('with the oldest release of each', () => {
+  let folder: string;
+
+  beforeAll(async () => {
+    // Inside the checkout, so that its other packages are found.
+    await mkdir(join(ROOT, '.onceward'), { recursive: true });
+    folder = await mkdtemp(join(ROOT, '.onceward/peers-'));
     for (const [name, range] of Object.entries(peerDependencies)) {
       // Its own parts must match it. For the rest of its dependencies, the checkout's will do.
       for (const [part, version] of await unpack(folder, name, versionsIn(range)[0]!))
@@ -34,10 +36,24 @@ test('the adapters type-check with the oldest release of each', async () => {
     }
     for (const path of ['src', 'tsconfig.json', 'package.json'])
       await cp(join(ROOT, path), join(folder, path), { recursive: true });
+  }, 400_000);
+
+  afterAll(() => rm(folder, { recursive: true }));
+
+  test('the adapters type-check', async () => {
     await writeFile(join(folder, 'peers.json'), JSON.stringify({ extends: './tsconfig.json', include: ['src'] }));
     const tsc = [process.execPath, require.resolve('typescript/bin/tsc'), '--noEmit', '--project', 'peers.json'];
     expect(await startCommand(tsc, { cwd: folder }).done).toMatchObject({ stdout: '', code: 0 });
-  } finally {
-    await rm(folder, { recursive: true });
-  }
-}, 400_000);
+  }, 400_000);
+
+  test('the AI SDK shows the model that a record takes any key', async () => {
+    const tags = { type: 'object', additionalProperties: { type: 'string' } };
+    const script = `
+      const { asSchema } = require('ai');
+      const { unchecked } = require('./src/agents/tools.ts');
+      const { jsonSchema } = asSchema(unchecked(${JSON.stringify({ type: 'object', properties: { tags } })}));
+      Promise.resolve(jsonSchema).then((shown) => console.log(JSON.stringify(shown.properties.tags)));`;
+    const shown = await runCommand([process.execPath, '--import', 'tsx', '--eval', script], { cwd: folder });
+    expect(JSON.parse(shown)).toEqual(tags);
+  });
+});
