@@ -25,7 +25,11 @@ export async function start(settings) {
       last = await client.run(actions[action], { tenant: TENANT, key, input, wait: '10m' });
       return last.effect;
     },
-    drain: () => workflow.result(last.operationId),
+    // An inline caller ends its workflow by terminating it.
+    drain: () =>
+      workflow.result(last.operationId).catch((error) => {
+        if (error.cause?.name !== 'TerminatedFailure') throw error;
+      }),
     lastWorkflowId: () => last.operationId,
   };
 }

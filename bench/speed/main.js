@@ -8,11 +8,10 @@ import { ledger } from './large-ledger.js';
 import { limits } from './limits.js';
 import { burst, stuck, waiting } from './pressure.js';
 import { proxy } from './proxy.js';
-import { inline, rates, repeats } from './rates.js';
+import { inline, rates, repeats, witness } from './rates.js';
 import { startup } from './startup.js';
 import { agents, operating } from './ways/index.js';
 import { tools } from './ways/tools.js';
-import { witness } from './witness.js';
 
 async function describe({ postgres, temporal }) {
   const emulated =

@@ -40,8 +40,8 @@ async function raceNew(stack, field, msByCallers) {
 
   const rows = [];
   const byCallers = {};
-  for (const callers of CALLERS) {
-    const results = (byCallers[callers] = await race(stack, field, callers, () => ({ ms: msByCallers[callers] })));
+  for (const [callers, ms] of Object.entries(msByCallers)) {
+    const results = (byCallers[callers] = await race(stack, field, Number(callers), () => ({ ms })));
     for (const [name, entrant] of Object.entries(field)) {
       requireObjects(entrant, (made[name] += results[name].calls));
       rows.push([entrant.label, ...results[name].cells]);
@@ -105,6 +105,18 @@ export async function rates(stack) {
     );
   }
   return targets;
+}
+
+/** Inline with Temporal. The rounds are long enough for each call to queue behind the server's work on earlier ones. */
+export async function witness(stack) {
+  const field = {
+    inline: await enterApart(stack, 'onceward', { inline: true }),
+    released: await enter(stack, lastRelease(stack)),
+  };
+  for (const entrant of Object.values(field)) entrant.usesTemporal = true;
+  const { inline, released } = (await raceNew(stack, field, { 1: 30_000 }))[1];
+  const measure = "Median time to a result, inline with Temporal, 1 caller, against 0.1's `worker.client`";
+  return [target(measure, inline.time / released.time, 'x', { atMost: 1 })];
 }
 
 export async function repeats(stack) {

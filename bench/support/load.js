@@ -9,7 +9,7 @@ export const smallInput = (target) => ({ target, note: 'x'.repeat(77 - target.le
  */
 export async function load(
   contender,
-  { callers, ms = Infinity, count = Infinity, keys, drains = true, action = 'keys', effect = 'happened' },
+  { callers, ms = Infinity, count = Infinity, keys, action = 'keys', effect = 'happened' },
 ) {
   const began = performance.now();
   const times = [];
@@ -28,6 +28,6 @@ export async function load(
   };
   await Promise.all(Array.from({ length: callers }, caller));
   // Onceward answers before its workflow closes. The rate must pay for that work too.
-  if (drains && !keys && effect === 'happened') await contender.drain?.();
+  if (!keys && effect === 'happened') await contender.drain?.();
   return { times, made, seconds: (performance.now() - began) / 1000 };
 }

@@ -8,11 +8,10 @@ import { OncewardError } from '../domain/errors';
 import type { AttemptAnswer, Command } from '../domain/operation/commands';
 import type { Attempt, State } from '../domain/operation/state';
 import { claimUse, readUse, type AttemptId, type Use } from '../ledger/attempt-ids';
-import { wake } from '../ledger/open';
 import type { OperationRow } from '../ledger/read';
 import { isIntact, readFull } from '../ledger/requests';
 import { find, type Context } from './context';
-import { readWitness, witness } from './witness';
+import { handOver, readWitness, witness } from './witness';
 
 /** Permission to send one request. */
 export interface Permit {
@@ -91,7 +90,7 @@ export async function askToSend(
   );
   const attempt = fence && attemptOf(fence.state, token);
   if (!fence || attempt?.status !== 'open' || fence.state.closed || fence.state.restored) {
-    await tellWorkflow(context, fence);
+    if (fence?.events.length) await handOver(context, fence);
     return undefined;
   }
 
@@ -138,16 +137,6 @@ async function recordAnswer(
     const { kind: _, ...success } = answer;
     return [{ type: 'confirm', source: `attempt ${own.number}`, success }];
   });
-  await tellWorkflow(context, recorded);
+  if (recorded?.events.length) await handOver(context, recorded);
   return recorded;
-}
-
-/** Wakes the workflow of a closed operation so that it ends. An open operation is left to the sweeper. */
-async function tellWorkflow({ ledger, workflows }: Context, recorded: Recorded): Promise<void> {
-  if (!recorded || recorded.events.length === 0) return;
-  const { operationId, closed, attempts } = recorded.state;
-  if (!closed) return wake(ledger.database, [operationId]);
-  // The workflow reads the ledger at the first attempt's deadline in any case.
-  const isFirstInTime = attempts.length === 1 && recorded.now < (attempts[0] as Attempt).deadline;
-  if (!isFirstInTime) void workflows.bestEffort(workflows.signal(operationId));
 }

@@ -10,12 +10,11 @@ import { isAtRest, summarize } from '../domain/operation/outcome';
 import { waitsForRoom } from '../domain/operation/stalls';
 import { hasDoubt, isPacing, isProcessing, openAttempt } from '../domain/operation/state';
 import { HANDOVER } from '../domain/operation/waiting';
-import { wake } from '../ledger/open';
 import { scopeOf } from '../ledger/permits';
 import { readFull } from '../ledger/requests';
 import type { Written } from '../ledger/write';
 import type { Context } from './context';
-import { readWitness, witness } from './witness';
+import { handOver, readWitness, witness } from './witness';
 
 /** One call that takes the steps of an operation. */
 export interface InlineCall {
@@ -66,10 +65,7 @@ export async function takeSteps(context: Context, call: InlineCall): Promise<Rec
   if (callerOnly && !recorded.state.closed) {
     recorded = await record(deps, { operationId, seen: recorded.seen }, [{ type: 'end_call' }]);
   }
-  // An open operation is left to the sweeper. A closed one's workflow is woken so that it ends, unless the first
-  // attempt closed it: that workflow ends by itself at the attempt's deadline.
-  if (!recorded?.state.closed) await wake(ledger.database, [operationId]);
-  else if (hasWorkflow && !(won && steps === 0)) void workflows.bestEffort(workflows.signal(operationId));
+  if (recorded) await handOver(context, recorded);
   return recorded;
 }
 

@@ -2,6 +2,8 @@
 import { timeLeft, type Won } from '../attempts/fence';
 import { record } from '../attempts/record';
 import type { Mark } from '../domain/operation/restore';
+import { wake } from '../ledger/open';
+import type { Written } from '../ledger/write';
 import type { Context } from './context';
 
 /** What an operation's workflow has seen. None exists if Temporal is off, or if the operation has never had one. */
@@ -61,4 +63,15 @@ async function mayHaveBeenSent(context: Context, operationId: string): Promise<b
     ? await record(context.deps, { operationId, seen: earlier.seen })
     : await record(context.deps, { operationId }, [{ type: 'detect_restore' }]);
   return recorded === undefined || recorded.state.restored !== undefined;
+}
+
+/** Lets go of an operation after a caller's last write. One that is open is left to the sweeper. */
+export async function handOver({ ledger, workflows }: Context, { state, events, seen }: Written): Promise<void> {
+  const { operationId, closed, attempts } = state;
+  if (!closed) return wake(ledger.database, [operationId]);
+  if (!workflows.enabled) return;
+  // If a worker closed the operation, it also ends the workflow. If one may still be sending, it must be left to record
+  // the answer.
+  const isDone = events.length > 0 && attempts.every(({ answered }) => answered);
+  void workflows.bestEffort(isDone ? workflows.dismiss(operationId, seen) : workflows.signal(operationId));
 }

@@ -1,8 +1,9 @@
 import type { Client as TemporalClient, WorkflowStartOptions } from '@temporalio/client';
 import { TIMED_OUT, within } from '../attempts/deadline';
 import { messageOf } from '../domain/errors';
-import { ATTEMPT_SIGNAL, laterMark, RECONCILE_SIGNAL, WORKFLOW_TYPE, type Bookmark } from '../workflows/protocol';
+import { ATTEMPT_SIGNAL, RECONCILE_SIGNAL, WORKFLOW_TYPE, type Bookmark } from '../workflows/protocol';
 import { Background } from './background';
+import { DISMISSED, lastMarkIn } from './marks';
 import { requireTemporal, type Settings } from './settings';
 import { connectionOptions, type TemporalSettings } from './temporal-settings';
 
@@ -57,7 +58,7 @@ export class Workflows {
 
   /**
    * Starts the workflow of an attempt that this process sends itself. Until the attempt's deadline the workflow could
-   * only wait, so its first task is put off until then. That spares Temporal a task and a timer.
+   * only wait, so its first task is put off until then.
    */
   async startAsWitness(bookmark: Bookmark, taskQueue: string, untilDeadline: number): Promise<void> {
     const options = { ...startOptions(bookmark, taskQueue), startDelay: Math.max(0, Math.ceil(untilDeadline)) };
@@ -75,27 +76,31 @@ export class Workflows {
     if (this.enabled) await this.call(({ workflow }) => workflow.getHandle(operationId).signal(RECONCILE_SIGNAL));
   }
 
+  /**
+   * Ends the workflow of an operation that its caller has closed, and leaves the last mark in its history. Only a worker
+   * could complete the workflow instead. There may be none, and its task would cost Temporal half as much again.
+   */
+  async dismiss(operationId: string, seen: Bookmark['seen']): Promise<void> {
+    const { defaultPayloadConverter } = await import('@temporalio/client');
+    // A workflow's handle cannot pass details.
+    await this.call(({ workflowService, options }) =>
+      workflowService.terminateWorkflowExecution({
+        namespace: options.namespace,
+        identity: options.identity,
+        workflowExecution: { workflowId: operationId },
+        reason: DISMISSED,
+        details: { payloads: [defaultPayloadConverter.toPayload({ seen })] },
+      }),
+    );
+  }
+
   async noteAttempt(operationId: string, seen: Bookmark['seen']): Promise<void> {
     await this.call(({ workflow }) => workflow.getHandle(operationId).signal(ATTEMPT_SIGNAL, { seen }));
   }
 
-  /** The last event that a workflow, open or closed, has seen. It is read from the history, which needs no worker. */
+  /** The last event that a workflow, open or closed, has seen or been told of. Reading its history needs no worker. */
   async lastSeen(operationId: string, runId?: string): Promise<Bookmark['seen']> {
-    const { events } = await this.call(({ workflow }) => workflow.getHandle(operationId, runId).fetchHistory());
-    const carried = (events ?? []).flatMap(
-      (event) =>
-        event.workflowExecutionStartedEventAttributes?.input?.payloads ??
-        event.activityTaskCompletedEventAttributes?.result?.payloads ??
-        event.markerRecordedEventAttributes?.details?.result?.payloads ??
-        [],
-    );
-    const signalled = (events ?? []).flatMap(({ workflowExecutionSignaledEventAttributes: signal }) =>
-      signal?.signalName === ATTEMPT_SIGNAL ? (signal.input?.payloads ?? []) : [],
-    );
-    const [own, witnessed] = [carried.at(-1)?.data, signalled.at(-1)?.data].map((data) =>
-      data ? (JSON.parse(Buffer.from(data).toString()) as Pick<Bookmark, 'seen'>).seen : undefined,
-    );
-    return laterMark(own, witnessed);
+    return lastMarkIn(await this.call(({ workflow }) => workflow.getHandle(operationId, runId).fetchHistory()));
   }
 
   /**

@@ -12,9 +12,9 @@ export const RECONCILE_SIGNAL = 'reconcile';
 /** Carries the mark of an attempt that an inline caller is about to send, so that the workflow can witness it. */
 export const ATTEMPT_SIGNAL = 'attempt';
 
-/** What the workflow's own steps saw last, or what an inline caller has signalled since. */
-export function laterMark(own: Mark | undefined, signalled: Mark | undefined): Mark | undefined {
-  return signalled && signalled.at > (own?.at ?? 0) ? signalled : own;
+/** What the workflow's own steps saw last, or what an inline caller has told it since. */
+export function laterMark(own: Mark | undefined, told: Mark | undefined): Mark | undefined {
+  return told && told.at > (own?.at ?? 0) ? told : own;
 }
 
 export type Instruction =

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import { NoEffectError } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
 import { backUp } from '../support/backup';
 import { startCommand } from '../support/command';
-import { quickRetry, request, until, useFixtures } from '../support/core';
+import { quickRetry, ref, request, until, useFixtures, workflowEnd } from '../support/core';
 import type { InlineProcess } from '../support/inline-process';
 import { waitForTemporal } from '../support/patient-callers';
 import { useServers } from '../support/servers';
@@ -77,12 +78,9 @@ async function runAcrossRestore({ inDump, hasWorker }: { inDump: boolean; hasWor
   const restore = await backUp(servers.settings.databaseUrl);
 
   const first = await client.run(action, call);
-  if (hasWorker) {
-    const worker = await start.worker([action]);
-    await servers.temporal.client.workflow.getHandle(first.operationId).result();
-    await worker.shutdown();
-  }
+  await workflowEnd(servers, first);
   await restore();
+  if (hasWorker) await start.worker([action]);
   return { first: first.status, again: await client.run(action, call), objects: provider.count() };
 }
 
@@ -111,6 +109,32 @@ test('a worker that starts after a restore does not resend what a caller had sen
   await start.worker([action]);
   expect(await client.wait({ tenant: call.tenant, operationId })).toMatchObject(inDoubt);
   expect(provider.count()).toBe(1);
+});
+
+test('a restore that forgets only the answer is noticed, so what the caller was told has failed is not sent', async () => {
+  waitForTemporal(start);
+  const provider = await start.provider({ keyRetention: '24h' });
+  const options = { url: provider.url, contract: { keyRetention: '24h' }, timeout: '5s', retry: quickRetry };
+  let restore!: () => Promise<unknown>;
+  const declined = fakeAction({
+    ...options,
+    async execute() {
+      restore = await backUp(servers.settings.databaseUrl);
+      throw new NoEffectError('The card was declined');
+    },
+  });
+  const client = await start.client({ inline: true });
+  const first = await client.run(declined, request());
+  await workflowEnd(servers, first);
+  await restore();
+
+  await start.worker([fakeAction(options)]);
+  const after = await client.wait({ ...ref(first), wait: '60s' });
+  expect({ first: first.status, after, objects: provider.count() }).toMatchObject({
+    first: 'failed',
+    after: inDoubt,
+    objects: 0,
+  });
 });
 
 test('a remote caller is not told to send what a restored ledger has forgotten', async () => {

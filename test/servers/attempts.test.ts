@@ -4,7 +4,8 @@ import { createClient, type Client } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
 import { callTool, defineTool } from '../../src/agents/protect';
 import { ROOT, runCommand } from '../support/command';
-import { eventTypes, ref, silent, sql, tenant, until, useFixtures } from '../support/core';
+import { eventTypes, ref, silent, sql, tenant, until, useFixtures, workflowEnd } from '../support/core';
+import { waitForTemporal } from '../support/patient-callers';
 import { pythonPath } from '../support/programs';
 import { useServers } from '../support/servers';
 import { caller, startService } from '../support/service';
@@ -257,7 +258,7 @@ test('with Temporal and a worker, silence reaches the hooks, and explain and era
   await call.report('succeeded', { result: 'Refunded to Ana' });
   await until(() => heard.length === 2);
   expect(heard).toEqual(['refund unknown', 'refund succeeded']);
-  await servers.temporal.client.workflow.getHandle(permit.operationId).result();
+  await workflowEnd(servers, permit);
 
   const { findings } = await worker.client.explain(ref(permit));
   expect(findings).toContainEqual(expect.objectContaining({ layer: 'agent_loop' }));
@@ -267,6 +268,26 @@ test('with Temporal and a worker, silence reaches the hooks, and explain and era
   });
   const repeat = await attempt(key, {}, who).ask();
   expect([repeat.send, repeat.status, repeat.result]).toEqual([false, 'succeeded', undefined]);
+});
+
+test('a report ends the workflow, unless an earlier attempt may still be running', async () => {
+  waitForTemporal(start);
+  const worker = await start.worker([fakeAction({ url: 'unused', contract: 'none' })]);
+  const own = await startService(worker.client, []);
+  start.defer(own.stop);
+  const who = await own.as('agent', 'bot');
+  const succeed = async (key: string, fields: object) => {
+    const call = attempt(key, fields, who);
+    const permit = await call.ask();
+    await call.report('succeeded');
+    return workflowEnd(servers, permit);
+  };
+  expect(await succeed(randomUUID(), { timeout: '1h' })).toBe('TERMINATED');
+
+  const [key, fields] = [randomUUID(), { timeout: '3s', contract: { keyRetention: '24h' } }];
+  const unanswered = await attempt(key, fields, who).ask();
+  await until(async () => (await client.get(ref(unanswered))).needsOperator);
+  expect(await succeed(key, fields)).toBe('COMPLETED');
 });
 
 test("a wrapped tool's operation reaches the hooks, explain and erasure too", async () => {

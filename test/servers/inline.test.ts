@@ -4,7 +4,8 @@ import { currentAttempt, type Client } from 'onceward';
 import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
 import { createWorker } from 'onceward/worker';
 import { callTool, defineTool, type ToolCall, type ToolRule } from '../../src/agents/protect';
-import { eventTypes, quickRetry, ref, request, tenant, until, useFixtures } from '../support/core';
+import { Workflows } from '../../src/client/workflows';
+import { eventTypes, quickRetry, ref, request, tenant, until, useFixtures, workflowEnd } from '../support/core';
 import { ledgerWithClock } from '../support/ledger';
 import { waitForTemporal } from '../support/patient-callers';
 import { useServers } from '../support/servers';
@@ -69,21 +70,49 @@ describe('an inline call', () => {
 
     const outcome = await running;
     expect([described.status.name, outcome.status]).toEqual(['RUNNING', 'succeeded']);
-    await workflowOf(outcome).result();
+    await workflowEnd(servers, outcome);
     expect((await client.explain(ref(outcome))).findings).toEqual([]);
     expect(provider.requests).toHaveLength(1);
   });
 
-  test('costs Temporal one task and no timer, however slow the provider is', async () => {
-    const { provider, action, client } = await setUp({ timeout: '4s' }, { inline: true });
-    await start.worker([action]);
+  test.each([
+    ['its first attempt succeeds', undefined, 'succeeded'],
+    ['it is refused', faults.status(400), 'failed'],
+    ['it resends', faults.dropReply(), 'succeeded'],
+  ])('ends its workflow with no worker, task or timer when %s', async (_name, fault, status) => {
+    const { provider, action, client } = await setUp({ timeout: '1h' }, { inline: true });
     waitForTemporal(start);
-    provider.script(faults.holdAfterCommit(1000));
-    const workflow = workflowOf(await client.run(action, request()));
-    await workflow.result();
-    const { events } = await workflow.fetchHistory();
-    expect(events!.filter((event) => event.timerStartedEventAttributes)).toEqual([]);
-    expect(events!.filter((event) => event.workflowTaskCompletedEventAttributes)).toHaveLength(1);
+    if (fault) provider.script(fault);
+    const outcome = await client.run(action, request());
+
+    expect([outcome.status, await workflowEnd(servers, outcome)]).toEqual([status, 'TERMINATED']);
+    const { events } = await workflowOf(outcome).fetchHistory();
+    const work = events!.filter((one) => one.workflowTaskScheduledEventAttributes ?? one.timerStartedEventAttributes);
+    expect(work).toEqual([]);
+  });
+
+  test("ends its workflow on a worker's own connection too", async () => {
+    const { action } = await setUp({ timeout: '1h' });
+    const { client } = await start.worker([action], { inline: true });
+    waitForTemporal(start);
+    expect(await workflowEnd(servers, await client.run(action, request()))).toBe('TERMINATED');
+  });
+
+  test('lets the workflow complete if a worker sent the request', async () => {
+    const { provider, action, client } = await setUp({}, { inline: true });
+    await start.worker([action]);
+    const hold = faults.holdBeforeCommit();
+    provider.script(hold);
+    const call = request();
+    const submitted = await client.submit(action, call);
+    await hold.reached;
+    // A repeat reads the workflow's history as it begins to take the steps of an open operation.
+    const reading = jest.spyOn(Workflows.prototype, 'lastSeen');
+    start.defer(() => reading.mockRestore());
+    const repeat = client.run(action, call);
+    await until(() => reading.mock.calls.length > 0);
+    hold.release();
+    expect([(await repeat).status, await workflowEnd(servers, submitted)]).toEqual(['succeeded', 'COMPLETED']);
   });
 
   test("hands what it leaves open to its workflow at once, and not at the attempt's deadline", async () => {

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { NoEffectError, UncertainError, type Action, type Client, type Outcome } from 'onceward';
 import { protect } from 'onceward/openai';
 import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
-import { eventTypes, quickRetry, ref, request, sql, tenant, until, useFixtures } from '../support/core';
+import { eventTypes, quickRetry, ref, request, sql, tenant, until, useFixtures, workflowEnd } from '../support/core';
 import { ledgerWithClock, ownLedger } from '../support/ledger';
 import { mostWithin, watchInFlight } from '../support/limits';
 import { useServers } from '../support/servers';
@@ -296,7 +296,7 @@ describe('with workers', () => {
     expect([inFlight.most, provider.requests.length, provider.count()]).toEqual([2, 9, 9]);
     // This provider shares its event loop with two workers, and may notice a request late.
     expect(mostWithin(provider, 700)).toBeLessThanOrEqual(3);
-    await Promise.all(outcomes.map((outcome) => workflowOf(outcome).result()));
+    await Promise.all(outcomes.map((outcome) => workflowEnd(servers, outcome)));
   });
 
   test('a worker takes what callers left waiting: the oldest first, and tenants that share a limit in turn', async () => {

@@ -34,6 +34,14 @@ export async function until<T>(check: () => T | Promise<T>, timeout = 60_000): P
   throw new Error(`Still not true: ${check.toString()}`);
 }
 
+/** Waits for an operation's workflow to end, and returns its status. */
+export function workflowEnd({ temporal }: Servers, { operationId }: { operationId: string }) {
+  return until(async () => {
+    const { status } = await temporal.client.workflow.getHandle(operationId).describe();
+    return status.name !== 'RUNNING' && status.name;
+  });
+}
+
 export async function sql(databaseUrl: string, text: string, values?: unknown[]) {
   const connection = new PgClient(databaseUrl);
   await connection.connect();
