@@ -12,6 +12,7 @@ const MODULES = [
     'operation/outcome',
     'operation/gates',
     'operation/clock',
+    'operation/waiting',
     'action/policy',
   ],
   ...['admission/admit', 'admission/generations', 'admission/memory', 'admission/recognize'],
@@ -22,6 +23,7 @@ export type Rules = typeof import('../../src/domain/operation/decide') &
   typeof import('../../src/domain/operation/outcome') &
   typeof import('../../src/domain/operation/gates') &
   typeof import('../../src/domain/operation/clock') &
+  typeof import('../../src/domain/operation/waiting') &
   typeof import('../../src/domain/action/policy') &
   typeof import('../../src/domain/admission/admit') &
   typeof import('../../src/domain/admission/generations') &

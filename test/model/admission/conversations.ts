@@ -183,6 +183,14 @@ function* call(model: Model, world: World, run: Run, label: string, wish: string
         !one.summary.withdrawnIn,
     );
     yield [`${label}: ${kind}, by ${operation.id}`, next, madeByThisCall ? 'no answer is false' : unfair];
+
+    // Any open operation may be overdue. An action's step sends the stored request, which `operationMoves` covers, but a
+    // wrapped tool runs with the arguments of the call that takes the step.
+    const overdue = operation.closedAt === null;
+    if (scenario.callerOnly && rules.heldCallMayAdvance({ ...operation, overdue }, false)) {
+      const isOther = operation.argumentsHash !== asked.argumentsHash;
+      yield [`${label}: ${kind}, and takes the step of ${operation.id}`, next, isOther && 'a refused call is not sent'];
+    }
   } else throw new Error(`A turn's call was ${admission.kind}`);
 }
 

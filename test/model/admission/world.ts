@@ -53,7 +53,8 @@ export type Property =
   | 'no wish is dropped in silence'
   | 'a wish that nothing stands against is served'
   | 'no answer is false'
-  | 'nothing is sent without leave';
+  | 'nothing is sent without leave'
+  | 'a refused call is not sent';
 
 /** Times appear only as the comparisons that the rules can make, so that worlds which differ in no other way are one. */
 export function fingerprint({ operations, requests, runs, wishes, told, interventions, version }: World) {
