@@ -34,7 +34,7 @@ export interface InlineCall {
 
 /** Takes an operation's steps in this process, as a worker would, and leaves to workers whatever is still open. */
 export async function takeSteps(context: Context, call: InlineCall): Promise<Recorded> {
-  const { deps, ledger, workflows } = context;
+  const { deps, workflows } = context;
   const { operationId, action, isNew, won } = call;
   const { callerOnly } = action.policy;
 
