@@ -71,7 +71,7 @@ export async function handOver({ ledger, workflows }: Context, { state, events, 
   if (!closed) return wake(ledger.database, [operationId]);
   if (!workflows.enabled) return;
   // If a worker closed the operation, it also ends the workflow. If one may still be sending, it must be left to record
-  // the answer.
-  const isDone = events.length > 0 && attempts.every(({ answered }) => answered);
+  // the answer. With no attempt, nothing has compared the workflow with the ledger, so it may yet notice a restore.
+  const isDone = events.length > 0 && attempts.length > 0 && attempts.every(({ answered }) => answered);
   void workflows.bestEffort(isDone ? workflows.dismiss(operationId, seen) : workflows.signal(operationId));
 }

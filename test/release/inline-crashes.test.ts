@@ -3,7 +3,7 @@ import { NoEffectError } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
 import { backUp } from '../support/backup';
 import { startCommand } from '../support/command';
-import { quickRetry, ref, request, until, useFixtures, workflowEnd } from '../support/core';
+import { eventTypes, quickRetry, ref, request, until, useFixtures, workflowEnd } from '../support/core';
 import type { InlineProcess } from '../support/inline-process';
 import { waitForTemporal } from '../support/patient-callers';
 import { useServers } from '../support/servers';
@@ -152,4 +152,25 @@ test('a remote caller is not told to send what a restored ledger has forgotten',
   for (const attemptId of ['second', 'second', 'third']) {
     expect(await ask(attemptId)).toMatchObject({ send: false, ...inDoubt });
   }
+});
+
+test('a call that closes with no attempt leaves a running workflow to notice the restore', async () => {
+  waitForTemporal(start);
+  const client = await start.client();
+  const service = await startService(client, []);
+  start.defer(service.stop);
+  const agent = await service.as('agent', 'bot');
+  const ask = async (attemptId: string) => {
+    const body = { attemptId, action: 'payout', timeout: '3s' };
+    return (await agent.post('/v1/attempts', body, { 'idempotency-key': 'payout-7' })).body;
+  };
+  const restore = await backUp(servers.settings.databaseUrl);
+  const permit = await ask('sent');
+  await restore();
+
+  await client.pause({ action: 'payout', by: 'ada', force: true });
+  expect([permit, await ask('paused')]).toMatchObject([{ send: true }, { send: false, attempts: 0 }]);
+  await start.worker([fakeAction({ url: 'unused', contract: 'none' })]);
+  await until(async () => (await eventTypes(client, permit)).includes('restore_detected'), 30_000);
+  expect(await client.get(ref(permit))).toMatchObject({ status: 'unknown', effect: 'possible', needsOperator: true });
 });
