@@ -65,8 +65,7 @@ export async function takeSteps(context: Context, call: InlineCall): Promise<Rec
   if (callerOnly && !recorded.state.closed) {
     recorded = await record(deps, { operationId, seen: recorded.seen }, [{ type: 'end_call' }]);
   }
-  if (recorded) await handOver(context, recorded);
-  return recorded;
+  return recorded && handOver(context, recorded);
 }
 
 /**

@@ -65,13 +65,34 @@ async function mayHaveBeenSent(context: Context, operationId: string): Promise<b
   return recorded === undefined || recorded.state.restored !== undefined;
 }
 
-/** Lets go of an operation after a caller's last write. One that is open is left to the sweeper. */
-export async function handOver({ ledger, workflows }: Context, { state, events, seen }: Written): Promise<void> {
+/**
+ * Lets go of an operation after a caller's last write, and returns the write from which to answer. An operation that
+ * is open is left to the sweeper.
+ */
+export async function handOver(context: Context, last: Written): Promise<Written> {
+  const { ledger, workflows } = context;
+  const written = await checkUnsent(context, last);
+  const { state, events, seen } = written;
   const { operationId, closed, attempts } = state;
-  if (!closed) return wake(ledger.database, [operationId]);
-  if (!workflows.enabled) return;
-  // If a worker closed the operation, it also ends the workflow. If one may still be sending, it must be left to record
-  // the answer. With no attempt, nothing has compared the workflow with the ledger, so it may yet notice a restore.
-  const isDone = events.length > 0 && attempts.length > 0 && attempts.every(({ answered }) => answered);
-  void workflows.bestEffort(isDone ? workflows.dismiss(operationId, seen) : workflows.signal(operationId));
+  if (!closed) {
+    await wake(ledger.database, [operationId]);
+  } else if (workflows.enabled) {
+    // If a worker closed the operation, it also ends the workflow. If one may still be sending, it must be left to
+    // record the answer. With no attempt, the workflow may yet notice a restore that `checkUnsent` did not hear of.
+    const isDone = events.length > 0 && attempts.length > 0 && attempts.every(({ answered }) => answered);
+    void workflows.bestEffort(isDone ? workflows.dismiss(operationId, seen) : workflows.signal(operationId));
+  }
+  return written;
+}
+
+/**
+ * A call that closes with no attempt, as under a pause, has not been past `witness`. If a restore has lost an earlier
+ * attempt, its "nothing happened" would be false, and would let the next call through.
+ */
+async function checkUnsent(context: Context, last: Written): Promise<Written> {
+  const { operationId, closed, attempts } = last.state;
+  if (!closed || attempts.length > 0) return last;
+  const seen = (await readWitness(context, operationId))?.seen;
+  const checked = seen && (await record(context.deps, { operationId, seen }));
+  return checked?.events.length ? checked : last;
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { NoEffectError } from 'onceward';
+import { NoEffectError, protect } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
+import { Workflows } from '../../src/client/workflows';
 import { backUp } from '../support/backup';
 import { startCommand } from '../support/command';
 import { eventTypes, quickRetry, ref, request, until, useFixtures, workflowEnd } from '../support/core';
@@ -169,8 +170,41 @@ test('a call that closes with no attempt leaves a running workflow to notice the
   await restore();
 
   await client.pause({ action: 'payout', by: 'ada', force: true });
+  // As if Temporal did not answer this call in time.
+  const reading = jest.spyOn(Workflows.prototype, 'lastSeen').mockRejectedValueOnce(new Error('No answer'));
+  start.defer(() => reading.mockRestore());
   expect([permit, await ask('paused')]).toMatchObject([{ send: true }, { send: false, attempts: 0 }]);
   await start.worker([fakeAction({ url: 'unused', contract: 'none' })]);
   await until(async () => (await eventTypes(client, permit)).includes('restore_detected'), 30_000);
   expect(await client.get(ref(permit))).toMatchObject({ status: 'unknown', effect: 'possible', needsOperator: true });
+});
+
+test('a paused repeat of what a restored ledger has forgotten is not told that nothing happened', async () => {
+  waitForTemporal(start);
+  const client = await start.client();
+  const service = await startService(client, []);
+  start.defer(service.stop);
+  const agent = await service.as('agent', 'bot');
+  let sent = 0;
+  const remote = async (attemptId = randomUUID()) => {
+    const { body } = await agent.post('/v1/attempts', { attemptId, action: 'wire' }, { 'idempotency-key': 'wire-1' });
+    if (!body.send) return body;
+    sent++;
+    return (await agent.post(`/v1/attempts/${attemptId}/report`, { answer: 'succeeded' })).body;
+  };
+  const wrapped = () => {
+    const turn = client.turn({ tenant: 'acme', conversationId: 'chat', requestId: 'message' });
+    return protect(turn, { mail: async (_input: object) => ++sent }).mail({});
+  };
+  const restore = await backUp(servers.settings.databaseUrl);
+  await Promise.all([remote(), wrapped()]);
+  await restore();
+
+  const doubt = { status: 'unknown', effect: 'possible' };
+  const scopes = ['wire', 'mail'].map((action) => ({ action, by: 'ada', force: true }));
+  for (const scope of scopes) await client.pause(scope);
+  const paused = [await remote(), await wrapped()];
+  for (const scope of scopes) await client.resume(scope);
+  const resumed = [await remote(), await wrapped()];
+  expect({ paused, resumed, sent }).toMatchObject({ paused: [doubt, doubt], resumed: [doubt, doubt], sent: 2 });
 });
