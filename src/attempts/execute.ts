@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Action } from '../domain/action/definition';
-import type { AttemptAnswer, Command } from '../domain/operation/commands';
+import type { AttemptAnswer, Command, CommandOf } from '../domain/operation/commands';
 import { isAtRest } from '../domain/operation/outcome';
 import { isIntact, type FullRow } from '../ledger/requests';
 import { writeSuccess } from '../ledger/write';
@@ -8,7 +8,7 @@ import { actionFor, callerOf, type Bookmark, type Dependencies } from './context
 import { TIMED_OUT, within } from './deadline';
 import { NOT_SENT, timeLeft, winFence, type Won } from './fence';
 import { observe } from './observe';
-import { countWrites } from './outgoing';
+import { watch, type Wire } from './outgoing';
 import { afterDeadline } from './overrun';
 import { holdPermit, returnPermit, shareRetryAfter } from './permit';
 import { record, recordStall, recordUntilStored, type Recorded } from './record';
@@ -49,8 +49,8 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
   const { id: operationId } = row;
   const { number, token } = attempt;
   const bookmark: Bookmark = { operationId, seen: fence.seen };
-  const recordAnswer = async (answer: AttemptAnswer, writes: number): Promise<Recorded> => {
-    const command: Command = { type: 'record_answer', attempt: number, token, writes, answer };
+  const recordAnswer = async (answer: AttemptAnswer, wire?: Wire): Promise<Recorded> => {
+    const command: Command = { type: 'record_answer', attempt: number, token, ...sentOn(wire, action), answer };
     if (answer.kind === 'success') {
       // Whatever stops this shortcut is met again, and waited out, by the full write.
       const written = await writeSuccess(deps.ledger, fence, command).catch(() => undefined);
@@ -63,7 +63,7 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
   const left = timeLeft(won);
   if (!maySend || left <= 0) {
     if (fence.permit) await returnPermit(deps, fence.permit);
-    return recordAnswer(NOT_SENT, 0);
+    return recordAnswer(NOT_SENT);
   }
 
   const context = {
@@ -74,26 +74,32 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
     ...callerOf(row),
   };
   const permit = fence.permit && holdPermit(deps, fence.permit, left);
-  let answer!: Promise<[AttemptAnswer, number]>;
+  let answer!: Promise<[AttemptAnswer, Wire]>;
   let recorded!: Promise<Recorded>;
   const answered = await within(left, (abort) => {
-    answer = countWrites(
+    answer = watch(
       withSignal({ idempotencyKey: attempt.key, operationId, attempt: number }, abort),
+      { hasKeys: fence.state.policy.contract.keyRetention > 0, harmless: action.harmless, onLeave: permit?.noteLeaving },
       () => observe(deps, { row, attempt: number }, () => send(action, ready.payload, withSignal(context, abort))),
-      permit?.noteLeaving,
     );
     // However late the answer comes, it is recorded.
-    recorded = answer.then(async ([reply, writes]) => {
+    recorded = answer.then(async ([reply, wire]) => {
       // Before the slot is free, or the next in line would be sent into the same refusal.
       if (reply.kind !== 'success' && reply.retryAfter)
         await shareRetryAfter(deps, action, row.tenant, reply.retryAfter);
-      const [written] = await Promise.all([recordAnswer(reply, writes), permit?.release()]);
+      const [written] = await Promise.all([recordAnswer(reply, wire), permit?.release()]);
       return written;
     });
     deps.keepOpenUntil(recorded);
     return answer;
   });
   return answered === TIMED_OUT ? afterDeadline(deps, bookmark, token, { answer, recorded }) : recorded;
+}
+
+/** What the ledger keeps of an attempt's requests. An action's receipt names its own, so they are kept only to show a resend. */
+function sentOn(wire: Wire | undefined, { policy }: Action): Pick<CommandOf<'record_answer'>, 'writes' | 'requests'> {
+  const requests = wire && (policy.callerOnly || wire.stoppedResend) ? wire.kept() : [];
+  return { writes: wire?.mostSends ?? 0, requests: requests.length > 0 ? requests : undefined };
 }
 
 /** A signal is costly to make, and most wrapped tools never read theirs. */

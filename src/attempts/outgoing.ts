@@ -1,9 +1,11 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { subscribe } from 'node:diagnostics_channel';
-import type { ClientRequest, IncomingMessage } from 'node:http';
+import type { KeptRequest, SeenWrite } from '../domain/ending/evidence';
+import { RequestLog, type WireRules } from '../domain/ending/request-log';
 import { processWide } from '../domain/process-wide';
-
-const READS = new Set(['GET', 'HEAD', 'OPTIONS']);
+import { watchHttp } from './wire/http';
+import { SendCount } from './wire/send-count';
+import { watchUndici } from './wire/undici';
+import type { Watcher } from './wire/watched';
 
 /** The attempt in which some code is running. */
 export interface CurrentAttempt {
@@ -17,70 +19,37 @@ export interface CurrentAttempt {
   signal: AbortSignal;
 }
 
-/** The requests that one call of `execute` has made. */
-interface Tally {
-  attempt: CurrentAttempt;
-  /** By method and URL. */
-  writes: Map<string, number>;
-  writeWasRedirected: boolean;
-  /** Requests made since then that have had no answer. */
-  unanswered: Set<object>;
+/** What one attempt has been seen to send. */
+export interface Wire {
+  /** In order, as they stand now. Requests that only read are left out. */
+  writes(): SeenWrite[];
+  /** What the ledger keeps of them. */
+  kept(): KeptRequest[];
+  readonly stoppedResend: boolean;
+  /** The most times that one write may have left, by method and URL alone. */
+  readonly mostSends: number;
+  /** A wrapped call or an action begins inside the attempt. It is a write, in flight until it is given a fate. */
+  beginCall(): (fate: SeenWrite['fate']) => void;
+}
+
+export interface WatchOptions extends WireRules {
+  /** Called whenever a request is written to its connection. */
   onLeave?(): void;
 }
 
+interface Watch extends Watcher {
+  attempt: CurrentAttempt;
+  wire: Wire;
+}
+
 // A tool may get `currentAttempt` from another copy than its client's, and must still find its idempotency key.
-const tallies = processWide('tallies', () => {
-  // Only the first copy watches, or each write would be counted once for each.
-  watchRequests();
-  return new AsyncLocalStorage<Tally>();
+const watches = processWide('watches', () => {
+  const storage = new AsyncLocalStorage<Watch>();
+  // Only the first copy watches, or each write would be seen once for each.
+  watchUndici(() => storage.getStore());
+  watchHttp(() => storage.getStore());
+  return storage;
 });
-// An answer may arrive on a socket that another attempt opened, and so in that attempt's context.
-const sentBy = new WeakMap<object, Tally>();
-
-function noteRequest(request: { method: string }, url: string): void {
-  const tally = tallies.getStore();
-  if (!tally) return;
-  sentBy.set(request, tally);
-  if (tally.writeWasRedirected) tally.unanswered.add(request);
-  if (READS.has(request.method)) return;
-  const key = `${request.method} ${url}`;
-  tally.writes.set(key, (tally.writes.get(key) ?? 0) + 1);
-}
-
-function noteAnswer(request: { method: string }, status = 0): void {
-  const tally = sentBy.get(request);
-  if (!tally) return;
-  tally.unanswered.delete(request);
-  if (status >= 300 && status < 400 && !READS.has(request.method)) tally.writeWasRedirected = true;
-}
-
-function watchRequests(): void {
-  subscribe('undici:request:create', (message) => {
-    const { request } = message as { request: { method: string; origin: string | URL; path: string } };
-    noteRequest(request, `${String(request.origin)}${request.path}`);
-  });
-
-  subscribe('undici:client:sendHeaders', (message) => {
-    sentBy.get((message as { request: object }).request)?.onLeave?.();
-  });
-
-  subscribe('undici:request:headers', (message) => {
-    const { request, response } = message as { request: { method: string }; response: { statusCode: number } };
-    noteAnswer(request, response.statusCode);
-  });
-
-  subscribe('http.client.request.start', (message) => {
-    const { request } = message as { request: ClientRequest };
-    noteRequest(request, `${request.protocol}//${request.host}${request.path}`);
-    const onLeave = sentBy.get(request)?.onLeave;
-    if (onLeave) request.once('finish', onLeave);
-  });
-
-  subscribe('http.client.response.finish', (message) => {
-    const { request, response } = message as { request: ClientRequest; response: IncomingMessage };
-    noteAnswer(request, response.statusCode);
-  });
-}
 
 /**
  * The attempt that the calling code is part of, however deep inside a protected tool or an `execute` it is.
@@ -89,21 +58,48 @@ function watchRequests(): void {
  * await stripe.refunds.create({ charge }, { idempotencyKey: currentAttempt()?.idempotencyKey });
  */
 export function currentAttempt(): CurrentAttempt | undefined {
-  return tallies.getStore()?.attempt;
+  return watches.getStore()?.attempt;
 }
 
-/**
- * Runs `work` and reports the most times that one write may have left. Best effort, so it only adds doubt.
- * `onLeave` is called whenever a request is written to its connection.
- */
+/** The wire of the attempt that the calling code is part of. */
+export function currentWire(): Wire | undefined {
+  return watches.getStore()?.wire;
+}
+
+/** Runs `work`, sees its HTTP requests, and stops any that would repeat a write which may have been done. */
+export async function watch<T>(
+  attempt: CurrentAttempt,
+  options: WatchOptions,
+  work: () => Promise<T>,
+): Promise<[result: T, wire: Wire]> {
+  const log = new RequestLog(options);
+  const sends = new SendCount();
+  const wire: Wire = {
+    writes: () => log.writes(),
+    kept: () => log.kept(),
+    beginCall: () => log.beginCall(),
+    get stoppedResend() {
+      return log.stoppedResend;
+    },
+    get mostSends() {
+      return sends.most;
+    },
+  };
+  const state: Watch = { attempt, wire, log, sends, onLeave: options.onLeave };
+  try {
+    return [await watches.run(state, work), wire];
+  } finally {
+    log.end();
+    state.sends = undefined;
+  }
+}
+
+/** Runs `work` and reports the most times that one write may have left. */
 export async function countWrites<T>(
   attempt: CurrentAttempt,
   work: () => Promise<T>,
   onLeave?: () => void,
 ): Promise<[result: T, writes: number]> {
-  const tally: Tally = { attempt, writes: new Map(), writeWasRedirected: false, unanswered: new Set(), onLeave };
-  const result = await tallies.run(tally, work);
-  // A write that was delivered, and then redirected to a closed port, looks to `execute` like a refused connection.
-  const redirectLost = tally.unanswered.size > 0 ? 2 : 0;
-  return [result, Math.max(redirectLost, ...tally.writes.values())];
+  const [result, wire] = await watch(attempt, { hasKeys: true, onLeave }, work);
+  return [result, wire.mostSends];
 }

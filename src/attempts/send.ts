@@ -1,7 +1,7 @@
 import type { Action, ExecuteContext } from '../domain/action/definition';
 import type { AttemptAnswer } from '../domain/operation/commands';
 import { duration } from '../domain/duration';
-import { messageOf, type NoEffectError } from '../domain/errors';
+import { messageOf, type ErroredAttempt, type NoEffectError } from '../domain/errors';
 import type { Details } from '../domain/operation/events';
 import { clipMessage, failureIn, toIdentifier, toSuccess } from '../domain/action/receipt';
 
@@ -20,6 +20,7 @@ export async function send(action: Action, payload: string, context: ExecuteCont
     // By name, because the action may have been built on another copy of this package.
     const { name, retryable, replayed, keySpent, requestId, retryAfter } = Object(error) as Thrown;
     const details = describe(error);
+    if (name === 'ErroredAttempt') return { kind: 'errored', why: (error as ErroredAttempt).why, details };
     if (name !== 'NoEffectError' && name !== 'UncertainError') return { kind: 'uncertain', details };
 
     const setback = {
@@ -30,6 +31,6 @@ export async function send(action: Action, payload: string, context: ExecuteCont
     };
     return name === 'NoEffectError'
       ? { kind: 'no_effect', retryable: retryable === true, replayed: replayed === true, ...setback }
-      : { kind: 'uncertain', cutOff: action.policy.errorsAreLocal, ...setback };
+      : { kind: 'uncertain', ...setback };
   }
 }

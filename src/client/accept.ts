@@ -1,8 +1,9 @@
 import type { Won } from '../attempts/fence';
 import { admitAndWin } from '../attempts/first';
-import { namesOf } from '../domain/action/definition';
+import { namesOf, type Action } from '../domain/action/definition';
 import { madeBySameCaller, recognize } from '../domain/admission/recognize';
-import type { Met } from '../domain/admission/situation';
+import type { Met, TurnCall } from '../domain/admission/situation';
+import { duration } from '../domain/duration';
 import { OncewardError } from '../domain/errors';
 import { admit, type Admitted, type Entry } from '../ledger/admit';
 import type { Queryable } from '../ledger/database';
@@ -20,7 +21,9 @@ export interface Way {
   after?: string[];
   /** The caller's transaction. */
   tx?: Queryable;
-  turn?: PlacedCall['turn'];
+  turn?: Omit<NonNullable<PlacedCall['turn']>, keyof TurnSettings>;
+  /** The actor is a program that calls for many people and has named none, so it holds nobody in other conversations. */
+  isForAnyone?: boolean;
   /** Skips the early search for a repeat. Admission still finds one. */
   likelyNew?: boolean;
   /** The caller will make the first attempt at once, so the claim may carry its fence. The caller must then send `won`. */
@@ -28,6 +31,8 @@ export interface Way {
   /** Narrows admission: a new call for which it says no is skipped. */
   claimIf?: Entry['claimIf'];
 }
+
+type TurnSettings = Pick<TurnCall, 'untargeted' | 'sharedTarget' | 'perRequest' | 'cooldown'>;
 
 const RUN_OF_NEW = 20;
 
@@ -48,7 +53,7 @@ export async function accept(context: Context, frozen: FrozenCall, way: Way): Pr
   if (way.claimIf && admitted.kind !== 'new') return admitted;
 
   // Evidence, for `explain`, of a call that an operation stopped or sent to a person.
-  const kind = admitted.kind === 'new' ? 'held' : admitted.kind;
+  const kind = admitted.kind === 'new' || admitted.kind === 'offer' ? 'held' : admitted.kind;
   const met = admitted.kind === 'new' ? admitted.follows : admitted.operation;
   if (met)
     context.ledger.emit('sighting', { operationId: met.id, action: met.action, kind, ref: frozen.toolCallId ?? '' });
@@ -128,22 +133,30 @@ async function withEarlier(error: unknown, context: Context, frozen: FrozenCall,
 function toPlacedCall(
   { ledger: { identity } }: Context,
   call: FrozenCall | ParsedCall,
-  { key, turn }: Way,
+  { key, turn, isForAnyone }: Way,
   callerKey?: string[],
 ): PlacedCall {
-  const { tenant, action, argumentsHash } = call;
+  const { tenant, action, actor, argumentsHash, about } = call;
   const actions = namesOf(action);
   const intentsOf = (text?: string): string[] =>
     text === undefined ? [] : actions.map((name) => identity.intent(tenant, name, text));
   const parsed = 'payload' in call ? call : undefined;
+  const targets = parsed ? actions.map((name) => identity.target(tenant, name, parsed.target)) : [];
+  const followsActor = turn && action.untargeted && !action.sharedTarget && actor != null && !isForAnyone;
   return {
     tenant,
     actions,
     argumentsHash,
     payloadHash: parsed?.payloadHash,
-    targets: parsed ? actions.map((name) => identity.target(tenant, name, parsed.target)) : [],
+    targets,
+    about,
+    actorHash: followsActor && targets[0] ? identity.actor(targets[0], actor) : undefined,
     callerKey: callerKey ?? (key === undefined ? undefined : intentsOf(key)),
     actionKey: action.key && intentsOf(parsed?.key),
-    turn,
+    turn: turn && { ...turn, ...settingsOf(action) },
   };
+}
+
+function settingsOf({ untargeted = false, sharedTarget = false, perRequest = 1, cooldown = 0 }: Action): TurnSettings {
+  return { untargeted, sharedTarget: sharedTarget || untargeted, perRequest, cooldown: duration.parse(cooldown) };
 }

@@ -2,11 +2,12 @@ import { z } from 'zod';
 import type { Action, Actor } from '../domain/action/definition';
 import { invalidInput } from '../domain/action/input';
 import { toIdentifier } from '../domain/action/receipt';
+import { identifiersIn } from '../domain/admission/identifiers';
 import { duration } from '../domain/duration';
 import { OncewardError, parse } from '../domain/errors';
 import { name } from '../domain/fields';
 import { toJsonText } from '../domain/json';
-import { spellingsOf } from '../domain/subject';
+import { spellingsOf, subjectsOfAddress } from '../domain/subject';
 import { consult, patienceFor } from './consult';
 import type { Context } from './context';
 
@@ -43,6 +44,9 @@ export interface FrozenCall extends TurnOrigin {
   toolCallId?: string;
   argumentsText: string;
   argumentsHash: string;
+  /** A wrapped tool's identifiers, and the subjects that its addresses are. */
+  about?: string[];
+  addresses?: string[];
   /** How long each of the action's checks may take. */
   patience: number;
 }
@@ -67,6 +71,7 @@ export function freeze(
   const argumentsText = toJsonText(input, 'input');
   const hasOrigin = actor !== undefined || metadata !== undefined;
   const copy: Partial<Origin> = hasOrigin ? JSON.parse(toJsonText({ actor, metadata }, 'request')) : {};
+  const found = action.policy.callerOnly && identifiersIn(input);
   return {
     action,
     tenant,
@@ -78,6 +83,8 @@ export function freeze(
     toolCallId: toIdentifier(toolCallId),
     argumentsText,
     argumentsHash: ledger.identity.content(input),
+    about: found?.identifiers.map((identifier) => ledger.identity.identifier(identifier)),
+    addresses: found?.addresses.flatMap(subjectsOfAddress),
     patience: patienceFor(action, wait),
   };
 }

@@ -32,6 +32,7 @@ export async function toDraft(context: Context, call: ParsedCall, placed: Placed
     requestId,
   };
   if (subjects.length > 0) envelope.subjects = subjects;
+  const erasable = [...subjects, ...(call.addresses ?? [])];
   return {
     tenant,
     action: action.name,
@@ -42,7 +43,9 @@ export async function toDraft(context: Context, call: ParsedCall, placed: Placed
     argumentsHash: call.argumentsHash,
     payloadHash: call.payloadHash,
     targetHash,
-    subjects: subjects.length > 0 ? subjects.map((subject) => identity.name('subject', tenant, subject)) : null,
+    about: call.about,
+    actorHash: placed.actorHash,
+    subjects: erasable.length > 0 ? erasable.map((subject) => identity.name('subject', tenant, subject)) : null,
     conversation: turn?.conversation ?? null,
     request: turn?.request ?? null,
     follows: null,

@@ -3,7 +3,7 @@ import { find, type Context, type OperationRef } from '../client/context';
 import { eraseOrSchedule, type ErasureReport } from '../client/erasure';
 import { operationId, typedName } from '../domain/fields';
 import { STATUSES } from '../domain/operation/outcome';
-import { spellingsOf } from '../domain/subject';
+import { subjectsToErase } from '../domain/subject';
 import { generationsOf, operationsOf } from '../ledger/erase';
 import { answerSchema, count, type Answer } from './answer';
 import { defineVerb } from './verb';
@@ -30,7 +30,7 @@ const schema = z
   .strictObject({
     tenant: typedName.describe("The operation's or the subject's tenant"),
     operationId: operationId.optional(),
-    subject: typedName.optional().describe('Every operation that named this subject'),
+    subject: typedName.optional().describe("Every operation that named this subject, or has this address or phone number in a wrapped tool's input"),
   })
   .refine(({ operationId, subject }) => !operationId !== !subject, 'must name either an operation or a subject');
 
@@ -62,7 +62,7 @@ async function operationsNamed(context: Context, named: z.output<typeof schema>)
   const { database, identity } = context.ledger;
   const { tenant, operationId = '', subject } = named;
   if (subject) {
-    const hashes = spellingsOf(subject).map((spelling) => identity.name('subject', tenant, spelling));
+    const hashes = subjectsToErase(subject).map((spelling) => identity.name('subject', tenant, spelling));
     return operationsOf(database, hashes);
   }
   const { intent } = await find(context, { tenant, operationId });

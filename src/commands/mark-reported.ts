@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { find, type OperationRef } from '../client/context';
 import { refSchema } from '../client/inspect';
-import { emptyMemory, noteMention } from '../domain/admission/memory';
 import { inWords } from '../domain/operation/in-words';
-import { STATUSES, type Status } from '../domain/operation/outcome';
+import { isUnderWay, STATUSES, type Status } from '../domain/operation/outcome';
 import { outcomeOf } from '../ledger/read';
 import { isReported } from '../ledger/reported';
 import { report } from '../ledger/turns';
@@ -41,16 +40,14 @@ export const markReported = defineVerb({
     }
     if (status !== undefined && status !== outcome.status) return unmarked('It is not as the user was told.', true);
 
-    const memory = emptyMemory();
-    noteMention(memory, outcome);
-    if (memory.returned.size === 0) return unmarked('It has no outcome to tell yet.', true);
+    if (isUnderWay(outcome)) return unmarked('It has no outcome to tell yet.', true);
 
     const { database } = context.ledger;
     if (await isReported(database, row.id)) {
       const message = `It was already marked as told to the user. ${inWords(outcome)}`;
       return { ...outcome, reported: true, change: 'repeated', message, attention: false };
     }
-    await report(database, { conversation: row.conversation, told: memory.returned });
+    await report(database, { conversation: row.conversation, told: new Map([[row.id, outcome.status]]) });
     const message = `It is marked as told to the user. ${inWords(outcome)}`;
     return { ...outcome, reported: true, change: 'recorded', message, attention: false };
   },

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Duration } from './duration';
+import type { ToolError } from './operation/events';
 import type { Outcome } from './operation/outcome';
 
 /** After `unavailable` the call may have been accepted: repeat it with the same key. After the others it was not. */
@@ -102,6 +103,18 @@ export class NoEffectError extends AttemptError {
 /** Thrown by `execute` when the request may have taken effect. Any other throw means the same, with less detail. */
 export class UncertainError extends AttemptError {
   override readonly name = 'UncertainError';
+}
+
+/** How a wrapped tool's attempt says that it was judged `errored`. No action throws it. */
+export class ErroredAttempt extends Error {
+  override readonly name = 'ErroredAttempt';
+
+  constructor(
+    message: string,
+    readonly why: ToolError,
+  ) {
+    super(message);
+  }
 }
 
 /** Parses `value`, or throws `invalid_input` naming the first few fields at fault. */

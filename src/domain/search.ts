@@ -1,5 +1,8 @@
+import { identifiersLike } from './admission/identifiers';
+
 /** White space, and what a paste can bring along unseen, such as a zero-width space. */
 const BLANKS = /[\s\p{Default_Ignorable_Code_Point}]/gu;
+const INVISIBLE = /\p{Default_Ignorable_Code_Point}/gu;
 const MOST_ADDRESSES = 100;
 
 const unique = (texts: string[]): string[] => [...new Set(texts)].filter((text) => text !== '');
@@ -31,6 +34,8 @@ export function termsOf({ target, key = '', conversationId = '', requestId = '',
 /** All that the text of a search may mean. */
 export interface Reading {
   terms: string[];
+  /** The loose spellings under which a wrapped tool's input may have it. */
+  identifiers: string[];
   /** IDs, which match in any letter case. */
   ids: string[];
   /** Spellings to try where only the hash of an exact text was kept. Each costs a hash for each tenant. */
@@ -45,6 +50,7 @@ export function readSearch(typed: string): Reading {
   const forms = unique([text, bare]);
   return {
     terms: unique(forms.map(fold)),
+    identifiers: identifiersLike(bare.replace(INVISIBLE, '')),
     ids: unique([...forms, bare.replace(BLANKS, '')]),
     spellings: unique([...forms, bare.toLowerCase()]),
     operationId: operationIdIn(fold(bare).toLowerCase()),

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { admit as decideAdmission } from '../domain/admission/admit';
-import type { Met, New, Retry, Situation, Skipped } from '../domain/admission/situation';
+import type { Met, New, Offer, Retry, Situation, Skipped } from '../domain/admission/situation';
 import { OncewardError } from '../domain/errors';
 import { insertClaim, type Claim, type FirstFence, type Inserted } from './claim';
 import { LOCK_NOT_AVAILABLE, SERIALIZATION_FAILURE, sqlState, type Queryable } from './database';
@@ -32,7 +32,7 @@ export interface Entry {
 type Created = New<OperationRow> & Inserted;
 
 /** What became of a call, and the operation that it made or met. */
-export type Admitted = Met<OperationRow> | Created | Skipped;
+export type Admitted = Met<OperationRow> | Offer<OperationRow> | Created | Skipped;
 
 const LONGEST_PAUSE = 500;
 
@@ -111,7 +111,11 @@ async function decideAndStore(
   }
   // Only a call in a turn is held, or has no intent of its own.
   const request = draft.request as string;
-  if (admission.kind === 'held') await hold(db, request, draft.targetHash, admission.operation.id);
+  if (admission.kind === 'held') {
+    // A whole tool's operations each hold only the calls that are not apart from them, so none replaces another.
+    const place = 'turn' in call && call.turn?.untargeted ? admission.operation.intent : draft.targetHash;
+    await hold(db, request, place, admission.operation.id);
+  }
   if (admission.kind !== 'new') return admission;
 
   const { follows, ordinal = 0, generation = draft.generation } = admission;

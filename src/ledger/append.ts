@@ -194,5 +194,6 @@ function detailsText({ details = {} }: Event): string | null {
 /** The provider's IDs, by which an operation can be searched for. */
 function identifiersOf(event: Event): string[] {
   const { objectId, requestId } = event as { objectId?: string; requestId?: string };
-  return [objectId, requestId].filter((value) => value !== undefined);
+  const ofRequests = ('requests' in event && event.requests?.map((request) => request.requestId)) || [];
+  return [objectId, requestId, ...ofRequests].filter((value) => value !== undefined);
 }

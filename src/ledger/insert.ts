@@ -41,7 +41,7 @@ const INSERT = `
     from clock, json_to_recordset($1) as g(
       id text collate "C", tenant text, action text, "taskQueue" text, intent text, generation int, "namedBy" text,
       "argumentsHash" text, "payloadHash" text, "targetHash" text, "toolCallId" text, "callerOnly" boolean, schema text,
-      subjects text[], "retryOf" text, after text[], conversation text, request text, follows text, status text,
+      about text[], "actorHash" text, subjects text[], "retryOf" text, after text[], conversation text, request text, follows text, status text,
       summary json, "needsPerson" boolean, notices text[], facts json[], "dueIn" float8, "decidedAt" float8,
       "unlessPaused" text[], envelope text, payload text, arguments text)
     where "decidedAt" is null or (
@@ -53,10 +53,10 @@ const INSERT = `
   inserted as (
     insert into onceward.operations as o (
       id, tenant, action, task_queue, intent, generation, named_by, arguments_hash, payload_hash, target_hash,
-      tool_call_id, schema_hash, subjects, after, conversation, request, follows, status, summary, version,
+      tool_call_id, schema_hash, about, actor_hash, subjects, after, conversation, request, follows, status, summary, version,
       created_at, updated_at, due_at, person_since, guarded_version, erase_requested_at)
     select id, tenant, action, "taskQueue", intent, generation, "namedBy", "argumentsHash", "payloadHash", "targetHash",
-      "toolCallId", schema, subjects, after, conversation, request, follows, status, summary, cardinality(facts),
+      "toolCallId", schema, about, "actorHash", subjects, after, conversation, request, follows, status, summary, cardinality(facts),
       at, at, at + "dueIn" * interval '1 ms', case when "needsPerson" then onceward.at(onceward.ms(at)) end,
       -- 0.1 would take it for an action that its workers lack.
       case when "callerOnly" then cardinality(facts) end,
@@ -98,6 +98,8 @@ function toColumns(row: NewRow): object {
     argumentsHash: claim.argumentsHash,
     payloadHash: claim.payloadHash,
     targetHash: claim.targetHash,
+    about: claim.about,
+    actorHash: claim.actorHash,
     subjects: claim.subjects,
     conversation: claim.conversation,
     request: claim.request,

@@ -9,10 +9,11 @@ export type Match = (bind: Bind) => string;
 
 /** The ways in which an operation can match a search. */
 export async function matchesFor({ database, identity }: Ledger, reading: Reading, tenant?: string): Promise<Match[]> {
-  const { terms, ids, spellings, operationId } = reading;
+  const { terms, identifiers, ids, spellings, operationId } = reading;
   const hashes = await findHashedNames(database, identity, spellings, tenant);
   return [
     ...terms.map((term) => hasTerm(hashTerm(identity, term), tenant)),
+    ...identifiers.map((value) => hasTerm(identity.identifierValue(value), tenant)),
     ...ids.map(hasIdentifier),
     ...(hashes.length > 0 ? [hasAnyTerm(hashes)] : []),
     ...(operationId ? [idStartsWith(operationId)] : []),

@@ -6,9 +6,10 @@ import { noticeTenants } from './migrations/003-notice-tenants';
 import { lateResults } from './migrations/004-late-results';
 import { search } from './migrations/005-search';
 import { limits } from './migrations/006-limits';
+import { identifiers } from './migrations/007-identifiers';
 
 /** A migration's number is its place here. Once released, one is never edited. */
-const MIGRATIONS = [ledger, admission, noticeTenants, lateResults, search, limits];
+const MIGRATIONS = [ledger, admission, noticeTenants, lateResults, search, limits, identifiers];
 
 const MIGRATION_TIMEOUT = 3_600_000;
 

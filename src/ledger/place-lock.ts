@@ -1,10 +1,11 @@
 import pLimit from 'p-limit';
 import { escapeLiteral } from 'pg';
+import { valueOf } from '../domain/admission/apart';
 import { batched } from './batch';
 import type { Database, Queryable } from './database';
 import type { Place, PlacedCall } from './situation';
 
-type Locker = Place & Pick<PlacedCall, 'turn'>;
+type Locker = Place & Pick<PlacedCall, 'turn' | 'about' | 'actorHash'>;
 
 interface Job {
   locks: Lock[];
@@ -56,7 +57,7 @@ export async function underPlaceLockTogether<T>(
  * The arguments have a lock of their own, because two versions of an action may give them different targets.
  * Everyone locks in the same order.
  */
-function locksOf({ tenant, argumentsHash, targets, turn }: Locker): Lock[] {
+function locksOf({ tenant, argumentsHash, targets, turn, about, actorHash }: Locker): Lock[] {
   const sorted = targets.toSorted();
   // Conversations do not hold each other on a shared target, though they do share its one question to a person.
   const shared = turn !== undefined && turn.sharedTarget && !turn.ask;
@@ -64,7 +65,18 @@ function locksOf({ tenant, argumentsHash, targets, turn }: Locker): Lock[] {
     { name: `${tenant}/${argumentsHash}`, shared: false },
     ...sorted.map((name) => ({ name, shared })),
     ...(shared ? sorted.map((target) => ({ name: `${target}/${turn.conversation}`, shared: false })) : []),
+    ...(actorHash ? locksOfActor(actorHash, about ?? []) : []),
   ];
+}
+
+/** PostgreSQL has room for only so many locks. */
+const MOST_LOCKED = 4;
+
+/** An actor's calls in other conversations can hold this one only if they share an identifier, or have its arguments. */
+function locksOfActor(actorHash: string, about: readonly string[]): Lock[] {
+  if (about.length > MOST_LOCKED) return [{ name: actorHash, shared: false }];
+  const values = [...new Set(about.map(valueOf))].sort();
+  return [{ name: actorHash, shared: true }, ...values.map((value) => ({ name: `${actorHash}/${value}`, shared: false }))];
 }
 
 const together = batched(

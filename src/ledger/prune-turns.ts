@@ -41,6 +41,8 @@ const REPORTS: Deletion = {
   condition: `r.reported_at <= onceward.at($2) and ${OPERATION_IS_OLD}`,
 };
 
+const ACTOR_HOLDS: Deletion = { table: 'actor_holds', key: 'operation_id', condition: OPERATION_IS_OLD };
+
 // 0.1 noted no tenant, so its turns go only when all tenants are pruned, and stay for any tenant's operation.
 const TURNS: Deletion = {
   table: 'turns',
@@ -63,7 +65,7 @@ export async function pruneTurns(
   db: Queryable,
   { cutoff, holdingSince, tenant }: TurnsToPrune,
 ): Promise<{ holds: number; reports: number; turns: number }> {
-  const holds = await deleteInPages(db, HOLDS, [cutoff, tenant]);
+  const holds = (await deleteInPages(db, HOLDS, [cutoff, tenant])) + (await deleteInPages(db, ACTOR_HOLDS, [cutoff, tenant]));
   const reports = await deleteInPages(db, REPORTS, [cutoff, tenant]);
 
   // A request that arrived while a write was under way may have made no call yet, and so have no hold. Without its

@@ -1,12 +1,15 @@
 // Fetches what admission asks about. A condition here only narrows what is read: the rules apply it again.
 import type { Actor } from '../domain/action/definition';
+import { valueOf } from '../domain/admission/apart';
+import { ERROR_WINDOW } from '../domain/admission/offers';
 import type { Call, RequestFacts, Situation, TurnCall } from '../domain/admission/situation';
-import { UNREPORTED_WINDOW } from '../domain/admission/turn';
+import { MOST_NAMED, UNREPORTED_WINDOW } from '../domain/admission/turn';
 import { batched } from './batch';
 import type { Queryable } from './database';
 import type { Ledger } from './ledger';
 import { NAMED_BY, readIntents, ROW, rowWithDetailsIf, type OperationRow } from './read';
 import type { Envelope } from './requests';
+import { OF_REQUEST } from './turns';
 
 /** What a call is about, as the ledger must know it in order to search. */
 export interface Place extends Pick<Call, 'argumentsHash' | 'targets'> {
@@ -20,8 +23,6 @@ export interface PlacedCall extends Call, Place {
   turn?: TurnCall & { began: number };
 }
 
-/** The most unreported operations that one refusal names. Any others hold the next request. */
-const MOST_UNREPORTED = 100;
 /** Of the operations with the call's very arguments, how many of the latest are looked at. */
 const MOST_IDENTICAL = 20;
 
@@ -31,16 +32,18 @@ const MOST_IDENTICAL = 20;
  */
 const CALLS = `(select * from json_to_recordset($1) as c(n int, tenant text, actions text[], "argumentsHash" text, "payloadHash" text,
   targets text[], intents text[], keyed boolean, request text, conversation text, ago float8, "sharedTarget" boolean,
-  ask boolean, cooldown float8) limit (select json_array_length($1))) c`;
+  ask boolean, cooldown float8, untargeted boolean, proxy boolean, about text[], "actorHash" text)
+  limit (select json_array_length($1))) c`;
 
 function describe(calls: readonly (Place & Partial<PlacedCall>)[]): string {
   const rows = calls.map((call, n) => {
-    const { tenant, actions, argumentsHash, payloadHash, targets, actionKey, turn } = call;
-    const { request, conversation, sharedTarget, ask, cooldown } = turn ?? {};
+    const { tenant, actions, argumentsHash, payloadHash, targets, actionKey, actorHash, turn } = call;
+    const { request, conversation, sharedTarget, ask, cooldown, untargeted = false } = turn ?? {};
+    const [proxy, about] = [turn?.proxy !== undefined, call.about?.map(valueOf)];
     const ago = turn && Math.floor(performance.now() - turn.began);
     const [intents, keyed] = [intentsOf(call), actionKey !== undefined];
-    // prettier-ignore
-    return { n, tenant, actions, argumentsHash, payloadHash, targets, intents, keyed, request, conversation, ago, sharedTarget, ask, cooldown };
+    const place = { tenant, actions, argumentsHash, payloadHash, targets, intents, keyed, about, actorHash };
+    return { n, ...place, request, conversation, ago, sharedTarget, ask, cooldown, untargeted, proxy };
   });
   return JSON.stringify(rows);
 }
@@ -120,18 +123,21 @@ const REPORTS = `array(
 const HOLDS = `select h.target_hash as "targetHash", (select intent from onceward.operations o
   where o.id = h.operation_id and o.action = any(c.actions)) from onceward.holds h where h.request = c.request`;
 
-/** The intents that may hold a call: open, awaiting a person's word on an extra write, unreported, or cooling down. */
+/** The intents that may hold a call: open, awaiting a person's word on an extra write, unreported or recent. */
 function rivalIntents(): string {
   const candidates = `select intent from onceward.operations o where (not c.keyed or ${NAMED_BY} = 'turn')`;
   const everywhere = `${candidates} and ${ON_TARGET}`;
   // `is true` keeps the planner off the target's index, which has every conversation's operations.
   const here = `${candidates} and o.conversation = c.conversation and ${ON_TARGET} is true`;
   const since = (period: string | number): string => `t.now - ${period} * interval '1 ms'`;
-  const closedWithin = (period: string | number): string => `${MAY_HAVE_HAPPENED} and o.closed_at > ${since(period)}`;
+  const closedWithin = (period: string | number): string =>
+    `o.status in ('succeeded', 'abandoned', 'errored') and o.closed_at > ${since(period)}`;
   const takenWithin = (period: string | number): string =>
     `o.closed_at is null and onceward.at((o.summary->>'processingSince')::float8) > ${since(period)}`;
+  // Of a whole tool's operations, any one may be the only one that is not apart from the call.
+  const limit = (most: number): string => `limit case when not c.untargeted then ${most} end`;
   const open = `o.closed_at is null and o.status <> 'processing'
-    order by o.conversation is distinct from c.conversation limit 1`;
+    order by o.conversation is distinct from c.conversation ${limit(1)}`;
   const untold = `o.conversation is not null
     and o.summary->>'cause' is distinct from 'local_error' and o.request is distinct from c.request
     and (${stillHolds('o.reported_status')} and o.reported_at < t.first_seen_at) is not true
@@ -139,16 +145,27 @@ function rivalIntents(): string {
            and ${stillHolds('r.status')} and r.reported_at < t.first_seen_at) is null`;
   const rivals = [
     open,
-    `${closedWithin(UNREPORTED_WINDOW)} and ${untold} order by o.closed_at desc limit ${MOST_UNREPORTED}`,
-    `${takenWithin(UNREPORTED_WINDOW)} and ${untold} limit ${MOST_UNREPORTED}`,
+    `${closedWithin(UNREPORTED_WINDOW)} and ${untold} order by o.closed_at desc ${limit(MOST_NAMED)}`,
+    `${takenWithin(UNREPORTED_WINDOW)} and ${untold} ${limit(MOST_NAMED)}`,
   ];
+  const values = `array(select split_part(one, ':', 1) from unnest(o.about) one)`;
+  const alike = `(${SAME_CONTENT} or ${values} @> c.about or ${values} <@ c.about) is true`;
+  const recent = `${here} and c.proxy and o.closed_at > ${since(`greatest(c.cooldown, ${ERROR_WINDOW})`)}`;
 
   const selects = [
     ...rivals.map((rival) => `${here} and c."sharedTarget" and ${rival}`),
     ...rivals.map((rival) => `${everywhere} and not c."sharedTarget" and ${rival}`),
     `${everywhere} and c.ask and o.closed_at is null and o.follows is not null and o.status = 'awaiting_approval' limit 1`,
     `${here} and c.cooldown > 0 and ((${closedWithin('c.cooldown')} or ${takenWithin('c.cooldown')})
-      and ${SAME_CONTENT}) is true limit 1`,
+      and ${SAME_CONTENT}) is true`,
+    `${candidates} and o.actor_hash = c."actorHash" and o.closed_at is null and ${alike}`,
+    `${candidates} and ${alike} and o.id = any(array(
+      select operation_id from onceward.actor_holds where actor_hash = c."actorHash" and until >= t.first_seen_at))`,
+    // What an offer behind the proxy goes by: the errors, the same call's other ends, and the writes since an error.
+    `${recent} and (o.status = 'errored' or ${SAME_CONTENT}) is true`,
+    `${recent} and o.status = 'succeeded'
+      and exists (${recent} and (o.status = 'errored') is true)
+      order by o.closed_at desc limit ${MOST_NAMED}`,
   ];
   return selects.map((select) => `(${select})`).join(' union all ');
 }
@@ -160,7 +177,9 @@ const WANTED = `${matchingIntents('c.keyed')} union all select intent from (${HO
 const TURN_SITUATIONS = `
   select date_part('epoch', t.now) * 1000 as now, date_part('epoch', t.first_seen_at) * 1000 as "firstSeenAt",
     array(select to_json(hold) from (${HOLDS}) hold where intent is not null) as holds,
-    ${operationsOf(WANTED, `${MATCH}, ${REPORTS} as reports`)} as operations
+    ${operationsOf(WANTED, `${MATCH}, o.about, o.actor_hash as "actorHash", ${REPORTS} as reports`)} as operations,
+    array(select to_json(made) from (
+      select ${OF_REQUEST} from onceward.operations where request = c.request and c.about is not null order by seq) made) as made
   from ${CALLS}, lateral (
     select onceward.now() as now, least(
       onceward.now() - c.ago * interval '1 ms', (select first_seen_at from onceward.turns where request = c.request)
@@ -171,10 +190,7 @@ const TURN_SITUATIONS = `
 export const readTurnSituation = batched(
   async (tx, calls: readonly PlacedCall[]): Promise<Situation<OperationRow>[]> => {
     const rows = await tx.prepared<RequestFacts & { operations: OperationRow[] }>(TURN_SITUATIONS, [describe(calls)]);
-    return rows.map(({ operations, now, firstSeenAt, holds }) => ({
-      operations,
-      request: { now, firstSeenAt, holds },
-    }));
+    return rows.map(({ operations, ...request }) => ({ operations, request }));
   },
 );
 

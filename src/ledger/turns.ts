@@ -1,5 +1,5 @@
 import type { OfRequest } from '../domain/admission/memory';
-import type { Status } from '../domain/operation/outcome';
+import { isUnderWay, type Status } from '../domain/operation/outcome';
 import { batched } from './batch';
 import type { Queryable } from './database';
 
@@ -27,21 +27,21 @@ export const seeRequest = batched(async (db, sightings: readonly Sighting[]): Pr
   return rows.map(({ request }) => noted.some((one) => one.request === request));
 });
 
-/** Notes that an operation has held a request on a target. */
-export async function hold(tx: Queryable, request: string, targetHash: string, operationId: string): Promise<void> {
+/** Notes that an operation has held a request. A request keeps one hold for each `place`. */
+export async function hold(tx: Queryable, request: string, place: string, operationId: string): Promise<void> {
   await tx.query(
     `insert into onceward.holds (request, target_hash, operation_id) values ($1, $2, $3)
      on conflict (request, target_hash) do update set operation_id = excluded.operation_id`,
-    [request, targetHash, operationId],
+    [request, place, operationId],
   );
 }
 
+/** The columns of an {@link OfRequest}. */
+export const OF_REQUEST = `id as "operationId", status, summary->>'callerOnly' is not null as "callerOnly",
+  tool_call_id as "toolCallId"`;
+
 export function readOperationsOf(db: Queryable, request: string): Promise<OfRequest[]> {
-  return db.query(
-    `select id as "operationId", status, summary->>'callerOnly' is not null as "callerOnly", tool_call_id as "toolCallId"
-     from onceward.operations where request = $1`,
-    [request],
-  );
+  return db.query(`select ${OF_REQUEST} from onceward.operations where request = $1`, [request]);
 }
 
 interface Reply {
@@ -49,14 +49,24 @@ interface Reply {
   told: Map<string, Status>;
 }
 
+const NOTE_UNDER_WAY = `insert into onceward.reports (operation_id, conversation, status, reported_at)
+  select id, told.conversation, told.status, onceward.now()
+  from json_to_recordset($1) as told(conversation text, id text, status text) join onceward.operations using (id)
+  order by 1, 2 on conflict do nothing`;
+
 /** "It is on its way" still counts if a webhook has made it a success before the reply is out. */
 const toldBy = (said: Status): Status[] => (said === 'processing' ? [said, 'succeeded'] : [said]);
 
-/** Notes that the conversation's user has been told these outcomes, if they still stand. */
+/**
+ * Notes that the conversation's user has been told these outcomes, if they still stand. Word that an operation is under
+ * way lifts no hold, and is kept only to show that the conversation knows of it.
+ */
 export const report = batched(async (db, replies: readonly Reply[]): Promise<undefined[]> => {
   const rows = replies.flatMap(({ conversation, told }) =>
     [...told].flatMap(([id, said]) => toldBy(said).map((status) => ({ conversation, id, status }))),
   );
+  const underWay = rows.filter(isUnderWay);
+  if (underWay.length > 0) await db.query(NOTE_UNDER_WAY, [JSON.stringify(underWay)]);
   await db.prepared(
     `with told as materialized (
        select distinct * from json_to_recordset($1) as told(conversation text, id text, status text)
@@ -71,7 +81,7 @@ export const report = batched(async (db, replies: readonly Reply[]): Promise<und
      where o.id = any(array(select id from told)) and o.conversation <> told.conversation order by 1, 2
      on conflict (operation_id, conversation) do update set status = excluded.status, reported_at = excluded.reported_at
      where r.status <> excluded.status`,
-    [JSON.stringify(rows)],
+    [JSON.stringify(rows.filter((row) => !isUnderWay(row)))],
   );
   return replies.map(() => undefined);
 });

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Duration } from '../duration';
+import type { OutgoingRequest } from '../ending/request';
 import { OncewardError, parse } from '../errors';
 import { defaultTimeout, definitionSchema, policyOf, storableName } from './checks';
 import { findNonJson } from './input';
@@ -152,6 +153,10 @@ export interface Action<
 > extends Readonly<ActionDefinition<Schema, Result, Prepared>> {
   readonly name: Name;
   readonly policy: Policy;
+  /** @internal It is a wrapped tool with no `target`, so the identifiers in its input say what a call is about. */
+  readonly untargeted?: boolean;
+  /** @internal A wrapped tool's rule of that name. */
+  readonly harmless?: (request: OutgoingRequest) => boolean;
 }
 
 /**
@@ -182,7 +187,7 @@ export function defineAction<
 }
 
 /** What is known of an action whose code is in its caller's process. */
-export type CallerOnlyDefinition = Omit<ActionDefinition, 'input' | 'execute' | 'retry' | 'limit'>;
+export type CallerOnlyDefinition = Omit<ActionDefinition, 'input' | 'execute' | 'retry'>;
 
 const anyJson = z.unknown();
 

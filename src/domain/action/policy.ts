@@ -18,8 +18,6 @@ export interface Policy {
   approveWithin: number;
   /** Only the process that makes a call can run it, as with a wrapped tool. */
   callerOnly?: true;
-  /** It reaches nothing outside its own process, so there is nowhere for a person to look after an error. */
-  errorsAreLocal?: true;
 }
 
 /** Today's policy, trusting the provider no further than the earlier contract did. */

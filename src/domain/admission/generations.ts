@@ -1,4 +1,5 @@
 import { isAccepted } from '../operation/outcome';
+import { sameContent } from './identity';
 import type { Known } from './situation';
 
 type Generation = Pick<Known, 'intent' | 'generation' | 'summary'>;
@@ -53,9 +54,20 @@ export function speakers<Operation extends Generation>(operations: readonly Oper
   return [...byIntent.values()];
 }
 
+/** Whether it is a wrapped tool's, and ended in a way that the same call may follow. */
+export const isToolSetback = ({ summary }: Pick<Known, 'summary'>): boolean =>
+  summary.callerOnly === true && (summary.status === 'failed' || summary.status === 'errored');
+
+/** Leaves out each error that the same call has followed. The later one speaks for both. */
+export function withoutReplaced<Operation extends Known>(operations: readonly Operation[]): Operation[] {
+  return operations.filter(
+    (one, index) => !isToolSetback(one) || !operations.slice(index + 1).some((later) => sameContent(one, later)),
+  );
+}
+
 /**
  * Leaves out the intents that count for nothing: a call that was paused or interrupted before its tool did anything,
- * and an error from a tool that reaches nothing outside itself. The same call must be able to run afterwards. The
+ * and an error that 0.2 closed as local to its tool. The same call must be able to run afterwards. The
  * intents in `kept` always stay.
  */
 export function withoutVoid<Operation extends Generation>(

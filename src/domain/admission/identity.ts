@@ -37,6 +37,20 @@ export class Identity {
     return this.#hash(kind, tenant, name);
   }
 
+  /** One actor's calls of one tool. */
+  actor(target: string, actor: unknown): string {
+    return this.#hash('actor', target, actor);
+  }
+
+  /** An identifier as it is stored. The hash of its value is also its search term. */
+  identifier({ field, value }: { field: string; value: string }): string {
+    return `${this.identifierValue(value)}:${this.#hash('field', field).slice(0, 8)}`;
+  }
+
+  identifierValue(value: string): string {
+    return this.#hash('identifier', value);
+  }
+
   content(value: unknown): string {
     return this.#hash('content', value);
   }

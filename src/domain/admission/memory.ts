@@ -13,12 +13,16 @@ export interface Memory {
   ends: Map<string, Status>;
   /** The wrapped tools' calls whose results are in a resumed run's history, by tool-call ID. */
   answeredCalls: Set<string>;
-  /** Every outcome that it was given, which its reply can pass on to the user. */
+  /** Every operation that it was told of, with the status that its reply can pass on to the user. */
   returned: Map<string, Status>;
+  /** Those of them that the model could read when it wrote its latest response, and those in its history. */
+  shown: Map<string, Status>;
+  /** The value of the offer that its latest write was answered with, if it was. */
+  offer?: string;
 }
 
 export function emptyMemory(): Memory {
-  return { own: new Set(), ends: new Map(), answeredCalls: new Set(), returned: new Map() };
+  return { own: new Set(), ends: new Map(), answeredCalls: new Set(), returned: new Map(), shown: new Map() };
 }
 
 /** `processing` counts as an outcome: it is all that a run can learn, and it tells the user not to ask again. */
@@ -46,8 +50,12 @@ export function noteHistory(memory: Memory, { operationId, status }: Shown): voi
  * regenerated run that was refused once would only have to ask again.
  */
 export function noteMention(memory: Memory, { operationId, status }: Shown): void {
-  // A reply that said "pending" has not told the user that it happened.
-  if (isAnOutcome(status)) memory.returned.set(operationId, status);
+  memory.returned.set(operationId, status);
+}
+
+/** The model has read the answers so far, and has written a new response. The calls of one response read none of theirs. */
+export function noteResponse(memory: Memory): void {
+  for (const [operationId, status] of memory.returned) memory.shown.set(operationId, status);
 }
 
 /** An operation of the run's own request. */
@@ -56,9 +64,15 @@ export interface OfRequest extends Shown {
   toolCallId: string | null;
 }
 
+/** Whether the model's history has the wrapped tool's own result or error for this operation. */
+export function hasOwnResult({ status, callerOnly, toolCallId }: OfRequest, answeredCalls?: ReadonlySet<string>): boolean {
+  const givesOwn = callerOnly && (status === 'succeeded' || status === 'errored' || status === 'failed');
+  return givesOwn && toolCallId !== null && answeredCalls?.has(toolCallId) === true;
+}
+
 /** A resumed run's reply also passes on what it was answered before it paused, as far as its history shows that. */
-export function noteBeforePause(memory: Memory, { operationId, status, callerOnly, toolCallId }: OfRequest): void {
-  const hasResult = callerOnly && status === 'succeeded' && toolCallId !== null && memory.answeredCalls.has(toolCallId);
-  const seen = hasResult ? status : memory.ends.get(operationId);
+export function noteBeforePause(memory: Memory, made: OfRequest): void {
+  const { operationId, status } = made;
+  const seen = hasOwnResult(made, memory.answeredCalls) ? status : memory.ends.get(operationId);
   if (seen && !memory.returned.has(operationId)) noteMention(memory, { operationId, status: seen });
 }

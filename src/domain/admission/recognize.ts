@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Actor } from '../action/definition';
 import { isAccepted, isClosed } from '../operation/outcome';
-import { speakerOf, speakers, withoutVoid } from './generations';
+import { isToolSetback, speakerOf, speakers, withoutReplaced, withoutVoid } from './generations';
 import { sameContent } from './identity';
-import type { Call, Known, Met, RequestFacts } from './situation';
+import { hasSeenEnd } from './shown';
+import type { Call, Known, Met, RequestFacts, TurnCall } from './situation';
 
 /**
  * The operation that a call asks for again, if there is one. An answer from here stays true whatever else happens, so
@@ -16,10 +17,12 @@ export function recognize<Operation extends Known>(
 ): Met<Operation> | undefined {
   const operations = withoutVoid(known);
   const keyed = underKey(operations, call.actionKey);
+  // Nobody can retry a wrapped tool's failure, so its key must be free for the next call.
+  const isKeyFree = call.turn && keyed && (keyed.summary.withdrawnIn || isToolSetback(keyed));
   const found =
     underKey(operations, call.callerKey) ??
     inRequest(operations, call) ??
-    (call.turn && keyed?.summary.withdrawnIn ? undefined : keyed) ??
+    (isKeyFree ? undefined : keyed) ??
     underAnotherName(operations, call) ??
     awaitingThisCall(operations, call);
   return found && { kind: sameContent(found, call) ? 'repeat' : 'conflict', operation: found };
@@ -50,7 +53,7 @@ export function isOnTarget(operation: Known, call: Pick<Call, 'targets' | 'argum
 }
 
 /** A wrapped tool's `target` and `key` may read its closure, so its call is a repeat only if they give the same too. */
-function asksTheSame(operation: Known, call: Call): boolean {
+export function asksTheSame(operation: Known, call: Call): boolean {
   const keyDiffers = operation.namedBy === 'action' && call.actionKey?.includes(operation.intent) === false;
   const differs = operation.summary.callerOnly && (keyDiffers || !call.targets.includes(operation.targetHash));
   return !differs && sameContent(operation, call);
@@ -68,9 +71,20 @@ function inRequest<Operation extends Known>(operations: readonly Operation[], ca
   const { turn } = call;
   if (!turn) return undefined;
   const own = speakers(operations.filter(({ request }) => request === turn.request));
-  const made = own.find((operation) => asksTheSame(operation, call));
+  const identical = own.filter((operation) => asksTheSame(operation, call));
+  const made = identical[0]?.summary.callerOnly ? nextToMeet(identical, turn) : identical[0];
   // Another request may have withdrawn it and used its key again, and "cancelled" would then be a false answer.
   return made && speakerOf(operations, made.intent);
+}
+
+/**
+ * A request may have made one call of a wrapped tool several times. A run that has not seen them meets them in order.
+ * Once it has seen them all, a further call may be meant, which `findOffer` weighs.
+ */
+function nextToMeet<Operation extends Known>(identical: Operation[], turn: TurnCall): Operation | undefined {
+  const unseen = withoutReplaced(identical).find((one) => !hasSeenEnd(one, turn));
+  const last = identical.at(-1) as Operation;
+  return unseen ?? (last.summary.status === 'succeeded' || isToolSetback(last) ? undefined : last);
 }
 
 /**

@@ -1,7 +1,9 @@
 // What admission is told: the call, and what the ledger holds around it. Names and contents are keyed hashes.
 import type { Actor } from '../action/definition';
 import type { Status, Summary } from '../operation/outcome';
+import type { About } from './apart';
 import type { Fingerprint } from './identity';
+import type { OfRequest } from './memory';
 
 /** An operation of the same tenant and action as the call. */
 export interface Known extends Fingerprint {
@@ -16,11 +18,13 @@ export interface Known extends Fingerprint {
   /** The operation beside which a person is asked about this one. */
   follows: string | null;
   toolCallId?: string | null;
+  about?: About;
+  actorHash?: string | null;
   summary: Summary;
   createdAt: number;
   closedAt: number | null;
   erased: boolean;
-  /** Which conversations have been told how it ended. */
+  /** Which conversations have been told of it, and what. */
   reports?: Told[];
 }
 
@@ -32,6 +36,7 @@ export interface Told {
 
 /** The ledger may leave out operations that no rule could pick, and may include any others. */
 export interface Situation<Operation extends Known> {
+  /** Oldest first. */
   operations: Operation[];
   /** For a call in a turn. */
   request?: RequestFacts;
@@ -44,6 +49,8 @@ export interface RequestFacts {
   firstSeenAt: number;
   /** The intents that have held it, each on one target. */
   holds: { targetHash: string; intent: string }[];
+  /** For a wrapped tool's call: the request's operations, of every action, oldest first. */
+  made?: OfRequest[];
 }
 
 /** A write that an application or a model asks for. */
@@ -57,6 +64,10 @@ export interface Call {
   callerKey?: string[];
   /** The same for the action's own `key`. Empty if it has one, and there is no payload to work it out from. */
   actionKey?: string[];
+  /** There for a wrapped tool's call. */
+  about?: About;
+  /** There if the call's actor, in other conversations, can hold it and be held by it. */
+  actorHash?: string;
   turn?: TurnCall;
 }
 
@@ -72,7 +83,20 @@ export interface TurnCall {
   seen: ReadonlyMap<string, Status>;
   /** The tool calls that have the tool's own result in the model's history. Such a result names no operation. */
   answeredCalls?: ReadonlySet<string>;
+  /** The operations that this run's calls were answered with, whether or not they have ended. */
+  own?: ReadonlySet<string>;
+  /** What the model had been shown, in refusals too, when it wrote the response that has this call. */
+  shown?: ReadonlyMap<string, Status>;
+  /** The value of the offer that this call takes. */
+  again?: string;
+  /**
+   * The proxy cannot see the user's messages, so the cooldown stands in for the request. `outdated` are the errors after
+   * which it has seen another tool write.
+   */
+  proxy?: { outdated: ReadonlySet<string> };
   // The action's own settings.
+  /** It is a wrapped tool with no `target`, so its identifiers say what a call is about. */
+  untargeted?: boolean;
   sharedTarget: boolean;
   perRequest: number;
   cooldown: number;
@@ -91,8 +115,16 @@ export interface Retry {
 export interface Met<Operation> {
   kind: 'repeat' | 'conflict' | 'held';
   operation: Operation;
-  /** With `held`: other successes on the target that the user has not been told of. */
+  /** Other operations in the call's way, which the same refusal names. */
   others?: Operation[];
+}
+
+/** The call may be a second wish or a second try, so it is neither sent nor said to be done. */
+export interface Offer<Operation> {
+  kind: 'offer';
+  operation: Operation;
+  /** What makes the call run after all. Without it there is only a refusal. */
+  again?: string;
 }
 
 export interface New<Operation> {
@@ -116,4 +148,4 @@ export interface Refused {
   message: string;
 }
 
-export type Admission<Operation> = Met<Operation> | New<Operation> | Skipped | Refused;
+export type Admission<Operation> = Met<Operation> | Offer<Operation> | New<Operation> | Skipped | Refused;

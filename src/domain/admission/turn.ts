@@ -1,11 +1,16 @@
 import { isUnderWay, mayHaveHappened, stillHolds } from '../operation/outcome';
-import { speakerOf, speakers } from './generations';
+import { areAlike, areApart } from './apart';
+import { speakerOf, speakers, withoutReplaced } from './generations';
 import { sameContent } from './identity';
+import { findOffer } from './offers';
 import { isOnTarget } from './recognize';
-import type { Admission, Call, Known, RequestFacts, TurnCall } from './situation';
+import { hasSeenEnd, isInTheWay } from './shown';
+import type { Admission, Call, Known, Met, RequestFacts, TurnCall } from './situation';
 
 /** How long a success that the user has not been told of holds new writes to its target. */
 export const UNREPORTED_WINDOW = 24 * 3_600_000;
+/** The most operations that one refusal names. Any others hold the next call. */
+export const MOST_NAMED = 100;
 
 /**
  * Whether a model's call, which is no exact repeat, is a second wish or the first one over again. The call itself
@@ -18,38 +23,53 @@ export function admitInTurn<Operation extends Known>(
   turn: TurnCall,
 ): Admission<Operation> {
   // Two keys on one target are two intents. But a key says nothing about what a turn did before the action had one.
-  const rivals = call.actionKey ? operations.filter(({ namedBy }) => namedBy === 'turn') : operations;
+  const isRival = ({ namedBy, intent, summary }: Known): boolean =>
+    namedBy === 'turn' || (summary.status === 'errored' && call.actionKey?.includes(intent) === true);
+  const rivals = call.actionKey ? operations.filter(isRival) : operations;
   const onTarget = rivals.filter((operation) => isOnTarget(operation, call));
-  const own = speakers(onTarget.filter((operation) => operation.request === turn.request));
+  const offer = findOffer(onTarget, request, call, turn);
+  if (offer?.kind === 'repeat') return offer;
+
+  const inTheWay = (operation: Known): boolean => isInTheWay(operation, request, call, turn);
+  // A refusal should name the operation that the call is most likely a second try at.
+  const likeliest = (some: Operation[]): Operation | undefined =>
+    some.find(({ about }) => !areApart(about, call.about)) ?? some[0];
   // A person can weigh a second write against one that has ended, but not against one that is still under way.
   const mayAskAbout = (operation: Known): boolean => turn.ask && !isUnderWay(operation.summary);
 
-  const conflicting = findConflict(own, turn);
-  if (conflicting && !mayAskAbout(conflicting)) return { kind: 'conflict', operation: conflicting };
-
-  const inScope = onTarget.filter((operation) => !turn.sharedTarget || operation.conversation === turn.conversation);
-  // What this request has done is judged above, by what its run has seen.
+  const own = speakers(onTarget.filter((operation) => operation.request === turn.request));
+  const conflicts = findConflicts(own, turn, inTheWay);
+  const inScope = onTarget.filter((operation) => isInScope(operation, call, turn)).filter(inTheWay);
+  // What this request has done is judged by what its run has seen.
   const ofOthers = inScope.filter((operation) => operation.request !== turn.request);
   const unreported = ofOthers.filter((operation) => isUnreported(operation, request, turn)).sort(latestFirst);
-  // A refusal names them all, so that one reply can report them all.
-  const heldBy = (operation: Operation): Admission<Operation> => ({
-    kind: 'held',
-    operation,
-    others: unreported.filter((other) => other !== operation),
-  });
-
   // The user who got a timeout, and types "try again" while the first is still in flight or in doubt.
   const open = inScope.filter(({ summary }) => isUnderWay(summary));
-  const underWay = open.find(({ conversation }) => conversation === turn.conversation) ?? open[0];
-  if (underWay) return heldBy(underWay);
+
+  // A refusal names them all, so that one reply can report them all.
+  const refuse = (kind: 'conflict' | 'held', operation: Operation): Met<Operation> => {
+    const all = turn.untargeted ? [...conflicts, ...open, ...unreported] : kind === 'held' ? unreported : [];
+    return { kind, operation, others: othersToName(all, operation, turn) };
+  };
+
+  const conflicting = likeliest(conflicts);
+  if (conflicting && !mayAskAbout(conflicting)) {
+    return conflicting === offer?.operation && hasSeenEnd(conflicting, turn)
+      ? { kind: 'offer', operation: conflicting }
+      : refuse('conflict', conflicting);
+  }
+  const underWay = likeliest(open.filter(({ conversation }) => conversation === turn.conversation)) ?? open[0];
+  if (underWay) return refuse('held', underWay);
 
   const cooling = onTarget.find((operation) => isCoolingDown(operation, request, call, turn));
-  const earlier = conflicting ?? unreported[0] ?? cooling ?? findHold(rivals, request, call);
-  if (earlier && !mayAskAbout(earlier)) return heldBy(earlier);
+  const holder = conflicting ?? likeliest(unreported) ?? cooling ?? findHold(rivals, request, call, inTheWay);
+  if (holder && !mayAskAbout(holder)) return refuse('held', holder);
+  if (!holder && offer?.kind === 'offer' && (offer.again === undefined || offer.again !== turn.again)) return offer;
 
   // One question at a time for each target, so that a looping model cannot fill the inbox.
+  const earlier = holder ?? (turn.ask ? offer?.operation : undefined);
   const asked = onTarget.find(({ follows, summary }) => follows !== null && summary.status === 'awaiting_approval');
-  if (earlier && asked) return heldBy(asked);
+  if (earlier && asked) return refuse('held', asked);
 
   // "You were refunded" must not go out behind a refund that failed.
   if (turn.queuedBehindFailure) return { kind: 'skipped' };
@@ -57,21 +77,40 @@ export function admitInTurn<Operation extends Known>(
 }
 
 /**
- * The earlier write of this request that forbids the call, if any. A model that rewords its call must not write again,
- * and nor must a regenerated run. A run may correct a failure, or replace what it has itself withdrawn. Up to
- * `perRequest`, it may also write again once it has seen how every earlier write ended, since it can then only mean a
- * further write.
+ * The earlier writes of this request that forbid the call, the weightiest first. A model that rewords its call must not
+ * write again, and nor must a regenerated run. A run may correct a failure or an error that it has been shown, or
+ * replace what it has itself withdrawn. Up to `perRequest`, it may also write again once it has seen how every earlier
+ * write ended, since it can then only mean a further write.
  */
-function findConflict<Operation extends Known>(own: Operation[], turn: TurnCall): Operation | undefined {
-  const writes = own.filter(({ summary }) => summary.status !== 'failed' && summary.withdrawnIn !== turn.request);
-  // Nobody knows how an abandoned write ended, so the next call may well be a second try at it.
-  const knowsEnd = ({ id, toolCallId, summary: { status, callerOnly } }: Known): boolean => {
-    const hasResult = callerOnly && status === 'succeeded' && toolCallId && turn.answeredCalls?.has(toolCallId);
-    return status !== 'abandoned' && (stillHolds(turn.seen.get(id), status) || Boolean(hasResult));
-  };
-  const open = writes.find(({ summary }) => isUnderWay(summary));
-  if (open) return open;
-  return writes.length >= turn.perRequest ? writes.at(-1) : writes.findLast((write) => !knowsEnd(write));
+function findConflicts<Operation extends Known>(
+  own: Operation[],
+  turn: TurnCall,
+  inTheWay: (operation: Known) => boolean,
+): Operation[] {
+  const writes = withoutReplaced(own).filter(
+    ({ summary }) => summary.status !== 'failed' && summary.withdrawnIn !== turn.request,
+  );
+  const open = writes.filter(({ summary }) => isUnderWay(summary)).filter(inTheWay);
+  const counted = writes.filter(({ summary }) => summary.status !== 'errored');
+  if (counted.length >= turn.perRequest) return open.length > 0 ? open : counted.slice(-1);
+  return [...open, ...writes.filter((write) => !hasSeenEnd(write, turn) && inTheWay(write)).reverse()];
+}
+
+/**
+ * A target holds every conversation, unless it is shared. A whole tool is shared, but a user who reloads into a new chat
+ * is still the same actor, and asks about the same things.
+ */
+function isInScope(operation: Known, call: Call, turn: TurnCall): boolean {
+  if (!turn.sharedTarget || operation.conversation === turn.conversation) return true;
+  const isSameActor = call.actorHash !== undefined && operation.actorHash === call.actorHash;
+  return isSameActor && (areAlike(operation.about, call.about) || sameContent(operation, call));
+}
+
+/** Those that the model has yet to be shown come first. An unclear error must be shown whole, in a refusal of its own. */
+function othersToName<Operation extends Known>(all: Operation[], named: Operation, turn: TurnCall): Operation[] {
+  const isShown = ({ id }: Known): number => Number(turn.shown?.has(id) === true);
+  const others = [...new Set(all)].filter((one) => one !== named && one.summary.cause !== 'unclear_error');
+  return others.sort((a, b) => isShown(a) - isShown(b)).slice(0, MOST_NAMED);
 }
 
 /**
@@ -81,7 +120,8 @@ function findConflict<Operation extends Known>(own: Operation[], turn: TurnCall)
  */
 function isUnreported(operation: Known, { now, firstSeenAt }: RequestFacts, turn: TurnCall): boolean {
   const { conversation, summary, reports = [] } = operation;
-  if (conversation === null || !endedWithin(operation, UNREPORTED_WINDOW, now)) return false;
+  const mayHaveWritten = mayHaveHappened(summary) || summary.status === 'errored';
+  if (conversation === null || !mayHaveWritten || endOf(operation) <= now - UNREPORTED_WINDOW) return false;
   const told = reports.filter((report) => stillHolds(report.status, summary.status) && report.at < firstSeenAt);
   return !told.some((report) => report.conversation === conversation || report.conversation === turn.conversation);
 }
@@ -89,7 +129,9 @@ function isUnreported(operation: Known, { now, firstSeenAt }: RequestFacts, turn
 /** A model whose history was compacted has forgotten what it sent, though the user was told. */
 function isCoolingDown(operation: Known, { now }: RequestFacts, call: Call, turn: TurnCall): boolean {
   const sentHere = operation.conversation === turn.conversation && sameContent(operation, call);
-  return sentHere && turn.cooldown > 0 && endedWithin(operation, turn.cooldown, now);
+  const getsOffer = (turn.proxy || operation.request === turn.request) && operation.summary.status === 'succeeded';
+  const isCooling = turn.cooldown > 0 && mayHaveHappened(operation.summary) && endOf(operation) > now - turn.cooldown;
+  return sentHere && isCooling && !getsOffer;
 }
 
 /**
@@ -100,11 +142,12 @@ function findHold<Operation extends Known>(
   operations: readonly Operation[],
   { holds }: RequestFacts,
   call: Call,
+  inTheWay: (operation: Known) => boolean,
 ): Operation | undefined {
   for (const { targetHash, intent } of holds) {
     const holder = speakerOf(operations, intent);
     if (!holder || holder.summary.withdrawnIn === call.turn?.request) continue;
-    if (call.targets.includes(targetHash) || isOnTarget(holder, call)) return holder;
+    if ((call.targets.includes(targetHash) || isOnTarget(holder, call)) && inTheWay(holder)) return holder;
   }
   return undefined;
 }
@@ -112,11 +155,6 @@ function findHold<Operation extends Known>(
 /** When the operation's sending ended. For one that is processing, that is when the provider accepted it. */
 function endOf({ summary, closedAt }: Known): number {
   return closedAt ?? summary.processingSince ?? -Infinity;
-}
-
-/** Whether it succeeded, or was abandoned, no longer than `period` ago. */
-function endedWithin(operation: Known, period: number, now: number): boolean {
-  return mayHaveHappened(operation.summary) && endOf(operation) > now - period;
 }
 
 function latestFirst(a: Known, b: Known): number {

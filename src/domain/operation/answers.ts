@@ -2,10 +2,11 @@ import type { CommandOf } from './commands';
 import type { Fact } from './events';
 import { keyWindow } from './keys';
 import { flagsFor, recordSuccess, reportFailure } from './reports';
-import { doubtfulAttempts, isProcessing, lastMoment, type Attempt, type State } from './state';
+import { doubtfulAttempts, hasDoubt, isProcessing, lastMoment, openAttempt, type Attempt, type State } from './state';
 
 /** What the holder of an attempt's token reports, however late. Nobody else can speak for the attempt. */
-export function recordAnswer(state: State, { attempt, token, writes, answer }: CommandOf<'record_answer'>): Fact[] {
+export function recordAnswer(state: State, command: CommandOf<'record_answer'>): Fact[] {
+  const { attempt, token, writes, requests, answer } = command;
   const own = state.attempts.find((candidate) => candidate.token === token);
   if (own?.answered) return [];
 
@@ -13,19 +14,25 @@ export function recordAnswer(state: State, { attempt, token, writes, answer }: C
     const { kind: _, ...success } = answer;
     // The ledger lost this attempt in a restore, but the object is real.
     if (!own) return recordSuccess(state, { type: 'confirmed', source: `attempt ${attempt}`, ...success });
-    return [{ type: 'attempt_succeeded', attempt, writes, ...success }, ...flagsFor(state, success, own)];
+    return [{ type: 'attempt_succeeded', attempt, writes, requests, ...success }, ...flagsFor(state, success, own)];
   }
   if (!own) return [];
 
-  const { requestId, keySpent, cutOff, retryAfter, details } = answer;
-  const setback = { attempt, writes, requestId, keySpent, cutOff, retryAfter, details };
+  const { requestId, keySpent, retryAfter, details } = answer;
+  const setback = { attempt, writes, requests, requestId, keySpent, retryAfter, details };
   if (answer.kind === 'no_effect' && answer.replayed && isKeyRemembered(state, own)) {
     const others = doubtfulAttempts(state).filter((other) => other !== own && other.key === own.key);
     const clears = others.map(({ number }) => number);
     return [{ type: 'attempt_rejected', retryable: answer.retryable, ...setback, clears }];
   }
-  // If the write left twice, the rejection speaks for the last one alone.
-  if (answer.kind === 'uncertain' || writes > 1) return [{ type: 'attempt_uncertain', ...setback }];
+  if (answer.kind === 'errored') {
+    // Doubt is sticky: an error that claims nothing settles neither an earlier attempt nor this one's own overrun.
+    const isAlone = own === openAttempt(state) && !hasDoubt(state);
+    return [isAlone ? { type: 'attempt_errored', why: answer.why, ...setback } : { type: 'attempt_uncertain', ...setback }];
+  }
+  // If the write was sent again, the rejection speaks for the last one alone. A wrapped tool's was judged with them all.
+  const wasResent = !state.policy.callerOnly && (writes > 1 || requests?.some(({ stopped }) => stopped));
+  if (answer.kind === 'uncertain' || wasResent) return [{ type: 'attempt_uncertain', ...setback }];
   if (answer.kind === 'no_effect') return [{ type: 'attempt_rejected', retryable: answer.retryable, ...setback }];
 
   // The provider made the object, or replayed it, and it had failed already.

@@ -1,4 +1,5 @@
-import type { Decision, Details, Fact, Setback, Stall, Success } from './events';
+import type { Decision, Details, Fact, Setback, Stall, Success, ToolError } from './events';
+import type { KeptRequest } from '../ending/evidence';
 import type { Gates } from './gates';
 import type { Policy } from '../action/policy';
 
@@ -6,6 +7,7 @@ export type AttemptAnswer =
   | ({ kind: 'success' } & Success)
   | ({ kind: 'no_effect'; retryable: boolean; replayed?: boolean } & Setback)
   | ({ kind: 'object_failed'; objectId?: string; reason: string } & Setback)
+  | ({ kind: 'errored'; why: ToolError } & Setback)
   | ({ kind: 'uncertain' } & Setback);
 
 export type LookupFinding =
@@ -43,7 +45,7 @@ export type Command =
   | { type: 'stall'; why: Stall; until?: number; details?: Details; gates: Gates; noWorkerHasAction?: boolean }
   | ({ type: 'start_attempt'; token: string; worker: string; gates: Gates } & Clearance)
   | { type: 'extend_attempt'; token: string; lease: number }
-  | { type: 'record_answer'; attempt: number; token: string; writes: number; answer: AttemptAnswer }
+  | { type: 'record_answer'; attempt: number; token: string; writes: number; requests?: KeptRequest[]; answer: AttemptAnswer }
   | { type: 'record_lookup'; startedAt: number; basis: number; finding: LookupFinding }
   | Report
   | ({ type: 'apply_kept' } & KeptReport)

@@ -1,4 +1,5 @@
 import type { Policy } from '../action/policy';
+import type { KeptRequest } from '../ending/evidence';
 
 export const DECISIONS = ['executed', 'not_executed', 'resend', 'abandon'] as const;
 export type Decision = (typeof DECISIONS)[number];
@@ -33,7 +34,13 @@ export type Obstacle =
   | 'call_over'
   | 'not_completed';
 
-/** Why an operation closed without success. */
+/**
+ * The kind of a wrapped tool's error that claims nothing. `plain_error`: the request itself was wrong. `not_taken`: every
+ * write was answered 429 or never left.
+ */
+export type ToolError = 'plain_error' | 'unclear_error' | 'not_taken';
+
+/** Why an operation closed without success. Only 0.2 stored `local_error`. */
 export type Failure =
   | Bar
   | 'rejected'
@@ -43,6 +50,7 @@ export type Failure =
   | 'abandoned'
   | 'call_over'
   | 'local_error'
+  | ToolError
   | 'failed_at_provider';
 
 export type Flag = 'contradiction' | 'second_object' | 'shared_object';
@@ -77,8 +85,6 @@ export interface Success {
 export interface Setback {
   requestId?: string;
   keySpent?: boolean;
-  /** The tool did not report this error itself: the connection to it was cut off. */
-  cutOff?: true;
   retryAfter?: number;
   details?: Details;
 }
@@ -87,6 +93,8 @@ interface Answered {
   attempt: number;
   /** The most times that one write was seen to leave: with one method and URL, or by a redirect that got no answer. */
   writes: number;
+  /** The HTTP writes of a wrapped tool, and those of an action whose resend was stopped. */
+  requests?: KeptRequest[];
 }
 
 /** The operation was admitted, and its request frozen. Always the first event. */
@@ -178,6 +186,12 @@ export interface AttemptRejected extends Answered, Setback {
 /** The request may have taken effect, which leaves doubt. */
 export interface AttemptUncertain extends Answered, Setback {
   type: 'attempt_uncertain';
+}
+
+/** A wrapped tool reported an ordinary error. Nothing shows that it had an effect, and nothing proves that it had none. */
+export interface AttemptErrored extends Answered, Setback {
+  type: 'attempt_errored';
+  why: ToolError;
 }
 
 /** The deadline passed with no answer, which leaves doubt. An answer may still come. */
@@ -290,7 +304,7 @@ export interface FlagCleared {
 /** It ended without success. A late success still overrides this. */
 export interface Closed {
   type: 'closed';
-  status: 'failed' | 'cancelled' | 'abandoned';
+  status: 'failed' | 'cancelled' | 'abandoned' | 'errored';
   why: Failure;
 }
 
@@ -307,6 +321,7 @@ export type Fact = { details?: Details } & (
   | AttemptSucceeded
   | AttemptRejected
   | AttemptUncertain
+  | AttemptErrored
   | AttemptExpired
   | AttemptExtended
   | ClockStepped

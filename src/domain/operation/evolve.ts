@@ -67,6 +67,8 @@ function changes(state: State, event: Event): Partial<State> {
     case 'attempt_rejected':
     case 'attempt_uncertain':
       return afterSetback(state, event);
+    case 'attempt_errored':
+      return { ...ended(state, event, { status: 'errored', answered: true, error: event.why }), detailSeq: event.seq };
     case 'attempt_expired':
       return ended(state, event, { status: 'doubtful' });
     case 'attempt_extended': {
@@ -176,7 +178,6 @@ function ended(state: State, event: Event & { attempt: number }, change: Partial
 function afterSetback(state: State, event: EventOf<'attempt_rejected' | 'attempt_uncertain'>): Partial<State> {
   const { key, status, ranUntil, deadline } = state.attempts[event.attempt - 1] as Attempt;
   const change: Partial<Attempt> = { answered: true, retryAfter: event.retryAfter };
-  if (event.cutOff) change.cutOff = true;
   // An `execute` that outlived its deadline may have sent its request just now.
   const overran = ranUntil !== undefined;
   if (overran) change.ranUntil = event.at;

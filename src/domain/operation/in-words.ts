@@ -10,6 +10,7 @@ const STANDINGS: Record<Status, string> = {
   cancelled: 'It was cancelled, and did not happen.',
   unknown: 'It may have happened.',
   abandoned: 'It may have happened.',
+  errored: 'It ended in an error, and is not known to have had any effect.',
 };
 
 /** What is true of an operation, for a person. It quotes nobody, so it holds no personal data. */

@@ -41,7 +41,7 @@ function close(why: Failure): Move {
 }
 
 function statusFor(why: Failure): Closed['status'] {
-  if (why === 'abandoned' || why === 'local_error') return 'abandoned';
+  if (why === 'abandoned') return 'abandoned';
   return why === 'cancelled' || why === 'denied' ? 'cancelled' : 'failed';
 }
 
@@ -63,6 +63,9 @@ export function nextStep(state: State, now: number): Move {
   if (isProcessing(state)) return awaitResult(state, now);
   if (hasDoubt(state)) return recover(state, now);
   if (decision?.decision === 'not_executed') return close('not_executed');
+  // Before a cancellation or the end of the call, either of which would say that nothing happened.
+  const why = state.attempts.at(-1)?.error;
+  if (why) return record({ type: 'closed', status: 'errored', why });
   return proceed(state, now);
 }
 
@@ -87,9 +90,6 @@ function recover(state: State, now: number): Move {
   if (owesLookup(state)) return { kind: 'lookup' };
   const { count, lastAt } = state.lookups;
 
-  // A tool that was cut off has reported no error of its own, so its doubt goes to a person like any other.
-  const allThrew = !state.restored && doubtfulAttempts(state).every(({ answered, cutOff }) => answered && !cutOff);
-  if (state.policy.errorsAreLocal && allThrew) return close('local_error');
 
   if (state.operatorNeeded) return awaitOperator(state, state.operatorNeeded.lookupsBefore, now);
   if (state.callOver) return record({ type: 'operator_needed', why: 'call_over' });

@@ -15,6 +15,7 @@ const EFFECTS = {
   cancelled: 'none',
   unknown: 'possible',
   abandoned: 'possible',
+  errored: 'possible',
 } as const;
 
 export type Status = keyof typeof EFFECTS;

@@ -89,5 +89,5 @@ function contradicts(state: State, attempt?: Attempt): boolean {
   if (attempt?.status === 'ruled_out') return true;
   if (state.objects.length > 0) return false;
   if (state.decision?.applied === false) return true;
-  return !openAttempt(state) && !hasDoubt(state);
+  return !openAttempt(state) && !hasDoubt(state) && state.closed?.status !== 'errored';
 }

@@ -1,4 +1,4 @@
-import type { Bar, Decision, Failure, Flag, Obstacle, Stall } from './events';
+import type { Bar, Closed, Decision, Failure, Flag, Obstacle, Stall, ToolError } from './events';
 import type { ProviderObject } from './objects';
 import type { Policy } from '../action/policy';
 
@@ -11,10 +11,11 @@ export interface Attempt {
   /** If its `execute` outlived the deadline: when that ended, or until when it is known to run. */
   ranUntil?: number;
   /** `ruled_out`: a lookup's proof, a replayed refusal or an operator said that it did nothing. */
-  status: 'open' | 'doubtful' | 'rejected' | 'ruled_out' | 'succeeded';
+  status: 'open' | 'doubtful' | 'rejected' | 'errored' | 'ruled_out' | 'succeeded';
   /** Whether its sender has reported back. An expired attempt still may. */
   answered: boolean;
-  cutOff?: true;
+  /** With `errored`. */
+  error?: ToolError;
   endedAt?: number;
   /** Rejected, and not retryable. */
   final?: boolean;
@@ -58,7 +59,7 @@ export interface State {
   lookups: { since: number; count: number; lastAt: number };
   operatorNeeded?: { why: Obstacle; lookupsBefore: number };
   decision?: { attempt: number; decision: Decision; by: string; applied: boolean };
-  closed?: { status: 'succeeded' } | { status: 'failed' | 'cancelled' | 'abandoned'; why: Failure };
+  closed?: { status: 'succeeded' } | { status: Closed['status']; why: Failure };
   objects: ProviderObject[];
   /** The operators who have reported seeing an object. */
   reportedBy?: string[];

@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { valueOf } from '../../domain/admission/apart';
 import type { Identity } from '../../domain/admission/identity';
 import { termsOf } from '../../domain/search';
 import type { Queryable } from '../database';
@@ -34,10 +35,12 @@ export async function storeTerms(tx: Queryable, identity: Identity, operations: 
 }
 
 function termsOfOperation(identity: Identity, operation: UnreadOperation): Term[] {
-  const { seq, tenant, subjects, conversation, request } = operation;
+  const { seq, tenant, subjects, about, conversation, request } = operation;
   if (operation.envelope === null) return [];
   const envelope = JSON.parse(operation.envelope) as Envelope;
   const terms: Term[] = termsOf(envelope).map((term) => ({ term: hashTerm(identity, term), seq, tenant }));
+
+  if (about) return [...terms, ...about.map((identifier) => ({ term: valueOf(identifier), seq, tenant }))];
 
   // Of these, 0.1 kept only the hashes.
   if (!envelope.subjects) for (const term of subjects ?? []) terms.push({ term, seq, tenant, hashedName: 'subject' });

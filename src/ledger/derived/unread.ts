@@ -15,6 +15,7 @@ export interface UnreadOperation {
   envelope: string | null;
   /** Keyed hashes. */
   subjects: string[] | null;
+  about: string[] | null;
   conversation: string | null;
   request: string | null;
 }
@@ -43,7 +44,7 @@ const DROP_EMPTY = `delete from onceward.unread u
 const READ = `
   with newest as (
     select o.* from onceward.unread u, lateral (
-      select id, seq, tenant, created_at, subjects, conversation, request from onceward.operations
+      select id, seq, tenant, created_at, subjects, about, conversation, request from onceward.operations
       where seq between u.first_seq and u.last_seq order by seq desc limit ${MOST_ROWS}) o
     order by seq desc limit ${MOST_ROWS}
   ),
@@ -52,7 +53,7 @@ const READ = `
       sum(octet_length(r.envelope)) over (order by seq desc rows unbounded preceding exclude current row) as bytes_before
     from newest o left join lateral (select envelope from onceward.requests where operation_id = o.id limit 1) r on true
   )
-  select seq::float8, tenant, onceward.hour(created_at) as hour, envelope, subjects, conversation, request, found::int
+  select seq::float8, tenant, onceward.hour(created_at) as hour, envelope, subjects, about, conversation, request, found::int
   from sized where coalesce(bytes_before, 0) < ${MOST_BYTES}`;
 
 /** Replaces each range that has any of the numbers `$1` with the pieces that lie between them. */

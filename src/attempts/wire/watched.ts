@@ -1,0 +1,111 @@
+import { requestIdIn } from '../../domain/ending/fates';
+import { BODY_LIMIT, mayWrite, type Exchange, type SeenRequest } from '../../domain/ending/request';
+import type { RequestLog } from '../../domain/ending/request-log';
+import type { SendCount } from './send-count';
+
+/** What the hooks need of the attempt that makes a request. */
+export interface Watcher {
+  log: RequestLog;
+  /** Missing once the attempt has ended. */
+  sends?: SendCount;
+  onLeave?(): void;
+}
+
+/** One request on its way. The hooks of each HTTP client report to it. */
+export class Watched {
+  private readonly exchange: Exchange;
+  private suspects: Exchange[];
+  private isOver = false;
+
+  constructor(
+    readonly watcher: Watcher,
+    request: Omit<SeenRequest, 'body'>,
+  ) {
+    const begun = watcher.log.begin({ ...request, body: { text: '', whole: false } }, performance.now());
+    this.exchange = begun.exchange;
+    this.suspects = begun.suspects;
+  }
+
+  /** It may be a resend, so nothing of it may leave before `decide` has been called. */
+  get isHeld(): boolean {
+    return this.suspects.length > 0;
+  }
+
+  /** False once enough of the body has been seen. */
+  get wantsBody(): boolean {
+    const { method, body } = this.exchange;
+    return !this.isOver && mayWrite(method) && body.text.length < BODY_LIMIT;
+  }
+
+  addBody(chunk: unknown, encoding?: BufferEncoding): void {
+    if (!this.wantsBody) return;
+    const { text } = this.exchange.body;
+    const bytes = bytesOf(chunk, encoding);
+    this.exchange.body = { text: text + bytes.toString('latin1', 0, BODY_LIMIT - text.length), whole: false };
+  }
+
+  endBody(): void {
+    if (this.wantsBody) this.exchange.body = { text: this.exchange.body.text, whole: true };
+  }
+
+  /** The error to fail it with, if it must not leave. */
+  decide(): Error | undefined {
+    const { suspects, exchange } = this;
+    this.suspects = [];
+    if (this.isOver || suspects.length === 0 || !this.watcher.log.stops(exchange, suspects)) return undefined;
+    this.isOver = true;
+    return stoppedError(exchange);
+  }
+
+  answered(status: number, header: (name: string) => string | undefined): void {
+    if (this.isOver || status < 200) return;
+    const target = status >= 300 && status < 400 ? header('location') : undefined;
+    const location = target === undefined ? undefined : parseUrl(target, this.exchange.url.href);
+    this.watcher.log.answered(this.exchange, { status, location, requestId: requestIdIn(header) });
+  }
+
+  completed(): void {
+    if (!this.isOver) this.watcher.log.completed(this.exchange);
+    this.isOver = true;
+  }
+
+  failed(hadLeft: boolean): void {
+    if (!this.isOver) this.watcher.log.failed(this.exchange, hadLeft);
+    this.isOver = true;
+  }
+}
+
+function bytesOf(chunk: unknown, encoding?: BufferEncoding): Buffer {
+  // No encoding takes more than two characters for a byte.
+  if (typeof chunk === 'string') return Buffer.from(chunk.slice(0, 2 * BODY_LIMIT), encoding);
+  return ArrayBuffer.isView(chunk) ? Buffer.from(chunk.buffer, chunk.byteOffset, chunk.byteLength) : Buffer.alloc(0);
+}
+
+function parseUrl(text: string, base?: string): URL | undefined {
+  if (!URL.canParse(text, base)) return undefined;
+  const url = new URL(text, base);
+  url.hash = '';
+  return url;
+}
+
+/** A request to a proxy has the whole URL for its path. */
+export function urlOf(origin: string, path: string): URL {
+  return parseUrl(path.startsWith('/') ? origin + path : path) ?? parseUrl(origin) ?? new URL('http://unknown.invalid');
+}
+
+function stoppedError({ method, url }: Exchange): Error {
+  const message = `Onceward stopped this ${method} to ${url.host} before it left. It repeats an earlier request that may have taken effect, and could do the same thing twice. Turn off the client's retries, or send an idempotency key.`;
+  return Object.assign(new Error(message), { code: 'ONCEWARD_RESEND_STOPPED' });
+}
+
+const warned = new Set<string>();
+
+/** The hooks are close to the internals of Node and undici, which a new version may change. */
+export function warnBlind(what: string): void {
+  if (warned.has(what)) return;
+  warned.add(what);
+  process.emitWarning(
+    `Onceward cannot ${what} on this runtime (Node ${process.version}). A hidden resend may make a duplicate. Turn off the retries of HTTP clients inside tools, and report this.`,
+    { code: 'ONCEWARD_WIRE_UNSEEN' },
+  );
+}

@@ -1,0 +1,47 @@
+// Whether two calls of one tool are about different things, by their identifiers.
+import { MOST_IDENTIFIERS } from './identifiers';
+
+/**
+ * A call's identifiers, each as `value:field` in keyed hashes. It is null where nobody knows them: for an action, after
+ * an erasure, and for an operation that 0.2 stored.
+ */
+export type About = readonly string[] | null | undefined;
+
+export const valueOf = (identifier: string): string => identifier.slice(0, identifier.indexOf(':'));
+const fieldOf = (identifier: string): string => identifier.slice(identifier.indexOf(':'));
+
+const isWhole = (about: About): about is readonly string[] => about != null && about.length <= MOST_IDENTIFIERS;
+
+/** Some field has an identifier in both, and no identifier is in both. When in doubt, they are not apart. */
+export function areApart(a: About, b: About): boolean {
+  if (!isWhole(a) || !isWhole(b)) return false;
+  const [fields, values] = [new Set(a.map(fieldOf)), new Set(a.map(valueOf))];
+  return b.some((one) => fields.has(fieldOf(one))) && !b.some((one) => values.has(valueOf(one)));
+}
+
+/** Whether one of the calls has identifiers, and all of them are among the other's. */
+export function areAlike(a: About, b: About): boolean {
+  return isAmong(a, b) || isAmong(b, a);
+}
+
+/** Each needs a match of its own, or ticket 1 of team 1 would be among ticket 2 of team 1. */
+function isAmong(some: About, all: About): boolean {
+  if (!some?.length || !all) return false;
+  const unmatched = all.map(valueOf);
+  return some.every((one) => {
+    const index = unmatched.indexOf(valueOf(one));
+    if (index >= 0) unmatched.splice(index, 1);
+    return index >= 0;
+  });
+}
+
+/** A call in a turn's queue. It has `about` only if its tool has no `target`. */
+export interface Queued {
+  tool?: string;
+  about?: About;
+}
+
+/** "You were refunded" must not go out behind a refund that failed. But one bad address does not stop nineteen others. */
+export function isStoppedBy(failed: Queued, queued: Queued): boolean {
+  return failed.tool !== queued.tool || !areApart(failed.about, queued.about);
+}

@@ -1,0 +1,79 @@
+// How a wrapped tool's call ended, judged by evidence: what the tool said, and what it was seen to send.
+import type { ToolError } from '../operation/events';
+import type { Status, Summary } from '../operation/outcome';
+import { complaintIn, isMarkedAsError } from './complaint';
+import type { Complaint, Ending, SeenWrite } from './evidence';
+
+export interface Evidence {
+  ending: Ending;
+  /** As plain JSON. */
+  input: unknown;
+  writes: readonly SeenWrite[];
+  /** The tool itself threw `NoEffectError`. */
+  saidNoEffect?: boolean;
+  /** What it threw is the framework's way to pause. The tool is run again later, from its start. */
+  interrupted?: boolean;
+  /** What its `noEffect` rule says of this ending. It is missing if there is no such rule. */
+  noEffect?: boolean;
+  /** Its rules show that its author would rather be asked than have us guess. */
+  isStrict: boolean;
+}
+
+export type Verdict =
+  | { status: 'succeeded' | 'failed' }
+  | { status: 'errored'; why: ToolError }
+  | { status: 'unknown'; partDone?: true };
+
+/** The first of these rules that applies decides. */
+export function judge(evidence: Evidence): Verdict {
+  const { writes, interrupted, noEffect } = evidence;
+  const complaint = interrupted ? undefined : complaintOf(evidence);
+  const has = (fate: SeenWrite['fate']): boolean => writes.some((write) => write.fate === fate);
+
+  const wentWrong = complaint !== undefined || interrupted || noEffect;
+  if (has('unsure') || (has('in_flight') && wentWrong)) return { status: 'unknown' };
+  if (evidence.saidNoEffect) return { status: 'failed' };
+
+  if (complaint && has('accepted')) return { status: 'unknown', partDone: true };
+  // A tool that pauses has not complained of a refusal, so a 200 held none.
+  if (interrupted && (has('accepted') || has('answered'))) return { status: 'unknown', partDone: true };
+  // `noEffect` may know of a refusal inside the last write's 200. It says nothing of the writes before that.
+  if (noEffect && writes.slice(0, -1).some(({ fate }) => fate === 'accepted'))
+    return { status: 'unknown', partDone: true };
+
+  if (interrupted || noEffect) return { status: 'failed' };
+  // With a `noEffect` rule nothing is guessed.
+  if (noEffect === false) return { status: complaint ? 'unknown' : 'succeeded' };
+  if (complaint === 'cut_off' || (complaint === 'unclear' && evidence.isStrict)) return { status: 'unknown' };
+
+  const why = refusalOf(writes) ?? (complaint && (`${complaint}_error` as const));
+  return why ? { status: 'errored', why } : { status: 'succeeded' };
+}
+
+function complaintOf({ ending, input, noEffect }: Evidence): Complaint['kind'] | undefined {
+  if (noEffect === undefined) return complaintIn(ending, input)?.kind;
+  return 'error' in ending || isMarkedAsError(ending.result) ? 'unclear' : undefined;
+}
+
+/** The kind of error, if the tool made writes and every one that was answered was refused. */
+function refusalOf(writes: readonly SeenWrite[]): ToolError | undefined {
+  const ended = writes.filter(({ fate }) => fate !== 'in_flight');
+  if (ended.length === 0 || !ended.every(({ fate }) => fate === 'refused' || fate === 'not_taken')) return undefined;
+  if (ended.length < writes.length) return 'unclear_error';
+  return ended.every(({ fate }) => fate === 'not_taken') ? 'not_taken' : 'plain_error';
+}
+
+/** The fate of a call that a tool made of another wrapped tool or of an action, as one of the outer tool's writes. */
+export function fateOfCall(
+  status: Status | 'refused',
+  { cause, callerOnly }: Pick<Summary, 'cause' | 'callerOnly'>,
+): SeenWrite['fate'] {
+  if (status === 'refused' || status === 'failed' || status === 'cancelled') return 'refused';
+  if (status === 'errored') {
+    if (cause === 'unclear_error') return 'answered';
+    return cause === 'not_taken' ? 'not_taken' : 'refused';
+  }
+  // An action that is accepted goes on without its caller, and its own doubt is settled by a worker.
+  if (!callerOnly || status === 'succeeded' || status === 'processing') return 'accepted';
+  return status === 'awaiting_approval' ? 'refused' : 'unsure';
+}
