@@ -10,6 +10,7 @@ const ANSWERS: Partial<Record<Event['type'], string>> = {
   attempt_succeeded: 'success',
   attempt_rejected: 'no_effect',
   attempt_uncertain: 'uncertain',
+  attempt_errored: 'errored',
   attempt_expired: 'expired',
 };
 

@@ -6,6 +6,7 @@ import { describeTenants, type Pause } from '../../commands/pause';
 import type { Evidence } from '../../domain/operation/diagnosis';
 import type { Event } from '../../domain/operation/events';
 import type { Effect, Outcome } from '../../domain/operation/outcome';
+import { describeRequest, requestsOf } from '../../domain/operation/requests';
 import { fields, table, time } from './terminal';
 
 const EFFECTS: Record<Effect, string> = {
@@ -21,6 +22,7 @@ const asJson = (value: unknown): string | undefined => (value === undefined ? un
 function effectOf({ status, effect, waiting, retriedAs }: Outcome): string {
   if (status === 'failed' && retriedAs) return 'it was retried, so see the retry for what happened';
   if (status === 'processing') return 'the provider has it, and its result is still to come';
+  if (status === 'errored') return 'it is not known to have had any effect';
   return waiting ? 'it has not been sent yet' : EFFECTS[effect];
 }
 
@@ -87,6 +89,7 @@ function describeEvent(event: Event): string {
     key && `provider key ${key}`,
     'deadline' in event && `deadline ${time(event.deadline)}`,
     requestId && `request ${requestId}`,
+    ...requestsOf(event).map((one) => describeRequest(one) + (one.requestId ? ` (request ${one.requestId})` : '')),
     objectId && `object ${objectId}`,
     'keySpent' in event && event.keySpent && 'key spent',
     (by ?? source) && `by ${by ?? source}`,

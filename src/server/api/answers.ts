@@ -6,6 +6,7 @@ import type { Page } from '../../client/list';
 import type { Overview } from '../../client/overview';
 import type { Related } from '../../client/related';
 import { outcomeSchema } from '../../commands/answer';
+import type { KeptRequest } from '../../domain/ending/evidence';
 import { OPERATION_VERBS } from '../../domain/operation/allowed';
 import { DECISIONS } from '../../domain/operation/events';
 import { STATUSES } from '../../domain/operation/outcome';
@@ -80,7 +81,22 @@ export const operation = listed.extend({
   link: z.object({ url: z.string(), provider: z.string().optional() }).optional().describe("The provider's own page"),
 }) satisfies z.ZodType<Operation>;
 
-export const events = z.object({ events: z.array(z.looseObject({ type: z.string(), seq: z.int(), at: time })) });
+const request = z.object({
+  method: z.string(),
+  host: z.string(),
+  status: z.int().optional().describe('Missing if no answer came'),
+  requestId: z.string().optional().describe("The provider's ID for the request"),
+  stopped: z.literal(true).optional().describe('It repeated an unsure write, and was failed before it left'),
+}) satisfies z.ZodType<KeptRequest>;
+
+const event = z.looseObject({
+  type: z.string(),
+  seq: z.int(),
+  at: time,
+  requests: z.array(request).optional().describe("With an attempt's answer: the HTTP writes that it was seen to make"),
+});
+
+export const events = z.object({ events: z.array(event) });
 
 export const explanation = z.object({
   findings: z.array(

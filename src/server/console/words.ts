@@ -6,7 +6,7 @@ import type { Decision, Flag } from '../../domain/operation/events';
 import type { Outcome, Status } from '../../domain/operation/outcome';
 import type { Markup } from './format';
 
-export type Tone = 'good' | 'doubt' | 'bad' | 'open' | 'processing' | 'nothing';
+export type Tone = 'good' | 'doubt' | 'bad' | 'open' | 'processing' | 'nothing' | 'errored';
 
 const STATUS_WORDS: Record<Status, { tone: Tone; headline: string }> = {
   awaiting_approval: { tone: 'open', headline: 'This has not happened, and waits for approval' },
@@ -17,6 +17,7 @@ const STATUS_WORDS: Record<Status, { tone: Tone; headline: string }> = {
   cancelled: { tone: 'nothing', headline: 'This did not happen' },
   unknown: { tone: 'doubt', headline: 'This may have happened' },
   abandoned: { tone: 'doubt', headline: 'This may have happened, and was closed without finding out' },
+  errored: { tone: 'errored', headline: 'This ended in an error, and is not known to have had any effect' },
 };
 
 export const NEED_WORDS: Record<Need, { tone: Tone; title: string; means: string }> = {

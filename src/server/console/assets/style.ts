@@ -74,7 +74,7 @@ summary { padding: 0.2rem 0; color: var(--accent); cursor: pointer; }
 .doubt { --tone: var(--doubt); }
 .bad { --tone: var(--bad); }
 .open { --tone: var(--accent); }
-.nothing { --tone: var(--quiet); }
+.nothing, .errored { --tone: var(--quiet); }
 .processing { --tone: light-dark(#6b3fc4, #c3a6ff); }
 .badge { padding: 0.15rem 0.6rem; border-radius: 1rem; background: color-mix(in srgb, var(--tone) 11%, var(--card)); box-shadow: inset 0 0 0 1px color-mix(in srgb, var(--tone) 30%, var(--card)); color: var(--tone); font-size: 0.8rem; font-weight: 600; white-space: nowrap; vertical-align: middle; }
 .chips { margin: 0.7rem 0; }

@@ -2,6 +2,7 @@ import { html } from 'hono/html';
 import { FLAG_SENTENCES } from '../../../commands/flag-sentences';
 import { SENTENCES } from '../../../domain/operation/causes';
 import type { Barred, Closed, Event } from '../../../domain/operation/events';
+import { describeRequest, requestsOf } from '../../../domain/operation/requests';
 import { visibleLine } from '../../../domain/visible';
 import { clipped, id, type Markup } from '../format';
 import { dateTime, time } from '../time';
@@ -18,7 +19,7 @@ function barred({ why, by }: Barred): string {
 
 function closed({ status, why }: Closed): string {
   if (status === 'cancelled') return 'Closed, with nothing done';
-  return status === 'failed' ? `Closed as failed. ${SENTENCES[why]}` : `Closed. ${SENTENCES[why]}`;
+  return `Closed${status === 'abandoned' ? '' : ` as ${status}`}. ${SENTENCES[why]}`;
 }
 
 export function sentence(event: Event): string {
@@ -52,6 +53,8 @@ export function sentence(event: Event): string {
       return `Attempt ${event.attempt} was rejected and did nothing`;
     case 'attempt_uncertain':
       return `Attempt ${event.attempt} ended in doubt${event.keySpent ? ', and spent the key' : ''}`;
+    case 'attempt_errored':
+      return `Attempt ${event.attempt} ended in an error`;
     case 'attempt_expired':
       return `Attempt ${event.attempt} had no answer by its deadline`;
     case 'attempt_extended':
@@ -100,6 +103,12 @@ function entry(event: Event): Markup {
     ${time(event.at, dateTime(event.at))}
     <div>
       ${visibleLine(sentence(event))} ${requestId && id(requestId)} ${objectId && id(objectId)}
+      ${requestsOf(event).map(
+        (request) =>
+          html`<div class="quiet">
+            ${visibleLine(describeRequest(request))} ${request.requestId && id(request.requestId)}
+          </div>`,
+      )}
       ${said && html`<div class="quiet">${clipped(said)}</div>`}
     </div>
   </li>`;

@@ -1,4 +1,5 @@
 import { html } from 'hono/html';
+import { requestsOf } from '../../../domain/operation/requests';
 import { clipped, facts, id, pathOf, type Content, type Markup } from '../format';
 import { toText } from '../payload';
 import { ago, instant } from '../time';
@@ -13,7 +14,8 @@ function list(values: unknown[]): Content {
 }
 
 export function identifiers({ operation, events, explanation }: View): Markup {
-  const named = (field: string): Content => list(events.map((event) => Reflect.get(event, field)));
+  const records = events.flatMap((event) => [event, ...requestsOf(event)]);
+  const named = (field: string): Content => list(records.map((record) => Reflect.get(record, field)));
   const repeats = explanation.evidence.filter(({ kind }) => kind === 'repeat').map(({ ref }) => ref);
   const { operationId, toolCallId, key, actor, metadata, after, createdAt } = operation;
   return facts([

@@ -23,12 +23,14 @@ const LEGEND: Record<Tone, string> = {
   open: 'in flight',
   processing: 'with the provider',
   bad: 'failed at the provider',
+  errored: 'ended in an error',
 };
 
 const ENDINGS: Partial<Record<Event['type'], Tone>> = {
   attempt_succeeded: 'good',
   attempt_rejected: 'nothing',
   attempt_uncertain: 'doubt',
+  attempt_errored: 'errored',
   attempt_expired: 'doubt',
 };
 
