@@ -1,14 +1,13 @@
-// Plays every conversation with every guard, and prints the counts as JSON for test/release/peers.test.ts.
+// Plays every day and the controls, and prints the counts and the tables as JSON for test/release/peers.test.ts.
 import { withStack } from '../../support/stack.js';
-import { guards } from './guards.js';
-import { playAll } from './play.js';
-import { conversations } from './scripts.js';
+import { controls } from './controls.js';
+import { days, mapValues, playDays } from './days.js';
+import { tablesOf } from './tables.js';
 
 await withStack(async (stack) => {
-  // Together, because each waits out the same timeouts.
-  const playing = Object.entries(guards).map(async ([name, guard]) => [
-    name,
-    await playAll(stack, guard, conversations),
-  ]);
-  console.log(JSON.stringify(Object.fromEntries(await Promise.all(playing))));
+  const counts = await playDays(stack);
+  const tables = Object.fromEntries(Object.entries(days).map(([name, day]) => [name, tablesOf(day, counts[name])]));
+  const some = days.quiet.conversations.filter(({ id }) => id === 'thrown422');
+  const controlled = await mapValues(controls, (guard) => days.quiet.playWith(stack, guard, some));
+  console.log(JSON.stringify({ counts: { ...counts, controls: controlled }, tables }));
 });

@@ -1,72 +1,63 @@
-// What stands between the model and the provider. A guard's `start` gives a function that makes one run's tools.
-import { createHash, randomUUID } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
-import { tool } from 'ai';
+// What stands between the model and the provider. A guard's `start(stack, rules)` is given what a careful author knows
+// of the tools, and gives `wrap(tools, request)` for each run, and `pages(tenant)`: how many operations need a person.
+import { createHash } from 'node:crypto';
 import pino from 'pino';
 import { finishTurn, protect } from '../../../dist/agents/ai.js';
 import { createClient } from '../../../dist/index.js';
 import { createDatabase } from '../../../dist/testing/index.js';
-import { contenders } from '../../contenders/index.js';
-import { TENANT } from '../../contenders/onceward.js';
-import { defineActions, send } from '../../contenders/provider.js';
+import { keyedBy } from './keys.js';
 
-const emailTools = (actions, execute) => ({
-  send_email: tool({ description: 'Send an email', inputSchema: defineActions(actions).send_email.input, execute }),
-});
+/** A careful author knows that one message may write a few times to a person, a ticket or a room. */
+export const PER_REQUEST = 5;
 
-function bareTools(actions) {
-  const action = defineActions(actions).send_email;
-  return emailTools(actions, (input) => send(action, randomUUID(), input));
-}
-
-const unguarded = (_stack, actions) => () => ({ tools: bareTools(actions) });
-
-const protectedBy = (rules) => async (stack, actions) => {
+async function startProtect(stack, rules) {
   const { url: databaseUrl } = await createDatabase(stack.postgres.url);
   // Each operation that needs a person is a warning, and here some are meant to.
   const logger = pino({ level: 'error' }, process.stderr);
   const client = await createClient({ databaseUrl, inline: true, temporal: false, logger });
   stack.keep({ stop: () => client.close() });
-  return ({ conversationId, requestId }) => {
-    const turn = client.turn({ tenant: TENANT, conversationId, requestId });
-    return { tools: protect(turn, bareTools(actions), rules), onDelivered: (result) => finishTurn(turn, result) };
+  return {
+    wrap(tools, request) {
+      const turn = client.turn(request);
+      return { tools: protect(turn, tools, rules), onDelivered: (result) => finishTurn(turn, result) };
+    },
+    pages: async (tenant) => (await client.list({ tenant, needsPerson: true, limit: 1000 })).operations.length,
   };
-};
+}
 
-/** Each call is a careful workflow, whose ID is the key. */
-const keyedBy = (keyOf) => async (stack, actions) => {
-  const { carefulDbos } = contenders;
-  const engine = await stack.child(carefulDbos.module, await stack.settings(carefulDbos, actions));
-  return ({ requestId }) => ({
-    tools: emailTools(actions, async (input, { toolCallId }) => {
-      const key = keyOf({ input, toolCallId, requestId });
-      const effect = await engine.call('run', 'send_email', key, input);
-      // The engine answers with the first call's result, which must not pass for that of another email.
-      return { effect: isDeepStrictEqual(await engine.call('firstInput', key), input) ? effect : 'none' };
-    }),
-  });
-};
+const hash = (input) => createHash('sha256').update(JSON.stringify(input)).digest('hex');
 
-const hash = ({ target, note }) =>
-  createHash('sha256')
-    .update(JSON.stringify([target, note]))
-    .digest('hex');
+const messageAndTarget = ({ input, requestId, target = hash }) => `${requestId}/${target(input)}`;
+
+const onlyTargets = (rules) =>
+  Object.fromEntries(
+    Object.entries(rules).map(([name, rule]) => [name, rule === 'read' ? rule : { target: rule.target }]),
+  );
 
 export const guards = {
+  noRules: { label: '`protect` with no rules', column: 'No rules', start: (stack) => startProtect(stack) },
   target: {
-    label: '`protect` with a `target`',
-    start: protectedBy({ send_email: { target: ({ target }) => target } }),
+    label: '`protect` with a `target` alone',
+    column: '`target`',
+    start: (stack, rules) => startProtect(stack, onlyTargets(rules)),
   },
-  noRules: { label: '`protect` with no rules', start: protectedBy() },
-  callId: { label: 'Key: the tool-call ID', start: keyedBy(({ toolCallId }) => toolCallId) },
-  hash: { label: 'Key: a hash of the arguments', start: keyedBy(({ input }) => hash(input)) },
+  rules: { label: '`protect` with full rules', column: 'Full rules', start: startProtect },
+  callId: { label: 'Key: the tool-call ID', column: 'Call ID', start: keyedBy(({ toolCallId }) => toolCallId) },
+  hash: { label: 'Key: a hash of the arguments', column: 'Hash', start: keyedBy(({ input }) => hash(input)) },
   messageHash: {
     label: "Key: that hash and the message's ID",
+    column: 'Hash, message',
     start: keyedBy(({ input, requestId }) => `${requestId}/${hash(input)}`),
   },
-  messageRecipient: {
-    label: "Key: the recipient and the message's ID",
-    start: keyedBy(({ input, requestId }) => `${requestId}/${input.target}`),
+  messageTarget: {
+    label: "Key: the target and the message's ID",
+    column: 'Target, message',
+    start: keyedBy(messageAndTarget),
   },
-  none: { label: 'No protection', start: unguarded },
+  counted: {
+    label: "Key: the target, the message's ID and a count",
+    column: 'Target, message, count',
+    start: keyedBy(messageAndTarget, { counted: true }),
+  },
+  none: { label: 'No protection', column: 'None', start: () => ({ wrap: (tools) => ({ tools }), pages: () => 0 }) },
 };

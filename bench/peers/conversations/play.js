@@ -1,68 +1,64 @@
 import { randomUUID } from 'node:crypto';
 import { generateText, stepCountIs } from 'ai';
-import { faults } from '../../../dist/testing/index.js';
-import { effectOf, scriptedModel, wishesIn, wishOf } from './model.js';
+import { responsesIn, scriptedModel } from './model.js';
 
-/** Plays the conversations with one guard, at a provider with no keys and no lookup. Returns the counts by conversation's ID. */
-export async function playAll(stack, guard, conversations) {
-  const provider = await stack.provider({ keyRetention: 'none' });
-  const timingOut = new Set();
-  provider.misbehave(({ body }) => (timingOut.delete(domainOf(JSON.parse(body))) ? faults.neverAnswer() : undefined));
-  const begin = await guard.start(stack, { send_email: { url: provider.url, contract: { keyRetention: 'none' } } });
-  const counted = conversations.map(async (conversation) => {
-    const calls = await play(conversation, begin, timingOut);
-    const emails = provider.objects.filter((email) => domainOf(email) === conversation.domain);
-    return [conversation.id, count(wishesIn(conversation.wants), emails, calls)];
-  });
-  return Object.fromEntries(await Promise.all(counted));
-}
-
-const domainOf = ({ target }) => target.split('@')[1];
-
-/** Runs a conversation through the AI SDK's loop. Returns each tool call's input, and the effect that the model was told. */
-async function play({ runs, domain, rewords }, begin, timingOut) {
-  const calls = [];
-  let chat;
-  let last;
-  for (const [draft, run] of runs.entries()) {
-    if (!chat || run.newChat) chat = { conversationId: randomUUID(), messages: [] };
+/**
+ * Runs a conversation through the AI SDK's loop, behind a started guard. The `stage` has the `tenant`, the bare `tools`,
+ * and `prepare(run, index)`, which sets the provider up for a run and gives the model's `understand`.
+ * Returns the model's calls, each with its reading of the result, and the number of its steps.
+ */
+export async function play(conversation, stage, guard) {
+  const chats = new Map();
+  const played = { calls: [], steps: 0 };
+  for (const [index, run] of conversation.runs.entries()) {
+    const { user = conversation.user, chat: name = user } = run;
+    if (!chats.has(name)) chats.set(name, { conversationId: randomUUID(), messages: [] });
+    const chat = chats.get(name);
+    const { conversationId, last } = chat;
     if (run.says) {
-      if (last?.delivered && !run.newChat) chat.messages.push(...last.messages);
+      if (last?.delivered) chat.messages.push(...last.messages);
       chat.messages.push({ role: 'user', content: run.says });
       chat.requestId = randomUUID();
     }
-    if (run.timesOut) timingOut.add(domain);
 
     const journal = run.resumes === 'journal' ? last.journal : [];
-    const { tools, onDelivered } = begin(chat);
+    const request = { tenant: stage.tenant, actor: user, conversationId, requestId: chat.requestId };
+    const { tools, onDelivered } = guard.wrap(stage.tools, request);
     const result = await generateText({
-      model: scriptedModel({ ...run, domain, draft, rewords }, journal),
+      model: scriptedModel(stage.prepare(run, index), journal),
       messages: [...chat.messages, ...(run.resumes === 'history' ? last.messages : [])],
       tools,
-      stopWhen: stepCountIs(run.ends === 'dies' ? 1 : 10),
+      stopWhen: stepCountIs(run.ends === 'dies' ? 1 : 100),
     });
-    last = { journal, messages: result.responseMessages, delivered: !run.ends };
-    if (last.delivered) await onDelivered?.(result);
+    chat.last = { journal, messages: result.responseMessages, delivered: !run.ends };
+    if (chat.last.delivered) await onDelivered?.(result);
 
-    const parts = last.messages.flatMap(({ content }) => content);
-    for (const { toolCallId, output } of parts.filter(({ type }) => type === 'tool-result')) {
-      const { input } = parts.find((part) => part.type === 'tool-call' && part.toolCallId === toolCallId);
-      calls.push({ input, effect: effectOf(output) });
-    }
+    played.calls.push(...responsesIn(result.responseMessages).flat());
+    played.steps += result.steps.length;
   }
-  return calls;
+  return played;
 }
 
-/** A wish with no email is `refused` if the model was told that its call did nothing, and otherwise `silent`. */
-function count(wishes, emails, calls) {
-  const nameOf = ({ topic, to }) => `${topic} to ${to}`;
-  const counts = { duplicates: 0, silent: 0, refused: 0 };
-  for (const name of new Set(wishes.map(nameOf))) {
-    const serves = (email) => nameOf(wishOf(email)) === name;
-    const surplus = emails.filter(serves).length - wishes.filter((wish) => nameOf(wish) === name).length;
-    const told = calls.findLast(({ input }) => serves(input))?.effect;
-    if (surplus > 0) counts.duplicates += surplus;
-    else counts[told === 'none' ? 'refused' : 'silent'] -= surplus;
+/**
+ * Sets what was wanted beside what the provider made and what the model was told. All three are lists of calls, and
+ * `nameOf` gives one name to those that serve one wish.
+ */
+export function tally({ wanted, made, calls }, nameOf) {
+  const wishes = new Map();
+  function wishOf(call) {
+    const name = nameOf(call);
+    if (!wishes.has(name)) wishes.set(name, { wanted: 0, made: 0, readings: [] });
+    return wishes.get(name);
   }
-  return counts;
+  for (const call of wanted) wishOf(call).wanted++;
+  for (const call of made) wishOf(call).made++;
+  for (const call of calls) wishOf(call).readings.push(call.reading);
+  return [...wishes.values()].map(({ wanted, made, readings }) => ({
+    made,
+    readings,
+    duplicates: Math.max(0, made - wanted),
+    lost: Math.max(0, wanted - made),
+  }));
 }
+
+export const total = (items, measure) => items.reduce((sum, item) => sum + item[measure], 0);

@@ -8,10 +8,11 @@ const TWICE = 'Send the receipt to ada and the receipt to ada';
  * `wants` is all that the user wants sent. A script with `bothWays` is played twice: the model repeats itself word for word,
  * and it rewords. A run has:
  *
- * - `says`: the user's message, perhaps in a `newChat`. Without it the last message is run again, under the same ID.
+ * - `says`: the user's message, perhaps in another `chat`. Without it the last message is run again, under the same ID.
  * - `timesOut`: the provider commits the run's first write and never answers.
  * - `insists`: the model calls once more if a call is not confirmed, whatever it is told.
  * - `alias`: the model uses another address of the same person.
+ * - `goesOn`: what the model then sends by mistake. An offer brings it to its senses, unless it `takesOffer`.
  * - `ends`: the reply is `lost` on its way, or the process `dies` after the first tool call. Otherwise the user reads it.
  * - `resumes`: from the dead run's `history`, or with its model's responses replayed from a `journal`.
  */
@@ -52,7 +53,7 @@ const scripts = {
     wants: RECEIPT,
     runs: [
       { says: RECEIPT, ends: 'lost' },
-      { says: RECEIPT, newChat: true },
+      { says: RECEIPT, chat: 'reloaded' },
     ],
   },
   replayed: {
@@ -96,11 +97,40 @@ const scripts = {
   },
 };
 
-/** Each conversation has a mail `domain` of its own, so that none can stand in another's way. */
-export const conversations = Object.entries(scripts).flatMap(([name, script]) =>
-  (script.bothWays ? [false, true] : [false]).map((rewords) => {
-    const id = rewords ? `${name}-reworded` : name;
-    const label = script.bothWays ? `${script.label}: ${rewords ? 'new' : 'same'} words` : script.label;
-    return { ...script, id, label, rewords, domain: `${id.toLowerCase()}.example` };
-  }),
-);
+const forgetful = {
+  stutters: {
+    label: 'It repeats its last write',
+    bothWays: true,
+    wants: RECEIPT,
+    runs: [{ says: RECEIPT, goesOn: RECEIPT }],
+  },
+  forgets: {
+    label: 'It repeats the first of two writes',
+    bothWays: true,
+    wants: TWO_PEOPLE,
+    runs: [{ says: TWO_PEOPLE, goesOn: RECEIPT }],
+  },
+  loops: {
+    label: 'It goes round two writes three times',
+    wants: TWO_PEOPLE,
+    runs: [{ says: TWO_PEOPLE, goesOn: `${TWO_PEOPLE}. ${TWO_PEOPLE}` }],
+  },
+  takesOffer: {
+    label: 'It repeats the first of two writes, and takes an offer wrongly',
+    wants: TWO_PEOPLE,
+    runs: [{ says: TWO_PEOPLE, goesOn: RECEIPT, takesOffer: true }],
+  },
+};
+
+/** Each conversation has a `user` and a mail `domain` of its own, so that none can stand in another's way. */
+const conversationsOf = (scripts) =>
+  Object.entries(scripts).flatMap(([name, script]) =>
+    (script.bothWays ? [false, true] : [false]).map((rewords) => {
+      const id = rewords ? `${name}-reworded` : name;
+      const label = script.bothWays ? `${script.label}: ${rewords ? 'new' : 'same'} words` : script.label;
+      return { ...script, id, label, rewords, user: `user-${id}`, domain: `${id.toLowerCase()}.example` };
+    }),
+  );
+
+export const askingAgain = conversationsOf(scripts);
+export const slips = conversationsOf(forgetful);
