@@ -7,6 +7,7 @@
     outcome = refund("return-1042", charge="ch_1", cents=500)  # read outcome["status"]
 
 In place of the key, an agent passes its turn: {"conversationId": ..., "requestId": ..., "history": [...]}.
+To take an offer, it adds "again" with the value from the refusal.
 """
 
 import functools
@@ -20,7 +21,7 @@ import uuid
 
 
 class NoEffect(Exception):
-    """Raise it when the call certainly did nothing. Any other exception means that it may have happened."""
+    """Raise it when the call certainly did nothing. Any other exception is judged by its words."""
 
 
 class Refused(Exception):
@@ -60,10 +61,10 @@ def once(action, **rule):
             try:
                 result = function(attempt, **input)
             except Exception as error:
-                answer = "no_effect" if isinstance(error, NoEffect) else "uncertain"
-                return report({"answer": answer, "message": repr(error)[:2000]})
+                answer = "no_effect" if isinstance(error, NoEffect) else "threw"
+                return report({"answer": answer, "message": f"{type(error).__name__}: {error}"[:2000]})
             try:
-                return report({"answer": "succeeded", "result": result})
+                return report({"answer": "returned", "result": result})
             except (TypeError, ValueError, Refused):
                 # A result that is not JSON, or is too large, must not hide the success.
                 return {**report({"answer": "succeeded"}), "result": result}

@@ -29,7 +29,7 @@ export async function describeEarlier(context: Context, row: OperationRow, conve
     objectId,
     result,
     caveat,
-    error: effect === 'none' ? error : undefined,
+    error: effect === 'none' || status === 'errored' ? error : undefined,
     waiting,
     callerOnly: waiting && callerOnly,
     sent,

@@ -71,5 +71,5 @@ export function showsForms(capabilities: unknown): boolean {
 
 /** Hosts answer an error with "try again", so nothing that may have happened, or that met such a call, is one. */
 export function isError(answer: TurnResult): boolean {
-  return answer.status === 'failed' || (answer.status === 'refused' && !answer.earlier);
+  return answer.status === 'failed' || answer.status === 'errored' || (answer.status === 'refused' && !answer.earlier);
 }

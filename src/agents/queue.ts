@@ -1,36 +1,54 @@
 import { currentAttempt } from '../attempts/outgoing';
+import type { Queued } from '../domain/admission/apart';
+import { lastSaidIn } from './history';
 
-interface Line {
-  /** Resolves with whether every queued call went well. It is unset while the queue is empty. */
-  last?: Promise<boolean>;
-  /** The same for the calls of the latest response, which is known by the history that it was made from. */
-  response?: { history: unknown[]; length: number; last: Promise<boolean> };
+/** Where a call stands among those of its run. */
+export interface Place {
+  /** The model wrote it after it had read every answer so far. */
+  beginsResponse: boolean;
+  /** Resolves once the calls ahead of it have ended, with those that did not go well. */
+  failedAhead: Promise<Queued[]>;
 }
 
-/** Keeps a model's calls in order, and tells each whether those ahead of it went well. */
+interface Line {
+  /** Resolves with the queued calls that did not go well. It is unset while the queue is empty. */
+  last?: Promise<Queued[]>;
+  /** The same for the calls of the latest response, which is known by the history that it was made from. */
+  response?: { history: unknown[]; length: number; said?: unknown; last: Promise<Queued[]> };
+}
+
+/** Keeps a model's calls in order, and tells each how those ahead of it went. */
 export class CallQueue {
   readonly #line: Line = {};
   /** A call from inside a running tool, such as a sub-agent's, would wait for ever behind that tool. */
   #nested?: WeakMap<object, Line>;
 
-  /** `run` is called at once. It must not reject, nor resolve before `ahead` has. */
+  /** `run` is called at once. It must not reject, nor resolve before `failedAhead` has. */
   add<Answer>(
     history: unknown,
-    run: (ahead: Promise<boolean>) => Promise<Answer>,
-    wentWell: (answer: Answer) => boolean,
+    run: (place: Place) => Promise<Answer>,
+    failureIn: (answer: Answer) => Queued | undefined,
   ): Promise<Answer> {
     const line = this.#currentLine();
     // A framework may run calls as they stream in, so the first can have failed before the second arrives.
     const { response } = line;
-    const sameResponse = response && response.history === history && response.history.length === response.length;
-    const ahead = line.last ?? (sameResponse ? response.last : Promise.resolve(true));
-    const result = run(ahead).then((answer) => {
+    const sameHistory = response && response.history === history && response.history.length === response.length;
+    const ahead = line.last ?? (sameHistory ? response.last : undefined);
+    // A loop may add each result to the history before it makes the next call of the same response.
+    const said = lastSaidIn(history);
+    const beginsResponse = !ahead && (said === undefined || said !== response?.said);
+
+    const failedAhead = ahead ?? Promise.resolve([]);
+    const result = run({ beginsResponse, failedAhead }).then((answer) => {
       if (line.last === last) line.last = undefined;
       return answer;
     });
-    const last: Promise<boolean> = result.then(async (answer) => wentWell(answer) && ahead);
+    const last: Promise<Queued[]> = result.then(async (answer) => {
+      const failure = failureIn(answer);
+      return failure ? [...(await failedAhead), failure] : failedAhead;
+    });
     line.last = last;
-    line.response = Array.isArray(history) ? { history, length: history.length, last } : undefined;
+    line.response = Array.isArray(history) ? { history, length: history.length, said, last } : undefined;
     return result;
   }
 

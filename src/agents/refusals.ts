@@ -1,4 +1,5 @@
 // What a model is told of a call that did nothing: why, what is true of the operation in its way, and what to do.
+import ms from 'ms';
 import type { Earlier, Refusal, RefusalReason } from './results';
 import { asSentence, LEAVE_IT, stateInWords, type Offers } from './tell';
 
@@ -42,7 +43,7 @@ const stateOf = (which: string, earlier: Earlier, done?: string): string =>
 export function blocked(
   reason: 'conflict' | 'held',
   earlier: Earlier,
-  { others = [], offers }: { others?: Earlier[]; offers?: Offers } = {},
+  { others = [], offers, untilShown }: { others?: Earlier[]; offers?: Offers; untilShown?: boolean } = {},
 ): Refusal {
   // "Already done" would be read as an answer about this call, which may be a second finding and not a rewording.
   const state =
@@ -50,8 +51,44 @@ export function blocked(
       ? stateOf('A call with other arguments', earlier, 'was carried out')
       : stateOf('An earlier action on the same target', earlier);
   const more = others.length > 0 ? ', and alsoEarlier lists others' : '';
-  const refused = { ...refusal(reason, `${state}${more}. ${adviceFor(reason, earlier, offers)}`), earlier };
+  const advice = untilShown ? adviceOnceShown(earlier) : adviceFor(reason, earlier, offers);
+  const refused = { ...refusal(reason, `${state}${more}. ${advice}`), earlier };
   return others.length > 0 ? { ...refused, alsoEarlier: others } : refused;
+}
+
+/** The call was held only so that the model would learn of the earlier one. */
+function adviceOnceShown({ status, effect }: Earlier): string {
+  if (status === 'errored') return 'Read its error, and make this call again if it is still right.';
+  const next = effect === 'none' ? '' : ' If it was meant to do the same, tell the user and do not reword it.';
+  return `Make this call again only if it is for something else that the user wants.${next}`;
+}
+
+/** How a model takes an offer, by the way that its call came in. */
+export const TAKE = {
+  byNextWrite: (): string => 'make this same call again, unchanged and by itself, as your very next write',
+  byArgument: (again: string): string => `make this same call again with the argument onceward_again set to "${again}"`,
+  byField: (again: string): string => `make this same call again with again set to "${again}"`,
+};
+
+/** A call that may be a second wish or a second try. Without `again` it cannot be had at all. */
+export function offer(
+  earlier: Earlier,
+  { ago, again, take }: { ago: number; again?: string; take: (again: string) => string },
+): Refusal {
+  const when = ago < 1000 ? 'a moment ago' : `${ms(ago, { long: true })} ago`;
+  const isUnclear = earlier.error?.code === 'unclear_error';
+  const which = isUnclear ? 'An earlier call about the same thing' : 'The same call';
+  const state = `${which} (${earlier.operationId}), made ${when}, ${stateInWords(earlier, 'was carried out')}.`;
+  if (again === undefined) {
+    const why = isUnclear ? 'That is the second such error in a row.' : 'This request may make no more.';
+    return { ...refusal('held', `${state} ${why} ${TELL}`), earlier };
+  }
+  const condition = isUnclear
+    ? 'Check first whether it did. Only if it did not,'
+    : earlier.status === 'errored'
+      ? 'Correct the call. Or, if the cause of that error has gone,'
+      : 'Its result, in earlier, may be out of date. Only if the user wants it done once more,';
+  return { ...refusal('held', `${state} ${condition} ${take(again)}.`), earlier, again };
 }
 
 function adviceFor(reason: 'conflict' | 'held', { status, sent, waiting }: Earlier, offers?: Offers): string {

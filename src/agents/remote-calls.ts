@@ -3,19 +3,19 @@ import { askToSend, findUsed, reportAttempt, tokenOf, useFor } from '../client/a
 import type { AttemptRef, Permit, Report } from '../client/attempts';
 import { freeze, type Origin } from '../client/call';
 import { find, type Context } from '../client/context';
-import type { Action } from '../domain/action/definition';
-import { emptyMemory, noteHistory } from '../domain/admission/memory';
+import { emptyMemory } from '../domain/admission/memory';
+import type { Met } from '../domain/admission/situation';
 import { OncewardError } from '../domain/errors';
 import { isClosed } from '../domain/operation/outcome';
 import type { Admitted } from '../ledger/admit';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { seeRequest } from '../ledger/turns';
 import { describeEarlier, disclose, stateOf } from './disclose';
-import { answeredCallsIn, outcomesIn } from './history';
-import { defineTool, type ToolRule } from './protect';
-import { blocked, skipped } from './refusals';
+import { recallInto } from './history';
+import { blocked, offer, skipped, TAKE } from './refusals';
 import type { Told, TurnResult } from './results';
 import { tell } from './tell';
+import { defineTool, type ToolRule } from './tool-rules';
 
 /** A call of a tool whose code is in another program. It has either a key or a turn. */
 export interface RemoteCall extends Origin, AttemptRef, Pick<ToolRule, 'contract' | 'timeout'> {
@@ -24,7 +24,9 @@ export interface RemoteCall extends Origin, AttemptRef, Pick<ToolRule, 'contract
   target?: string;
   toolCallId?: string;
   key?: string;
-  turn?: { conversationId: string; requestId: string; history?: unknown };
+  turn?: { conversationId: string; requestId: string; history?: unknown; again?: string };
+  /** The actor names the calling program, and no end user. */
+  isForAnyone?: boolean;
 }
 
 export type Permission = ({ send: true } & Permit) | ({ send: false } & TurnResult);
@@ -51,7 +53,7 @@ export class RemoteCalls {
     let operationId = await findUsed(context, id);
     let isNew = false;
     if (operationId === undefined) {
-      const admitted = await accept(context, frozen, await this.#wayOf(call, action));
+      const admitted = await accept(context, frozen, await this.#wayOf(call));
       if (admitted.kind !== 'new' && admitted.kind !== 'repeat') {
         return { send: false, ...(await this.#refuse(call, admitted)) };
       }
@@ -70,7 +72,7 @@ export class RemoteCalls {
     return tell(outcomeOf(await reportAttempt(this.#context, report)));
   }
 
-  async #wayOf({ tenant, key, turn }: RemoteCall, { sharedTarget = false, perRequest = 1 }: Action): Promise<Way> {
+  async #wayOf({ tenant, key, turn, isForAnyone }: RemoteCall): Promise<Way> {
     if (!turn) return { key };
     const { identity, database } = this.#context.ledger;
     const position = {
@@ -81,25 +83,27 @@ export class RemoteCalls {
     await seeRequest(database, { tenant, ...position });
 
     const memory = emptyMemory();
-    for (const outcome of outcomesIn(turn.history)) noteHistory(memory, outcome);
-    const known = { seen: memory.ends, answeredCalls: new Set(answeredCallsIn(turn.history)) };
-    return {
-      turn: { ...position, ...known, ask: false, queuedBehindFailure: false, sharedTarget, perRequest, cooldown: 0 },
-    };
+    recallInto(memory, turn.history);
+    const known = { seen: memory.ends, answeredCalls: memory.answeredCalls, shown: memory.shown, again: turn.again };
+    return { turn: { ...position, ...known, ask: false, queuedBehindFailure: false }, isForAnyone };
   }
 
   async #refuse(call: RemoteCall, admitted: Admitted): Promise<TurnResult> {
-    if (admitted.kind !== 'conflict' && admitted.kind !== 'held') return skipped();
-    const { kind, operation, others } = admitted;
+    if (admitted.kind === 'skipped') return skipped();
+    const { operation } = admitted;
     if (!call.turn) {
       const message = `This key already names ${operation.id}, with other arguments. Do not send this call.`;
       throw new OncewardError('conflict', message, { operationId: operation.id });
     }
 
     const conversation = this.#conversationOf(call.tenant, call.turn);
-    return blocked(kind, await describeEarlier(this.#context, operation, conversation), {
-      others: others?.map(stateOf),
-    });
+    const earlier = await describeEarlier(this.#context, operation, conversation);
+    if (admitted.kind === 'offer') {
+      const ago = this.#context.ledger.clock.now() - operation.createdAt;
+      return offer(earlier, { ago, again: admitted.again, take: TAKE.byField });
+    }
+    const { kind, others, untilShown } = admitted as Met<OperationRow>;
+    return blocked(kind as 'conflict' | 'held', earlier, { others: others?.map(stateOf), untilShown });
   }
 
   #tell(call: RemoteCall, row: OperationRow, repeat: boolean): Told {

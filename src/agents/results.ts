@@ -6,7 +6,7 @@ type Shown = 'objectId' | 'result' | 'caveat' | 'waiting' | 'callerOnly';
 
 /** The operation that stands in a call's way. Of another conversation's, only the state is shown. */
 export interface Earlier extends Pick<Outcome, 'operationId' | 'status' | 'effect' | Shown> {
-  /** Why it failed or was cancelled. */
+  /** Why it failed, errored or was cancelled. */
   error?: Outcome['error'];
   /** What it sent, or will send. */
   sent?: unknown;
@@ -21,8 +21,10 @@ export interface Refusal {
   effect: 'none';
   message: string;
   earlier?: Earlier;
-  /** With `held`: more operations on the target that the user has not been told of. */
+  /** More operations that stand in the call's way. */
   alsoEarlier?: Earlier[];
+  /** With `held`: the call may be a second wish, and the model can have it run after all. `message` says how. */
+  again?: string;
 }
 
 /** The ledger did not answer, so the call may have been accepted. */
@@ -63,9 +65,4 @@ export function isAnswer(value: unknown): value is TurnResult {
   const { status, effect, message } = Object(value) as Record<string, unknown>;
   const hasStatus = status === 'refused' || STATUSES.includes(status as Status);
   return hasStatus && ['none', 'possible', 'happened'].includes(effect as string) && typeof message === 'string';
-}
-
-/** Whether the error came from a tool that reaches nothing outside itself. Such an error holds no later call. */
-export function isLocalError(answer: TurnResult): boolean {
-  return 'error' in answer && answer.error?.code === 'local_error';
 }

@@ -13,6 +13,7 @@ export const savedSchema = z.object({
   ends: statuses,
   answeredCalls: z.array(z.string()),
   returned: statuses,
+  offer: z.string().optional(),
   lastDone: z.object({ action: z.string(), operationId: z.string(), createdAt: z.number() }).optional(),
 });
 
@@ -25,9 +26,9 @@ export interface SavedTurn extends TurnOptions {
 }
 
 export function save(state: TurnState): SavedTurn {
-  const { own, ends, answeredCalls, returned } = state.memory;
+  const { own, ends, answeredCalls, returned, offer } = state.memory;
   const shown = { own: [...own], ends: [...ends], answeredCalls: [...answeredCalls], returned: [...returned] };
-  return { ...state.options, saved: { of: nameOf(state), ...shown, lastDone: state.lastDone } };
+  return { ...state.options, saved: { of: nameOf(state), ...shown, offer, lastDone: state.lastDone } };
 }
 
 export function restore(state: TurnState, saved: Saved): void {
@@ -41,6 +42,7 @@ export function restore(state: TurnState, saved: Saved): void {
   memory.ends = new Map(saved.ends);
   memory.answeredCalls = new Set(saved.answeredCalls);
   memory.returned = new Map(saved.returned);
+  memory.offer = saved.offer;
   state.lastDone = saved.lastDone;
 }
 

@@ -16,6 +16,8 @@ function messageFor(operation: Earlier, before: Status): string {
         : 'Cancelled in time: it did not happen, and will not. Tell the user, or make the call that they want in its place.';
     case 'failed':
       return 'There was nothing to cancel: it failed and did not happen. Tell the user.';
+    case 'errored':
+      return `There was nothing to cancel: it ${stateInWords(operation)}. Tell the user.`;
     case 'succeeded':
     case 'processing':
     case 'abandoned':

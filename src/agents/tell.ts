@@ -1,7 +1,7 @@
 // What a model is told of an operation. Each message says what happened, and what to do next.
 import type { Outcome } from '../domain/operation/outcome';
 import type { Waiting } from '../domain/operation/waiting';
-import { isLocalError, type Earlier, type StatusReport, type Told, type TurnResult, type Unanswered } from './results';
+import type { Earlier, StatusReport, Told, TurnResult, Unanswered } from './results';
 
 /** What the model's tools let it do about an operation that waits. */
 export interface Offers {
@@ -70,6 +70,10 @@ export function stateInWords(
       return 'may have happened';
     case 'abandoned':
       return 'may have happened, and nobody could find out';
+    case 'errored':
+      return error?.code === 'unclear_error'
+        ? 'ended in an error, and may have taken effect first'
+        : 'ended in an error';
   }
 }
 
@@ -104,6 +108,10 @@ function ofOther(outcome: Outcome, { earlier, doneSince, offers }: Circumstances
       return outcome.error?.code === 'failed_at_provider'
         ? `${state} Tell the user why, and correct any earlier word that it was done.`
         : `${state} Tell the user why.`;
+    case 'errored':
+      return outcome.error?.code === 'unclear_error'
+        ? `${state} Check what it did before you make it again.`
+        : `${state} Read the error, and correct the call or tell the user.`;
     case 'cancelled':
       return `${state} ${LEAVE_IT} Tell the user.`;
     case 'processing':
@@ -165,8 +173,13 @@ export const notRun = (why = 'its record cannot be reached'): Unanswered => ({
   message: `This call was not run, because ${why}. An earlier call of it may have happened. Tell the user, and do not repeat it or work around it.`,
 });
 
-/** A protected tool threw. The model gets its words, which may be all that it can tell the user. */
-export function inDoubtAfter(error: string, answer: TurnResult): TurnResult {
-  const advice = isLocalError(answer) ? 'Check before you repeat it.' : NOT_CONFIRMED;
-  return { ...answer, message: `The tool reported an error: ${error.slice(0, 2000)}\nIt may have happened. ${advice}` };
+/** A protected tool's call ended in doubt. The model gets its words, which may be all that it can tell the user. */
+export function inDoubtAfter(
+  answer: TurnResult,
+  { words, partDone }: { words: string; partDone?: boolean },
+): TurnResult {
+  const state = partDone
+    ? 'A part of it was done before that, and the rest may not have been.'
+    : 'It may have happened.';
+  return { ...answer, message: `The tool reported: ${words}\n${state} ${NOT_CONFIRMED}` };
 }

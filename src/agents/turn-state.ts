@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { originFields, type Origin, type TurnOrigin } from '../client/call';
 import type { Context } from '../client/context';
-import { emptyMemory, noteBeforePause, noteHistory, noteMention } from '../domain/admission/memory';
+import { emptyMemory, noteBeforePause, noteMention } from '../domain/admission/memory';
 import { name } from '../domain/fields';
 import type { OperationRow } from '../ledger/read';
 import { readOperationsOf, seeRequest } from '../ledger/turns';
 import type { Question } from './approval/questions';
 import { describeEarlier } from './disclose';
-import { answeredCallsIn, outcomesIn } from './history';
+import { lastOfferIn, recallInto } from './history';
 import type { Earlier } from './results';
 
 export interface TurnOptions extends Origin {
@@ -51,6 +51,8 @@ export class TurnState {
   lastDone?: Done;
   /** The request is new to the ledger, and this run has made no call yet. */
   isUntouched = false;
+  /** One of this turn's own writes has been answered. */
+  hasWritten = false;
   /** The model's messages, as of its latest call. */
   history?: unknown;
   #isFirstRun = false;
@@ -86,8 +88,9 @@ export class TurnState {
   }
 
   recall(history: unknown): void {
-    for (const outcome of outcomesIn(history)) noteHistory(this.memory, outcome);
-    for (const toolCallId of answeredCallsIn(history)) this.memory.answeredCalls.add(toolCallId);
+    recallInto(this.memory, history);
+    // A run that makes a new turn for each step has only its history to show what it was offered.
+    if (!this.hasWritten) this.memory.offer ??= lastOfferIn(history);
   }
 
   /** For a run that was resumed with a new turn, such as after an approval: adds its earlier results to what it reports. */

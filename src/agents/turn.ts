@@ -1,10 +1,13 @@
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
+import { currentWire } from '../attempts/outgoing';
 import type { Context } from '../client/context';
 import { settle } from '../client/settle';
 import type { Action } from '../domain/action/definition';
 import { toIdentifier } from '../domain/action/receipt';
-import { noteMention, noteStatus } from '../domain/admission/memory';
+import type { Queued } from '../domain/admission/apart';
+import { noteMention, noteResponse, noteStatus, noteWrite } from '../domain/admission/memory';
+import { fateOfCall } from '../domain/ending/judge';
 import { messageOf, parse } from '../domain/errors';
 import type { Status } from '../domain/operation/outcome';
 import { list } from '../ledger/list';
@@ -13,14 +16,14 @@ import { report } from '../ledger/turns';
 import { Approvals } from './approval/ahead';
 import type { Question } from './approval/questions';
 import { readArguments } from './arguments';
-import { CallQueue } from './queue';
+import { CallQueue, type Place } from './queue';
 import type { Told, TurnResult, Withdrawal } from './results';
 import { restore, save, savedSchema, type SavedTurn } from './saved-turn';
 import { tell } from './tell';
 import { withdrawalUnheard } from './tell-withdrawal';
 import { turnFields, TurnState, type TurnOptions } from './turn-state';
 import { withdraw } from './withdraw';
-import { answerForError, runWrite, type CallOptions, type Write } from './write';
+import { answerForError, freezeWrite, queuedAs, runWrite, type CallOptions, type Write } from './write';
 
 export type { CallOptions, TurnOptions };
 
@@ -85,15 +88,29 @@ export class Turn {
 
   /** @internal Behind `call` and every tool. */
   write(write: Write): Promise<TurnResult> {
-    const run = async (ahead: Promise<boolean>): Promise<TurnResult> => {
-      const answer = await runWrite(this.#state, write, ahead).catch((error) => answerForError(this.#state, error));
-      await ahead;
+    const state = this.#state;
+    // A call from inside a wrapped tool is one of that tool's writes.
+    const endCall = currentWire()?.beginCall();
+    let queued: Queued = {};
+    const freezeAndRun = async (place: Place): Promise<TurnResult> => {
+      // Before the queue, where the caller could still change the arguments.
+      const frozen = freezeWrite(state, write);
+      queued = queuedAs(frozen.call);
+      return runWrite(state, write, frozen, place);
+    };
+    const run = async (place: Place): Promise<TurnResult> => {
+      if (place.beginsResponse) noteResponse(state.memory);
+      const answer = await freezeAndRun(place).catch((error) => answerForError(state, error));
+      await place.failedAhead;
+      noteWrite(state.memory, answer.status === 'refused' ? answer : {});
+      state.hasWritten = true;
+      endCall?.(fateOfCall(answer, write.action?.policy?.callerOnly));
       // A refusal can be ready before the framework has dispatched the rest of the response.
       if (answer.status === 'refused') await setImmediate();
       return answer;
     };
     // Not `processing`: "you were refunded" must not go out behind a refund that may yet fail.
-    return this.#queue.add(write.history, run, ({ status }) => status === 'succeeded');
+    return this.#queue.add(write.history, run, ({ status }) => (status === 'succeeded' ? undefined : queued));
   }
 
   /**
@@ -101,11 +118,12 @@ export class Turn {
    * another call in its place. It takes its place among the writes, and never throws.
    */
   cancel(operationId: string, { history }: Pick<CallOptions, 'history'> = {}): Promise<Withdrawal> {
-    const run = async (ahead: Promise<boolean>): Promise<Withdrawal> => {
-      await ahead;
+    const run = async ({ beginsResponse, failedAhead }: Place): Promise<Withdrawal> => {
+      if (beginsResponse) noteResponse(this.#state.memory);
+      await failedAhead;
       return withdraw(this.#state, operationId).catch(withdrawalUnheard);
     };
-    return this.#queue.add(history, run, ({ operation }) => operation?.effect === 'none');
+    return this.#queue.add(history, run, ({ operation }) => (operation?.effect === 'none' ? undefined : {}));
   }
 
   /** @internal Logs a piece of advice about a tool, the first time that this client has cause to. */

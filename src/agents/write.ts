@@ -4,9 +4,10 @@ import { freeze, waitField, type FrozenCall } from '../client/call';
 import type { Context } from '../client/context';
 import { runsInline, settle, upToDate, type Waiting } from '../client/settle';
 import type { Action } from '../domain/action/definition';
+import { isStoppedBy, type Queued } from '../domain/admission/apart';
 import { noteAnswer } from '../domain/admission/memory';
-import type { Met } from '../domain/admission/situation';
-import { duration, type Duration } from '../domain/duration';
+import type { Met, Offer, TurnCall } from '../domain/admission/situation';
+import type { Duration } from '../domain/duration';
 import { parse, type OncewardError } from '../domain/errors';
 import { isAccepted, isClosed, mayHaveHappened } from '../domain/operation/outcome';
 import { processWide } from '../domain/process-wide';
@@ -14,7 +15,8 @@ import { heldCallMayAdvance } from '../domain/operation/waiting';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { questionAbout, recordAnswer, type Consent } from './approval/questions';
 import { disclose, stateOf } from './disclose';
-import { blocked, forbidden, notAsked, refusedNow, skipped, unreadable } from './refusals';
+import type { Place } from './queue';
+import { blocked, forbidden, notAsked, offer, refusedNow, skipped, TAKE, unreadable } from './refusals';
 import type { TurnResult } from './results';
 import { tell, unanswered, type Offers } from './tell';
 import type { Done, TurnState } from './turn-state';
@@ -38,6 +40,14 @@ export interface Write extends CallOptions, Pick<Waiting, 'isOver'> {
   consent?: Consent;
   /** Whether this call may take the steps of an open operation that it repeats. By default it may. */
   mayResume?(operationId: string): Promise<boolean>;
+  /** Behind the proxy, an offer is taken by giving its value. */
+  proxy?: TurnCall['proxy'] & Pick<TurnCall, 'again'>;
+}
+
+/** A write whose arguments the caller can no longer change. */
+export interface Frozen {
+  call: FrozenCall;
+  wait: number;
 }
 
 /** What was thrown behind an answer, for a framework that steers its runs by throwing. */
@@ -46,17 +56,29 @@ export const thrownBehind = processWide('thrownBehind', () => new WeakMap<object
 const UNFINISHED_ADVICE =
   'A write was held by an operation that no finished turn has reported. If its reply did reach the user, call turn.finish() after each reply, and client.markReported() after a later message.';
 
-/** Runs a write once those `ahead` of it have ended. */
-export async function runWrite(state: TurnState, write: Write, ahead: Promise<boolean>): Promise<TurnResult> {
+/** What the calls behind this one in the queue know of it. */
+export function queuedAs({ action, about }: FrozenCall): Queued {
+  return { tool: action.name, about: action.untargeted ? about : undefined };
+}
+
+/** Runs a write once those ahead of it have ended. */
+export async function runWrite(
+  state: TurnState,
+  write: Write,
+  { call, wait }: Frozen,
+  place: Place,
+): Promise<TurnResult> {
   const { context } = state;
-  const { action, isOver, consent } = write;
-  // Before the queue, where the caller could still change the arguments.
-  const { call, wait } = freezeWrite(state, write);
-  const isBehindFailure = !(await ahead) || consent?.isBehindQuestion === true;
+  const { action, isOver, consent, proxy } = write;
+  const standingOffer = place.beginsResponse ? state.memory.offer : undefined;
+  const isStopped = (await place.failedAhead).some((failed) => isStoppedBy(failed, queuedAs(call)));
+  const isBehindFailure = isStopped || consent?.isBehindQuestion === true;
 
   const way = { sendsNow: runsInline(context, action, wait), claimIf: consent?.claimIf };
-  const admitted = await admitWrite(state, call, isBehindFailure, way);
+  const again = proxy ? proxy.again : standingOffer;
+  const admitted = await admitWrite(state, call, { queuedBehindFailure: isBehindFailure, again, proxy }, way);
   if (admitted.kind === 'skipped') return isBehindFailure ? skipped() : notAsked();
+  if (admitted.kind === 'offer') return makeOffer(state, admitted, proxy ? TAKE.byArgument : TAKE.byNextWrite);
 
   const waiting = { wait, action, isOver, stopsWhenDelayed: true };
   if (admitted.kind === 'conflict' || admitted.kind === 'held') {
@@ -102,45 +124,46 @@ function offersOf({ canCancel, consent }: Write): Offers {
   return { cancel: canCancel, chat: consent !== undefined && !consent.cannotAsk };
 }
 
-export function freezeWrite(state: TurnState, write: Write): { call: FrozenCall; wait: number } {
+export function freezeWrite(state: TurnState, write: Write): Frozen {
   const { action, toolCallId } = write;
   const wait = parse(waitField, write.wait, 'wait');
   const call = freeze(state.context, action, write.readInput(), state.origin, { toolCallId, wait });
   state.history = write.history ?? state.history;
-  // Only a further write needs it, and a long history takes time to read.
-  if ((action.perRequest ?? 1) > 1) state.recall(write.history);
+  // An action's only write needs none of it, and a long history takes time to read.
+  if (action.policy.callerOnly || (action.perRequest ?? 1) > 1) state.recall(write.history);
   return { call, wait };
 }
 
 export async function admitWrite(
   state: TurnState,
   call: FrozenCall,
-  queuedBehindFailure: boolean,
+  asked: Pick<TurnCall, 'queuedBehindFailure' | 'again' | 'proxy'>,
   way: Pick<Way, 'sendsNow' | 'claimIf'>,
 ): Promise<Accepted> {
   await state.seen();
-  const { sharedTarget = false, perRequest = 1, cooldown = 0, key } = call.action;
-  const turn = {
-    queuedBehindFailure,
-    seen: state.memory.ends,
-    answeredCalls: state.memory.answeredCalls,
-    sharedTarget,
-    perRequest,
-    cooldown: duration.parse(cooldown),
-    ...state.position,
-  };
-  const likelyNew = state.isUntouched && !key;
+  const { ends: seen, answeredCalls, own, shown } = state.memory;
+  const turn = { ...asked, seen, answeredCalls, own, shown, ...state.position };
+  const likelyNew = state.isUntouched && !call.action.key;
   state.isUntouched = false;
   return accept(state.context, call, { turn, likelyNew, ...way });
 }
 
 async function refuse(state: TurnState, met: Met<OperationRow>, offers?: Offers): Promise<TurnResult> {
-  const { kind, operation } = met;
+  const { kind, operation, untilShown } = met;
   if (kind === 'held' && wasNeverReported(state, operation)) {
     state.adviseOnce('unfinished', { operationId: operation.id, action: operation.action }, UNFINISHED_ADVICE);
   }
   const others = met.others?.map((other) => state.mention(stateOf(other)));
-  return blocked(kind as 'conflict' | 'held', await state.describe(operation), { others, offers });
+  return blocked(kind as 'conflict' | 'held', await state.describe(operation), { others, offers, untilShown });
+}
+
+async function makeOffer(
+  state: TurnState,
+  { operation, again }: Offer<OperationRow>,
+  take: (again: string) => string,
+): Promise<TurnResult> {
+  const ago = state.context.ledger.clock.now() - operation.createdAt;
+  return offer(await state.describe(operation), { ago, again, take });
 }
 
 function wasNeverReported({ position }: TurnState, { conversation, summary, reports }: OperationRow): boolean {

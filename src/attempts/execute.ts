@@ -79,7 +79,11 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
   const answered = await within(left, (abort) => {
     answer = watch(
       withSignal({ idempotencyKey: attempt.key, operationId, attempt: number }, abort),
-      { hasKeys: fence.state.policy.contract.keyRetention > 0, harmless: action.harmless, onLeave: permit?.noteLeaving },
+      {
+        hasKeys: fence.state.policy.contract.keyRetention > 0,
+        harmless: action.harmless,
+        onLeave: permit?.noteLeaving,
+      },
       () => observe(deps, { row, attempt: number }, () => send(action, ready.payload, withSignal(context, abort))),
     );
     // However late the answer comes, it is recorded.

@@ -4,10 +4,14 @@ import { getReady } from '../attempts/readiness';
 import { record, type Recorded } from '../attempts/record';
 import type { Action } from '../domain/action/definition';
 import { clipMessage, toIdentifier, toSuccess } from '../domain/action/receipt';
+import { wordsOf } from '../domain/ending/complaint';
+import type { Ending } from '../domain/ending/evidence';
+import { judge, type Verdict } from '../domain/ending/judge';
 import { OncewardError } from '../domain/errors';
 import type { AttemptAnswer, Command } from '../domain/operation/commands';
 import type { Attempt, State } from '../domain/operation/state';
 import { claimUse, readUse, type AttemptId, type Use } from '../ledger/attempt-ids';
+import { readHistory } from '../ledger/history';
 import type { OperationRow } from '../ledger/read';
 import { isIntact, readFull } from '../ledger/requests';
 import { find, type Context } from './context';
@@ -28,7 +32,8 @@ export interface AttemptRef {
 
 /** How an attempt ended, in its sender's words. */
 export interface Report extends AttemptRef {
-  answer: 'succeeded' | 'no_effect' | 'uncertain';
+  /** With `returned` and `threw` the sender does not say what came of it, and its result or message is judged. */
+  answer: 'returned' | 'threw' | 'succeeded' | 'no_effect' | 'uncertain';
   objectId?: unknown;
   requestId?: unknown;
   result?: unknown;
@@ -106,18 +111,38 @@ export async function askToSend(
 export async function reportAttempt(context: Context, report: Report): Promise<OperationRow> {
   const token = tokenOf(context, report);
   const use = await readUse(context.ledger.database, { token });
-  const recorded = use && (await recordAnswer(context, use.operationId, token, await toAnswer(report)));
+  const answer = use && (await toAnswer(context, use.operationId, report));
+  const recorded = answer && (await recordAnswer(context, use.operationId, token, answer));
   if (!recorded || !attemptOf(recorded.state, token)) {
     throw new OncewardError('not_found', 'No attempt has this attemptId. Report only after `send: true`.');
   }
   return find(context, { tenant: report.tenant, operationId: use.operationId });
 }
 
-async function toAnswer(report: Report): Promise<AttemptAnswer> {
-  const { answer, requestId, message, retryable = false } = report;
-  if (answer === 'succeeded') return { kind: 'success', ...(await toSuccess(report)) };
+const MEANINGS = { succeeded: 'succeeded', no_effect: 'failed', uncertain: 'unknown' } as const;
+
+async function toAnswer(context: Context, operationId: string, report: Report): Promise<AttemptAnswer> {
+  const { answer, result, requestId, retryable = false } = report;
+  const verdict: Verdict =
+    answer === 'returned' || answer === 'threw'
+      ? await judgeReport(context, operationId, answer === 'threw' ? { error: report.message } : { result })
+      : { status: MEANINGS[answer] };
+  if (verdict.status === 'succeeded') return { kind: 'success', ...(await toSuccess(report)) };
+
+  const message = answer === 'returned' ? wordsOf({ result }) : report.message;
   const setback = { requestId: toIdentifier(requestId), details: { message: message && clipMessage(message) } };
-  return answer === 'no_effect' ? { kind: answer, retryable, ...setback } : { kind: answer, ...setback };
+  if (verdict.status === 'errored') return { kind: 'errored', why: verdict.why, ...setback };
+  return verdict.status === 'failed' ? { kind: 'no_effect', retryable, ...setback } : { kind: 'uncertain', ...setback };
+}
+
+/** The sender's requests are out of view, so its word is all that there is. */
+async function judgeReport({ ledger }: Context, operationId: string, ending: Ending): Promise<Verdict> {
+  const row = await readFull(ledger.database, operationId);
+  const hasTarget = row && row.targetHash !== ledger.identity.target(row.tenant, row.action, row.action);
+  const [claimed] = await readHistory(ledger.database, operationId);
+  const hasContract = claimed?.type === 'claimed' && claimed.policy.contract.keyRetention > 0;
+  const isStrict = row?.namedBy !== 'turn' || hasTarget === true || hasContract;
+  return judge({ ending, input: JSON.parse(row?.payload ?? 'null'), writes: [], isStrict });
 }
 
 async function recordAnswer(

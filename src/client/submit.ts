@@ -1,8 +1,10 @@
 import type { Span } from '@opentelemetry/api';
 import type { ClientBase } from 'pg';
 import { z } from 'zod';
+import { currentWire } from '../attempts/outgoing';
 import type { Action } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
+import { fateOfCall } from '../domain/ending/judge';
 import { OncewardError, parse } from '../domain/errors';
 import { name, operationId } from '../domain/fields';
 import type { Outcome } from '../domain/operation/outcome';
@@ -54,9 +56,18 @@ const requestSchema = z.strictObject({
 });
 
 export function submit(context: Context, action: Action, request: RunRequest, waits: boolean): Promise<Outcome> {
-  return inSpan(waits ? 'onceward.run' : 'onceward.submit', (span) =>
+  // A call from inside a wrapped tool is one of that tool's writes.
+  const endCall = currentWire()?.beginCall();
+  const running = inSpan(waits ? 'onceward.run' : 'onceward.submit', (span) =>
     acceptAndWait(context, action, request, waits, span),
   );
+  if (endCall) {
+    running.then(
+      (outcome) => endCall(fateOfCall(outcome)),
+      (error) => endCall(error instanceof OncewardError && error.code !== 'unavailable' ? 'refused' : 'unsure'),
+    );
+  }
+  return running;
 }
 
 async function acceptAndWait(

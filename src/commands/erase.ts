@@ -30,7 +30,11 @@ const schema = z
   .strictObject({
     tenant: typedName.describe("The operation's or the subject's tenant"),
     operationId: operationId.optional(),
-    subject: typedName.optional().describe("Every operation that named this subject, or has this address or phone number in a wrapped tool's input"),
+    subject: typedName
+      .optional()
+      .describe(
+        "Every operation that named this subject, or has this address or phone number in a wrapped tool's input",
+      ),
   })
   .refine(({ operationId, subject }) => !operationId !== !subject, 'must name either an operation or a subject');
 

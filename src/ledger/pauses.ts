@@ -1,4 +1,6 @@
 import type { Queryable } from './database';
+import { conditions } from './list';
+import { statement } from './parameters';
 
 /** An action, for one tenant or for all. */
 export interface Scope {
@@ -10,6 +12,8 @@ export interface Pause extends Scope {
   by: string;
   /** Milliseconds since 1970, on the ledger's clock. */
   since: number;
+  /** Only their callers can run its operations, as with a wrapped tool. So calls are turned away, and none waits. */
+  callerOnly?: true;
 }
 
 /** Pausing what is paused keeps the first author and time. */
@@ -39,16 +43,20 @@ export async function removePause(db: Queryable, { action, tenant = '' }: Scope,
 /** All pauses, or those that hold for one tenant: its own, and those of all tenants. */
 export async function readPauses(db: Queryable, onlyFor?: string): Promise<Pause[]> {
   const rows = await db.query<Pause>(
-    `select action, tenant, paused_by as by, onceward.ms(paused_at) as since from onceward.pauses
-     where $1::text is null or tenant in ('', $1) order by 1, 2`,
+    `select action, tenant, paused_by as by, onceward.ms(paused_at) as since,
+       (select summary->'callerOnly' from onceward.operations o
+        where o.action = p.action and o.tenant = coalesce($1, nullif(p.tenant, ''), o.tenant)
+        order by seq desc limit 1) as "callerOnly"
+     from onceward.pauses p where $1::text is null or tenant in ('', $1) order by 1, 2`,
     [onlyFor ?? null],
   );
-  return rows.map(({ action, tenant, by, since }) => ({ action, ...(tenant && { tenant }), by, since }));
+  return rows.map(({ action, tenant, by, since, callerOnly }) => ({ action, ...(tenant && { tenant }), by, since, ...(callerOnly && { callerOnly }) }));
 }
 
-/** Whether any operation has this action or tenant. */
-export async function isUsed(db: Queryable, column: keyof Scope, name: string): Promise<boolean> {
-  return (await db.query(`select from onceward.operations where ${column} = $1 limit 1`, [name])).length > 0;
+/** Whether any operation has this action, this tenant, or both. */
+export async function isUsed(db: Queryable, { action, tenant }: Partial<Scope>): Promise<boolean> {
+  const [text, values] = statement((bind) => `select from onceward.operations o where ${conditions({ action, tenant }, bind)} limit 1`);
+  return (await db.query(text, values)).length > 0;
 }
 
 /** The actions of the latest operations, or of those among them that are one tenant's. */

@@ -76,7 +76,10 @@ const MOST_LOCKED = 4;
 function locksOfActor(actorHash: string, about: readonly string[]): Lock[] {
   if (about.length > MOST_LOCKED) return [{ name: actorHash, shared: false }];
   const values = [...new Set(about.map(valueOf))].sort();
-  return [{ name: actorHash, shared: true }, ...values.map((value) => ({ name: `${actorHash}/${value}`, shared: false }))];
+  return [
+    { name: actorHash, shared: true },
+    ...values.map((value) => ({ name: `${actorHash}/${value}`, shared: false })),
+  ];
 }
 
 const together = batched(

@@ -65,7 +65,8 @@ export async function pruneTurns(
   db: Queryable,
   { cutoff, holdingSince, tenant }: TurnsToPrune,
 ): Promise<{ holds: number; reports: number; turns: number }> {
-  const holds = (await deleteInPages(db, HOLDS, [cutoff, tenant])) + (await deleteInPages(db, ACTOR_HOLDS, [cutoff, tenant]));
+  const holds =
+    (await deleteInPages(db, HOLDS, [cutoff, tenant])) + (await deleteInPages(db, ACTOR_HOLDS, [cutoff, tenant]));
   const reports = await deleteInPages(db, REPORTS, [cutoff, tenant]);
 
   // A request that arrived while a write was under way may have made no call yet, and so have no hold. Without its

@@ -6,7 +6,7 @@ import { Client as Host, InMemoryTransport } from '@modelcontextprotocol/client'
 import type { Page } from 'playwright-core';
 import { createClient, NoEffectError } from 'onceward';
 import { startSocketProxy } from 'onceward/testing';
-import { callTool, defineTool } from '../../src/agents/protect';
+import { callTool, defineTool } from '../support/call-tool';
 import { McpProxy } from '../../src/agents/proxy/proxy';
 import { signInLink } from '../../src/server/console/session';
 import { createShop } from '../support/agents/shop';

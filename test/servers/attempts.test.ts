@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { createClient, type Client } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
-import { callTool, defineTool } from '../../src/agents/protect';
+import { callTool, defineTool } from '../support/call-tool';
 import { ROOT, runCommand } from '../support/command';
 import { eventTypes, ref, silent, sql, tenant, until, useFixtures, workflowEnd } from '../support/core';
 import { waitForTemporal } from '../support/patient-callers';

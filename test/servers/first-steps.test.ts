@@ -4,7 +4,7 @@ import pino from 'pino';
 import { z } from 'zod';
 import { protect } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
-import { callTool, defineTool } from '../../src/agents/protect';
+import { callTool, defineTool } from '../support/call-tool';
 import { ref, request, tenant, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 

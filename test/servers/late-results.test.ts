@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, ClientOptions } from 'onceward';
 import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
-import { callTool, defineTool } from '../../src/agents/protect';
+import { callTool, defineTool } from '../support/call-tool';
 import { applyMissedReports } from '../../src/client/late';
 import { clientWithContext } from '../support/context';
 import { eventTypes, quickRetry, ref, request, sql, tenant, until, useFixtures } from '../support/core';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { fakeAction } from 'onceward/testing';
-import { callTool, defineTool } from '../../src/agents/protect';
+import { callTool, defineTool } from '../support/call-tool';
 import { useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 

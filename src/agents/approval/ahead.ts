@@ -2,7 +2,7 @@
 import { settle } from '../../client/settle';
 import { noteAnswer } from '../../domain/admission/memory';
 import { outcomeOf } from '../../ledger/read';
-import { CallQueue } from '../queue';
+import { CallQueue, type Place } from '../queue';
 import type { TurnResult } from '../results';
 import { deniedTooLate, denialUnheard, tell } from '../tell';
 import type { TurnState } from '../turn-state';
@@ -11,6 +11,8 @@ import { questionAbout, recordAnswer } from './questions';
 
 /** Where a tool with `approval: 'chat'` keeps what records a no. A copy made by spreading has it too. */
 export const DENY = Symbol.for('onceward.deny');
+
+const AT_ONCE = { queuedBehindFailure: false };
 
 /** A turn's side of approvals that a framework settles outside the call itself. */
 export class Approvals {
@@ -27,12 +29,12 @@ export class Approvals {
    * this payload. Nothing is sent, and it never rejects: the call itself will meet the same error, and answer it.
    */
   isNeeded(write: Write): Promise<boolean> {
-    const check = async (ahead: Promise<boolean>): Promise<boolean> => {
-      if (await ahead) return this.#raiseQuestion(write).catch(() => false);
+    const check = async ({ failedAhead }: Place): Promise<boolean> => {
+      if ((await failedAhead).length === 0) return this.#raiseQuestion(write).catch(() => false);
       this.#behindQuestion.add(write.toolCallId);
       return false;
     };
-    return this.#queue.add(write.history, check, (isAsked) => !isAsked);
+    return this.#queue.add(write.history, check, (isAsked) => (isAsked ? {} : undefined));
   }
 
   /** The framework would run "you were refunded" at once, while the refund before it waits for the user. */
@@ -44,7 +46,7 @@ export class Approvals {
   async deny(write: Write, reason?: unknown): Promise<TurnResult | undefined> {
     const state = this.#state;
     try {
-      const admitted = await admitWrite(state, freezeWrite(state, write).call, false, { claimIf: () => false });
+      const admitted = await admitWrite(state, freezeWrite(state, write).call, AT_ONCE, { claimIf: () => false });
       if (admitted.kind !== 'repeat' || admitted.operation.conversation !== state.position.conversation)
         return undefined;
       const outcome = outcomeOf(await recordAnswer(state, admitted.operation, { approved: false, reason }));
@@ -61,7 +63,9 @@ export class Approvals {
     const { action, toolCallId } = write;
     if (!action.needsApproval && !state.position.ask) return false;
     const claimIf = (needsApproval: boolean): boolean => needsApproval;
-    const admitted = await admitWrite(state, freezeWrite(state, write).call, false, { claimIf });
+    const { call } = freezeWrite(state, write);
+    // An offer that is taken here only becomes a question.
+    const admitted = await admitWrite(state, call, { ...AT_ONCE, again: state.memory.offer }, { claimIf });
     if (admitted.kind !== 'new' && admitted.kind !== 'repeat') return false;
     if (admitted.kind === 'new') await settle(state.context, admitted.operation, { wait: 0, action, isNew: true });
 

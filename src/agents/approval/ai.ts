@@ -39,7 +39,7 @@ interface Part {
 /** What one tool needs to ask in the chat: hooks to add to it, and what its `execute` gives the turn. */
 export function askInChat(
   turn: Turn,
-  writeOf: (input: unknown, details: CallDetails) => Write,
+  writeOf: (input: unknown, details: CallDetails) => Write | undefined,
   own: ApprovalHooks = {},
 ): { hooks: ApprovalHooks & Deniable; consentFor(details: CallDetails): Consent } {
   const checks = new WeakMap<object, Map<string | undefined, Promise<boolean>>>();
@@ -49,7 +49,9 @@ export function askInChat(
   function isNeeded(input: unknown, details: CallDetails): Promise<boolean> {
     const step = Object(details.messages) as object;
     const ofStep = checks.get(step) ?? new Map();
-    const check = ofStep.get(details.toolCallId) ?? turn.approvals.isNeeded(writeOf(input, details));
+    const write = writeOf(input, details);
+    if (!write) return Promise.resolve(false);
+    const check = ofStep.get(details.toolCallId) ?? turn.approvals.isNeeded(write);
     checks.set(step, ofStep.set(details.toolCallId, check));
     return check;
   }
@@ -68,7 +70,10 @@ export function askInChat(
       // The SDK checks an answer by asking again. On a no, version 6 would say "denied" of what an operator has approved.
       return true;
     },
-    [DENY]: (input, details, reason) => turn.approvals.deny(writeOf(input, details), reason),
+    async [DENY](input, details, reason) {
+      const write = writeOf(input, details);
+      return write && turn.approvals.deny(write, reason);
+    },
   };
 
   function consentFor(details: CallDetails): Consent {

@@ -1,9 +1,9 @@
 import { EventEmitter, on } from 'node:events';
 import { askInChat, type ApprovalHooks } from '../approval/ai';
-import { callTool, cannotRun, defineTools, outputOf, writeFor } from '../protect';
-import type { Called, ProtectedTool, Rule } from '../protect';
+import { callTool, cannotRun, outputOf, writeToApprove, type Called } from '../protect';
 import { isAnswer } from '../results';
 import { liveTurn } from '../saved-turn';
+import { defineTools, type ProtectedTool, type Rule } from '../tool-rules';
 import { asksInChat, type ApprovalOptions } from '../tools';
 import type { Turn } from '../turn';
 
@@ -52,7 +52,7 @@ function wrap(turn: Turn, write: ProtectedTool, name: string, tool: SdkTool, inC
   const chat = inChat
     ? askInChat(
         turn,
-        (input, { toolCallId, messages }) => writeFor(write, { input, toolCallId, history: messages }),
+        (input, { toolCallId, messages }) => writeToApprove(write, { input, toolCallId, history: messages }),
         tool,
       )
     : undefined;

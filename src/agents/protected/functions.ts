@@ -1,7 +1,8 @@
 import { OncewardError } from '../../domain/errors';
-import { callTool, defineTools, outputOf, type Rule, type ToolCall } from '../protect';
+import { callTool, outputOf, type ToolCall } from '../protect';
 import type { TurnResult } from '../results';
 import { liveTurn } from '../saved-turn';
+import { defineTools, type Rule } from '../tool-rules';
 import type { Turn } from '../turn';
 
 /** What your loop knows of a call. The function gets it too, as its second argument. */

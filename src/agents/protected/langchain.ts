@@ -1,8 +1,10 @@
 import type { ToolRuntime } from '@langchain/core/tools';
+import type { Ending } from '../../domain/ending/evidence';
 import { askInChat } from '../approval/langchain';
 import type { Consent } from '../approval/questions';
-import { callTool, cannotRun, defineTools, outputOf, type Called, type ProtectedTool, type Rule } from '../protect';
+import { callTool, cannotRun, outputOf, type Called } from '../protect';
 import { turnFinder } from '../saved-turn';
+import { defineTools, type ProtectedTool, type Rule } from '../tool-rules';
 import { asksInChat, type ApprovalOptions } from '../tools';
 import type { Turn } from '../turn';
 
@@ -66,6 +68,7 @@ function wrap<Context>(
         history: (runtime?.state as { messages?: unknown } | undefined)?.messages,
         signal: runtime?.signal,
         interrupts: isInterrupt,
+        unwrap: (ending) => contentOf(ending, tool),
         consent,
       });
     const called = await (inChat ? askInChat(turn, call) : call());
@@ -87,6 +90,16 @@ async function resultOf(returned: unknown, manager: RunManager | undefined): Pro
     // A listener that fails must not stop the tool half way.
     await manager?.handleToolEvent?.(value).catch(() => {});
   }
+}
+
+/** What the model will read of a result. A tool may give it with an artifact, or make the message itself. */
+function contentOf(ending: Ending, { responseFormat }: Pick<OwnTool<unknown>, 'responseFormat'>): Ending {
+  const { result } = ending;
+  if (responseFormat === 'content_and_artifact' && Array.isArray(result)) return { result: result[0] };
+  const { type, status, content } = Object(result) as { type?: string; status?: string; content?: unknown };
+  if (type !== 'tool' || content === undefined) return ending;
+  const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
+  return { result: { isError: status === 'error', content: blocks } };
 }
 
 /** LangGraph's `interrupt()` pauses the graph by throwing. Its other control flow may come after an effect. */

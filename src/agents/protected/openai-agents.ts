@@ -1,8 +1,10 @@
 import type { FunctionTool, RunContext } from '@openai/agents';
+import type { Ending } from '../../domain/ending/evidence';
 import { askInChat, nameOf } from '../approval/openai-agents';
-import { callTool, cannotRun, defineTools, outputOf, writeFor, type ProtectedTool, type Rule } from '../protect';
+import { callTool, cannotRun, outputOf, writeToApprove } from '../protect';
 import { isAnswer } from '../results';
 import { turnFinder } from '../saved-turn';
+import { defineTools, type ProtectedTool, type Rule } from '../tool-rules';
 import { asksInChat, type ApprovalOptions } from '../tools';
 import type { Turn } from '../turn';
 import type { Write } from '../write';
@@ -51,7 +53,7 @@ function wrap<Context>(
   async function writeOf(text: string, toolCallId?: string): Promise<Write | undefined> {
     const parsed = await parseInput(tool, text);
     if (parsed && !parsed.success) return undefined;
-    return writeFor(write, { input: parsed ? parsed.value : readJson(text), toolCallId });
+    return writeToApprove(write, { input: parsed ? parsed.value : readJson(text), toolCallId });
   }
   const chat = inChat ? askInChat({ name: nameOf(tool), turnOf, writeOf, ownNeed: needsApproval }) : undefined;
 
@@ -73,6 +75,7 @@ function wrap<Context>(
         run: tool.timeoutMs === undefined ? run : () => Promise.race([run(), timeoutOf(details.signal)]),
         toolCallId: details.toolCall?.callId,
         signal: details.signal,
+        unwrap: originalOf,
         consent: chat?.consentFor(this, context, details.toolCall?.callId),
       });
       return called.kind === 'threw' && called.error instanceof CaughtError ? called.error.output : outputOf(called);
@@ -81,6 +84,10 @@ function wrap<Context>(
     customDataExtractor:
       customDataExtractor && ((call) => (isAnswer(call.output) ? undefined : customDataExtractor(call))),
   };
+}
+
+function originalOf(ending: Ending): Ending {
+  return ending.error instanceof CaughtError ? { error: ending.error.original ?? ending.error } : ending;
 }
 
 /**

@@ -4,7 +4,9 @@ import {
   type JSONRPCRequest,
   type Tool,
 } from '@modelcontextprotocol/client';
-import { defineTool, defineTools, requireTools, type ProtectedTool, type Rule, type ToolRule } from '../protect';
+import { OncewardError } from '../../domain/errors';
+import { defineTool, defineTools, onlyReads, requireTools } from '../tool-rules';
+import type { ProtectedTool, Rule, ToolRule } from '../tool-rules';
 import { envelopeOf } from './envelope';
 import type { Peer } from './peer';
 
@@ -15,7 +17,7 @@ export interface Choice {
   only?: string[];
 }
 
-/** The host says nothing of where a user's message begins, so an identical call this soon is taken for a retry. */
+/** The host says nothing of where a user's message begins, so an identical call this soon may be a retry. */
 const COOLDOWN = '15m';
 
 /** A server whose cursors never end must not keep every call waiting. */
@@ -35,6 +37,11 @@ export class Catalog {
   /** Throws `invalid_input` for a misspelt rule. */
   constructor(server: Peer, fingerprint: string, { rules = {}, only }: Choice) {
     defineTools(Object.keys(rules), rules);
+    const watched = Object.entries(rules).find(([, rule]) => typeof rule === 'object' && rule.harmless);
+    if (watched) {
+      const why = "the proxy cannot see a server's own requests, so leave it out";
+      throw new OncewardError('invalid_input', `Invalid rule for ${watched[0]}: harmless: ${why}.`);
+    }
     this.#server = server;
     this.#fingerprint = fingerprint;
     this.#rules = new Map(Object.entries(rules));
@@ -77,6 +84,13 @@ export class Catalog {
     if (rule !== undefined) return rule !== 'read';
     const { readOnlyHint, idempotentHint } = listed?.annotations ?? {};
     return !this.#only && readOnlyHint !== true && idempotentHint !== true;
+  }
+
+  /** Whether this call changes nothing. One of an idempotent tool is passed on too, but may. */
+  isRead(name: string, listed: Tool | undefined, input: unknown): boolean {
+    const rule = this.#rules.get(name);
+    if (typeof rule === 'object') return onlyReads(rule, input);
+    return !this.isWrite(name, listed) && (rule === 'read' || listed?.annotations?.readOnlyHint === true);
   }
 
   /** The write as an action, under a name that no other server's tool has. It throws if that name is not known yet. */

@@ -1,6 +1,6 @@
-// What a server's response to a write says about its effect.
+// What the protocol itself says about a write's effect. What the tool says is judged as any wrapped tool's word is.
 import { isInputRequiredResult, ProtocolErrorCode, type JSONRPCResponse } from '@modelcontextprotocol/client';
-import type { ToolRule } from '../protect';
+import type { ToolRule } from '../tool-rules';
 import { provesNoEffect } from '../tool-run';
 
 const HEADER_MISMATCH = -32020;
@@ -20,20 +20,22 @@ const REFUSALS: number[] = [
 const ABOUT_THE_RESULT = /Invalid (tools\/call|task creation) result|Output validation error/;
 
 /** `paused` is a server that needs something from the user first, and expects the same call again. */
-export type Ending = 'succeeded' | 'no_effect' | 'paused' | 'doubt';
+export type Ending = 'result' | 'no_effect' | 'paused' | 'doubt';
 
 export function endingOf(tool: string, response: JSONRPCResponse, rule: ToolRule): Ending {
   if ('error' in response) {
     const { code, message } = response.error;
     if (code === ProtocolErrorCode.UrlElicitationRequired) return 'paused';
+    // Servers do report "not found" and "rate limited" in this way after a write, so the words decide nothing.
     const refused = REFUSALS.includes(code) && !ABOUT_THE_RESULT.test(message);
     return refused || provesNoEffect(rule, { error: response.error }) ? 'no_effect' : 'doubt';
   }
   const { result } = response;
   if (isInputRequiredResult(result)) return 'paused';
-  if (provesNoEffect(rule, { result })) return 'no_effect';
-  if (result.isError !== true) return 'succeeded';
-  return isWrappedRefusal(tool, textOf(response)) ? 'no_effect' : 'doubt';
+  if (result.isError !== true) return 'result';
+  const text = textOf(response);
+  if (ABOUT_THE_RESULT.test(text)) return 'doubt';
+  return isWrappedRefusal(tool, text) ? 'no_effect' : 'result';
 }
 
 /** The server's own words for an error. */

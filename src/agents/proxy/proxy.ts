@@ -6,17 +6,21 @@ import {
   type ClientCapabilities,
   type JSONRPCMessage,
   type JSONRPCRequest,
+  type JSONRPCResultResponse,
   type RequestId,
+  type Tool,
   type Transport,
 } from '@modelcontextprotocol/client';
 import { Background } from '../../client/background';
 import type { Client } from '../../client/client';
 import type { Duration } from '../../domain/duration';
+import { complaintIn } from '../../domain/ending/complaint';
 import { messageOf, parse } from '../../domain/errors';
 import { name } from '../../domain/fields';
 import { settingsSchema } from '../mcp-calls';
 import { Catalog, type Choice } from './catalog';
 import { hasEnvelope, mirroredHeaders } from './envelope';
+import { Errors, takeAgainArgument, withAgainArgument } from './offers';
 import { Peer, type NoAnswer } from './peer';
 import { Requests } from './requests';
 import type { Upstream } from './upstream';
@@ -36,6 +40,13 @@ export interface ProxyOptions extends Choice {
   onChecked?(tools: { writes: string[]; others: string[] }): void;
 }
 
+interface Passed {
+  request: JSONRPCRequest;
+  stream?: AbortController;
+  /** The tool's name, for a call that is safe to repeat but not read-only. */
+  changes?: string;
+}
+
 const optionsSchema = settingsSchema.extend({ actor: name.optional() });
 
 /** As long as the official client would wait for a handshake. */
@@ -53,11 +64,12 @@ export class McpProxy {
   readonly #catalog: Catalog;
   readonly #requests: Requests;
   readonly #writes: Writes;
+  readonly #errors = new Errors();
   readonly #serving = new Background();
   /** The host's requests that the server has not been given. */
   readonly #kept = new Map<RequestId, AbortController>();
   /** Those that it has been given, and has yet to answer. */
-  readonly #passed = new Map<RequestId, { request: JSONRPCRequest; stream?: AbortController }>();
+  readonly #passed = new Map<RequestId, Passed>();
   /** Over HTTP, a request could overtake the end of the handshake. */
   #greeted: Promise<unknown> = Promise.resolve();
   /** Whether the host has sent nothing so far, as when the command is run by hand to check a setup. */
@@ -77,7 +89,7 @@ export class McpProxy {
     this.#server = server;
     this.#catalog = catalog;
     this.#requests = requests;
-    this.#writes = new Writes({ host, server, catalog, requests, redact, wait });
+    this.#writes = new Writes({ host, server, catalog, requests, errors: this.#errors, redact, wait });
     host.onmessage = (message) => this.#fromHost(message);
     server.onmessage = (message) => this.#fromServer(message);
   }
@@ -170,25 +182,34 @@ export class McpProxy {
         this.#catalog.forget();
         if (this.#catalog.needsCheck) await this.#catalog.tools(params);
       }
-      const tool = method === 'tools/call' && typeof params?.name === 'string' ? params.name : undefined;
-      const listed = tool === undefined ? undefined : (await this.#catalog.tools(params)).get(tool);
-      if (call.signal.aborted) return;
-      if (tool !== undefined && this.#catalog.isWrite(tool, listed)) {
-        await this.#writes.serve({ id, params: { ...params, name: tool }, listed, signal: call.signal });
-      } else {
-        this.#pass(request, listed && mirroredHeaders(params, listed));
+      if (method === 'tools/call' && typeof params?.name === 'string') {
+        await this.#callTool(request, params.name, call.signal);
+      } else if (!call.signal.aborted) {
+        this.#pass({ request });
       }
     } finally {
       if (this.#kept.get(id) === call) this.#kept.delete(id);
     }
   }
 
-  #pass(request: JSONRPCRequest, headers?: Record<string, string>): void {
+  async #callTool(request: JSONRPCRequest, name: string, signal: AbortSignal): Promise<void> {
+    const listed = (await this.#catalog.tools(request.params)).get(name);
+    if (signal.aborted) return;
+    const [params, again] = takeAgainArgument({ ...request.params, name });
+    const isRead = this.#catalog.isRead(name, listed, (params as { arguments?: unknown }).arguments ?? {});
+    if (!isRead && this.#catalog.isWrite(name, listed)) {
+      return this.#writes.serve({ id: request.id, params, listed, again, signal });
+    }
+    const passed = { request: { ...request, params }, changes: isRead ? undefined : name };
+    this.#pass(passed, listed && mirroredHeaders(params, listed));
+  }
+
+  #pass({ request, changes }: Passed, headers?: Record<string, string>): void {
     const { id, method, params } = request;
     // With no session, a request is cancelled by closing its stream.
     const byStream = this.#options.upstream.transport.hasPerRequestStream && hasEnvelope(params);
     const stream = byStream ? new AbortController() : undefined;
-    this.#passed.set(id, { request, stream });
+    this.#passed.set(id, { request, stream, changes });
     const unanswered = (message: string): void => {
       if (!this.#passed.delete(id)) return;
       this.#host.post({ jsonrpc: '2.0', id, error: { code: ProtocolErrorCode.InternalError, message } });
@@ -217,12 +238,24 @@ export class McpProxy {
       if (method === 'notifications/tools/list_changed') this.#catalog.forget();
       if (method === 'notifications/progress' && this.#writes.staleProgressTokens.has(params?.progressToken)) return;
     } else if (message.id !== undefined) {
-      if (this.#passed.get(message.id)?.request.method === 'initialize' && 'result' in message) {
-        this.#catalog.noteServer(message.result.serverInfo);
-        this.#options.upstream.transport.setProtocolVersion?.(String(message.result.protocolVersion));
-      }
+      const passed = this.#passed.get(message.id);
       this.#passed.delete(message.id);
+      if (passed && 'result' in message) return this.#host.post({ ...message, result: this.#read(passed, message) });
     }
     this.#host.post(message);
+  }
+
+  /** Learns from the result of a request that was passed on, and gives it as the host must get it. */
+  #read({ request, changes }: Passed, { result }: JSONRPCResultResponse): JSONRPCResultResponse['result'] {
+    if (request.method === 'initialize') {
+      this.#catalog.noteServer(result.serverInfo);
+      this.#options.upstream.transport.setProtocolVersion?.(String(result.protocolVersion));
+    }
+    if (changes && !complaintIn({ result }, request.params?.arguments)) this.#errors.noteWrite(changes);
+    if (request.method !== 'tools/list' || !Array.isArray(result.tools)) return result;
+    const tools = (result.tools as (Tool | null)[]).map((tool) =>
+      tool && this.#catalog.isWrite(tool.name, tool) ? withAgainArgument(tool) : tool,
+    );
+    return { ...result, tools };
   }
 }

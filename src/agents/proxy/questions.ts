@@ -8,8 +8,8 @@ import { mayHaveHappened } from '../../domain/operation/outcome';
 import { visibleLine } from '../../domain/visible';
 import { authorOf } from '../author';
 import { saidIn, scoped, yesOrNo } from '../mcp-calls';
-import { notWantedAgain, replyNotRecorded } from '../refusals';
-import type { Earlier, TurnResult } from '../results';
+import { blocked, notWantedAgain, replyNotRecorded } from '../refusals';
+import type { Earlier, Refusal, TurnResult } from '../results';
 import type { Request } from './requests';
 import type { Write } from './write';
 
@@ -18,6 +18,8 @@ export interface Question {
   about: Earlier;
   /** What the model is told if the user does not say. */
   otherwise: TurnResult;
+  /** The value of the offer that a yes takes. The model never gets it. */
+  again?: string;
 }
 
 const SHOWN_LENGTH = 500;
@@ -32,7 +34,10 @@ export function questionFor(answer: TurnResult, input: unknown): Question | unde
   // An operation with no `sent` belongs to another conversation, so this user knows nothing of it.
   if (about?.sent === undefined) return undefined;
   if (about.status === 'unknown') return { kind: 'happened', about, otherwise: answer };
-  return mayHaveHappened(about) ? { kind: 'again', about, otherwise: answer } : undefined;
+  if (!mayHaveHappened(about)) return undefined;
+  const { again, ...refusal } = answer as Refusal;
+  const otherwise = again === undefined ? answer : { ...refusal, message: blocked('held', about).message };
+  return { kind: 'again', about, otherwise, again };
 }
 
 export function formFor({ kind, about }: Question, tool: string, input: unknown): ElicitRequestFormParams {
@@ -66,7 +71,7 @@ export async function applyReply(
 
 /** The operation is made only after the user's reply. Made earlier, it would hold its target if they never answered. */
 async function review(
-  { about, otherwise }: Question,
+  { about, otherwise, again }: Question,
   yes: boolean,
   write: Write,
   request: Request,
@@ -77,7 +82,7 @@ async function review(
   const turn = client.turn({ ...options, requestId, onExtra: 'ask' });
   // If the hold has lapsed meanwhile, nobody would be asked and the call would be sent.
   if (!yes) write.withdraw();
-  const asked = await write.run(request, turn);
+  const asked = await write.run(request, turn, again);
   const saidNo = { ...otherwise, message: notWantedAgain(about) };
   if (asked.status !== 'awaiting_approval') return yes ? asked : saidNo;
 

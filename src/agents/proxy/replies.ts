@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ProtocolErrorCode, type JSONRPCErrorResponse, type Result, type Tool } from '@modelcontextprotocol/client';
 import { isError } from '../mcp-calls';
-import { isLocalError, type TurnResult } from '../results';
+import type { TurnResult } from '../results';
 import { hasEnvelope } from './envelope';
 import type { Write, WriteOptions } from './write';
 
@@ -12,14 +12,14 @@ export function replyFor(
   params: WriteOptions['params'],
   listed: Tool | undefined,
   answer: TurnResult,
-  heard?: Write['heard'],
+  write?: Write,
 ): Reply {
+  const heard = write?.heard;
   if (heard) {
     const { response, ending } = heard;
+    if (write.saysAll(answer)) return 'error' in response ? { error: response.error } : { result: response.result };
     // An attempt that did nothing does not undo the doubt of one before it.
-    const saysAll = ending === 'succeeded' || answer.effect === 'none' || isLocalError(answer);
-    if (saysAll) return 'error' in response ? { error: response.error } : { result: response.result };
-    if (answer.effect === 'possible' && 'result' in response && ending === 'doubt') {
+    if (answer.effect === 'possible' && 'result' in response && (ending === 'result' || ending === 'doubt')) {
       const { result } = response;
       return { result: { ...result, content: [...blocksOf(result), note(answer)] } };
     }
@@ -45,6 +45,8 @@ export function replyFor(
 /** The result of an earlier call with the same arguments. One that may be another account's is not this call's result. */
 export function keptResult(answer: TurnResult, input: unknown): Result | undefined {
   if (answer.earlier?.otherEnvironment) return undefined;
+  // An old page or count must not pass for a fresh one.
+  if (answer.status === 'refused' && answer.again !== undefined) return undefined;
   const isSame = answer.status === 'refused' && isDeepStrictEqual(answer.earlier?.sent, input);
   const outcome = isSame ? answer.earlier : answer;
   const result = outcome?.status === 'succeeded' ? outcome.result : undefined;

@@ -1,9 +1,11 @@
 import type { JSONRPCRequest, JSONRPCResponse, Tool } from '@modelcontextprotocol/client';
 import { currentAttempt, type CurrentAttempt } from '../../attempts/outgoing';
 import { NoEffectError, UncertainError } from '../../domain/errors';
-import { callTool, type ProtectedTool } from '../protect';
+import { ownEnding, runTool, type ToolCall } from '../protect';
 import type { TurnResult } from '../results';
 import { notRun, tell } from '../tell';
+import type { ProtectedTool } from '../tool-rules';
+import { ToolRun } from '../tool-run';
 import { endingOf, textOf, type Ending } from './endings';
 import { mirroredHeaders } from './envelope';
 import { isFromThisEnvironment } from './environment';
@@ -20,6 +22,7 @@ export interface WriteOptions {
   subjects?: string[];
   toolCallId?: string;
   wait: number;
+  proxy: ToolCall<unknown>['proxy'];
   /** The host has cancelled the call, or gone. */
   signal: AbortSignal;
 }
@@ -32,6 +35,7 @@ export class Write {
   atServer: Promise<unknown> = Promise.resolve();
   readonly #options: WriteOptions;
   readonly #withdrawn = new AbortController();
+  #run?: ToolRun<unknown>;
   #sent?: { operationId: string; attempts: number };
 
   constructor(options: WriteOptions) {
@@ -47,9 +51,10 @@ export class Write {
   }
 
   /** Makes the call in a turn. It may be made again once a person has answered. */
-  async run(request: Request, turn = request.turn): Promise<TurnResult> {
-    const { listed, toolCallId, wait } = this.#options;
-    const { answer } = await callTool(turn, this.#tool(), {
+  run(request: Request, turn = request.turn, again = this.#options.proxy?.again): Promise<TurnResult> {
+    const { toolCallId, wait, redact, proxy } = this.#options;
+    const tool = this.#tool();
+    const call: ToolCall<unknown> = {
       input: this.input,
       run: () => this.#send(),
       toolCallId,
@@ -57,9 +62,16 @@ export class Write {
       wait,
       mayResume: (operationId) => isFromThisEnvironment(operationId, request),
       interrupts: () => this.heard?.ending === 'paused',
-      errorsAreLocal: listed?.annotations?.openWorldHint === false,
-    });
-    return answer;
+      redact,
+      proxy: proxy && { ...proxy, again },
+    };
+    this.#run = new ToolRun(tool.rule, call);
+    return runTool(turn, tool, call, this.#run);
+  }
+
+  /** Whether the server's own response is all that the model needs to know. */
+  saysAll(answer: TurnResult): boolean {
+    return answer.effect === 'none' || (this.#run !== undefined && ownEnding(this.#run, answer) !== undefined);
   }
 
   /** Nothing is sent from now on. */
@@ -81,15 +93,15 @@ export class Write {
   /** A turn's subjects would be those of its first call, so each call's go with its own action. */
   #tool(): ProtectedTool {
     const { tool, subjects = [] } = this.#options;
-    const { action } = tool;
-    // `#send` has already applied `noEffect` to the server's response, so it must not be applied a second time.
-    const rule = { noEffect: tool.rule.noEffect && (() => false) };
+    const { rule } = tool;
+    // The only request in view is the proxy's own, to the server, and `Peer` says what came of that.
+    const action = { ...tool.action, harmless: () => true };
     if (subjects.length === 0) return { rule, action };
     return { rule, action: { ...action, subjects: (input) => [...(action.subjects?.(input) ?? []), ...subjects] } };
   }
 
   async #send(): Promise<unknown> {
-    const { server, redact, params, listed, tool } = this.#options;
+    const { server, params, listed, tool } = this.#options;
     const { operationId, attempt, idempotencyKey } = currentAttempt() as CurrentAttempt;
     this.#sent = { operationId, attempts: attempt };
     this.heard = undefined;
@@ -104,8 +116,9 @@ export class Write {
 
     const ending = endingOf(params.name, response, tool.rule);
     this.heard = { response, ending };
-    if (ending === 'succeeded' && 'result' in response) return response.result;
-    const text = redact(textOf(response));
-    throw ending === 'no_effect' ? new NoEffectError(text) : new Error(text);
+    if (ending === 'result' && 'result' in response) return response.result;
+    const text = textOf(response);
+    if (ending === 'paused') throw new Error(text);
+    throw ending === 'no_effect' ? new NoEffectError(text) : new UncertainError(text);
   }
 }

@@ -7,14 +7,15 @@ import {
 } from '@modelcontextprotocol/client';
 import { invalid, messageOf } from '../../domain/errors';
 import { answerInTime, metaSchema, showsForms } from '../mcp-calls';
-import type { ProtectedTool } from '../protect';
 import { misnamed } from '../refusals';
 import type { TurnResult } from '../results';
 import { notRun } from '../tell';
+import type { ProtectedTool } from '../tool-rules';
 import type { Catalog } from './catalog';
 import { dropOldest } from './drop-oldest';
 import { hasEnvelope } from './envelope';
 import { checkEnvironment } from './environment';
+import type { Errors } from './offers';
 import type { Peer } from './peer';
 import { applyReply, formFor, questionFor, type Question } from './questions';
 import { keptResult, replyFor, type Reply } from './replies';
@@ -26,6 +27,8 @@ export interface HostCall {
   id: RequestId;
   params: WriteOptions['params'];
   listed?: Tool;
+  /** The value of the offer that it takes. */
+  again?: string;
   /** The host has cancelled it, or gone. */
   signal: AbortSignal;
 }
@@ -34,6 +37,7 @@ interface Parts extends Pick<WriteOptions, 'server' | 'redact' | 'wait'> {
   host: Peer;
   catalog: Catalog;
   requests: Requests;
+  errors: Errors;
 }
 
 /** A question that went to the host as a result. The host makes the call again with the user's reply. */
@@ -62,7 +66,7 @@ export class Writes {
 
   /** Resolves once the host has its answer and the server has given its own. It never rejects. */
   async serve(call: HostCall): Promise<void> {
-    const { server, redact, wait, catalog, requests } = this.#parts;
+    const { server, redact, wait, catalog, requests, errors } = this.#parts;
     const { id, listed, signal } = call;
     const meta = metaSchema.safeParse(call.params._meta ?? {});
     if (!meta.success) return this.#refuse(call, invalid('_meta', meta.error).message);
@@ -77,7 +81,8 @@ export class Writes {
     const params = asked ? { ...asked.params, _meta: call.params._meta } : call.params;
     const subjects = meta.data['onceward/subjects'];
     const toolCallId = meta.data['onceward/toolCallId'] as string | undefined;
-    const write = new Write({ server, redact, wait, params, listed, tool, subjects, toolCallId, signal });
+    const proxy = { outdated: errors.outdated, again: call.again };
+    const write = new Write({ server, redact, wait, params, listed, tool, subjects, toolCallId, proxy, signal });
 
     let request: Request | undefined;
     const check = async (answer: TurnResult): Promise<TurnResult> =>
@@ -103,9 +108,10 @@ export class Writes {
 
     requests.leave(id);
     this.#noteOwed(answer, signal.aborted);
+    errors.noteAnswer(params.name, answer);
     // Before the reply is out, because the host's next call may follow it at once.
     if (request && !signal.aborted) requests.deliver(id, request, answer);
-    this.#reply(call, replyFor(params, listed, answer, write.heard));
+    this.#reply(call, replyFor(params, listed, answer, write));
 
     const token = params._meta?.progressToken;
     if (token !== undefined) this.staleProgressTokens.add(token);

@@ -14,7 +14,8 @@ export interface Found {
 
 // These match a field's name in snake_case.
 const ID_FIELD = /(^|_)(id|uuid|guid)s?$|_(number|num|no)s?$/;
-const PHONE_FIELD = /(^to|(^|_)(recipient|phone|telephone|tel|mobile|cell|fax|sms|whatsapp|msisdn))(_?number)?s?$|^numbers?$/;
+const PHONE_FIELD =
+  /(^to|(^|_)(recipient|phone|telephone|tel|mobile|cell|fax|sms|whatsapp|msisdn))(_?number)?s?$|^numbers?$/;
 /** Every call of a tool has the same sender, which says nothing of what one of them is about. */
 const SENDER_FIELD = /^(from|sender|reply_?to|return_path)(_|$)/;
 /** A model may make these up anew for each try, so that two tries would seem to be about different things. */

@@ -58,6 +58,14 @@ export function noteResponse(memory: Memory): void {
   for (const [operationId, status] of memory.returned) memory.shown.set(operationId, status);
 }
 
+/**
+ * The answer to one of the run's writes, with the value of its offer if it is one. An offer is for the very next write,
+ * or a model that goes round in a loop would come to take it. A call that was skipped was never weighed.
+ */
+export function noteWrite(memory: Memory, { again, reason }: { again?: string; reason?: string }): void {
+  if (reason !== 'skipped') memory.offer = again;
+}
+
 /** An operation of the run's own request. */
 export interface OfRequest extends Shown {
   callerOnly: boolean;
@@ -65,7 +73,10 @@ export interface OfRequest extends Shown {
 }
 
 /** Whether the model's history has the wrapped tool's own result or error for this operation. */
-export function hasOwnResult({ status, callerOnly, toolCallId }: OfRequest, answeredCalls?: ReadonlySet<string>): boolean {
+export function hasOwnResult(
+  { status, callerOnly, toolCallId }: OfRequest,
+  answeredCalls?: ReadonlySet<string>,
+): boolean {
   const givesOwn = callerOnly && (status === 'succeeded' || status === 'errored' || status === 'failed');
   return givesOwn && toolCallId !== null && answeredCalls?.has(toolCallId) === true;
 }

@@ -54,7 +54,12 @@ function isRecent({ request, conversation, summary, closedAt }: Known, { now }: 
 /** A success. Another tool's has no identifiers here. */
 type Later = Pick<Known, 'about'>;
 
-function successesAfter(earlier: Known, recent: readonly Known[], { made = [] }: RequestFacts, turn: TurnCall): Later[] {
+function successesAfter(
+  earlier: Known,
+  recent: readonly Known[],
+  { made = [] }: RequestFacts,
+  turn: TurnCall,
+): Later[] {
   const inOtherRequests = recent
     .slice(recent.indexOf(earlier) + 1)
     .filter((one) => isAccepted(one.summary) && (earlier.request !== turn.request || one.request !== turn.request));

@@ -1,13 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isStale, STALE } from '../operation/basis';
 import { isClosed, mayHaveHappened } from '../operation/outcome';
+import type { State } from '../operation/state';
 import { ofSameWish } from './generations';
 import { isOnTarget } from './recognize';
 import type { Admission, Known, Refused, Retry } from './situation';
 
+/** What a retry is decided from, beside the summaries: the failed operation's whole state, and what its author saw. */
+export interface RetryBasis {
+  state?: State;
+  basedOn?: string;
+}
+
 /** Whether a failed operation may be sent again, as its intent's next generation. */
 export function admitRetry<Operation extends Known>(
   operations: readonly Operation[],
-  { retryOf, agent, owner }: Retry,
+  { retryOf, agent, owner, state, basedOn }: Retry & RetryBasis,
 ): Admission<Operation> {
   const failed = operations.find(({ id }) => id === retryOf) as Operation;
   const generations = operations.filter(({ intent }) => intent === failed.intent);
@@ -30,7 +38,12 @@ export function admitRetry<Operation extends Known>(
   if (agent !== undefined && cause === 'not_executed') {
     return refuse('not_authorized', 'A person closed this operation, so only an operator may retry it.');
   }
-  return { kind: 'new', follows: findRival(operations, failed, generations) };
+  if (state && isStale(state, basedOn)) return refuse('conflict', STALE);
+
+  // While anyone's word stands that there is an object, a person must choose to make another.
+  const disputed = generations.find(({ summary }) => summary.cause === 'disputed');
+  const reported = state?.reportedBy?.length ? failed : undefined;
+  return { kind: 'new', follows: findRival(operations, failed, generations) ?? disputed ?? reported };
 }
 
 /**

@@ -4,10 +4,10 @@ import { areApart } from './apart';
 import { hasOwnResult, type OfRequest } from './memory';
 import type { Call, Known, RequestFacts, TurnCall } from './situation';
 
-const briefly = ({ id, toolCallId = null, summary: { status, callerOnly = false } }: Known): OfRequest => ({
+const briefly = ({ id, toolCallId = null, summary: { status, callerOnly } }: Known): OfRequest => ({
   operationId: id,
   status,
-  callerOnly,
+  callerOnly: callerOnly === true,
   toolCallId,
 });
 
@@ -27,13 +27,19 @@ export function isInTheWay(operation: Known, request: RequestFacts, call: Call, 
   const shownAs = statusesShown(operation, request, turn);
   if (operation.summary.status === 'errored') return !shownAs.includes('errored');
   const wasShown = shownAs.length > 0 || turn.own?.has(operation.id) === true;
-  return !(wasShown && turn.untargeted && areApart(operation.about, call.about));
+  return !wasShown || holdsOnceShown(operation, call, turn);
+}
+
+export function holdsOnceShown({ summary, about }: Known, call: Call, turn: TurnCall): boolean {
+  return summary.status !== 'errored' && !(turn.untargeted && areApart(about, call.about));
 }
 
 /** In this run, or in a turn of this conversation that was finished before this request arrived. */
 function statusesShown(operation: Known, { firstSeenAt }: RequestFacts, turn: TurnCall): Status[] {
   const { id, request, summary, reports = [] } = operation;
-  const inEarlierTurns = reports.filter(({ conversation, at }) => conversation === turn.conversation && at < firstSeenAt);
+  const inEarlierTurns = reports.filter(
+    ({ conversation, at }) => conversation === turn.conversation && at < firstSeenAt,
+  );
   const asOwn = request === turn.request && hasSeenEnd(operation, turn) ? summary.status : undefined;
   return [...inEarlierTurns.map(({ status }) => status), turn.shown?.get(id), asOwn].filter((one) => one !== undefined);
 }

@@ -117,6 +117,8 @@ export interface Met<Operation> {
   operation: Operation;
   /** Other operations in the call's way, which the same refusal names. */
   others?: Operation[];
+  /** They hold the call only because the model has not been shown them. */
+  untilShown?: true;
 }
 
 /** The call may be a second wish or a second try, so it is neither sent nor said to be done. */

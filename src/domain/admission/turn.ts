@@ -4,7 +4,7 @@ import { speakerOf, speakers, withoutReplaced } from './generations';
 import { sameContent } from './identity';
 import { findOffer } from './offers';
 import { isOnTarget } from './recognize';
-import { hasSeenEnd, isInTheWay } from './shown';
+import { hasSeenEnd, holdsOnceShown, isInTheWay } from './shown';
 import type { Admission, Call, Known, Met, RequestFacts, TurnCall } from './situation';
 
 /** How long a success that the user has not been told of holds new writes to its target. */
@@ -49,7 +49,8 @@ export function admitInTurn<Operation extends Known>(
   // A refusal names them all, so that one reply can report them all.
   const refuse = (kind: 'conflict' | 'held', operation: Operation): Met<Operation> => {
     const all = turn.untargeted ? [...conflicts, ...open, ...unreported] : kind === 'held' ? unreported : [];
-    return { kind, operation, others: othersToName(all, operation, turn) };
+    const untilShown = inTheWay(operation) && ![operation, ...all].some((one) => holdsOnceShown(one, call, turn));
+    return { kind, operation, others: othersToName(all, operation, turn), ...(untilShown && { untilShown }) };
   };
 
   const conflicting = likeliest(conflicts);

@@ -1,16 +1,15 @@
 // How a wrapped tool's call ended, judged by evidence: what the tool said, and what it was seen to send.
 import type { ToolError } from '../operation/events';
-import type { Status, Summary } from '../operation/outcome';
+import type { Outcome, Status } from '../operation/outcome';
 import { complaintIn, isMarkedAsError } from './complaint';
 import type { Complaint, Ending, SeenWrite } from './evidence';
 
 export interface Evidence {
   ending: Ending;
-  /** As plain JSON. */
   input: unknown;
   writes: readonly SeenWrite[];
-  /** The tool itself threw `NoEffectError`. */
-  saidNoEffect?: boolean;
+  /** The tool itself threw `NoEffectError` or `UncertainError`. */
+  said?: 'no_effect' | 'uncertain';
   /** What it threw is the framework's way to pause. The tool is run again later, from its start. */
   interrupted?: boolean;
   /** What its `noEffect` rule says of this ending. It is missing if there is no such rule. */
@@ -20,19 +19,17 @@ export interface Evidence {
 }
 
 export type Verdict =
-  | { status: 'succeeded' | 'failed' }
-  | { status: 'errored'; why: ToolError }
-  | { status: 'unknown'; partDone?: true };
+  { status: 'succeeded' | 'failed' } | { status: 'errored'; why: ToolError } | { status: 'unknown'; partDone?: true };
 
 /** The first of these rules that applies decides. */
 export function judge(evidence: Evidence): Verdict {
-  const { writes, interrupted, noEffect } = evidence;
+  const { writes, said, interrupted, noEffect } = evidence;
   const complaint = interrupted ? undefined : complaintOf(evidence);
   const has = (fate: SeenWrite['fate']): boolean => writes.some((write) => write.fate === fate);
 
   const wentWrong = complaint !== undefined || interrupted || noEffect;
   if (has('unsure') || (has('in_flight') && wentWrong)) return { status: 'unknown' };
-  if (evidence.saidNoEffect) return { status: 'failed' };
+  if (said) return { status: said === 'no_effect' ? 'failed' : 'unknown' };
 
   if (complaint && has('accepted')) return { status: 'unknown', partDone: true };
   // A tool that pauses has not complained of a refusal, so a 200 held none.
@@ -65,13 +62,13 @@ function refusalOf(writes: readonly SeenWrite[]): ToolError | undefined {
 
 /** The fate of a call that a tool made of another wrapped tool or of an action, as one of the outer tool's writes. */
 export function fateOfCall(
-  status: Status | 'refused',
-  { cause, callerOnly }: Pick<Summary, 'cause' | 'callerOnly'>,
+  { status, error }: { status: Status | 'refused'; error?: Outcome['error'] },
+  callerOnly = false,
 ): SeenWrite['fate'] {
   if (status === 'refused' || status === 'failed' || status === 'cancelled') return 'refused';
   if (status === 'errored') {
-    if (cause === 'unclear_error') return 'answered';
-    return cause === 'not_taken' ? 'not_taken' : 'refused';
+    if (error?.code === 'unclear_error') return 'answered';
+    return error?.code === 'not_taken' ? 'not_taken' : 'refused';
   }
   // An action that is accepted goes on without its caller, and its own doubt is settled by a worker.
   if (!callerOnly || status === 'succeeded' || status === 'processing') return 'accepted';

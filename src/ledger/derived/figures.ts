@@ -108,6 +108,14 @@ export function readFigures(db: Queryable, since: number, tenant = ''): Promise<
   );
 }
 
+export async function countOpenDoubts(db: Queryable, tenant?: string): Promise<number> {
+  const rows = await db.query(
+    `select count(*)::int from onceward.operations where status = 'unknown' and ($1::text is null or tenant = $1)`,
+    [tenant],
+  );
+  return (rows[0] as { count: number }).count;
+}
+
 /** Bounds on `seq`, both included. */
 export interface SeqRange {
   first: number;

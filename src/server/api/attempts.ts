@@ -24,26 +24,31 @@ const beginFields = z.strictObject({
   ...callFields,
   action: name,
   attemptId,
-  target: z.string().min(1).optional().describe('What is affected. The default is the action itself'),
+  target: z.string().min(1).optional().describe('What is affected. By default the IDs and addresses in `input` say'),
   contract: contract.optional(),
   timeout: duration.optional(),
   conversationId: name.optional(),
   requestId: name.optional(),
   history: z.array(z.unknown()).optional().describe('In a turn: the results that this run has had so far'),
+  again: z
+    .string()
+    .max(200)
+    .nullish()
+    .describe('In a turn: the value from an offer, to run the refused call after all'),
   actor,
   metadata,
   subjects,
 });
 
 function keyOrTurn({ c, fields }: Call<z.output<typeof beginFields>>): Pick<RemoteCall, 'key' | 'turn'> {
-  const { conversationId, requestId, history } = fields;
+  const { conversationId, requestId, history, again } = fields;
   if (conversationId === undefined && requestId === undefined) {
     return { key: parse(name, readKey(c), 'Idempotency-Key') };
   }
   if (conversationId === undefined || requestId === undefined || c.req.header('idempotency-key') !== undefined) {
     throw new Problem(400, 'Send either an Idempotency-Key header, or both conversationId and requestId.');
   }
-  return { turn: { conversationId, requestId, history } };
+  return { turn: { conversationId, requestId, history, again: again ?? undefined } };
 }
 
 const begin = route({
@@ -56,13 +61,14 @@ const begin = route({
   answer: answers.permission,
   async answerTo(call) {
     const { client, token } = call;
-    const { conversationId: _c, requestId: _r, history: _h, actor: user, toolCallId, ...rest } = call.fields;
+    const { conversationId: _c, requestId: _r, history: _h, again: _a, actor: user, toolCallId, ...rest } = call.fields;
     // Sending a configured action from the caller's own code would bypass its `authorize` and its approvals.
     if (findAction(call, rest.action)) {
       throw new Problem(400, `The config defines ${rest.action}, so run it with /v1/operations or /v1/turns/calls.`);
     }
     const caller = { tenant: tenantOf(token), actor: actorOf(token, user), toolCallId: toolCallId ?? undefined };
-    return client.remoteCalls.begin({ ...rest, ...caller, ...keyOrTurn(call) }).catch(asChangedRequest);
+    const isForAnyone = user === undefined;
+    return client.remoteCalls.begin({ ...rest, ...caller, isForAnyone, ...keyOrTurn(call) }).catch(asChangedRequest);
   },
 });
 
@@ -74,7 +80,9 @@ const report = route({
   path: '/v1/attempts/:attemptId/report',
   summary: 'Say how an attempt ended, however late',
   fields: z.strictObject({
-    answer: z.enum(['succeeded', 'no_effect', 'uncertain']),
+    answer: z
+      .enum(['returned', 'threw', 'succeeded', 'no_effect', 'uncertain'])
+      .describe('With `returned` the result is judged, and with `threw` the message. The others say what you know'),
     objectId: identifier,
     result: z.unknown().optional(),
     requestId: identifier.describe("The provider's ID for the request"),

@@ -1,0 +1,51 @@
+// How an offer is taken behind the proxy: with its value, in an argument that the server never sees.
+import type { JSONRPCRequest, Tool } from '@modelcontextprotocol/client';
+import type { TurnResult } from '../results';
+import { dropOldest } from './drop-oldest';
+
+const ARGUMENT = 'onceward_again';
+
+const SCHEMA = {
+  type: 'string',
+  description: 'Leave this out, unless a refusal of this very call gave you a value for it.',
+};
+
+/** An error that is forgotten costs the model one more step. */
+const MOST_KEPT = 1000;
+
+export function withAgainArgument(tool: Tool): Tool {
+  const { inputSchema } = tool;
+  return { ...tool, inputSchema: { ...inputSchema, properties: { ...inputSchema?.properties, [ARGUMENT]: SCHEMA } } };
+}
+
+/** The call as the server must get it, and the offer that it takes. */
+export function takeAgainArgument<Params extends JSONRPCRequest['params']>(params: Params): [Params, string?] {
+  if (!Object.hasOwn(Object(params?.arguments), ARGUMENT)) return [params];
+  const { [ARGUMENT]: again, ...rest } = params?.arguments as Record<string, unknown>;
+  return [{ ...params, arguments: rest }, typeof again === 'string' ? again.trim() : undefined];
+}
+
+/** Which errors another tool's write has followed. The ledger cannot say: it never hears of a call that is passed on. */
+export class Errors {
+  /** The tool of each error that no such write has followed yet. */
+  readonly #standing = new Map<string, string>();
+  readonly outdated = new Set<string>();
+
+  noteAnswer(tool: string, answer: TurnResult): void {
+    if (answer.status === 'succeeded' && !answer.repeat) this.noteWrite(tool);
+    const named = answer.status === 'refused' ? answer.earlier : answer;
+    if (named?.status !== 'errored' || this.outdated.has(named.operationId)) return;
+    this.#standing.set(named.operationId, tool);
+    dropOldest(this.#standing, MOST_KEPT);
+  }
+
+  /** A call that is not read-only has succeeded. */
+  noteWrite(tool: string): void {
+    for (const [operationId, ofTool] of this.#standing) {
+      if (ofTool === tool) continue;
+      this.#standing.delete(operationId);
+      this.outdated.add(operationId);
+      dropOldest(this.outdated, MOST_KEPT);
+    }
+  }
+}
