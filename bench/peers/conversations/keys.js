@@ -66,9 +66,15 @@ export function withExecute(tools, execute) {
   return Object.fromEntries(Object.entries(tools).map(replace));
 }
 
+/** Calls of one response would otherwise race for a key, and the counts would vary. */
+function oneAtATime(work) {
+  let last = Promise.resolve();
+  return (...args) => (last = last.catch(() => undefined).then(() => work(...args)));
+}
+
 /**
- * A key belongs to one user and one tool, and what only reads has none. A `counted` key also has a number: the lowest that
- * no call of this run has used with success, or is using.
+ * A key belongs to one user and one tool, and what only reads has none. A `counted` key also has a number: how many calls
+ * of this run have succeeded under it.
  */
 export const keyedBy =
   (keyOf, { counted = false } = {}) =>
@@ -78,7 +84,7 @@ export const keyedBy =
     const doubts = [];
     return {
       wrap(tools, { tenant, actor, requestId }) {
-        const used = new Set();
+        const successes = new Map();
         async function execute(name, input, options) {
           const run = () => tools[name].execute(input, options);
           const rule = rules[name];
@@ -86,16 +92,13 @@ export const keyedBy =
 
           const key = keyOf({ input, requestId, toolCallId: options.toolCallId, target: rule.target });
           const scoped = [guardId, tenant, actor, name, key].join('/');
-          let count = 1;
-          while (counted && used.has(`${scoped}/${count}`)) count++;
-          const numbered = `${scoped}/${count}`;
-          used.add(numbered);
-          const ending = await writeUnder(numbered, input, () => send(run, rule.noEffect));
-          if (ending.effect !== 'happened') used.delete(numbered);
+          const count = successes.get(scoped) ?? 0;
+          const ending = await writeUnder(`${scoped}/${count}`, input, () => send(run, rule.noEffect));
+          if (counted && ending.effect === 'happened') successes.set(scoped, count + 1);
           if (ending.ran && ending.effect === 'possible') doubts.push(tenant);
           return outputOf(ending, input);
         }
-        return { tools: withExecute(tools, execute) };
+        return { tools: withExecute(tools, oneAtATime(execute)) };
       },
       pages: (tenant) => doubts.filter((doubted) => doubted === tenant).length,
     };

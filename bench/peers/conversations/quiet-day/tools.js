@@ -135,7 +135,7 @@ export const rules = {
   browser: { noEffect, read: ({ action }) => action === 'snapshot' },
   click_and_wait: { noEffect },
   create_contact: { noEffect, target: ({ email }) => email },
-  update_contact: several(({ email }) => email),
+  update_contact: { ...several(({ email }) => email), harmless: ({ url }) => url.pathname === '/contacts/search' },
   edit_file: several(({ path }) => path),
   run_command: { noEffect, read: ({ command }) => /^(npm test|git status)/.test(command) },
   scale_service: several(({ service }) => service),
