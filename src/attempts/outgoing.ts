@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { KeptRequest, SeenWrite } from '../domain/ending/evidence';
 import { RequestLog, type WireRules } from '../domain/ending/request-log';
 import { processWide } from '../domain/process-wide';
+import { noteBlind } from './wire/blind';
 import { watchHttp } from './wire/http';
 import { SendCount } from './wire/send-count';
 import { watchUndici } from './wire/undici';
@@ -85,21 +86,13 @@ export async function watch<T>(
       return sends.most;
     },
   };
-  const state: Watch = { attempt, wire, log, sends, onLeave: options.onLeave };
+  const enter = <Result>(inside: () => Result): Result => watches.run(state, inside);
+  const state: Watch = { attempt, wire, log, sends, enter, onLeave: options.onLeave };
+  // Their `fetch` is not undici, and publishes nothing.
+  if (process.versions.bun ?? process.versions.deno) noteBlind(state, 'see the requests of Bun or Deno');
   try {
-    return [await watches.run(state, work), wire];
+    return [await enter(work), wire];
   } finally {
-    log.end();
-    state.sends = undefined;
+    log.end(performance.now());
   }
-}
-
-/** Runs `work` and reports the most times that one write may have left. */
-export async function countWrites<T>(
-  attempt: CurrentAttempt,
-  work: () => Promise<T>,
-  onLeave?: () => void,
-): Promise<[result: T, writes: number]> {
-  const [result, wire] = await watch(attempt, { hasKeys: true, onLeave }, work);
-  return [result, wire.mostSends];
 }

@@ -1,6 +1,7 @@
 // `tool()` of OpenAI Agents catches what `execute` throws and returns the text of its `errorFunction`, which looks like
 // a success. The one sign of it is an error set on the current span, whether or not tracing is on.
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { promiseHooks } from 'node:v8';
 
 interface Span {
   setError(error: { message?: string; data?: { tool_name?: string } }): void;
@@ -15,10 +16,24 @@ const CAUGHT = 'Error running tool (non-fatal)';
 
 /** Stands for an error that the SDK caught. Its message is the text that the SDK made of it. */
 export class CaughtError extends Error {
-  constructor(readonly output: unknown) {
+  readonly #original: unknown;
+
+  constructor(
+    readonly output: unknown,
+    original?: unknown,
+  ) {
     const text = typeof output === 'string' ? output : (JSON.stringify(output) ?? '');
     // The SDK's default text asks for the very thing that must not happen.
     super(text.replace(' Please try again.', ''));
+    this.#original = original;
+  }
+
+  /**
+   * What `execute` threw, if that could be seen. The SDK keeps its words from the model and the traces, so it is neither
+   * a `cause` nor a field that a logger would print.
+   */
+  get original(): unknown {
+    return this.#original;
   }
 }
 
@@ -45,9 +60,34 @@ export async function throwIfCaught(name: string, invoke: () => Promise<unknown>
     set: (target, key, value) => Reflect.set(target, key, value),
   });
 
-  const output = await storage.run({ ...context, active: true, span: watched }, invoke);
-  if (caught) throw new CaughtError(output);
+  const { returned, lastHandled } = start(() => storage.run({ ...context, active: true, span: watched }, invoke));
+  let original: unknown;
+  // A promise runs its handlers in order, so if this is the error that the SDK caught, it has just said so.
+  lastHandled?.catch((error: unknown) => {
+    if (caught) original = error;
+  });
+
+  const output = await returned;
+  if (caught) throw new CaughtError(output, original);
   return output;
+}
+
+/**
+ * The SDK hands the error only to its `errorFunction`, which is out of reach. But the last thing that its `invoke` does
+ * before it returns is to call `catch` on the promise of the tool's work, and Node tells us which promise that is.
+ * This only looks on: if `invoke` is built in another way, the error stays unknown.
+ */
+function start(invoke: () => Promise<unknown>): { returned: Promise<unknown>; lastHandled?: Promise<unknown> } {
+  let lastHandled: Promise<unknown> | undefined;
+  const stop = promiseHooks.onInit((_promise, parent) => {
+    lastHandled = parent ?? lastHandled;
+  });
+  try {
+    const returned = invoke();
+    return { returned, lastHandled };
+  } finally {
+    stop();
+  }
 }
 
 /** What the SDK reads of a span, for a run that has none. */

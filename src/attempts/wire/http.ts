@@ -1,9 +1,9 @@
 // Watches `node:http` and `node:https`, and so axios, got, node-fetch and most older SDKs.
-import { subscribe } from 'node:diagnostics_channel';
 import { errorMonitor } from 'node:events';
 import { ClientRequest, type IncomingMessage } from 'node:http';
 import { wasNeverSent } from '../../domain/ending/never-sent';
-import { urlOf, Watched, type Watcher } from './watched';
+import { listen, noteBlind } from './blind';
+import { copyOf, urlOf, Watched, type Watcher } from './watched';
 
 interface Seen {
   watched: Watched;
@@ -12,10 +12,15 @@ interface Seen {
   response?: IncomingMessage;
 }
 
+interface Message {
+  request: ClientRequest;
+  response: IncomingMessage;
+}
+
 type Method = (this: ClientRequest, ...args: unknown[]) => unknown;
 
 // An answer may arrive on a socket that another attempt opened, and so in that attempt's context.
-const requests = new WeakMap<ClientRequest, Seen>();
+const requests = new WeakMap<ClientRequest, Seen | undefined>();
 
 export function watchHttp(current: () => Watcher | undefined): void {
   // Node's channels tell of a request only when it has been sent, and never of its body.
@@ -24,7 +29,7 @@ export function watchHttp(current: () => Watcher | undefined): void {
 
   /** Shows a chunk to the watcher. True if it was held back. */
   const holds = (request: ClientRequest, args: unknown[], isLast: boolean): boolean => {
-    const seen = requests.get(request) ?? begin(request, current());
+    const seen = requests.has(request) ? requests.get(request) : begin(request, current());
     if (!seen || request.writableEnded) return false;
     const { watched, held } = seen;
     const [chunk, encoding] = args.filter((arg) => typeof arg !== 'function');
@@ -33,8 +38,8 @@ export function watchHttp(current: () => Watcher | undefined): void {
     if (!watched.isHeld) return false;
 
     if (!isLast && watched.wantsBody) {
-      // The caller may fill its buffer anew once it is called back, and may write no more until then.
-      held.push([ArrayBuffer.isView(chunk) ? Buffer.from(chunk as Uint8Array) : chunk, encoding]);
+      held.push([copyOf(chunk), encoding]);
+      // The caller may write no more until it is called back.
       const callback = args.find((arg) => typeof arg === 'function');
       if (callback) process.nextTick(callback);
       return true;
@@ -57,26 +62,26 @@ export function watchHttp(current: () => Watcher | undefined): void {
     return destroy.apply(this, args);
   };
 
-  subscribe('http.client.request.start', (message) => {
-    const { request } = message as { request: ClientRequest };
+  const watcherOf = ({ request }: Message): Watcher | undefined => requests.get(request)?.watched.watcher ?? current();
+
+  listen('http.client.request.start', watcherOf, ({ request }) => {
+    if (!requests.has(request)) return noteBlind(current(), 'see a request of node:http before it leaves');
     const watcher = requests.get(request)?.watched.watcher;
-    watcher?.sends?.add(request, `${request.protocol}//${request.host}${request.path}`);
     if (watcher?.onLeave) request.once('finish', () => watcher.onLeave?.());
   });
 
-  subscribe('http.client.response.finish', (message) => {
-    const { request, response } = message as { request: ClientRequest; response: IncomingMessage };
+  listen('http.client.response.finish', watcherOf, ({ request, response }) => {
     const seen = requests.get(request);
     if (!seen) return;
     const { statusCode = 0, headers } = response;
     seen.response = response;
-    seen.watched.watcher.sends?.answered(request, statusCode);
     seen.watched.answered(statusCode, (name) => headers[name]?.toString());
     for (const event of ['end', 'aborted']) response.prependOnceListener(event, () => noteEnd(request));
   });
 }
 
 function begin(request: ClientRequest, watcher: Watcher | undefined): Seen | undefined {
+  requests.set(request, undefined);
   if (!watcher || request.destroyed) return undefined;
   const { method, protocol, host, path } = request;
   const headers = Object.fromEntries(
@@ -96,7 +101,10 @@ function noteEnd(request: ClientRequest, error?: unknown): void {
   if (!seen) return;
   const { watched, response } = seen;
   if (response?.complete) return watched.completed();
+  // Node keeps the answer here. That to a CONNECT or an upgrade is on no channel.
+  const { res } = request as { res?: IncomingMessage & { upgrade?: boolean } };
+  if (!response && res?.complete && !res.upgrade) noteBlind(watched.watcher, 'see the answers to node:http');
   // A reset on a socket that was kept alive counts as having left: it cannot be told from a reply that was lost.
   const wasConnected = request.socket !== null && !request.socket.connecting;
-  watched.failed(wasConnected && !watched.isHeld && !wasNeverSent(error));
+  watched.failed(wasConnected && !wasNeverSent(error));
 }

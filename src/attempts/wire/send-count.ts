@@ -1,37 +1,34 @@
-const READS = new Set(['GET', 'HEAD', 'OPTIONS']);
+import { mayWrite, type Exchange } from '../../domain/ending/request';
+import { setRecent } from '../../domain/ending/request-log';
 
 /** The most times that one write may have left, by method and URL alone. Best effort, so it only adds doubt. */
 export class SendCount {
   private readonly sends = new Map<string, number>();
-  private readonly keys = new WeakMap<object, string>();
+  private highest = 0;
   private writeWasRedirected = false;
   /** Requests made since then that have had no answer. */
-  private readonly unanswered = new Set<object>();
+  private readonly unanswered = new WeakSet<Exchange>();
+  private unansweredCount = 0;
 
-  add(request: { method: string }, url: string): void {
-    if (this.writeWasRedirected) this.unanswered.add(request);
-    if (READS.has(request.method)) return;
-    const key = `${request.method} ${url}`;
-    this.keys.set(request, key);
-    this.sends.set(key, (this.sends.get(key) ?? 0) + 1);
+  /** The request may leave. */
+  add(request: Exchange): void {
+    if (this.writeWasRedirected) {
+      this.unanswered.add(request);
+      this.unansweredCount++;
+    }
+    if (!mayWrite(request.method)) return;
+    const sends = (this.sends.get(request.address) ?? 0) + 1;
+    setRecent(this.sends, request.address, sends);
+    this.highest = Math.max(this.highest, sends);
   }
 
-  /** The request was stopped before it left. */
-  takeBack(request: object): void {
-    this.unanswered.delete(request);
-    const key = this.keys.get(request);
-    if (key) this.sends.set(key, (this.sends.get(key) ?? 1) - 1);
-  }
-
-  answered(request: { method: string }, status: number): void {
-    this.unanswered.delete(request);
-    if (status >= 300 && status < 400 && !READS.has(request.method)) this.writeWasRedirected = true;
+  answered(request: Exchange, status: number): void {
+    if (this.unanswered.delete(request)) this.unansweredCount--;
+    if (status >= 300 && status < 400 && mayWrite(request.method)) this.writeWasRedirected = true;
   }
 
   get most(): number {
     // A write that was delivered, and then redirected to a closed port, looks to `execute` like a refused connection.
-    let most = this.unanswered.size > 0 ? 2 : 0;
-    for (const count of this.sends.values()) most = Math.max(most, count);
-    return most;
+    return Math.max(this.highest, this.unansweredCount > 0 ? 2 : 0);
   }
 }

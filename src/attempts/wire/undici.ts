@@ -1,7 +1,7 @@
 // Watches `fetch`, and every copy of undici from npm.
-import { subscribe } from 'node:diagnostics_channel';
-import { BODY_LIMIT, mayWrite } from '../../domain/ending/request';
-import { urlOf, warnBlind, Watched, type Watcher } from './watched';
+import { mayWrite } from '../../domain/ending/request';
+import { listen, noteBlind } from './blind';
+import { copyOf, urlOf, Watched, type Watcher } from './watched';
 
 interface Request {
   method: string;
@@ -11,6 +11,9 @@ interface Request {
   headers: unknown[] | string;
   contentLength: number | null;
   body: unknown;
+  /** Set when it is given a connection. */
+  abort?: unknown;
+  aborted?: boolean;
   onError?(error: Error): void;
   /** Its name from undici 8. */
   onResponseError?(error: Error): void;
@@ -21,72 +24,88 @@ interface Message {
   response: { statusCode: number; headers: unknown[] | Record<string, unknown> };
 }
 
+interface Seen {
+  watched: Watched;
+  hasLeft: boolean;
+}
+
+/** From which undici's own retries and redirects make the next request. The last three are the names from undici 8. */
+const CALLBACKS = ['onHeaders', 'onComplete', 'onError', 'onResponseStart', 'onResponseEnd', 'onResponseError'];
+
 // An answer may arrive on a socket that another attempt opened, and so in that attempt's context.
-const requests = new WeakMap<Request, { watched: Watched; hasLeft: boolean }>();
+const requests = new WeakMap<Request, Seen | 'outside'>();
 
 export function watchUndici(current: () => Watcher | undefined): void {
-  subscribe('undici:request:create', (message) => {
+  const seenOf = ({ request }: Message): Seen | undefined => {
+    const seen = requests.get(request);
+    return seen === 'outside' ? undefined : seen;
+  };
+  const watcherOf = (message: Message): Watcher | undefined => seenOf(message)?.watched.watcher ?? current();
+  const on = (channel: string, handle: (seen: Seen, message: Message) => void): void =>
+    listen<Message>(channel, watcherOf, (message) => {
+      const seen = seenOf(message);
+      if (seen) handle(seen, message);
+      else if (!requests.has(message.request)) noteBlind(current(), 'see a request of fetch or undici begin');
+    });
+
+  listen<Message>('undici:request:create', current, ({ request }) => {
     const watcher = current();
-    if (watcher) begin((message as Message).request, watcher);
+    requests.set(request, 'outside');
+    if (watcher) begin(request, watcher);
   });
 
-  subscribe('undici:client:sendHeaders', (message) => {
-    const seen = requests.get((message as Message).request);
-    if (!seen) return;
+  on('undici:client:sendHeaders', (seen) => {
     seen.hasLeft = true;
     seen.watched.watcher.onLeave?.();
   });
 
-  subscribe('undici:request:headers', (message) => {
-    const { request, response } = message as Message;
-    const seen = requests.get(request);
-    if (!seen) return;
+  on('undici:request:headers', ({ watched }, { response }) => {
     const headers = byName(response.headers);
-    seen.watched.watcher.sends?.answered(request, response.statusCode);
-    seen.watched.answered(response.statusCode, (name) => headers[name]);
+    watched.answered(response.statusCode, (name) => headers[name]);
   });
 
-  subscribe('undici:request:trailers', (message) => requests.get((message as Message).request)?.watched.completed());
-
-  subscribe('undici:request:error', (message) => {
-    const seen = requests.get((message as Message).request);
-    seen?.watched.failed(seen.hasLeft);
+  on('undici:request:trailers', ({ watched }, { request }) => {
+    if (watched.isAnswered || !mayWrite(request.method)) return watched.completed();
+    noteBlind(watched.watcher, 'see the answers to fetch or undici');
+    watched.failed(true);
   });
+
+  // Over HTTP/2, undici 6 does not tell when a request leaves.
+  on('undici:request:error', ({ watched, hasLeft }, { request }) => watched.failed(hasLeft || Boolean(request.abort)));
 }
 
 function begin(request: Request, watcher: Watcher): void {
   const { method, path, body, contentLength } = request;
-  const origin = String(request.origin);
   const headers = mayWrite(method) ? byName(request.headers) : {};
   if (contentLength !== null) headers['content-length'] = String(contentLength);
-  const watched = new Watched(watcher, { method, url: urlOf(origin.replace(/\/$/, ''), path), headers });
+  const url = urlOf(String(request.origin).replace(/\/$/, ''), path);
+  const watched = new Watched(watcher, { method, url, headers });
   requests.set(request, { watched, hasLeft: false });
-  watcher.sends?.add(request, origin + path);
+  if (!mayWrite(method)) return;
+  keepInAttempt(request, watcher);
 
-  const decide = (): Error | undefined => {
-    const error = watched.decide();
-    if (error) watcher.sends?.takeBack(request);
-    return error;
-  };
-  if (isPlainIterable(body)) {
-    // What is small is read at once, so that it is known even if no connection is made.
-    const readsAhead = watched.isHeld || (contentLength !== null && contentLength <= BODY_LIMIT);
-    request.body = passOn(body, watched, readsAhead, decide);
+  if (isPlainIterable(body) && contentLength !== 0) {
+    request.body = passOn(body, watched);
     return;
   }
   // A Node stream, a Blob or a FormData stays unread.
-  if (body === null || ArrayBuffer.isView(body)) {
+  if (body === null || contentLength === 0 || ArrayBuffer.isView(body)) {
     watched.addBody(body);
     watched.endBody();
   }
-  const error = decide();
-  if (error) fail(request, error);
+  const error = watched.decide();
+  if (!error) return;
+  (request.onResponseError ?? request.onError)?.call(request, error);
+  if (!request.aborted) noteBlind(watcher, 'stop a request of fetch or undici');
 }
 
-function fail(request: Request, error: Error): void {
-  if (request.onResponseError) request.onResponseError(error);
-  else if (request.onError) request.onError(error);
-  else warnBlind('stop a request of fetch or undici');
+/** Otherwise a resend would belong to whoever opened the connection. */
+function keepInAttempt(request: Request, watcher: Watcher): void {
+  const methods = request as unknown as Record<string, ((...args: unknown[]) => unknown) | undefined>;
+  for (const name of CALLBACKS) {
+    const method = methods[name];
+    if (method) methods[name] = (...args) => watcher.enter(() => method.apply(request, args));
+  }
 }
 
 /** This is how `fetch` hands over every body, even a string. */
@@ -94,43 +113,28 @@ function isPlainIterable(body: unknown): body is AsyncIterable<unknown> {
   return typeof body === 'object' && body !== null && Symbol.asyncIterator in body && !('pipe' in body);
 }
 
-/** The same chunks, seen on their way. undici writes a request's headers together with its first chunk. */
-function passOn(
-  body: AsyncIterable<unknown>,
-  watched: Watched,
-  readsAhead: boolean,
-  decide: () => Error | undefined,
-): AsyncIterable<unknown> {
-  const chunks = (async function* () {
-    for await (const chunk of body) {
-      watched.addBody(chunk);
-      yield chunk;
-    }
-    watched.endBody();
-  })();
-  if (!readsAhead) return chunks;
-
-  const head = (async () => {
-    const read: unknown[] = [];
-    while (watched.wantsBody) {
+/** The same chunks, seen on their way. A request that is failed here has sent no byte of its body. */
+async function* passOn(body: AsyncIterable<unknown>, watched: Watched): AsyncIterable<unknown> {
+  const chunks = body[Symbol.asyncIterator]();
+  const held: unknown[] = [];
+  try {
+    for (let isLast = false; !isLast;) {
       const { done, value } = await chunks.next();
-      if (done) break;
-      read.push(value);
+      isLast = done === true;
+      if (isLast) watched.endBody();
+      else {
+        watched.addBody(value);
+        held.push(watched.isHeld ? copyOf(value) : value);
+      }
+      if (watched.isHeld && watched.wantsBody && !isLast) continue;
+      const error = watched.decide();
+      if (error) throw error;
+      for (const chunk of held.splice(0)) yield chunk;
     }
-    const error = decide();
-    if (error) throw error;
-    return read;
-  })();
-  // undici never asks for the body if it cannot connect.
-  head.catch(() => {});
-  return (async function* () {
-    try {
-      yield* await head;
-      yield* chunks;
-    } finally {
-      await chunks.return();
-    }
-  })();
+  } finally {
+    // Not awaited: `fetch` sends a copy of its body, and to cancel that waits for the original to be cancelled too.
+    Promise.resolve(chunks.return?.()).catch(() => {});
+  }
 }
 
 function byName(headers: Request['headers'] | Message['response']['headers']): Record<string, string | undefined> {

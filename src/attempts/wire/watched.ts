@@ -6,29 +6,30 @@ import type { SendCount } from './send-count';
 /** What the hooks need of the attempt that makes a request. */
 export interface Watcher {
   log: RequestLog;
-  /** Missing once the attempt has ended. */
-  sends?: SendCount;
+  sends: SendCount;
   onLeave?(): void;
+  /** Runs `work` as part of the attempt. */
+  enter<T>(work: () => T): T;
 }
 
 /** One request on its way. The hooks of each HTTP client report to it. */
 export class Watched {
+  /** It may be a resend, so nothing of it may leave before `decide` has been called. */
+  isHeld: boolean;
   private readonly exchange: Exchange;
-  private suspects: Exchange[];
   private isOver = false;
 
   constructor(
     readonly watcher: Watcher,
     request: Omit<SeenRequest, 'body'>,
   ) {
-    const begun = watcher.log.begin({ ...request, body: { text: '', whole: false } }, performance.now());
-    this.exchange = begun.exchange;
-    this.suspects = begun.suspects;
+    this.exchange = watcher.log.begin({ ...request, body: { text: '', whole: false } }, performance.now());
+    this.isHeld = watcher.log.mayRepeat(this.exchange);
+    if (!this.isHeld) watcher.sends.add(this.exchange);
   }
 
-  /** It may be a resend, so nothing of it may leave before `decide` has been called. */
-  get isHeld(): boolean {
-    return this.suspects.length > 0;
+  get isAnswered(): boolean {
+    return this.exchange.status !== undefined;
   }
 
   /** False once enough of the body has been seen. */
@@ -50,17 +51,20 @@ export class Watched {
 
   /** The error to fail it with, if it must not leave. */
   decide(): Error | undefined {
-    const { suspects, exchange } = this;
-    this.suspects = [];
-    if (this.isOver || suspects.length === 0 || !this.watcher.log.stops(exchange, suspects)) return undefined;
-    this.isOver = true;
-    return stoppedError(exchange);
+    const { exchange, watcher } = this;
+    if (!this.isHeld || this.isOver) return undefined;
+    this.isHeld = false;
+    this.isOver = watcher.log.stops(exchange);
+    if (this.isOver) return stoppedError(exchange);
+    watcher.sends.add(exchange);
+    return undefined;
   }
 
   answered(status: number, header: (name: string) => string | undefined): void {
     if (this.isOver || status < 200) return;
     const target = status >= 300 && status < 400 ? header('location') : undefined;
     const location = target === undefined ? undefined : parseUrl(target, this.exchange.url.href);
+    this.watcher.sends.answered(this.exchange, status);
     this.watcher.log.answered(this.exchange, { status, location, requestId: requestIdIn(header) });
   }
 
@@ -70,7 +74,7 @@ export class Watched {
   }
 
   failed(hadLeft: boolean): void {
-    if (!this.isOver) this.watcher.log.failed(this.exchange, hadLeft);
+    if (!this.isOver) this.watcher.log.failed(this.exchange, hadLeft && !this.isHeld);
     this.isOver = true;
   }
 }
@@ -81,11 +85,17 @@ function bytesOf(chunk: unknown, encoding?: BufferEncoding): Buffer {
   return ArrayBuffer.isView(chunk) ? Buffer.from(chunk.buffer, chunk.byteOffset, chunk.byteLength) : Buffer.alloc(0);
 }
 
+/** Whoever wrote a chunk that is held back may fill its buffer anew. */
+export function copyOf(chunk: unknown): unknown {
+  return ArrayBuffer.isView(chunk) ? Buffer.from(bytesOf(chunk)) : chunk;
+}
+
 function parseUrl(text: string, base?: string): URL | undefined {
-  if (!URL.canParse(text, base)) return undefined;
-  const url = new URL(text, base);
-  url.hash = '';
-  return url;
+  try {
+    return new URL(text.replace(/#.*/, ''), base);
+  } catch {
+    return undefined;
+  }
 }
 
 /** A request to a proxy has the whole URL for its path. */
@@ -96,16 +106,4 @@ export function urlOf(origin: string, path: string): URL {
 function stoppedError({ method, url }: Exchange): Error {
   const message = `Onceward stopped this ${method} to ${url.host} before it left. It repeats an earlier request that may have taken effect, and could do the same thing twice. Turn off the client's retries, or send an idempotency key.`;
   return Object.assign(new Error(message), { code: 'ONCEWARD_RESEND_STOPPED' });
-}
-
-const warned = new Set<string>();
-
-/** The hooks are close to the internals of Node and undici, which a new version may change. */
-export function warnBlind(what: string): void {
-  if (warned.has(what)) return;
-  warned.add(what);
-  process.emitWarning(
-    `Onceward cannot ${what} on this runtime (Node ${process.version}). A hidden resend may make a duplicate. Turn off the retries of HTTP clients inside tools, and report this.`,
-    { code: 'ONCEWARD_WIRE_UNSEEN' },
-  );
 }

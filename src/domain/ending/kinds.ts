@@ -1,27 +1,100 @@
+// Which kind a complaint is, by its name, code and first line, and those of its causes.
+import { fieldsOf, hasScript, textsOf, type InputField } from './echoes';
+import { signOfCode, signOfStatus, type Sign } from './error-codes';
+import { lineOf, MAX_TEXT, signOfCallLog } from './error-lines';
+import { signsOfWords } from './error-phrases';
 import type { Complaint } from './evidence';
-import { field, firstItems, isObject } from './peek';
+import { exitOf } from './exits';
+import { field, firstItems, isList, isObject, objectIn, textField } from './peek';
 
-const NEVER_CONNECTED = /\b(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)\b/;
-const CUT_OFF =
-  /timed? ?out|abort|ECONNRESET|EPIPE|socket hang up|fetch failed|internal (server )?error|unexpected (end|token)|\b(Type|Reference|Key|Attribute|Uncertain)Error|^5\d\d\b|(status|code|HTTP):? 5\d\d/im;
-const PLAIN =
-  /invalid|not found|no such|does not exist|not allowed|denied|already exists|duplicate|rate limit|required|syntax error|^4\d\d\b|(status|code|HTTP):? 4\d\d/im;
+/** How many errors and causes are read. It also ends a cycle. */
+const MAX_PARTS = 24;
 
-export function kindOf(error: unknown): Complaint['kind'] {
-  if (typeof field(error, 'signal') === 'string') return 'cut_off';
-  if (typeof field(error, 'exitCode') === 'number') return 'plain';
-  const text = linesOf(error, 0)
-    .join('\n')
-    .replace(/"[^"\n]*"/g, '""');
-  if (NEVER_CONNECTED.test(text)) return 'plain';
-  if (CUT_OFF.test(text)) return 'cut_off';
-  return PLAIN.test(text) ? 'plain' : 'unclear';
+const NAME_FIELDS = ['name', 'code', 'type', 'codeName'];
+/** The first of these that has text is the error's message. */
+const MESSAGE_FIELDS = ['message', 'error_description', 'errorMessage', 'msg', 'detail', 'reason', 'data', 'body'];
+/** Stripe keeps the cause in `detail`, Sequelize in `original`, and the AI SDK in `lastError`. */
+const CAUSE_FIELDS = ['cause', 'error', 'errors', 'detail', 'original', 'lastError'];
+
+interface Reading {
+  signs: (Sign | undefined)[];
+  causes: unknown[];
 }
 
-function linesOf(error: unknown, depth: number): string[] {
-  if (typeof error === 'string') return error.slice(0, 500).split('\n', 1);
-  if (typeof error === 'number') return [String(error)];
-  if (!isObject(error) || depth > 3) return [];
-  const parts = ['name', 'code', 'status', 'statusCode', 'message', 'error', 'cause'].map((key) => field(error, key));
-  return [...parts, ...firstItems(field(error, 'errors'))].flatMap((part) => linesOf(part, depth + 1));
+/** @param said A thrown value, or the parts of a result. */
+export function kindOf(said: unknown[], input: unknown): Complaint['kind'] {
+  const fields = fieldsOf(input);
+  const parts = new Set(said);
+  const signs = new Set<Sign | undefined>();
+  for (const part of parts) {
+    const reading = typeof part === 'string' ? readText('', part, fields) : readValue(part, fields);
+    for (const sign of reading.signs) signs.add(sign);
+    for (const cause of reading.causes) {
+      if (parts.size < MAX_PARTS) parts.add(cause);
+      // What is left unread may be a timeout.
+      else if (!parts.has(cause)) signs.add('either');
+    }
+  }
+  return weigh(signs);
+}
+
+function weigh(signs: Set<Sign | undefined>): Complaint['kind'] {
+  if (signs.has('cut_off') || (signs.has('network') && !signs.has('never_connected'))) return 'cut_off';
+  const looksPlain = signs.has('plain') || signs.has('never_connected');
+  if (signs.has('suspect')) return looksPlain ? 'unclear' : 'cut_off';
+  return looksPlain && !signs.has('either') ? 'plain' : 'unclear';
+}
+
+function readValue(error: unknown, fields: InputField[]): Reading {
+  if (isList(error)) return { signs: [], causes: firstItems(error, MAX_PARTS) };
+  if (!isObject(error)) return { signs: [signOfStatus({ status: error })], causes: [] };
+
+  const exit = exitOf(error);
+  if (exit === 'killed' || exit === 'failed') return { signs: [exit === 'killed' ? 'cut_off' : 'plain'], causes: [] };
+
+  // An issue of Zod's. If it is not about a field of the input, what was rejected may be the reply.
+  if (isList(field(error, 'path')) && textField(error, 'code')) {
+    const name = field(field(error, 'path'), 0);
+    return { signs: [fields.some(({ key }) => key === name) ? 'plain' : 'either'], causes: [] };
+  }
+
+  const causes = CAUSE_FIELDS.map((name) => field(error, name));
+  const status = signOfStatus(error);
+  const code = signOfCode(error);
+  if (code) return { signs: [status, code], causes: causes.filter(isObject) };
+
+  const name = NAME_FIELDS.map((key) => nameIn(field(error, key))).filter(Boolean);
+  const message = MESSAGE_FIELDS.map((key) => textField(error, key)).find(Boolean) ?? '';
+  const text = readText(name.join(': '), message, fields);
+  return { signs: [status, ...text.signs], causes: [...text.causes, ...causes.filter(Boolean)] };
+}
+
+/** A negative number is a code of JSON-RPC. */
+function nameIn(value: unknown): string {
+  if (typeof value === 'number' && value < 0) return String(value);
+  return typeof value === 'string' ? value.slice(0, 100) : '';
+}
+
+function readText(name: string, text: string, fields: InputField[]): Reading {
+  let line = lineOf(text);
+  const callLog = signOfCallLog(line, text);
+  if (callLog) return { signs: [callLog], causes: [] };
+
+  // A message often ends in the JSON of its cause.
+  const jsonAt = line.search(/\{\s*("|$)|\[\s*(\{|$)/);
+  const json = jsonAt < 0 ? undefined : objectIn(fromFirst(text, line.slice(jsonAt, jsonAt + 20)));
+  if (json && hasWords(json)) line = line.slice(0, jsonAt);
+
+  const echoes = textsOf(fields).filter((each) => each !== '' && line.includes(each));
+  return { signs: signsOfWords(name, line, echoes, hasScript(fields)), causes: json ? [json] : [] };
+}
+
+function fromFirst(text: string, start: string): string {
+  const at = text.slice(0, MAX_TEXT).indexOf(start);
+  return at < 0 ? '' : text.slice(at, at + MAX_TEXT);
+}
+
+/** Whether it keeps its words where they are looked for. If not, they are read as part of the line. */
+function hasWords(json: object): boolean {
+  return isList(json) || [...MESSAGE_FIELDS, ...CAUSE_FIELDS].some((name) => field(json, name));
 }

@@ -9,45 +9,95 @@ export function field(value: unknown, key: string | number): unknown {
   }
 }
 
+/** A field that is text. Anything else is empty. */
+export function textField(value: unknown, key: string): string {
+  const text = field(value, key);
+  return typeof text === 'string' ? text : '';
+}
+
 export function isObject(value: unknown): value is object {
   return typeof value === 'object' && value !== null;
 }
 
-/** The first few items of a list. Anything else has none. */
-export function firstItems(value: unknown, count = 5): unknown[] {
-  const length = field(value, 'length');
-  if (typeof length !== 'number' || typeof field(value, 'flatMap') !== 'function') return [];
-  return Array.from({ length: Math.min(length, count) }, (_, index) => field(value, index));
+export function isList(value: unknown): boolean {
+  return typeof field(value, 'length') === 'number' && typeof field(value, 'flatMap') === 'function';
 }
 
-const MAX_JSON = 64 * 1024;
+/** By its shape, since an error from another realm is no instance of our `Error`. */
+export function isErrorObject(value: unknown): boolean {
+  return typeof field(value, 'message') === 'string' && /Error\]$/.test(tagOf(value));
+}
 
-/** The object that the text spells, if it is short enough to parse. */
-export function objectIn(text: string): object | undefined {
-  if (text.length > MAX_JSON || !/^\s*\{/.test(text)) return undefined;
+function tagOf(value: unknown): string {
   try {
-    return JSON.parse(text) as object;
+    return value instanceof Error ? '[object Error]' : Object.prototype.toString.call(value);
+  } catch {
+    return '';
+  }
+}
+
+/** The first few items of a list. Anything else has none. */
+export function firstItems(value: unknown, count = 5): unknown[] {
+  if (!isList(value)) return [];
+  const length = field(value, 'length');
+  return Array.from({ length: typeof length === 'number' ? Math.min(length, count) : 0 }, (_, at) => field(value, at));
+}
+
+export function keysOf(value: unknown): string[] {
+  try {
+    return isObject(value) && !ArrayBuffer.isView(value) && !(value instanceof String) ? Object.keys(value) : [];
+  } catch {
+    return [];
+  }
+}
+
+const MAX_JSON = 1024 * 1024;
+const HEAD = 16 * 1024;
+
+/** The object or list that the text spells. Of a very long object, only the first fields. */
+export function objectIn(text: string): object | undefined {
+  if (!/^\s*[{[]/.test(text.slice(0, 100))) return undefined;
+  try {
+    return JSON.parse(text.length > MAX_JSON ? firstFields(text) : text) as object;
   } catch {
     return undefined;
   }
 }
 
-/** The start of a value as text, much like JSON. */
+function firstFields(json: string): string {
+  let end = 0;
+  let depth = 0;
+  let inString = false;
+  for (let at = 0; at < HEAD; at++) {
+    const char = json[at];
+    if (char === '\\') at++;
+    else if (char === '"') inString = !inString;
+    else if (inString) continue;
+    else if (char === '{' || char === '[') depth++;
+    else if (char === '}' || char === ']') depth--;
+    else if (char === ',' && depth === 1) end = at;
+  }
+  return `${json.slice(0, end)}}`;
+}
+
+/** Where HTTP clients keep credentials, on their errors and responses. */
+const NEVER_SHOWN = new Set(['config', 'options', 'request', 'req', 'headers']);
+
+/** The start of a value as text, much like JSON. An error inside it is shown by its message. */
 export function startOf(value: unknown, room: number, depth = 0): string {
   if (typeof value === 'string') return depth === 0 ? value.slice(0, room) : JSON.stringify(value.slice(0, room));
   if (!isObject(value)) return typeof value === 'function' ? '[function]' : String(value);
-  try {
-    if (ArrayBuffer.isView(value)) return `[${value.byteLength} bytes]`;
-    if (depth > 4) return '…';
-    const isList = Array.isArray(value);
-    let text = '';
-    for (const key of isList ? value.keys() : Object.keys(value)) {
-      if (text.length >= room) break;
-      const item = startOf(field(value, key), room - text.length, depth + 1);
-      text += `${text && ','}${isList ? '' : `"${String(key).slice(0, room)}":`}${item}`;
-    }
-    return isList ? `[${text}]` : `{${text}}`;
-  } catch {
-    return '[unreadable]';
+  if (isErrorObject(value)) return startOf(textField(value, 'message') || textField(value, 'code'), room, depth);
+  if (ArrayBuffer.isView(value)) return '[bytes]';
+  if (depth > 4) return '…';
+
+  const list = isList(value);
+  let text = '';
+  for (const key of list ? firstItems(value, 100).keys() : keysOf(value)) {
+    if (text.length >= room) break;
+    if (NEVER_SHOWN.has(String(key))) continue;
+    const item = startOf(field(value, key), room - text.length, depth + 1);
+    text += `${text && ','}${list ? '' : `"${String(key).slice(0, room)}":`}${item}`;
   }
+  return list ? `[${text}]` : `{${text}}`;
 }

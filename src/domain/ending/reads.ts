@@ -1,12 +1,6 @@
 // A POST is not always a write. To miss a read here costs a needless doubt, but to take a write for a read can cost
 // a duplicate. So a path that some other API may use for a write needs a second sign.
-import type { SeenRequest } from './request';
-
-/**
- * - `telemetry` and `read` are ignored.
- * - `write_with_verdict`: its 200 can hold a refusal.
- */
-export type Purpose = 'telemetry' | 'read' | 'write_with_verdict' | 'write';
+import type { Purpose, SeenRequest } from './request';
 
 /** All that is given must fit. */
 interface Row {
@@ -18,7 +12,8 @@ interface Row {
 
 const TELEMETRY: Row[] = [
   { path: /\/v1\/(traces|metrics|logs)$/, body: /^\{"resource(Spans|Metrics|Logs)"|service\.name/ },
-  { path: /\/v1\/traces(\/ingest)?$/ },
+  { path: /\/v1\/(traces|metrics|logs)$/, header: 'content-encoding' }, // OTLP, compressed
+  { path: /\/v1\/traces\/ingest$/ }, // OpenAI Agents
   { path: /^\/api\/\d+\/envelope\/$/ }, // Sentry
   { path: /^\/v0\.\d\/traces$/ }, // Datadog's agent
   { host: /intake\.(logs\.)?(\w+\.)?datadoghq\.(com|eu)$/ },
@@ -57,13 +52,15 @@ const HOSTED_TOOLS = /"mcp_servers"|"type" ?: ?"mcp"/;
 
 const SLACK_METHOD =
   /^\/api\/(admin|apps|auth|bookmarks|bots|chat|conversations|dnd|emoji|files|pins|reactions|reminders|search|team|usergroups|users|views)\.[\w.]+$/;
-const SLACK_READ = /\.(list|info|history|replies|members|conversations|lookupByEmail|test|get\w*)$|^\/api\/search\./;
+const SLACK_READ =
+  /\.(list|info|history|replies|members|conversations|lookupByEmail|test|get(Permalink|Presence|UploadURLExternal)?)$|^\/api\/search\.(all|files|messages)$/;
 
 const AWS_READ = /^(Get|BatchGet|List|Describe)[A-Z]|^(Query|Scan|AssumeRole\w*)$/;
 /** These take a task from a queue, and send a message. */
 const AWS_WRITES_NAMED_GET = new Set(['GetActivityTask', 'GetUserAttributeVerificationCode']);
 
 const GRAPHQL_PATH = /\/graphql(\.json|\/v\d+|\/)?$/;
+const GRAPHQL_QUERY = /^\{\s*"query" ?: ?"(\s|\\n)*query\b[\w ]*[({]/;
 const MCP_READ = /^(initialize|ping|notifications\/initialized|(tools|prompts|resources)\/list|resources\/read)$/;
 
 const WITH_VERDICT: Row[] = [
@@ -95,6 +92,7 @@ function onlyReads(request: SeenRequest): boolean {
   if (fits(MODELS, request)) return !HOSTED_TOOLS.test(body.text);
   if (SLACK_METHOD.test(url.pathname)) return SLACK_READ.test(url.pathname);
   if (GRAPHQL_PATH.test(url.pathname)) return !url.searchParams.has('query') && everyMessage(request, isGraphqlQuery);
+  if (GRAPHQL_QUERY.test(body.text)) return everyMessage(request, (each) => isGraphqlQuery(each) && isBare(each));
   if (body.text.includes('"jsonrpc"') && everyMessage(request, isMcpRead)) return true;
   return fits(TOKENS, request) || fits(SEARCHES, request) || isAwsRead(request);
 }
@@ -132,6 +130,11 @@ function everyMessage({ body }: SeenRequest, test: (message: Message) => boolean
 function isGraphqlQuery({ query, id, documentId, doc_id }: Message): boolean {
   if (typeof query !== 'string' || (id ?? documentId ?? doc_id) !== undefined) return false;
   return query.includes('{') && !/\bmutation\b/.test(query);
+}
+
+/** An API that saves a query takes more than the query, such as a name for it. */
+function isBare(message: Message): boolean {
+  return Object.keys(message).every((name) => ['query', 'variables', 'operationName'].includes(name));
 }
 
 function isMcpRead({ jsonrpc, method }: Message): boolean {

@@ -1,7 +1,9 @@
 import type { KeptRequest, SeenWrite } from './evidence';
 import { fateOf, keep, leavesDoubt, wasPassedOn, type Fate } from './fates';
-import { purposeOf, type Purpose } from './reads';
-import { mayWrite, type Exchange, type OutgoingRequest, type SeenRequest } from './request';
+import { purposeOf } from './reads';
+import { mayWrite, type Exchange, type OutgoingRequest, type Purpose, type SeenRequest } from './request';
+import { invitesResend } from './resends';
+import { addressOf, shrunk } from './sameness';
 import { Unsettled } from './unsettled';
 
 export interface WireRules {
@@ -23,56 +25,71 @@ interface Call {
   fate: Fate;
 }
 
-/** All that one attempt was seen to send, and what came of it. */
+/** Of the writes that ended alike, only the first few and the latest are kept. More would change no judgement. */
+const MAX_ALIKE = 50;
+const MAX_RECENT = 1000;
+/** A timer that the tool started may run for ever, and by now sends what it does for reasons of its own. */
+export const AFTERMATH_MS = 3_600_000;
+
+/** All that one attempt was seen to send, and what came of it. Times are on any clock that only goes forward. */
 export class RequestLog {
   stoppedResend = false;
-  private ended = false;
+  /** Something may have been sent unseen. It counts as a write with no answer, so that a complaint leaves doubt. */
+  isBlind = false;
+  private endedAt?: number;
   private count = 0;
   private readonly entries = new Set<Exchange | Call>();
-  private readonly purposes = new WeakMap<Exchange, Purpose>();
+  private readonly alike = new Map<string, Exchange[]>();
   private readonly unsettled: Unsettled;
   /** When the tool last began a read, by host. */
   private readonly lastRead = new Map<string, number>();
-  /** Writes whose redirect has not been followed yet, by where it leads. */
+  /** Requests whose redirect has not been followed yet, by where it leads. */
   private readonly redirects = new Map<string, Exchange>();
-  private readonly redirectedFrom = new WeakMap<Exchange, Exchange>();
 
   constructor(private readonly rules: WireRules) {
     this.unsettled = new Unsettled(rules.hasKeys);
   }
 
-  /** What begins from here on is not recorded: a timer that the tool started may run for ever. It may still be stopped. */
-  end(): void {
-    this.ended = true;
+  /** What begins from here on is not recorded. It may still be stopped. */
+  end(now: number): void {
+    this.endedAt = now;
   }
 
-  /** `suspects` are the writes that it may repeat. If there are any, it must not leave before `stops` has been asked. */
-  begin(request: SeenRequest, now: number): { exchange: Exchange; suspects: Exchange[] } {
-    const exchange: Exchange = { ...request, beganAt: now, order: { began: ++this.count } };
+  begin(request: SeenRequest, now: number): Exchange {
+    const exchange: Exchange = {
+      ...request,
+      address: addressOf(request),
+      beganAt: now,
+      order: { began: ++this.count },
+    };
     const isWrite = mayWrite(request.method);
-    const suspects = isWrite ? this.unsettled.suspectsFor(exchange).filter((each) => this.isWrite(each)) : [];
-
     const source = this.redirects.get(request.url.href);
     if (source) {
       this.redirects.delete(request.url.href);
-      this.redirectedFrom.set(exchange, source);
+      exchange.redirectedFrom = source;
       if (isWrite) source.redirectedTo = exchange;
     }
-    if (this.ended) return { exchange, suspects };
+    if (this.endedAt !== undefined) return exchange;
 
     if (isWrite) {
       this.entries.add(exchange);
       this.unsettled.add(exchange);
     } else this.noteRead(exchange);
-    return { exchange, suspects };
+    return exchange;
+  }
+
+  /** If so, nothing of it may leave before `stops` has been asked. */
+  mayRepeat(exchange: Exchange): boolean {
+    if (exchange.beganAt - (this.endedAt ?? Infinity) > AFTERMATH_MS) return false;
+    return this.unsettled.suspectsFor(exchange).some((each) => this.isWrite(each));
   }
 
   /** Decides, once as much of the body is known as will be. */
-  stops(exchange: Exchange, suspects: Exchange[]): boolean {
-    const original = this.isWrite(exchange) && this.unsettled.originalOf(exchange, suspects);
+  stops(exchange: Exchange): boolean {
+    const original = this.isWrite(exchange) && this.unsettled.originalsOf(exchange).find((each) => this.isWrite(each));
     if (!original) return false;
     original.resendStopped = this.stoppedResend = true;
-    this.unsettled.add(original);
+    this.entries.add(original);
     this.forget(exchange);
     return true;
   }
@@ -80,39 +97,50 @@ export class RequestLog {
   answered(exchange: Exchange, { status, requestId, location }: Answer): void {
     Object.assign(exchange, { status, requestId });
     exchange.order.answered = ++this.count;
-    const isOfWrite = this.entries.has(exchange) || this.redirectedFrom.has(exchange);
-    if (location && isOfWrite) this.redirects.set(location.href, exchange);
-    if (leavesDoubt(status) || status === 429) this.loseRedirect(exchange);
-    if (status < 300 && this.entries.has(exchange)) this.unsettled.accept(exchange);
+    const isRecorded = this.entries.has(exchange);
+    if (location && (isRecorded || exchange.redirectedFrom)) setRecent(this.redirects, location.href, exchange);
+    // A 429 for the write itself, at its new address, says that it was not done.
+    if (leavesDoubt(status) || (status === 429 && !mayWrite(exchange.method))) this.loseRedirect(exchange);
+    if (!isRecorded) return;
+    for (const earlier of this.unsettled.answered(exchange, status)) {
+      earlier.settledBy = exchange;
+      if (earlier.hasEnded) this.file(earlier);
+    }
   }
 
   /** The last byte of the answer has come. */
   completed(exchange: Exchange): void {
+    if (!this.entries.has(exchange)) return;
+    exchange.purpose = this.purposeOf(exchange);
+    if (exchange.purpose === 'read') this.noteRead(exchange);
+    if (!this.isWrite(exchange)) return this.forget(exchange);
+
     // A redirect may still lead to a failure.
-    const isRedirect = Math.floor((exchange.status ?? 0) / 100) === 3;
-    this.close(exchange, isRedirect);
+    const mayComeAgain = invitesResend(exchange) || Math.floor((exchange.status ?? 0) / 100) === 3;
+    Object.assign(exchange, mayComeAgain ? shrunk(exchange) : { body: { text: '', whole: false }, headers: {} });
+    exchange.hasEnded = true;
+    this.file(exchange);
   }
 
   failed(exchange: Exchange, hadLeft: boolean): void {
     const { status } = exchange;
     if (status === undefined) exchange.failed = hadLeft ? 'after_leaving' : 'before_leaving';
-    // Clients drop the body of a redirect on purpose.
     else if (status < 300) exchange.answerLost = true;
-    else return this.completed(exchange);
-    this.loseRedirect(exchange);
-    this.close(exchange, false);
+    // Clients drop the body of a redirect or a refusal on purpose.
+    if (status === undefined || status < 300) this.loseRedirect(exchange);
+    this.completed(exchange);
   }
 
   beginCall(): (fate: Fate) => void {
     const call: Call = { order: { began: ++this.count }, fate: 'in_flight' };
-    if (!this.ended) this.entries.add(call);
+    if (this.endedAt === undefined) this.entries.add(call);
     return (fate) => void (call.fate = fate);
   }
 
   writes(): SeenWrite[] {
-    const writes = [...this.entries].filter((each) => 'fate' in each || (this.isWrite(each) && !wasPassedOn(each)));
+    const writes = this.inOrder().filter((each) => 'fate' in each || !wasPassedOn(each));
     const lastWrite = writes.at(-1)?.order.began ?? 0;
-    return writes.map((write) => {
+    const seen = writes.map((write): SeenWrite => {
       if ('fate' in write) return { fate: write.fate };
       const fate = fateOf(write);
       if (fate !== 'accepted' || this.purposeOf(write) !== 'write_with_verdict') return { fate };
@@ -121,27 +149,35 @@ export class RequestLog {
       const wentOn = Math.max(lastWrite, this.lastRead.get(write.url.host) ?? 0) > answered;
       return { fate: wentOn ? 'accepted' : 'answered' };
     });
+    return this.isBlind ? [...seen, { fate: 'in_flight' }] : seen;
   }
 
   kept(): KeptRequest[] {
-    return keep([...this.entries].filter((each): each is Exchange => !('fate' in each) && this.isWrite(each)));
+    return keep(this.inOrder().filter((each): each is Exchange => !('fate' in each)));
   }
 
-  private close(exchange: Exchange, mayYetBeLost: boolean): void {
-    if (!this.entries.has(exchange)) return;
-    const purpose = this.purposeOf(exchange);
-    this.purposes.set(exchange, purpose);
-    if (purpose === 'read') this.noteRead(exchange);
-    if (!this.isWrite(exchange)) this.forget(exchange);
-    else if (!mayYetBeLost) this.unsettled.release(exchange);
+  private inOrder(): (Exchange | Call)[] {
+    const writes = [...this.entries].filter((each) => 'fate' in each || this.isWrite(each));
+    return writes.sort((a, b) => a.order.began - b.order.began);
+  }
+
+  /** Puts a write that has ended among the doubts, or else with those that ended like it. */
+  private file(write: Exchange): void {
+    if (invitesResend(write) && this.unsettled.remember(write)) return;
+    this.unsettled.remove(write);
+    const kind = `${write.purpose} ${write.status} ${fateOf(write)}`;
+    const others = this.alike.get(kind) ?? [];
+    const previous = others.length === MAX_ALIKE ? others.pop() : undefined;
+    if (previous && previous !== write && !previous.resendStopped) this.entries.delete(previous);
+    others.push(write);
+    this.alike.set(kind, others);
   }
 
   /** The client reports this failure as that of the write which was redirected, and may send that again. */
   private loseRedirect(exchange: Exchange): void {
-    for (let each = this.redirectedFrom.get(exchange); each; each = this.redirectedFrom.get(each)) {
-      const wasRefused = each.redirectedTo?.status === 429;
-      if (wasRefused) return;
+    for (let each = exchange.redirectedFrom; each; each = each.redirectedFrom) {
       each.answerLost = true;
+      if (each.hasEnded) this.unsettled.remember(each);
     }
   }
 
@@ -151,7 +187,7 @@ export class RequestLog {
   }
 
   private noteRead({ url, order }: Exchange): void {
-    this.lastRead.set(url.host, Math.max(order.began, this.lastRead.get(url.host) ?? 0));
+    setRecent(this.lastRead, url.host, Math.max(order.began, this.lastRead.get(url.host) ?? 0));
   }
 
   private isWrite(exchange: Exchange): boolean {
@@ -159,13 +195,18 @@ export class RequestLog {
   }
 
   private purposeOf(exchange: Exchange): Purpose {
-    const known = this.purposes.get(exchange);
-    if (known) return known;
+    if (exchange.purpose) return exchange.purpose;
     const listed = purposeOf(exchange);
     const purpose = listed !== 'telemetry' && isHarmless(exchange, this.rules) ? 'read' : listed;
-    if (exchange.body.whole) this.purposes.set(exchange, purpose);
+    if (exchange.body.whole) exchange.purpose = purpose;
     return purpose;
   }
+}
+
+/** Sets a value in a map that forgets its oldest keys. */
+export function setRecent<Value>(map: Map<string, Value>, key: string, value: Value): void {
+  map.set(key, value);
+  if (map.size > MAX_RECENT) map.delete(map.keys().next().value as string);
 }
 
 function isHarmless({ method, url, body }: SeenRequest, rules: WireRules): boolean {

@@ -17,7 +17,15 @@ export interface Body {
   text: string;
   /** `text` is all of it. */
   whole: boolean;
+  /** What stands for `text` once its request has ended: a digest of so many of its first characters. */
+  trace?: { length: number; digest: string };
 }
+
+/**
+ * - `telemetry` and `read` are ignored.
+ * - `write_with_verdict`: its 200 can hold a refusal.
+ */
+export type Purpose = 'telemetry' | 'read' | 'write_with_verdict' | 'write';
 
 export interface SeenRequest {
   method: string;
@@ -29,6 +37,10 @@ export interface SeenRequest {
 
 /** A request that may be a write, and what has come of it so far. */
 export interface Exchange extends SeenRequest {
+  /** Its method and URL, as a resend would share them. */
+  address: string;
+  /** Set once it can no longer change. */
+  purpose?: Purpose;
   /** In milliseconds, on any clock that only goes forward. */
   beganAt: number;
   /** Where its start and its answer come among all that the attempt did. */
@@ -41,10 +53,14 @@ export interface Exchange extends SeenRequest {
   answerLost?: boolean;
   /** The request that its redirect led to, if that too may be a write. */
   redirectedTo?: Exchange;
+  redirectedFrom?: Exchange;
+  /** A request just like it was sent beside it and answered, so the tool makes several on purpose. */
+  hasTwin?: boolean;
   /** A resend of it was stopped. */
   resendStopped?: boolean;
   /** The accepted resend that shows it to have been done once. */
   settledBy?: Exchange;
+  hasEnded?: boolean;
 }
 
 // CONNECT only opens a tunnel. What goes through the tunnel is seen by itself.

@@ -2,7 +2,7 @@
 // Each takes two requests of one attempt, with the same address.
 import { isOpen, isUnsure } from './fates';
 import type { Exchange } from './request';
-import { bodiesDiffer, keyOf } from './sameness';
+import { areIdentical, bodiesDiffer, keyOf } from './sameness';
 
 /**
  * A client may give up on a request without aborting it. Equal requests that are wanted begin together, so one that
@@ -11,7 +11,9 @@ import { bodiesDiffer, keyOf } from './sameness';
 export const PATIENCE_MS = 1000;
 
 /** HTTP lets a client repeat the other methods. */
-const isRepeatable = ({ method }: Exchange): boolean => method !== 'POST' && method !== 'PATCH';
+export function canBeStopped({ method }: Exchange, hasKeys: boolean): boolean {
+  return !hasKeys && (method === 'POST' || method === 'PATCH');
+}
 
 function haveOneKey(earlier: Exchange, later: Exchange): boolean {
   const key = keyOf(earlier);
@@ -24,26 +26,19 @@ export function invitesResend(exchange: Exchange): boolean {
 }
 
 /** What can be told before `later`'s body is known. If so, it must wait until `isResend` has been asked. */
-export function mayBeResend(earlier: Exchange, later: Exchange, hasKeys: boolean): boolean {
-  if (hasKeys || isRepeatable(later)) return false;
-  const isOverdue = isOpen(earlier) && later.beganAt - earlier.beganAt >= PATIENCE_MS;
+export function mayBeResend(earlier: Exchange, later: Exchange): boolean {
+  const isOverdue = isOpen(earlier) && !earlier.hasTwin && later.beganAt - earlier.beganAt >= PATIENCE_MS;
   return (invitesResend(earlier) || isOverdue) && !haveOneKey(earlier, later);
 }
 
-/** `isWantedAgain`: a request just like `earlier` was sent beside it and answered, so the tool makes several. */
-export function isResend(earlier: Exchange, later: Exchange, isWantedAgain: () => boolean): boolean {
-  if (bodiesDiffer(earlier, later)) return false;
-  if (invitesResend(earlier)) return true;
-  // Nothing has gone wrong yet, so bodies that could not be read are given the benefit of the doubt.
-  const wereRead = [earlier, later].every(({ body }) => body.whole || body.text !== '');
-  return wereRead && !isWantedAgain();
+export function isResend(earlier: Exchange, later: Exchange): boolean {
+  // While nothing has gone wrong, any difference is taken to be meant.
+  return invitesResend(earlier) ? !bodiesDiffer(earlier, later) : areIdentical(earlier, later);
 }
 
 /** Whether the acceptance of `later` shows that the two were done once between them. */
 export function settles(earlier: Exchange, later: Exchange, hasKeys: boolean): boolean {
-  if (earlier.order.began > later.order.began) return false;
-  if (haveOneKey(earlier, later)) return true;
   // A contract's key may travel in the body. Two keys in the headers are two requests, whatever the contract says.
-  const underContract = hasKeys && keyOf(earlier) === keyOf(later);
-  return (underContract || isRepeatable(later)) && !bodiesDiffer(earlier, later);
+  const isKeyed = haveOneKey(earlier, later) || (hasKeys && keyOf(earlier) === keyOf(later));
+  return isKeyed && earlier.order.began < later.order.began && !bodiesDiffer(earlier, later);
 }

@@ -1,0 +1,72 @@
+// What an error's codes and statuses show.
+import { wasNeverSent } from './never-sent';
+import { field, isObject, textField } from './peek';
+
+/**
+ * What one part of a complaint shows. `kinds.ts` weighs them.
+ *
+ * - `cut_off` and `plain` are the kinds of those names.
+ * - `never_connected`: nothing was sent.
+ * - `network`: a client's wrapper for any failure of the network. It is cut off, unless it never connected.
+ * - `suspect`: cut off, unless something else looks plain. Then it is unclear.
+ * - `either`: it may look plain, but is also said after a write.
+ */
+export type Sign = 'cut_off' | 'never_connected' | 'network' | 'suspect' | 'either' | 'plain';
+
+/** Codes that say all, so that the message, which may quote anything, is not read. The first match decides. */
+const CODES: [RegExp, Sign][] = [
+  // Files. A full disk or a device's error can come halfway through a write.
+  [/^E(NOENT|EXIST|ACCES|PERM|ISDIR|NOTDIR|NOTEMPTY|NAMETOOLONG|LOOP|ROFS|XDEV|INVAL)$/, 'plain'],
+  [/^E(IO|NOSPC|DQUOT|NOMEM)$/, 'cut_off'],
+  // Node also gives this code to the wrapper of several connections that were never made.
+  [/^ETIMEDOUT$/, 'network'],
+  // SQLSTATE: no connection; a lost one, an unknown commit, a shutdown, a fault; bad data, SQL or rights, a rollback.
+  [/^(08001|08004|53300|57P03)$/, 'never_connected'],
+  [/^(40003|(08|57|58|XX)[0-9A-Z]{3})$/, 'cut_off'],
+  [/^(0A|2[1-358B]|3[DF]|4[024])[0-9A-Z]{3}$/, 'plain'],
+  // SQLite. `SQLITE_ERROR` is its code for a mistake in the SQL.
+  [/^SQLITE_(ERROR|CONSTRAINT|MISMATCH|RANGE|TOOBIG|READONLY|AUTH|PERM|CANTOPEN)/, 'plain'],
+  [/^SQLITE_(IOERR|FULL|CORRUPT|INTERRUPT|NOMEM|INTERNAL)/, 'cut_off'],
+  // Prisma: unreachable; timed out or closed; a value, a constraint or a record that the query got wrong.
+  [/^P1001$/, 'never_connected'],
+  [/^P(1002|1008|1017|2024)$/, 'cut_off'],
+  [/^P20(0\d|1[1-9]|2[0-25]|34)$/, 'plain'],
+];
+
+/** The sign of a code that says all. */
+export function signOfCode(error: unknown): Sign | undefined {
+  const syscall = textField(error, 'syscall');
+  const code = textField(error, 'code').slice(0, 100);
+  if (wasNeverSent({ syscall, code })) return 'never_connected';
+
+  // SMTP's numbers are not HTTP's. A 5xx is a refusal, and so is a 4xx that comes before the message.
+  const reply = field(error, 'responseCode');
+  if (typeof reply === 'number' && reply >= 400 && /^E(ENVELOPE|MESSAGE|AUTH)$/.test(code)) {
+    return reply >= 500 || code !== 'EMESSAGE' ? 'plain' : 'either';
+  }
+
+  const codes = [code, textField(error, 'sqlState').slice(0, 100), textField(error, 'errorCode').slice(0, 100)];
+  return CODES.find(([pattern]) => codes.some((each) => pattern.test(each)))?.[1];
+}
+
+export const STATUS_FIELDS = ['status', 'statusCode', 'status_code', 'httpStatus', 'httpStatusCode'];
+
+/** The value as an HTTP status of 400 or more. */
+export function failedStatus(value: unknown): number | undefined {
+  const status = typeof value === 'string' && value.length === 3 ? Number(value) : value;
+  return typeof status === 'number' && Number.isInteger(status) && status >= 400 && status < 600 ? status : undefined;
+}
+
+export function signOfStatus(error: unknown): Sign | undefined {
+  const response = field(error, 'response');
+  const holders = [error, response, field(error, '$metadata')];
+  const values = [...holders.flatMap((each) => STATUS_FIELDS.map((name) => field(each, name))), field(error, 'code')];
+  const status = values.map(failedStatus).find(Boolean);
+  if (!status) return undefined;
+  // Octokit makes up a 500 when there was no response.
+  if (status === 500 && field(error, 'name') === 'HttpError' && !response && isObject(field(error, 'cause'))) {
+    return 'network';
+  }
+  // 408 is a timeout, and 499 a request that its client gave up.
+  return status >= 500 || status === 408 || status === 499 ? 'cut_off' : 'plain';
+}

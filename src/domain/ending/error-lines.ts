@@ -1,0 +1,50 @@
+// Which line of an error's text says what went wrong. It is the first, but for a few well-known layouts.
+import type { Sign } from './error-codes';
+
+/** Every pattern runs on text of at most these lengths, which is what bounds its time. */
+const MAX_LINE = 600;
+export const MAX_TEXT = 8000;
+
+/** Python's MCP servers name the tool, which may be `set_timeout`. */
+const TOOL_NAME = /^Error (executing|calling) tool '?[\w.-]+'?:?/;
+
+/** What follows is the command or its output. */
+const BEFORE_OUTPUT = /((^|: )Command failed|\bexit(ed with)? (code|status) \d+): /;
+
+export function lineOf(text: string): string {
+  const [first = '', second = ''] = linesIn(text.slice(0, MAX_TEXT));
+  let line = first;
+  if (first.includes('Traceback (most recent call last)')) line = raisedIn(linesIn(text.slice(-MAX_TEXT)));
+  // Prisma begins every error with "Invalid `prisma.order.create()` invocation", whatever went wrong.
+  else if (/Invalid `[^`]*` invocation/.test(`${first}${/:$/.test(first) ? second : ''}`)) {
+    line = linesIn(text.slice(-MAX_TEXT)).at(-1) ?? '';
+  } else if (/^\s*<(!doctype html|html)/i.test(first)) {
+    line = `<html> ${/<title>([^<]{0,200})/i.exec(text.slice(0, MAX_TEXT))?.[1] ?? ''}`;
+  } else if (/^\W*error\W*$|:$/i.test(first)) line = `${first} ${second}`;
+
+  const output = BEFORE_OUTPUT.exec(line);
+  if (output) line = line.slice(0, output.index + output[0].length);
+  return line.replace(TOOL_NAME, 'Error:').slice(0, MAX_LINE);
+}
+
+function linesIn(text: string): string[] {
+  return text
+    .split('\n')
+    .map((line) => line.slice(0, MAX_LINE).trimEnd())
+    .filter(Boolean);
+}
+
+/** Python names the exception after the last frame. */
+function raisedIn(lines: string[]): string {
+  const lastFrame = lines.map((line) => line.startsWith('  File "')).lastIndexOf(true);
+  return lines.slice(lastFrame + 1).find((line) => !line.startsWith(' ')) ?? '';
+}
+
+/** Playwright says "Timeout" both of an element that is not there and of a click that hung. Its call log tells which. */
+export function signOfCallLog(line: string, text: string): Sign | undefined {
+  if (!/Timeout \d+ms exceeded/.test(line)) return undefined;
+  if (text.length > MAX_TEXT || /performing \w+ action|action done|navigat(ing|ed|ions?) /.test(text)) return 'cut_off';
+  if (!/waiting for (locator|getBy|selector|frameLocator)/.test(text)) return 'cut_off';
+  // What a tool only waits for or reads may be the confirmation of its click.
+  return /\.(waitFor\w*|textContent|innerText|innerHTML|getAttribute|inputValue):/.test(line) ? 'either' : 'plain';
+}

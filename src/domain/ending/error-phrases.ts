@@ -1,0 +1,188 @@
+// What the words of an error show. A wrong "plain" can make a duplicate, and a wrong "cut off" pages a person, so a
+// phrase that is said in both cases belongs in `SUSPECT` or `EITHER`.
+import type { Sign } from './error-codes';
+import { KILLED_CODES } from './exits';
+
+// Tables are matched against lower-case words: `ReadTimeout` and `read_timeout` are both "read timeout".
+
+const BROKEN_CONNECTION = [
+  /\b(econnreset|econnaborted|epipe|enetreset|eof|und err socket)\b/,
+  /socket (hang up|closed|close|ended|disconnected)|other side closed|broken pipe|premature(ly)? close|reset by peer/,
+  /(connection|stream|transport|channel|socket) (\w+ ){0,3}(reset|closed|closing|lost|terminated|broken|dropped|ended|interrupted)\b/,
+  /(lost|closed|closing|terminating|dropped|bad) (the |network )?connection|has gone away|(server|remote|client) disconnected/,
+  /incomplete (chunked )?read|(read|write|remote protocol|chunked encoding) error|\bgoaway\b|rst stream|(^|: )terminated$/,
+  /empty (reply|response)|no (response|reply)\b|(browser|target|page|session) (has been |was )?closed|context was destroyed/,
+  // A client that tried before may have got through then.
+  /request was retried/,
+];
+
+const ABORT = [
+  /\babort(ed|ing)?\b|\binterrupted\b/,
+  /(context|request|operation|call|task|query|command|err) (was |has been )?cancell?ed|cancell?ed error|cancell?ing statement/,
+];
+
+const SERVER_FAULT = [
+  /(status|status ?code|http|http\/[\d.]+|http error|error code|response code|responded with|returned)\W{1,4}(5\d\d|408|499)\b/,
+  /internal (\w+ )?(error|failure|exception)|server error|bad gateway|(service|server|temporarily) (is )?unavailable/,
+  /(backend|fatal) error|\boverloaded\b|out of memory|no space left|disk (is )?full|i\/o error|input\/output error/,
+  // gRPC, as Node, Go and Python print it.
+  /(\b\d\d? |code = |status code\.)(cancell?ed|unknown|internal|data loss)(:| desc|$)|^\W*internal\W*(:|$)/,
+  // Our own word for doubt, and others'.
+  /uncertain error|write concern|unknown transaction commit|(outcome|result) (is )?(unknown|ambiguous)|may (or may not )?have (been|succeeded)/,
+];
+
+const UNREADABLE_REPLY = [
+  /unexpected end of (json|data|file|stream)|in json at position|is not valid json|after json|json ?decode|json parse error/,
+  /expecting value: line|looking for beginning of value|cannot unmarshal|invalid json (response|received)/,
+  /(parse|parsing|decode|decoding|unmarshal|deserialize|read|reading) (\w+ ){0,2}(response|reply)\b/,
+  /(invalid|malformed|unexpected|bad|unreadable) ([\w/]+ ){0,2}(response|reply|result|output)\b(?! (format|type|path|dir|file|url|to))/,
+  /(output|response|result) validation|validation errors? for [\w ]*(output|response)\b|structured content|output schema/,
+];
+
+const KILLED = [
+  /\bsig(kill|term|segv|abrt|int|bus)\b|signal: \w|(killed|terminated) (by|with) signal|\boom ?killed|segmentation fault/,
+  new RegExp(`exit(ed with)? (code|status):? (-\\d|(${KILLED_CODES.join('|')})\\b)`),
+  /\bcrashed\b|\bpanic(ked)?\b|runtime error: /,
+];
+
+/** The tool admits that it had written before it failed. */
+const PART_DONE = [
+  /(?<!(not|be) )\b(created|saved|sent|charged|posted|updated|written|inserted|placed|booked|succeeded)\b.{0,80}\b(but|however)\b.{0,80}(fail|could|unable|error|not\b)/,
+  /after (it was |being )?(creat|sav|send|charg|insert|commit)|read(ing)? (\w+ ){0,2}back\b|partial(ly)? (succe|fail|appl|compl)/,
+  /(fetch|retriev|get|read|load|find)\w* (the )?(newly )?(created|updated|inserted|saved) /,
+];
+
+const CUT_OFF = [...BROKEN_CONNECTION, ...ABORT, ...SERVER_FAULT, ...UNREADABLE_REPLY, ...KILLED, ...PART_DONE];
+
+const TIMEOUT = [
+  /time[d -]{0,2}outs?\b|deadline (exceeded|expired)|time limit|max time ms|took too long|did not respond/,
+];
+
+const CONNECT_TIMEOUT = [/connect (timeout|etimedout)|dial tcp \S+ (i\/o timeout|connect: )|server selection/];
+
+const NEVER_CONNECTED = [
+  /\b(econnrefused|enotfound|eai again|getaddrinfo)\b|connection refused|actively refused|no such host/,
+  /name or service not known|name (not )?resol(ution|ved)(?!: \d)|(not|failed to) resolve host|nodename nor servname/,
+  /failed to establish a new connection|all connection attempts failed|no connection established|can't reach database/,
+  /certificate (verify failed|has expired|signed by unknown)|self.signed certificate|unable to verify the first cert/,
+];
+
+const NETWORK = [
+  /fetch failed|failed to fetch$|unable to fetch data|(network|connection|socket|transport) (error|failure|exception)/,
+  /error occurred with our connection|max retries exceeded|error sending request|\b(ehostunreach|enetunreach|econnection|esocket)\b/,
+  /(\b14 |code = |status code\.|^\W*)unavailable(:| desc|$)|net::err/,
+];
+
+const SUSPECT = [
+  // A number that stands where a status would. JSON-RPC's "internal error", which servers also use for a typo.
+  /(^|[:('[]|\berror|\bcode|\bwith) ?(50[0-478]|52\d|408)\b(?![.,]\d)|-32603/,
+  /<html>|unexpected (error|exception)|unhandled (error|exception|rejection)/,
+];
+
+const EITHER = [
+  // A read that failed may have come after the write.
+  /(failed to|could not|couldn't|unable to|error) (fetch|retriev|get|load|verify|confirm)/,
+  // What did not fit may be the reply.
+  /invalid (json|response|output)|validation errors? for (?![\w ]*arguments|call\[)/,
+  // An earlier request is still at work, or SMTP put off a message that it had been given.
+  /in progress|being processed|message failed: 4\d\d/,
+];
+
+const PLAIN = [
+  // The input is wrong.
+  /\binvalid|not (a )?valid|validation|malformed|bad (request|argument|input)|unprocessable|illegal argument/,
+  /\b(required|missing|must|should (be|have|match))\b|(cannot|can't|can not) be (empty|blank|null|negative)|\bexpected .{1,60}(received|got)\b/,
+  /too (long|short|large|big|small|many|few)|out of range|\bexceeds\b|unsupported|not supported|\bunrecogni[sz]ed|ambiguous (?!result)/,
+  /unknown (column|field|tool|argument|option|parameter|property|user|key|command|type|table|database)|no recipients/,
+  // It is not there, or is there already.
+  /not ?found|no such|(does not|doesn't|do not) (exist|match)|(could not|couldn't|cannot|can't|unable to) (find|locate)/,
+  /no (\w+ ){1,3}(found|named)|no match|\balready\b|duplicate|\bconflict\b|file exists|(is|not) a directory|not empty/,
+  // It is not allowed.
+  /not (allowed|permitted|authori[sz]ed|authed|in channel)|denied|forbidden|unauthori[sz]ed|unauthenticated|read.only/,
+  /authentication failed|bad credentials|insufficient|declined|\bexpired\b|is archived|precondition/,
+  /rate.?limit|throttl|quota|resource exhausted/,
+  // A 4xx, and SMTP's refusals.
+  /((^|[:('[]) ?|(status|code|http|error|returned|with)\W{1,4})4[0-3]\d\b(?![.,]\d)|\b5\d\d[ -]5\.\d\.\d|recipients were rejected/,
+  // The model's SQL, page or command.
+  /syntax error|sql syntax|violat(es|ion)|constraint|division by zero|has no column|integrity error|programming error/,
+  /not (visible|enabled|editable|an? <?(input|select))|command failed|exit(ed with)? (code|status):? [1-9]/,
+  /\be(noent|exist|acces|perm|isdir|notdir|notempty)\b/,
+];
+
+/** Matched as written, since "SyntaxError" is a crash and "syntax error" is the model's SQL. */
+const CRASH = [
+  /(?<![\w.])(Type|Reference|Range|Syntax|Key|Index|Attribute|Name|UnboundLocal|ZeroDivision|Recursion|Assertion)Error\b(?!: syntax error)/,
+  /NullPointerException|NullReferenceException|NoMethodError/,
+  // The usual messages of JavaScript, and then of Python, whose KeyError is only the key.
+  /Cannot (read|set|destructure|convert) (propert|undefined)|is not (a function|defined|iterable|a constructor)|Maximum call stack/,
+  /Invalid time value|circular structure|serialize a BigInt|before initialization|argument must be of type|Unexpected token/,
+  /object (has no attribute|is not \w+able)|index out of range|not JSON serializable|indices must be|unsupported operand/,
+  /positional argument|unexpected keyword argument|values to unpack|^Error: +'\w+'$/,
+];
+
+/** An error that a browser reports from the script that it was given. */
+const IN_THE_PAGE = /\b(page|frame|locator)\.\w*evaluate\w*: /i;
+
+const ADDRESS =
+  /\bhttps?:\/\/[^\s'"]*[^\s'":]|(?<=^|[\s'"`(])[.~]{0,2}\/[^\s'":]+|[\w/-]{1,80}\.(txt|md|json|[jt]sx?|py|log|csv|ya?ml|html|pdf|sh|go)\b|[\w.+-]{1,64}@[\w.-]+/g;
+const QUOTED = /"[^"]*"|(?<!\w)'[^']*'|`[^`]*`/g;
+
+/** An alarming word or number where it is the name of something. */
+const AS_A_NAME = [
+  /\b(invalid|unknown|missing|column|field|parameter|argument|option|property|table|named|for|failed|found|exists?|no such \w+):? [\w.-]*(timeout|abort)\w*(?= value|$)/gi,
+  /\b(invalid|unknown|missing|column|field|parameter|argument|option|property|table|named) [\w.-]*(timeout|abort)\w*/gi,
+  /(timeout|abort)\w*(?=:? (must|should be|is required|required|expected|invalid|cannot be|value|parameter|is not|not found))/gi,
+  /\b(?<=(found|exists?|no such \w{1,20}|invalid \w{1,20}): )\d{3}$|transaction is aborted/gi,
+];
+
+/**
+ * The signs in an error's name and line.
+ *
+ * @param echoes The input's texts that the line holds.
+ * @param ranScript A crash is then that of the model's own script.
+ */
+export function signsOfWords(name: string, line: string, echoes: string[], ranScript: boolean): Sign[] {
+  const isScript = ranScript || IN_THE_PAGE.test(line);
+  const read = (text: string): Sign[] => signsIn(name, text, isScript);
+  const said = line
+    .replace(QUOTED, (quote) => (echoes.includes(quote.slice(1, -1)) ? '""' : quote))
+    .replace(ADDRESS, '…');
+
+  // What is quoted, echoed or named may be anyone's words, but it may also be the cause. So it is left out only if the
+  // rest is plain by itself.
+  let own = said.replace(QUOTED, '""');
+  for (const pattern of AS_A_NAME) own = own.replace(pattern, (found) => found.replace(/timeout|abort|\d/gi, 'x'));
+  const withoutEchoes = echoes
+    .filter((echo) => /\s/.test(echo))
+    .reduce((text, echo) => text.replaceAll(echo, '…'), own);
+  const signs = read(withoutEchoes);
+  return signs.includes('plain') ? signs : read(said);
+}
+
+function signsIn(name: string, line: string, isScript: boolean): Sign[] {
+  const parts = [wordsIn(name), wordsIn(line)];
+  const has = (table: RegExp[]): boolean => table.some((pattern) => parts.some((part) => pattern.test(part)));
+
+  if (has(CUT_OFF)) return ['cut_off'];
+  if (has(CONNECT_TIMEOUT)) return ['never_connected'];
+  if (has(TIMEOUT)) return ['cut_off'];
+  // `fetch` reports the network's failures as a TypeError.
+  if (!has(NETWORK) && CRASH.some((pattern) => pattern.test(line) || pattern.test(`${name}: ${line}`))) {
+    return [isScript ? 'plain' : 'cut_off'];
+  }
+
+  const signs: Sign[] = [];
+  if (has(NEVER_CONNECTED)) signs.push('never_connected');
+  if (has(NETWORK)) signs.push('network');
+  if (has(SUSPECT)) signs.push('suspect');
+  if (has(EITHER)) signs.push('either');
+  if (has(PLAIN)) signs.push('plain');
+  return signs;
+}
+
+function wordsIn(text: string): string {
+  return text
+    .replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|_/g, ' ')
+    .toLowerCase()
+    .trim();
+}
