@@ -161,8 +161,9 @@ export class Client {
   give<Schema extends z.ZodObject, Result extends Answer>(
     verb: Verb<Schema, Result>,
     request: unknown,
+    confinedTo?: string,
   ): Promise<Result> {
-    return give(this.#context, verb, request);
+    return give(this.#context, verb, request, confinedTo);
   }
 
   /**

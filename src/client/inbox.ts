@@ -5,7 +5,7 @@ import { readClock } from '../ledger/history';
 import { countWaiting, INBOX_CURSOR, listWaiting, NEEDS, placeInInbox } from '../ledger/inbox';
 import type { InboxFilter, InboxTotal, Need } from '../ledger/inbox';
 import type { Context } from './context';
-import { cursorField, filterFields, limitField, pageOf, toListed, type ListedOperation } from './list';
+import { checkNames, cursorField, filterFields, limitField, pageOf, toListed, type ListedOperation } from './list';
 import { advanceAllOverdue } from './overdue';
 
 export { NEEDS, type InboxFilter, type InboxTotal, type Need };
@@ -34,6 +34,8 @@ export interface Inbox {
   oldestSince?: number;
   /** The ledger's clock. */
   now: number;
+  /** The part of the filter that no operation has, which is most likely misspelt. */
+  noSuch?: 'tenant' | 'action';
 }
 
 export interface NextRequest extends InboxFilter {
@@ -76,6 +78,7 @@ export async function inbox(context: Context, request: InboxRequest): Promise<In
     totals,
     ...(totals.length > 0 && { oldestSince: Math.min(...totals.map(({ oldestSince }) => oldestSince)) }),
     now,
+    ...(rows.length === 0 && (await checkNames(context, filter))),
   };
 }
 

@@ -1,8 +1,9 @@
 import type { Action } from '../domain/action/definition';
 import { OncewardError } from '../domain/errors';
+import { eventsSince, STALE } from '../domain/operation/basis';
 import type { Command } from '../domain/operation/commands';
 import type { Event } from '../domain/operation/events';
-import { inWords } from '../domain/operation/in-words';
+import { inWords, whoDidWhat } from '../domain/operation/in-words';
 import { isClosed, type Outcome } from '../domain/operation/outcome';
 import { outcomeOf } from '../ledger/read';
 import { write } from '../ledger/write';
@@ -44,10 +45,20 @@ export async function intervene(
     // If the command was refused because the operation has moved on, the person must also learn its status.
     const standing =
       row.summary.status === 'unknown' || row.summary.status === 'processing' ? [] : [inWords(outcomeOf(row))];
-    throw new OncewardError('conflict', [written.refusal, ...standing].join(' '), { operationId: id });
+    const first = whoCameFirst(id, command, written.refusal, written.snapshot.history);
+    throw new OncewardError('conflict', [written.refusal, ...first, ...standing].join(' '), { operationId: id });
   }
   const outcome = outcomeOf(await settle(context, row, { wait }));
   return { outcome, added: written?.events ?? [], history: written?.snapshot.history ?? [] };
+}
+
+/** What someone else did that the command's author had not seen. */
+function whoCameFirst(id: string, { type, basedOn }: Command, refusal: string, history: Event[]): string[] {
+  let unseen: Event[] = [];
+  if (type === 'approve' || type === 'deny')
+    unseen = history.filter(({ type }) => type === 'approved' || type === 'barred');
+  else if (refusal === STALE && basedOn !== undefined) unseen = eventsSince(id, history, basedOn);
+  return unseen.flatMap((event) => whoDidWhat(event) ?? []).slice(-2);
 }
 
 export async function actionOf(context: Context, ref: OperationRef): Promise<Action | undefined> {

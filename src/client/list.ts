@@ -9,6 +9,7 @@ import { readClock } from '../ledger/history';
 import { CURSOR, list as listRows, type Filter, type Query } from '../ledger/list';
 import type { ListedRow } from '../ledger/listed';
 import { matchesFor } from '../ledger/matches';
+import { isUsed, type Scope } from '../ledger/pauses';
 import { outcomeOf } from '../ledger/read';
 import { catchUp } from './catch-up';
 import type { Context } from './context';
@@ -51,6 +52,8 @@ export interface Page {
   cursor?: string;
   /** The search index is still being built, so operations that match may be missing. */
   incomplete?: true;
+  /** The part of the filter that no operation has, which is most likely misspelt. */
+  noSuch?: 'tenant' | 'action';
 }
 
 export const filterFields = {
@@ -109,7 +112,27 @@ export async function list(context: Context, request: ListRequest): Promise<Page
   if (period && isCaughtUp) query.seqs = await seqsBetween(ledger.database, period.since, period.until, filter.tenant);
 
   const rows = await listRows(ledger.database, query, limit + 1, cursor);
-  return { ...pageOf(rows.map(toListed), limit), ...(search && !isCaughtUp && { incomplete: true }) };
+  return {
+    ...pageOf(rows.map(toListed), limit),
+    ...(search && !isCaughtUp && { incomplete: true }),
+    ...(rows.length === 0 && (await checkNames(context, filter))),
+  };
+}
+
+/** Keeps an answer that is empty because of a misspelling from passing for good news. */
+export async function checkNames(
+  { ledger }: Context,
+  { tenant, action }: Partial<Scope>,
+): Promise<Pick<Page, 'noSuch'>> {
+  if (tenant !== undefined && !(await isUsed(ledger.database, { tenant }))) return { noSuch: 'tenant' };
+  if (action !== undefined && !(await isUsed(ledger.database, { tenant, action }))) return { noSuch: 'action' };
+  return {};
+}
+
+/** What to tell a person of a `noSuch`. */
+export function describeNoSuch(noSuch: Page['noSuch'], filter: Partial<Scope>): string | undefined {
+  const name = noSuch && filter[noSuch];
+  return name && `There is no such ${noSuch}: no operation has the ${noSuch} ${name}. Check its spelling.`;
 }
 
 type Typed = z.output<typeof momentField> | undefined;

@@ -2,11 +2,12 @@ import { z } from 'zod';
 import { parse } from '../domain/errors';
 import { DAY, HOUR } from '../domain/moment';
 import type { Stopped } from '../domain/operation/figures';
-import { readFigures, type Sums } from '../ledger/derived/figures';
+import { countOpenDoubts, readFigures, type Sums } from '../ledger/derived/figures';
 import { readClock } from '../ledger/history';
 import { catchUp } from './catch-up';
 import type { Context } from './context';
-import { filterFields } from './list';
+import { checkNames, filterFields, type Page } from './list';
+import { advanceAllOverdue } from './overdue';
 
 export interface OverviewRequest {
   /** All tenants unless one is named. */
@@ -24,7 +25,7 @@ export interface Figures {
   operations: number;
   /** Calls and executions that met an operation and sent nothing, by the layer that made them. */
   stopped: Stopped;
-  /** Doubts that ended. One is with a person if it reached the inbox, or an operator acted on it. */
+  /** Doubts that ended. One is with a person if an operator decided it, reported how it ended or had it rechecked. */
   settled: { withoutPerson: Settled; withPerson: Settled };
 }
 
@@ -39,10 +40,14 @@ export interface Overview {
   day: Period;
   /** Today and the six days before it, in UTC. */
   week: Period;
+  /** How many operations are `unknown` now, since whenever. */
+  openDoubts: number;
   /** The ledger's clock. */
   now: number;
   /** The ledger is still being counted, so the figures may be too low. */
   incomplete?: true;
+  /** No operation has the tenant, which is most likely misspelt. */
+  noSuch?: Page['noSuch'];
 }
 
 export const overviewFields = { tenant: filterFields.tenant };
@@ -54,14 +59,17 @@ type Hour = Sums & { from: number };
 export async function overview(context: Context, request: OverviewRequest): Promise<Overview> {
   const { database } = context.ledger;
   const { tenant } = parse(overviewSchema, request, 'filter');
+  await advanceAllOverdue(context);
   const isCaughtUp = await catchUp(context);
   const now = await readClock(database);
   const hours = await readFigures(database, now - 7 * DAY, tenant);
   return {
     day: periodOf(hours, now, 24, HOUR),
     week: periodOf(hours, now, 7, DAY),
+    openDoubts: await countOpenDoubts(database, tenant),
     now,
     ...(!isCaughtUp && { incomplete: true }),
+    ...(hours.length === 0 && (await checkNames(context, { tenant }))),
   };
 }
 

@@ -12,8 +12,8 @@ export const approve = defineVerb({
   arguments: ['operationId'],
   usesTemporal: true,
   answer: answeredSchema,
-  async run(context, { by, reason, wait, ...ref }) {
-    const done = await intervene(context, ref, { type: 'approve', by, reason }, wait);
+  async run(context, { by, reason, basedOn, wait, ...ref }) {
+    const done = await intervene(context, ref, { type: 'approve', by, reason, basedOn }, wait);
     const { outcome, history } = done;
     const isApproval = ({ type }: { type: string }): boolean => type === 'approved';
     const { change, message } = whatChanged(done, { noun: 'approval', by, isRecordedBy: isApproval });

@@ -8,7 +8,7 @@ import { answerSchema, CHANGES, count, NOTHING_RECORDED, type Answer, type Chang
 import { approve } from './approve';
 import { deny } from './deny';
 import { recheck } from './recheck';
-import { reviewSchema } from './request';
+import { basedOn, reviewSchema } from './request';
 import { defineVerb, give, type Verb } from './verb';
 
 export const BATCH_LIMIT = 500;
@@ -30,6 +30,8 @@ export interface BatchRequest {
   by: string;
   /** Why, for the timelines. Only `approve` and `deny` record it. */
   reason?: string;
+  /** Each operation's `basis` from `explain`, with commas between. Nothing is recorded for one that has changed since. */
+  basedOn?: string;
 }
 
 export interface BatchResult extends Omit<Answer, 'change'> {
@@ -54,6 +56,7 @@ const schema = z.strictObject({
   tenant: filterFields.tenant,
   by: reviewSchema.shape.by,
   reason: reviewSchema.shape.reason,
+  basedOn: basedOn.describe("Each operation's basis from `explain`, with commas between"),
 });
 
 type Request = z.output<typeof schema>;
@@ -86,13 +89,13 @@ export const batch = defineVerb({
 });
 
 async function giveOne(context: Context, request: Request, operationId: string): Promise<BatchResult> {
-  const { command, tenant, by, reason } = request;
+  const { command, tenant, by, reason, basedOn } = request;
   const row = await context.ledger.read.byId(operationId);
   if (!row || (tenant !== undefined && row.tenant !== tenant)) {
     throw new OncewardError('not_found', `${NOTHING_RECORDED} There is no such operation.`);
   }
   const verb: Verb = COMMANDS[command];
-  const fields = { tenant: row.tenant, operationId, by, ...(verb.schema.shape.reason && { reason }) };
+  const fields = { tenant: row.tenant, operationId, by, basedOn, ...(verb.schema.shape.reason && { reason }) };
   const { change, message, attention } = await give(context, verb, fields);
   return { operationId, change, message, attention };
 }

@@ -7,10 +7,10 @@ import { inWords } from '../domain/operation/in-words';
 import { isUnderWay, type Outcome } from '../domain/operation/outcome';
 import { outcomeOf, type OperationRow } from '../ledger/read';
 import { answeredSchema, whatChanged, type Answered } from './answer';
-import { reviewSchema } from './request';
+import { reviewSchema, type BasedOn } from './request';
 import { defineVerb } from './verb';
 
-export interface CancelRequest extends OperationRef {
+export interface CancelRequest extends OperationRef, BasedOn {
   /** Who is doing this, for the timeline. */
   by?: string;
   /** Why, for the timeline. */
@@ -27,7 +27,8 @@ export const cancel = defineVerb({
   arguments: ['operationId'],
   usesTemporal: true,
   answer: answeredSchema,
-  run: (context, { by, reason, wait, ...ref }) => cancelLatest(context, ref, { type: 'cancel', by, reason }, wait),
+  run: (context, { by, reason, basedOn, wait, ...ref }) =>
+    cancelLatest(context, ref, { type: 'cancel', by, reason, basedOn }, wait),
 });
 
 /** Only an intent's latest generation can still send, so that is the one to stop, whichever ID was given. */

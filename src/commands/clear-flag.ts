@@ -5,9 +5,10 @@ import { intervene } from '../client/intervene';
 import { author, reason } from '../domain/fields';
 import { inWords } from '../domain/operation/in-words';
 import { answeredSchema, whatChanged } from './answer';
+import { basedOn, type BasedOn } from './request';
 import { defineVerb } from './verb';
 
-export interface ClearFlagRequest extends OperationRef {
+export interface ClearFlagRequest extends OperationRef, BasedOn {
   /** The flag that the operator saw, from `explain`. If another has been raised since, the call is refused. */
   flagNumber: number;
   /** Who is doing this, for the timeline. */
@@ -24,12 +25,13 @@ export const clearFlag = defineVerb({
     flagNumber: z.int().min(1).describe('The number of the flag that you saw'),
     by: author,
     reason: reason.describe('What you did about it, for the timeline'),
+    basedOn,
   }),
   arguments: ['operationId'],
   usesTemporal: true,
   answer: answeredSchema,
-  async run(context, { flagNumber, by, reason, ...ref }) {
-    const done = await intervene(context, ref, { type: 'clear_flag', flagNumber, by, reason });
+  async run(context, { flagNumber, by, reason, basedOn, ...ref }) {
+    const done = await intervene(context, ref, { type: 'clear_flag', flagNumber, by, reason, basedOn });
     const { outcome } = done;
     const { change, message } = whatChanged(done, {
       noun: 'clearing of the flag',

@@ -25,10 +25,10 @@ export const confirm = defineVerb({
   arguments: ['operationId'],
   usesTemporal: true,
   answer: lateAnswerSchema,
-  async run(context, { result, source, ...subject }): Promise<Answered | Kept> {
+  async run(context, { result, source, by, basedOn, ...subject }): Promise<Answered | Kept> {
     const done = await deliver(context, subject, async (action) => {
       const success = await toReportedSuccess({ objectId: subject.objectId, result }, action);
-      return { type: 'confirm', source, success };
+      return { type: 'confirm', source, by, success, basedOn };
     });
     if (!done) return kept(subject);
 
@@ -44,5 +44,8 @@ function describeChange(done: Intervention, source: string): Pick<Answer, 'chang
     return { change: 'recorded', message: 'The confirmation is recorded.' };
   }
   if (done.outcome.status === 'succeeded') return knownAlready(done, 'confirmed', source);
-  return { change: 'none', message: `${NOTHING_RECORDED} That object has failed.` };
+  return {
+    change: 'none',
+    message: `${NOTHING_RECORDED} That object has failed. If it did go through, report the object.`,
+  };
 }

@@ -12,8 +12,8 @@ export const deny = defineVerb({
   arguments: ['operationId'],
   usesTemporal: true,
   answer: answeredSchema,
-  async run(context, { by, reason, wait, ...ref }) {
-    const done = await intervene(context, ref, { type: 'deny', by, reason }, wait);
+  async run(context, { by, reason, basedOn, wait, ...ref }) {
+    const done = await intervene(context, ref, { type: 'deny', by, reason, basedOn }, wait);
     const { outcome } = done;
     const { change, message } = whatChanged(done, {
       noun: 'denial',

@@ -5,13 +5,16 @@ import type { Intervention } from '../client/intervene';
 import type { Subject } from '../client/late';
 import { objectId, operationId, typedName } from '../domain/fields';
 import { answeredSchema, answerSchema, NOTHING_RECORDED, type Answer } from './answer';
+import { basedOn, type BasedOn } from './request';
 
 interface Sourced {
   /** Where the report came from, such as `stripe-webhook`. */
   source: string;
+  /** The person who saw it in the provider's records. Leave it out for the provider's own word, which nobody can correct. */
+  by?: string;
 }
 
-export interface ByOperation extends OperationRef, Sourced {
+export interface ByOperation extends OperationRef, Sourced, BasedOn {
   /** The provider's ID of the object. */
   objectId?: string;
 }
@@ -31,11 +34,14 @@ export const subjectSchema = z
     objectId: objectId.optional().describe("The provider's ID of the object"),
     action: typedName.optional().describe('The action that made it, if two can return the same ID'),
     source: typedName.describe('Where the word came from, for the timeline'),
+    by: typedName.optional().describe("The person who saw it, unless it is the provider's own word"),
+    basedOn,
   })
-  .refine(
-    ({ operationId, objectId }) => (operationId ?? objectId) !== undefined,
-    'must name an object or an operation',
-  );
+  .refine(({ operationId, objectId }) => (operationId ?? objectId) !== undefined, 'must name an object or an operation')
+  .refine(({ operationId, basedOn }) => basedOn === undefined || operationId !== undefined, {
+    path: ['operationId'],
+    error: 'is missing',
+  });
 
 /** No operation has this object yet. The report is kept for seven days, and applies once an answer names the object. */
 export interface Kept extends Answer {

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { OncewardError } from '../domain/errors';
 import { author, typedName } from '../domain/fields';
 import type { Queryable } from '../ledger/database';
-import { addPause, isUsed, recentActions, type Pause, type Scope } from '../ledger/pauses';
+import { addPause, isUsed, readPauses, recentActions, type Pause, type Scope } from '../ledger/pauses';
 import { answerSchema, NOTHING_RECORDED, type Answer } from './answer';
 import { defineVerb } from './verb';
 
@@ -28,10 +28,17 @@ export const pauseSchema = z.object({
   tenant: z.string().optional().describe('Missing if it holds for all tenants'),
   by: z.string(),
   since: z.number(),
+  callerOnly: z.literal(true).optional().describe('Its calls are turned away and do not wait, as with a wrapped tool'),
 }) satisfies z.ZodType<Pause>;
 
 export const describeTenants = ({ tenant }: Scope): string =>
   tenant === undefined ? 'all tenants' : `tenant ${tenant}`;
+
+/** What becomes of a call while the pause holds. */
+export const describeCalls = ({ callerOnly }: Pause): string =>
+  callerOnly
+    ? 'New calls are turned away and do not run. None is kept for later: the caller must make it again.'
+    : 'New requests wait, and are not sent.';
 
 export const pause = defineVerb({
   name: 'pause',
@@ -43,28 +50,30 @@ export const pause = defineVerb({
   }),
   arguments: ['action'],
   answer: pauseSchema.extend(answerSchema.shape),
-  async run({ ledger: { database }, logger }, { by, force, ...scope }): Promise<Paused> {
-    if (!force) await refuseMisspelt(database, scope);
-    const { isNew, ...paused } = await addPause(database, scope, by);
+  async run({ ledger: { database }, logger }, { by, force, ...scope }, confinedTo): Promise<Paused> {
+    if (!force) await refuseMisspelt(database, scope, confinedTo);
+    const { isNew, ...added } = await addPause(database, scope, by);
+    const isThisOne = ({ action, tenant }: Pause): boolean => action === scope.action && tenant === scope.tenant;
+    const paused = { ...(await readPauses(database, scope.tenant)).find(isThisOne), ...added };
     const state = `${scope.action} is paused for ${describeTenants(scope)}`;
     if (!isNew && paused.by !== by) {
       const message = `${NOTHING_RECORDED} ${state} already, by ${paused.by}.`;
       return { ...paused, change: 'none', message, attention: false };
     }
     if (isNew) logger.info({ ...scope, by }, 'paused');
-    const message = `${state}. Attempts in flight will finish, and lookups go on.`;
+    const message = `${state}. ${describeCalls(paused)} Attempts in flight will finish, and lookups go on.`;
     return { ...paused, change: isNew ? 'recorded' : 'repeated', message, attention: false };
   },
 });
 
 /** Pausing a misspelt name would stop nothing, while the operator believed that sending had stopped. */
-async function refuseMisspelt(database: Queryable, { action, tenant }: Scope): Promise<void> {
+async function refuseMisspelt(database: Queryable, { action, tenant }: Scope, confinedTo?: string): Promise<void> {
   const advice = 'If it is new, pass --force, or `force` in code.';
-  if (!(await isUsed(database, 'action', action))) {
+  if (!(await isUsed(database, { action, tenant: confinedTo }))) {
     const known = (await recentActions(database, tenant)).join(', ') || 'none';
     throw new OncewardError('not_found', `No operation has the action ${action}. Recent actions: ${known}. ${advice}`);
   }
-  if (tenant !== undefined && !(await isUsed(database, 'tenant', tenant))) {
+  if (tenant !== undefined && !(await isUsed(database, { tenant }))) {
     throw new OncewardError('not_found', `No operation has the tenant ${tenant}. ${advice}`);
   }
 }

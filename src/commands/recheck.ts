@@ -5,22 +5,26 @@ import { filterFields, type ListFilter } from '../client/list';
 import { OncewardError } from '../domain/errors';
 import { author, operationId } from '../domain/fields';
 import { whyNoRecheck } from '../domain/operation/allowed';
+import { isStale, STALE } from '../domain/operation/basis';
+import type { CommandOf } from '../domain/operation/commands';
+import { fold } from '../domain/operation/evolve';
 import { inWords } from '../domain/operation/in-words';
 import { isClosed } from '../domain/operation/outcome';
-import { readHistory } from '../ledger/history';
 import type { Filter } from '../ledger/list';
 import { openOperations, wake, type OpenRow } from '../ledger/open';
-import { outcomeOf, type OperationRow } from '../ledger/read';
+import { outcomeOf } from '../ledger/read';
+import { countRechecked } from '../ledger/rechecked';
 import { readStored } from '../ledger/stored';
 import { write } from '../ledger/write';
 import { answerSchema, count, NOTHING_RECORDED, type Answer } from './answer';
+import { basedOn, type BasedOn } from './request';
 import { defineVerb } from './verb';
 
 /** Leaves most of the pool to the process's other work. */
 const CONCURRENCY = 5;
 
 /** With no filter, every open operation of every tenant. */
-export interface RecheckRequest extends ListFilter {
+export interface RecheckRequest extends ListFilter, BasedOn {
   /** Who is doing this, for the timeline. */
   by: string;
   /** Rechecks this operation alone. `tenant` must be given with it. */
@@ -40,58 +44,80 @@ interface Counts {
 
 export type Rechecked = Counts & Answer;
 
+type Recheck = CommandOf<'recheck'>;
+
 const NONE: Counts = { matched: 0, rechecked: 0, needDecision: 0, woken: 0 };
 const ON_ITS_WAY = 'will be looked up again, or resent under the same key where that is safe';
+const ONLY_LOOKED_UP = 'will be looked up again, and not sent again';
+
+/** A recheck that finds nothing to do, this soon after its author's last, is a double click. */
+const DOUBLE_CLICK = 10_000;
 
 export const recheck = defineVerb({
   name: 'recheck',
   summary: 'Look up again, and resend under the same key only where that is safe',
   role: 'operator',
   schema: z
-    .strictObject({ ...filterFields, operationId: operationId.exactOptional(), by: author })
+    .strictObject({ ...filterFields, operationId: operationId.exactOptional(), by: author, basedOn })
     .refine(({ operationId, tenant }) => operationId === undefined || tenant !== undefined, {
       path: ['tenant'],
+      error: 'is missing',
+    })
+    .refine(({ operationId, basedOn }) => basedOn === undefined || operationId !== undefined, {
+      path: ['operationId'],
       error: 'is missing',
     }),
   arguments: ['operationId'],
   answer: answerSchema.extend({ matched: z.int(), rechecked: z.int(), needDecision: z.int(), woken: z.int() }),
-  async run(context, { by, operationId, ...filter }): Promise<Rechecked> {
+  async run(context, { by, operationId, basedOn, ...filter }): Promise<Rechecked> {
+    const command: Recheck = { type: 'recheck', by, basedOn };
     if (operationId !== undefined) {
-      return recheckNamed(context, { tenant: filter.tenant ?? '', operationId }, filter, by);
+      return recheckNamed(context, { tenant: filter.tenant ?? '', operationId }, filter, command);
     }
-    const counts = await recheckMatching(context, filter, by);
+    const counts = await recheckMatching(context, filter, command);
+    const earlier = counts.rechecked > 0 ? 0 : await countRechecked(context.ledger.database, filter, by, DOUBLE_CLICK);
+    if (earlier > 0) {
+      const message = `Your recheck was already recorded, for ${count(earlier, 'operation')}.`;
+      return { ...counts, change: 'repeated', message, attention: false };
+    }
     return { ...counts, change: counts.rechecked > 0 ? 'recorded' : 'none', message: sumUp(counts), attention: false };
   },
 });
 
-async function recheckNamed(context: Context, ref: OperationRef, filter: Filter, by: string): Promise<Rechecked> {
+async function recheckNamed(context: Context, ref: OperationRef, filter: Filter, command: Recheck): Promise<Rechecked> {
+  const { id, summary } = await find(context, ref);
+  const counts = await recheckMatching(context, { identifier: id, ...filter }, command, id);
+  if (counts.rechecked === 0) return { ...counts, ...(await explainNothing(context, ref, command)), attention: false };
+  const message = `Your recheck is recorded. It ${summary.status === 'processing' ? ONLY_LOOKED_UP : ON_ITS_WAY}.`;
+  return { ...counts, change: 'recorded', message, attention: false };
+}
+
+/** After a double click, the first recheck may already have done all that can be done. The second is then a repeat. */
+async function explainNothing(
+  context: Context,
+  ref: OperationRef,
+  { by, basedOn }: Recheck,
+): Promise<Pick<Answer, 'change' | 'message'>> {
   const row = await find(context, ref);
-  if (isClosed(row.summary)) return repeatOrRefuse(context, row, by);
-
-  const counts = await recheckMatching(context, { identifier: row.id, ...filter }, by, row.id);
-  if (counts.rechecked > 0) return { ...counts, change: 'recorded', message: `It ${ON_ITS_WAY}.`, attention: false };
-  const why = whyNoRecheck(await readStored(context.ledger.database, row.id, { workers: true }));
-  const message = `${NOTHING_RECORDED} ${why ?? inWords(outcomeOf(row))}`;
-  return { ...counts, change: 'none', message, attention: false };
-}
-
-/** After a double click, the first recheck may already have closed the operation. The second is then a repeat. */
-async function repeatOrRefuse({ ledger }: Context, row: OperationRow, by: string): Promise<Rechecked> {
+  const stored = await readStored(context.ledger.database, row.id, { workers: true });
   const standing = inWords(outcomeOf(row));
-  const history = await readHistory(ledger.database, row.id);
-  if (history.some((event) => event.type === 'recheck_requested' && event.by === by)) {
-    return { ...NONE, change: 'repeated', message: `Your recheck was already recorded. ${standing}`, attention: false };
+  const own = stored.history.findLast((event) => event.type === 'recheck_requested' && event.by === by);
+  if (own && (isClosed(row.summary) || stored.now - own.at < DOUBLE_CLICK)) {
+    return { change: 'repeated', message: `Your recheck was already recorded. ${standing}` };
   }
-  throw new OncewardError('conflict', `The operation is already closed. ${standing}`, { operationId: row.id });
+  const refuse = (why: string): Error => new OncewardError('conflict', `${why} ${standing}`, { operationId: row.id });
+  if (isClosed(row.summary)) throw refuse('The operation is already closed.');
+  if (isStale(fold(row.id, stored.history), basedOn)) throw refuse(STALE);
+  return { change: 'none', message: `${NOTHING_RECORDED} ${whyNoRecheck(stored) ?? standing}` };
 }
 
-async function recheckMatching(context: Context, filter: Filter, by: string, only?: string): Promise<Counts> {
+async function recheckMatching(context: Context, filter: Filter, command: Recheck, only?: string): Promise<Counts> {
   const { database } = context.ledger;
   const counts = { ...NONE };
   const limit = pLimit(CONCURRENCY);
   for await (const page of openOperations(database, filter)) {
     const rows = page.filter(({ id }) => only === undefined || id === only);
-    const results = await Promise.all(rows.map((row) => limit(() => recheckOne(context, row, by))));
+    const results = await Promise.all(rows.map((row) => limit(() => recheckOne(context, row, command))));
     for (const result of results) counts[result]++;
     // The sweeper wakes them. A signal would not notice a workflow that has completed while its operation is open.
     const ids = rows.map(({ id }) => id);
@@ -101,7 +127,7 @@ async function recheckMatching(context: Context, filter: Filter, by: string, onl
   return counts;
 }
 
-async function recheckOne({ ledger }: Context, { id, summary }: OpenRow, by: string): Promise<keyof Counts> {
+async function recheckOne({ ledger }: Context, { id, summary }: OpenRow, command: Recheck): Promise<keyof Counts> {
   // Write nothing yet. In a restored ledger, a write could close as expired an operation that its workflow knows was sent.
   if (summary.status !== 'unknown' && summary.status !== 'processing') return 'woken';
   const stored = await readStored(ledger.database, id, { workers: true });
@@ -110,7 +136,7 @@ async function recheckOne({ ledger }: Context, { id, summary }: OpenRow, by: str
     await write(ledger, id, [{ type: 'advance' }]);
     return summary.status === 'unknown' || summary.needsOperator ? 'needDecision' : 'woken';
   }
-  const written = await write(ledger, id, [{ type: 'recheck', by }]);
+  const written = await write(ledger, id, [command]);
   return written?.events.some(({ type }) => type === 'recheck_requested') ? 'rechecked' : 'woken';
 }
 

@@ -7,9 +7,11 @@ import type { Decision } from '../domain/operation/events';
 import { inWords } from '../domain/operation/in-words';
 import type { Outcome, Status } from '../domain/operation/outcome';
 import { answeredSchema, whatChanged } from './answer';
+import { basedOn, type BasedOn } from './request';
+import { warnIfShared } from './shared-object';
 import { defineVerb } from './verb';
 
-export interface ReconcileRequest extends OperationRef {
+export interface ReconcileRequest extends OperationRef, BasedOn {
   /** The latest attempt, as the operator saw it. The decision covers all earlier ones. */
   attempt: number;
   /** What the operator found at the provider, or chose to do. */
@@ -40,14 +42,16 @@ export const reconcile = defineVerb({
   role: 'operator',
   schema: decisionFields.safeExtend({
     ...refSchema.shape,
+    basedOn,
     wait: duration.prefault('10s').describe('For the last lookup or the resend (default: 10s)'),
   }),
   arguments: ['operationId'],
   usesTemporal: true,
   answer: answeredSchema,
-  async run(context, { tenant, operationId, wait, ...fields }) {
+  async run(context, { tenant, operationId, basedOn, wait, ...fields }) {
     const ref = { tenant, operationId };
-    const done = await intervene(context, ref, await toReconcile(fields, await actionOf(context, ref)), wait);
+    const command = await toReconcile(fields, await actionOf(context, ref));
+    const done = await intervene(context, ref, { ...command, basedOn }, wait);
     const { outcome } = done;
     const { change, message } = whatChanged(done, {
       noun: 'decision',
@@ -56,7 +60,13 @@ export const reconcile = defineVerb({
     });
     const reached = AIMS[fields.decision].includes(outcome.status);
     const standing = reached ? inWords(outcome) : describeMiss(outcome);
-    return { ...outcome, change, message: `${message} ${standing}`, attention: !reached || outcome.needsOperator };
+    const attention = !reached || outcome.needsOperator;
+    return warnIfShared(context, ref, fields.objectId, {
+      ...outcome,
+      change,
+      message: `${message} ${standing}`,
+      attention,
+    });
   },
 });
 

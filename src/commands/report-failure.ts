@@ -26,9 +26,16 @@ export const reportFailure = defineVerb({
   arguments: ['operationId'],
   usesTemporal: true,
   answer: lateAnswerSchema,
-  async run(context, { reason, source, ...subject }): Promise<Answered | Kept> {
+  async run(context, { reason, source, by, basedOn, ...subject }): Promise<Answered | Kept> {
     const objectId = toIdentifier(subject.objectId);
-    const done = await deliver(context, subject, async () => ({ type: 'report_failure', source, objectId, reason }));
+    const done = await deliver(context, subject, async () => ({
+      type: 'report_failure',
+      source,
+      by,
+      objectId,
+      reason,
+      basedOn,
+    }));
     if (!done) return kept(subject);
 
     const { outcome } = done;

@@ -6,6 +6,8 @@ import { toReportedSuccess } from '../domain/action/receipt';
 import { author, objectId, reason } from '../domain/fields';
 import { inWords } from '../domain/operation/in-words';
 import { answeredSchema, whatChanged } from './answer';
+import { basedOn } from './request';
+import { warnIfShared } from './shared-object';
 import { defineVerb } from './verb';
 
 export interface ReportObjectRequest extends OperationRef {
@@ -13,10 +15,12 @@ export interface ReportObjectRequest extends OperationRef {
   by: string;
   /** Where the object was found, for the timeline. */
   reason: string;
-  /** The provider's ID of the object. */
+  /** The provider's ID of the object. Without it, the report is of another object than any that is known by its ID. */
   objectId?: string;
   /** The result to hand to callers. */
   result?: unknown;
+  /** The `basis` from `explain`. If the operation has changed since, the report is recorded, but corrects no other. */
+  basedOn?: string;
 }
 
 /** The rules never refuse it: an object that exists must be recorded, whatever has been decided meanwhile. */
@@ -29,20 +33,26 @@ export const reportObject = defineVerb({
     reason: reason.describe('Where you found it, for the timeline'),
     objectId: objectId.optional().describe("The provider's ID of the object"),
     result: z.unknown().optional().describe('The result to hand to callers'),
+    basedOn: basedOn.describe('The basis that `explain` gave. A report that has come since is not corrected'),
   }),
   arguments: ['operationId'],
   usesTemporal: true,
   answer: answeredSchema,
-  async run(context, { by, reason, objectId, result, ...ref }) {
+  async run(context, { by, reason, objectId, result, basedOn, ...ref }) {
     const success = await toReportedSuccess({ objectId, result }, await actionOf(context, ref));
-    const done = await intervene(context, ref, { type: 'report_object', by, reason, success });
+    const done = await intervene(context, ref, { type: 'report_object', by, reason, success, basedOn });
     const { outcome } = done;
     const { change, message } = whatChanged(done, {
       noun: 'report',
       by,
-      isRecordedBy: (event) => event.type === 'confirmed' && event.by === by,
+      isRecordedBy: (event) => (event.type === 'confirmed' || event.type === 'flagged') && event.by === by,
     });
     const attention = outcome.status !== 'succeeded' || outcome.needsOperator;
-    return { ...outcome, change, message: `${message} ${inWords(outcome)}`, attention };
+    return warnIfShared(context, ref, objectId, {
+      ...outcome,
+      change,
+      message: `${message} ${inWords(outcome)}`,
+      attention,
+    });
   },
 });

@@ -7,8 +7,21 @@ import { author, reason } from '../domain/fields';
 
 export const wait = duration.optional().describe('How long to wait until it is closed or needs a person');
 
+export const basedOn = z
+  .string()
+  .trim()
+  .max(20_000)
+  .regex(/^[\da-f]{12}(,[\da-f]{12})*$/, 'must be a basis that `explain` gave')
+  .optional()
+  .describe('The basis that `explain` gave. If the operation has changed since, nothing is recorded');
+
+export interface BasedOn {
+  /** The `basis` from `explain`. If the operation has changed since, the command is refused with `conflict`. */
+  basedOn?: string;
+}
+
 /** What `approve` and `deny` take. */
-export interface ReviewRequest extends OperationRef {
+export interface ReviewRequest extends OperationRef, BasedOn {
   /** Who is doing this, for the timeline. */
   by: string;
   /** Why, for the timeline. */
@@ -20,6 +33,7 @@ export interface ReviewRequest extends OperationRef {
 export const reviewSchema = refSchema.extend({
   by: author,
   reason: reason.optional().describe('Why, for the timeline'),
+  basedOn,
   wait,
 });
 
@@ -34,6 +48,7 @@ const KINDS: Record<string, string> = {
 
 /** For the fields whose names are not what a person would call them. */
 const LABELS: Record<string, string> = {
+  basedOn: 'state that you saw (basedOn)',
   by: 'author (by)',
   flagNumber: 'flag number',
   objectId: 'object ID',

@@ -8,6 +8,7 @@ import { chooseQueue } from '../domain/admission/retry';
 import type { Duration } from '../domain/duration';
 import { author } from '../domain/fields';
 import type { Claimed } from '../domain/operation/events';
+import { fold } from '../domain/operation/evolve';
 import { inWords } from '../domain/operation/in-words';
 import type { Outcome } from '../domain/operation/outcome';
 import { admit, type Admitted, type Draft } from '../ledger/admit';
@@ -16,10 +17,10 @@ import { outcomeOf } from '../ledger/read';
 import { readFull, type Envelope, type FullRow, type IntactRow } from '../ledger/requests';
 import { queuesServing } from '../ledger/workers';
 import { answeredSchema, whatChanged, type Answered } from './answer';
-import { wait } from './request';
+import { basedOn, wait, type BasedOn } from './request';
 import { defineVerb } from './verb';
 
-export interface RetryRequest extends OperationRef {
+export interface RetryRequest extends OperationRef, BasedOn {
   /** Who asks, for the successor's timeline. */
   by?: string;
   /** Pass it when an agent asks. An agent may retry only operations with this actor, and none that a person closed. */
@@ -34,6 +35,7 @@ const schema = refSchema.extend({
     .union([z.string(), z.record(z.string(), z.unknown())])
     .optional()
     .describe("The end user for whom an agent asks. Only that user's operations may then be retried"),
+  basedOn,
   wait,
 });
 
@@ -52,15 +54,21 @@ export const retry = defineVerb({
   run,
 });
 
-async function run(context: Context, { by, actor, wait = 0, ...ref }: z.output<typeof schema>): Promise<Answered> {
+async function run(
+  context: Context,
+  { by, actor, basedOn, wait = 0, ...ref }: z.output<typeof schema>,
+): Promise<Answered> {
   const { ledger } = context;
   const failed = owned(await readFull(ledger.database, ref.operationId), ref);
-  const draft = await successorOf(context, failed, by);
+  const events = await readHistory(ledger.database, failed.id);
+  const draft = await successorOf(context, failed, events[0] as Claimed, by);
 
   const call = {
     retryOf: failed.id,
     agent: actor,
     owner: (JSON.parse(failed.envelope ?? '{}') as Envelope).actor,
+    state: fold(failed.id, events),
+    basedOn,
     failed,
     tenant: failed.tenant,
     actions: [failed.action],
@@ -88,10 +96,9 @@ function describeSuccessor(outcome: Outcome): string {
   return outcome.status === 'pending' && !outcome.error ? named : `${named} ${inWords(outcome)}`;
 }
 
-async function successorOf(context: Context, failed: FullRow, by?: string): Promise<Draft> {
+async function successorOf(context: Context, failed: FullRow, claim: Claimed, by?: string): Promise<Draft> {
   const { ledger, taskQueue } = context;
-  const [first] = await readHistory(ledger.database, failed.id);
-  const { policy, needsApproval, hasApprovalRule } = first as Claimed;
+  const { policy, needsApproval, hasApprovalRule } = claim;
   // A prerequisite that failed may have been retried too.
   const after = await Promise.all(
     (failed.after ?? []).map(async (operationId) => {

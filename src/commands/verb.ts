@@ -20,7 +20,8 @@ export interface Verb<Schema extends z.ZodObject = z.ZodObject, Result extends A
   usesTemporal?: boolean;
   /** The result, for the OpenAPI document. */
   answer: z.ZodType<Result>;
-  run(context: Context, request: z.output<Schema>): Promise<Result>;
+  /** `confinedTo` is the one tenant that the author may learn anything of, if there is such a limit. */
+  run(context: Context, request: z.output<Schema>, confinedTo?: string): Promise<Result>;
 }
 
 export function defineVerb<Schema extends z.ZodObject, Result extends Answer>(
@@ -37,9 +38,10 @@ export async function give<Schema extends z.ZodObject, Result extends Answer>(
   context: Context,
   verb: Verb<Schema, Result>,
   request: unknown,
+  confinedTo?: string,
 ): Promise<Result> {
   try {
-    return await verb.run(context, readRequest(verb.schema, request));
+    return await verb.run(context, readRequest(verb.schema, request), confinedTo);
   } catch (error) {
     // After `unavailable`, nobody knows whether it was recorded.
     if (!(error instanceof OncewardError) || error.code === 'unavailable') throw error;

@@ -23,14 +23,16 @@ export async function giveAs<Schema extends z.ZodObject, Result extends Answer>(
   const scope = scopeOf(token, tenant);
   const ref = fields.operationId === undefined ? undefined : await client.tokens.reach(token, fields.operationId);
   const { shape } = verb.schema;
-  return client.give(verb, {
+  const request = {
     ...fields,
     ...ref,
     ...scope,
-    ...('by' in shape && { by: token.name }),
+    // A report that names a source passes on that source's word, and is not the person's own.
+    ...('by' in shape && !fields.source && { by: token.name }),
     ...('source' in shape && { source: fields.source ? `${token.name}: ${fields.source}` : token.name }),
     ...('actor' in shape && ref && { actor: await retryingActor(client, token, ref, fields.actor) }),
-  });
+  };
+  return client.give(verb, request, token.tenant ?? undefined);
 }
 
 /** The actor in whose name a retry is asked for. An agent token that names no end user may retry anything that it made. */

@@ -2,7 +2,7 @@ import type { Operation } from '../../client/inspect';
 import type { ListedOperation } from '../../client/list';
 import { count } from '../../commands/answer';
 import { FLAG_SENTENCES } from '../../commands/flag-sentences';
-import { describeTenants, type Pause } from '../../commands/pause';
+import { describeCalls, describeTenants, type Pause } from '../../commands/pause';
 import type { Evidence } from '../../domain/operation/diagnosis';
 import type { Event } from '../../domain/operation/events';
 import type { Effect, Outcome } from '../../domain/operation/outcome';
@@ -19,10 +19,11 @@ const words = (code?: string | number): string | undefined => code?.toString().r
 
 const asJson = (value: unknown): string | undefined => (value === undefined ? undefined : JSON.stringify(value));
 
-function effectOf({ status, effect, waiting, retriedAs }: Outcome): string {
+function effectOf({ status, effect, waiting, retriedAs, error }: Outcome): string {
   if (status === 'failed' && retriedAs) return 'it was retried, so see the retry for what happened';
   if (status === 'processing') return 'the provider has it, and its result is still to come';
   if (status === 'errored') return 'it is not known to have had any effect';
+  if (error?.code === 'disputed') return 'reports of it contradict each other';
   return waiting ? 'it has not been sent yet' : EFFECTS[effect];
 }
 
@@ -82,6 +83,7 @@ function describeEvent(event: Event): string {
     event.type === 'lookup_missed' && (event.failed ? 'the lookup failed' : 'nothing found'),
     event.type === 'lookup_missed' && event.clears.length > 0 && `rules out attempt ${event.clears.join(' and ')}`,
     'processing' in event && event.processing && 'the provider has yet to finish it',
+    event.type === 'confirmed' && event.failure && `the failure is ${event.failure}`,
     words(decision),
     !(event.type === 'closed' && why === event.status) && words(why),
     event.type === 'claimed' && event.retryOf && `retry of ${event.retryOf}`,
@@ -137,4 +139,4 @@ export function listTable(operations: ListedOperation[]): string[] {
 }
 
 export const describePause = (pause: Pause): string =>
-  `${pause.action} is paused for ${describeTenants(pause)}, by ${pause.by} since ${time(pause.since)}.`;
+  `${pause.action} is paused for ${describeTenants(pause)}, by ${pause.by} since ${time(pause.since)}. ${describeCalls(pause)}`;

@@ -3,7 +3,7 @@ import ms from 'ms';
 import { z } from 'zod';
 import type { Client } from '../../client/client';
 import { inboxFields, type InboxRequest } from '../../client/inbox';
-import { listFields, type ListRequest } from '../../client/list';
+import { describeNoSuch, listFields, type ListRequest } from '../../client/list';
 import { overviewFields, type Figures, type Settled } from '../../client/overview';
 import { count } from '../../commands/answer';
 import { operatorCommand, withClient, type Report } from './command';
@@ -38,15 +38,17 @@ async function list(client: Client, request: ListRequest, search?: string): Prom
   await notePauses(client, request);
   if (page.incomplete) note('The search index is still being built, so operations that match may be missing.');
   const none = page.incomplete ? 'No match so far. Try again in a minute.' : 'No operation matches.';
-  const lines = page.operations.length > 0 ? listTable(page.operations) : [none];
+  const lines =
+    page.operations.length > 0 ? listTable(page.operations) : [describeNoSuch(page.noSuch, request) ?? none];
   return { json: page, lines: [...lines, ...more(page.cursor)] };
 }
 
 async function inbox(client: Client, request: InboxRequest): Promise<Report> {
   const found = await client.inbox(request);
   await notePauses(client, request);
+  const misspelt = describeNoSuch(found.noSuch, request);
+  if (misspelt) return { json: found, lines: [misspelt] };
   if (found.total === 0) {
-    // The tenant is named, so that a misspelt one is not taken for an empty inbox.
     const whose = request.tenant === undefined ? '' : ` of ${request.tenant}`;
     return { json: found, lines: [`Nothing${whose} needs a person.`] };
   }
@@ -75,9 +77,14 @@ const MEASURES: Record<string, (figures: Figures) => string | number> = {
 
 async function overview(client: Client, scope: Scope): Promise<Report> {
   const found = await client.overview(scope);
+  const misspelt = describeNoSuch(found.noSuch, scope);
+  if (misspelt) return { json: found, lines: [misspelt] };
   if (found.incomplete) note('The ledger is still being counted, so these figures may be too low.');
   const rows = Object.entries(MEASURES).map(([label, read]) => [label, read(found.day.total), read(found.week.total)]);
-  return { json: found, lines: table([['', 'LAST DAY', 'LAST WEEK'], ...rows]) };
+  return {
+    json: found,
+    lines: [...table([['', 'LAST DAY', 'LAST WEEK'], ...rows]), '', `Doubts still open: ${found.openDoubts}`],
+  };
 }
 
 async function pauses(client: Client, scope: Scope): Promise<Report> {

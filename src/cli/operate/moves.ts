@@ -17,7 +17,7 @@ const OBJECT_REPORTS: OperationVerb[] = ['reportObject', 'confirm', 'reportFailu
 
 /** Each command that the operation allows now, to be filled in. */
 export function nextMoves({ operationId, status, attempts, flag }: Outcome, explanation: Explanation): string[] {
-  const { refusedDecisions, flagNumber } = explanation;
+  const { refusedDecisions, flagNumber, basis } = explanation;
   const allowed = explanation.allowed.filter((verb) => status === 'processing' || !OBJECT_REPORTS.includes(verb));
   if (allowed.length === 0) return [];
 
@@ -32,7 +32,7 @@ export function nextMoves({ operationId, status, attempts, flag }: Outcome, expl
     return [`    ${decision}`, refusal ? `Not now. ${refusal}` : MEANINGS[decision]];
   });
   const moves = allowed.flatMap((verb) => [
-    `  onceward ${hyphenated(verb)} ${operationId}${options[verb] ?? ''}`,
+    `  onceward ${hyphenated(verb)} ${operationId}${options[verb] ?? ''} --based-on ${basis}`,
     ...(verb === 'reconcile' ? table(decisions) : []),
   ]);
   return ['', flag ? 'Put things right at the provider first. Then you can:' : 'You can:', ...moves];

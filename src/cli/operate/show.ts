@@ -18,16 +18,13 @@ export function addShow(program: Command): void {
 
 async function show(client: Client, { tenant }: { tenant?: string }, id: string): Promise<Report> {
   const ref = await locate(client, id, { tenant, anyIdentifier: true });
-  // Read before the events, so that the timeline holds the attempt that the suggested `reconcile` names.
+  // In this order, so that the suggested commands name no state and no attempt that is newer than what is printed.
+  const explanation = await client.explain(ref);
   const operation = await client.get(ref);
-  const [events, explanation, related] = await Promise.all([
-    client.events(ref),
-    client.explain(ref),
-    client.related(ref),
-  ]);
-  const { evidence } = explanation;
+  const [events, related] = await Promise.all([client.events(ref), client.related(ref)]);
+  const { evidence, basis } = explanation;
   return {
-    json: { ...operation, events, evidence, related },
+    json: { ...operation, basis, events, evidence, related },
     lines: [
       ...describeOperation(operation),
       '',
@@ -46,7 +43,8 @@ function describeOthers(where: string, { operations, more }: Others): string[] {
 
 async function explain(client: Client, { tenant }: { tenant?: string }, id: string): Promise<Report> {
   const ref = await locate(client, id, { tenant, anyIdentifier: true });
-  const [operation, explanation] = await Promise.all([client.get(ref), client.explain(ref)]);
+  const explanation = await client.explain(ref);
+  const operation = await client.get(ref);
   const { findings, keyWindow, now } = explanation;
   const leads = findings.flatMap(({ layer, summary, toolCallIds, next }) => [
     `${layer}: ${summary}`,

@@ -12,8 +12,7 @@ import { locate } from './locate';
 
 type Request = Record<string, unknown> & { tenant?: string; operationId?: string };
 
-const AUTHORS = ['by', 'source'];
-const DEFAULTED = { tenant: '', by: ' (default: your user name)', source: ' (default: your user name)' };
+const DEFAULTED = { tenant: '', by: ' (default: your user name)', source: ' (default: you)' };
 
 /** Fields that only programs need, and so have no option. */
 const OMITTED: Record<string, string[]> = { retry: ['actor'], resume: ['since', 'force'], recheck: ['identifier'] };
@@ -56,10 +55,9 @@ async function give(client: Client, verb: Verb, { all, ...request }: Request): P
     throw new OncewardError('invalid_input', '--older-than needs a unit, as in 90d.');
   }
 
-  for (const author of AUTHORS) {
-    // `resume` names its author only in the log, which is not worth an error.
-    if (author in verb.schema.shape) request[author] ??= userName(verb.name === 'resume');
-  }
+  // A report with a source is that source's word. `resume` names its author only in the log, which is not worth an error.
+  if ('by' in verb.schema.shape && request.source === undefined) request.by ??= userName(verb.name === 'resume');
+  if ('source' in verb.schema.shape) request.source ??= request.by;
   if (request.operationId !== undefined) Object.assign(request, await locate(client, request.operationId, request));
 
   const answer: Answer & { matched?: number } = await client.give(verb, request);

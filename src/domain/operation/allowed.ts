@@ -2,10 +2,11 @@
 import { admitRetry } from '../admission/retry';
 import type { Known } from '../admission/situation';
 import { applyCommands, type Stored } from './apply';
+import { basisOf } from './basis';
 import { SENTENCES } from './causes';
 import type { Command } from './commands';
 import { DECISIONS, type Decision, type Event } from './events';
-import { isProcessing } from './state';
+import { hasDoubt, isProcessing, openAttempt, settledAt } from './state';
 
 export const OPERATION_VERBS = [
   'approve',
@@ -22,12 +23,16 @@ export const OPERATION_VERBS = [
 export type OperationVerb = (typeof OPERATION_VERBS)[number];
 
 export interface Allowed {
+  /** Names the state that this was read from. Give it to a command as `basedOn`. */
+  basis: string;
   /** The commands that would record something now. */
   allowed: OperationVerb[];
   /** Each of the others, with the reason. */
   refused: Partial<Record<OperationVerb, string>>;
   /** Each decision of `reconcile` that would be refused now, with the reason. */
   refusedDecisions: Partial<Record<Decision, string>>;
+  /** Until when a request may still land. `not_executed` and `resend` are refused before then. */
+  mayLandUntil?: number;
   /** Names the flag that is up, for `clearFlag`. */
   flagNumber?: number;
 }
@@ -61,22 +66,32 @@ export function whatIsAllowed({ stored, generations, latest }: Inspected): Allow
     recheck: whyNoRecheck(stored),
     retry: whyNoRetry(stored.operationId, generations),
     reconcile: mayDecide ? undefined : refusedDecisions.executed,
-    reportObject: whyNot(stored, { type: 'report_object', by, reason, success: {} }, 'confirmed', KNOWN),
+    reportObject: whyNot(
+      stored,
+      { type: 'report_object', by, reason, success: { objectId: live?.id } },
+      'confirmed',
+      KNOWN,
+    ),
     clearFlag: flag
       ? whyNot(stored, { type: 'clear_flag', flagNumber, by, reason }, 'flag_cleared', CLOSED)
       : 'It has no flag.',
-    confirm: whyNot(stored, { type: 'confirm', source: by, success: {} }, 'confirmed', KNOWN),
+    confirm: whyNot(stored, { type: 'confirm', source: by, by, success: {} }, 'confirmed', KNOWN),
     reportFailure: whyNot(
       stored,
-      { type: 'report_failure', source: by, objectId: live?.id, reason },
+      { type: 'report_failure', source: by, by, objectId: live?.id, reason },
       'failure_reported',
       KNOWN,
     ),
   };
+  const mayLand = !state.closed && hasDoubt(state) && !openAttempt(state) && stored.now < settledAt(state);
+  // A cancellation reaches the latest retry, so that is part of what its author saw.
+  const seen = latest === stored ? [state] : [state, applyCommands(latest, []).state];
   return {
+    basis: seen.map(basisOf).join(),
     allowed: OPERATION_VERBS.filter((verb) => reasons[verb] === undefined),
     refused: Object.fromEntries(Object.entries(reasons).filter(([, why]) => why !== undefined)),
     refusedDecisions,
+    ...(mayLand && { mayLandUntil: settledAt(state) }),
     ...(flag && { flagNumber }),
   };
 }

@@ -6,6 +6,7 @@ export type Cause = Failure | Obstacle | Stall | 'uncertain';
 export const SENTENCES: Record<Cause, string> = {
   rejected: 'The provider rejected the request.',
   failed_at_provider: 'The provider took the request, and later reported that it failed.',
+  disputed: 'It was reported as failed at the provider, and also as done, so it may have happened.',
   not_completed: 'The provider has it, and has not said in time how it ended.',
   attempts_exhausted: 'All attempts are used up.',
   expired: 'It was not approved or sent in time.',
@@ -15,7 +16,7 @@ export const SENTENCES: Record<Cause, string> = {
   denied: 'A person denied it.',
   not_authorized: 'It is no longer authorized, so nothing more is sent.',
   prerequisite_failed: 'An operation that had to succeed first did not.',
-  superseded: 'The operation that this one retries succeeded after all.',
+  superseded: 'The operation that this one retries succeeded after all, or is reported to have.',
   uncertain: 'A request may have taken effect. Recovery is under way.',
   restored: 'The ledger was restored from a backup and may have lost an attempt.',
   no_keys: 'The provider has no idempotency keys, so a resend could do it twice.',

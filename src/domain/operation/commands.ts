@@ -25,10 +25,10 @@ export interface Clearance {
   newDefaults?: { schema: string; payload: string };
 }
 
-/** A provider's report from outside any attempt, such as a webhook. */
+/** A report from outside any attempt: a provider's, such as a webhook, or that of the person `by`. */
 export type Report =
-  | { type: 'confirm'; source: string; success: Success }
-  | { type: 'report_failure'; source: string; objectId?: string; reason: string };
+  | { type: 'confirm'; source: string; by?: string; success: Success }
+  | { type: 'report_failure'; source: string; by?: string; objectId?: string; reason: string };
 
 /** A report that came before the operation named its object. `report` is left out if another operation has that ID. */
 export interface KeptReport {
@@ -37,7 +37,8 @@ export interface KeptReport {
   keptAt: number;
 }
 
-export type Command =
+/** `basedOn` names the state that the command's author saw. */
+export type Command = { basedOn?: string } & (
   | { type: 'advance' }
   | { type: 'adopt_policy'; policy: Policy }
   | { type: 'detect_restore'; claimedAt?: number }
@@ -45,7 +46,14 @@ export type Command =
   | { type: 'stall'; why: Stall; until?: number; details?: Details; gates: Gates; noWorkerHasAction?: boolean }
   | ({ type: 'start_attempt'; token: string; worker: string; gates: Gates } & Clearance)
   | { type: 'extend_attempt'; token: string; lease: number }
-  | { type: 'record_answer'; attempt: number; token: string; writes: number; requests?: KeptRequest[]; answer: AttemptAnswer }
+  | {
+      type: 'record_answer';
+      attempt: number;
+      token: string;
+      writes: number;
+      requests?: KeptRequest[];
+      answer: AttemptAnswer;
+    }
   | { type: 'record_lookup'; startedAt: number; basis: number; finding: LookupFinding }
   | Report
   | ({ type: 'apply_kept' } & KeptReport)
@@ -57,7 +65,8 @@ export type Command =
   | { type: 'await_caller'; silentSince: number }
   | { type: 'recheck'; by: string }
   | { type: 'reconcile'; attempt: number; decision: Decision; by: string; reason: string; success?: Success }
-  | { type: 'refuse_decision'; message: string };
+  | { type: 'refuse_decision'; message: string }
+);
 
 export type CommandOf<Type extends Command['type']> = Command & { type: Type };
 

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { extendAttempt, recordAnswer, recordLookup } from './answers';
+import { isStale, STALE } from './basis';
 import { awaitCaller, endCall, resumeCall } from './calls';
 import type { Command, Ruling } from './commands';
 import { cancel, clearFlag, recheck, reconcile, review } from './decisions';
@@ -55,7 +56,7 @@ export function decide(initial: State, command: Command, now: number): Transitio
   if (!NEWS.has(command.type)) settle();
   const triesStep = command.type === 'stall' || command.type === 'start_attempt';
   if (triesStep) meetPrerequisites(state, command.gates).forEach(append);
-  const ruling = rule(state, command, now);
+  const ruling = unlessStale(state, command, rule(state, command, now));
   if (Array.isArray(ruling)) ruling.forEach(append);
 
   let step = settle();
@@ -66,6 +67,13 @@ export function decide(initial: State, command: Command, now: number): Transitio
       step = { kind: 'sleep', until: stallEnd(state, since, now) };
   }
   return { events, state, step, ...(!Array.isArray(ruling) && ruling) };
+}
+
+/** A command that would record nothing anyway keeps its own answer, so that a double click is still a success. */
+function unlessStale(state: State, { type, basedOn }: Command, ruling: Ruling): Ruling {
+  // An object that exists must be recorded at once: a resend or a retry may be about to make another.
+  if (type === 'report_object') return ruling;
+  return Array.isArray(ruling) && ruling.length > 0 && isStale(state, basedOn) ? { refusal: STALE } : ruling;
 }
 
 function rule(state: State, command: Command, now: number): Ruling {

@@ -1,19 +1,13 @@
 import ms from 'ms';
 import type { CommandOf, Ruling } from './commands';
-import type { Decision, Fact } from './events';
+import type { Fact } from './events';
+import { DECIDED } from './in-words';
 import { objectNamed } from './objects';
 import { flagsFor } from './reports';
 import { hasDoubt, isProcessing, openAttempt, settledAt, type State } from './state';
 
 const ALREADY_CLOSED = { refusal: 'The operation is already closed.' };
 const TOO_LATE = { refusal: 'It is too late: the provider has it, and its result is still to come.' };
-
-const DECIDED: Record<Decision, string> = {
-  executed: 'it happened',
-  not_executed: 'it did not happen',
-  resend: 'send it again',
-  abandon: 'nobody can find out',
-};
 
 const roughly = (wait: number): string => `about ${ms(Math.max(wait, 1000), { long: true })}`;
 

@@ -51,7 +51,8 @@ export type Failure =
   | 'call_over'
   | 'local_error'
   | ToolError
-  | 'failed_at_provider';
+  | 'failed_at_provider'
+  | 'disputed';
 
 export type Flag = 'contradiction' | 'second_object' | 'shared_object';
 export type ResultProblem = 'invalid' | 'too_large' | 'unstorable';
@@ -235,12 +236,16 @@ export interface Confirmed extends Success {
   source: string;
   /** The operator who saw the object, if a person reported it. */
   by?: string;
+  /** The object had been reported as failed. This report takes that one's place, or stands beside it. */
+  failure?: 'corrected' | 'disputed';
 }
 
-/** The provider says that the object has failed. No later report of that object changes this. */
+/** The object has failed. If the provider says so, no later report changes that. A person's report can be corrected. */
 export interface FailureReported {
   type: 'failure_reported';
   source: string;
+  /** The operator who found it so, if a person reported it. */
+  by?: string;
   objectId?: string;
 }
 
@@ -294,6 +299,8 @@ export interface RestoreDetected {
 export interface Flagged {
   type: 'flagged';
   why: Flag;
+  /** The operator who saw another object, and did not have its ID. */
+  by?: string;
 }
 
 export interface FlagCleared {

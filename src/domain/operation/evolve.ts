@@ -83,11 +83,12 @@ function changes(state: State, event: Event): Partial<State> {
       return { ...(isProcessing(state) && { lookups, stalled: undefined }), ...succeeded(state, event) };
     }
     case 'confirmed':
-      return { ...succeeded(state, event), ...(event.by && { reportedBy: [...(state.reportedBy ?? []), event.by] }) };
+      return { ...succeeded(state, event), ...withReporter(state, event.by) };
     case 'failure_reported': {
       const change = applyReport(state, 'failed', event);
-      // With nothing left standing at the provider, there is nothing to look at.
-      return change.closed?.status === 'failed' ? { ...change, flag: undefined } : change;
+      if (event.by) change.reportedBy = state.reportedBy?.filter((reporter) => reporter !== event.by);
+      // With nothing left standing at the provider, there is nothing to look at. An object with no ID may still stand.
+      return change.closed?.status === 'failed' && !state.flaggedBy ? { ...change, flag: undefined } : change;
     }
     case 'lookup_missed': {
       const { since, count } = state.lookups;
@@ -131,9 +132,14 @@ function changes(state: State, event: Event): Partial<State> {
         closed: undefined,
       };
     case 'flagged':
-      return { flag: event.why, flagNumber: (state.flagNumber ?? 0) + 1 };
+      return {
+        flag: event.why,
+        flagNumber: (state.flagNumber ?? 0) + 1,
+        flaggedBy: event.by ?? state.flaggedBy,
+        ...withReporter(state, event.by),
+      };
     case 'flag_cleared':
-      return { flag: undefined };
+      return { flag: undefined, flaggedBy: undefined };
     case 'closed':
       return { closed: { status: event.status, why: event.why } };
   }
@@ -197,6 +203,9 @@ function afterSetback(state: State, event: EventOf<'attempt_rejected' | 'attempt
   };
 }
 
+const withReporter = ({ reportedBy = [] }: State, by?: string): Partial<State> =>
+  by ? { reportedBy: [...reportedBy, by] } : {};
+
 function succeeded(state: State, event: Event & Success): Partial<State> {
   return applyReport(state, statusIn(event), event);
 }
@@ -207,7 +216,8 @@ function applyReport(state: State, status: ObjectStatus, event: Event & Success)
   const known = { objects, restored: undefined };
   const [before, after] = [leadingObject(state.objects)?.status, leadingObject(objects)?.status];
   if (after === 'succeeded') return { ...known, closed: { status: 'succeeded' } };
-  if (after === 'failed') return { ...known, closed: { status: 'failed', why: 'failed_at_provider' } };
+  const why = objects.some(({ disputed }) => disputed) ? 'disputed' : 'failed_at_provider';
+  if (after === 'failed') return { ...known, closed: { status: 'failed', why } };
   if (before === 'processing') return known;
 
   // The report counts as the first lookup. Any question to an operator, or decision, was about a doubt that is now

@@ -80,7 +80,7 @@ function waitForTurn(state: State, { delayedUntil = -Infinity, usage }: Gates, n
 
 /** What to record if something outside the operation forbids an attempt now. */
 function closedGate(state: State, gates: Gates, now: number): Fact[] | undefined {
-  if (gates.superseded) return [{ type: 'barred', why: 'superseded' }];
+  if (gates.superseded || (gates.disputed && !state.approved)) return [{ type: 'barred', why: 'superseded' }];
   if (gates.prerequisites === 'failed') return [{ type: 'barred', why: 'prerequisite_failed' }];
   if (state.awaitsPrerequisites) return stall(state, { why: 'prerequisites' }, now);
   if (gates.paused) return stall(state, { why: 'paused' }, now);

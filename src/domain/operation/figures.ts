@@ -30,7 +30,7 @@ export interface SettledDoubt {
   seq: number;
   at: number;
   lasted: number;
-  /** It reached the inbox, or an operator acted on it. */
+  /** An operator decided it, reported how it ended or had it rechecked. To have been in the inbox is not enough. */
   withPerson: boolean;
 }
 
@@ -43,7 +43,8 @@ export function settledDoubts(operationId: string, history: readonly Event[]): S
     const { status } = summarize(state);
     if (status === 'unknown') doubt ??= { since: event.at, withPerson: false };
     if (!doubt) continue;
-    if (event.type === 'operator_needed' || ('by' in event && event.by !== undefined)) doubt.withPerson = true;
+    // A cancellation settles nothing.
+    if (event.type !== 'barred' && 'by' in event && event.by !== undefined) doubt.withPerson = true;
     if (status === 'unknown') continue;
 
     const { since, withPerson } = doubt;

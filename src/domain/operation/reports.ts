@@ -1,6 +1,7 @@
 // Reports of an operation's object, from an attempt, a lookup, a webhook or an operator.
+import { isStale } from './basis';
 import type { CommandOf, Ruling } from './commands';
-import type { Fact, Success } from './events';
+import type { Confirmed, Fact, Success } from './events';
 import { addsTo, objectNamed, statusIn } from './objects';
 import { doubtfulAttempts, hasDoubt, openAttempt, type Attempt, type State } from './state';
 
@@ -12,8 +13,12 @@ export function recordSuccess(state: State, fact: Fact & Success): Fact[] {
   return addsTo(state.objects, statusIn(fact), fact) ? [fact, ...flagsFor(state, fact)] : [];
 }
 
-export function confirm(state: State, { source, success }: CommandOf<'confirm'>): Fact[] {
-  return recordSuccess(state, { type: 'confirmed', source, ...success });
+export function confirm(state: State, { source, by, success }: CommandOf<'confirm'>): Fact[] {
+  const fact: Confirmed = { type: 'confirmed', source, by, ...success };
+  const { failedBy, disputed } = objectNamed(state.objects, success.objectId) ?? {};
+  // One sender's reports come in any order, and so do the provider's. A person's failure may be a mistake.
+  const disputes = failedBy !== undefined && failedBy !== by && !disputed;
+  return disputes ? [{ ...fact, failure: 'disputed' }, CONTRADICTION] : recordSuccess(state, fact);
 }
 
 /**
@@ -21,18 +26,18 @@ export function confirm(state: State, { source, success }: CommandOf<'confirm'>)
  * an attempt is in flight or in doubt: a request that is still out can only meet the same object.
  */
 export function reportFailure(state: State, report: CommandOf<'report_failure'>, answered?: Attempt): Ruling {
-  const { source, objectId, reason } = report;
+  const { source, by, objectId, reason } = report;
   const { objects } = state;
   if (objectId === undefined && objects.length > 1) {
     return { refusal: 'The operation has more than one object. Give the objectId of the one that failed.' };
   }
-  if (!addsTo(objects, 'failed', { objectId })) return [];
+  if (!addsTo(objects, 'failed', { objectId, by })) return [];
   if (mayConcernEarlierAttempt(state, answered)) {
     return {
       refusal: 'It may be about an earlier attempt than the one that is unsettled. Report it again after that.',
     };
   }
-  const failure: Fact = { type: 'failure_reported', source, objectId, details: { reason } };
+  const failure: Fact = { type: 'failure_reported', source, by, objectId, details: { reason } };
   const besideAnother = !objectNamed(objects, objectId) && objects.some(({ status }) => status !== 'failed');
   return besideAnother ? [failure, SECOND_OBJECT] : [failure];
 }
@@ -51,19 +56,34 @@ function mayConcernEarlierAttempt(state: State, answered?: Attempt): boolean {
 }
 
 /** An operator has seen the object, whatever has been decided meanwhile. Their words are kept even if it is no news. */
-export function reportObject(state: State, { by, reason, success }: CommandOf<'report_object'>): Fact[] {
-  const isNews = addsTo(state.objects, 'succeeded', success);
-  if (!isNews && state.reportedBy?.includes(by)) return [];
+export function reportObject(state: State, { by, reason, success, basedOn }: CommandOf<'report_object'>): Fact[] {
+  const fact: Fact & Confirmed = {
+    type: 'confirmed',
+    source: by,
+    by,
+    ...success,
+    details: { ...success.details, reason },
+  };
+  const known = objectNamed(state.objects, success.objectId);
+  if (known?.status === 'failed') {
+    // A person can correct a person, but neither the provider nor a report that they have not seen.
+    if (known.failedBy !== undefined && !isStale(state, basedOn))
+      return [{ ...fact, failure: 'corrected' }, CONTRADICTION];
+    return known.disputed && state.reportedBy?.includes(by) ? [] : [{ ...fact, failure: 'disputed' }, CONTRADICTION];
+  }
+  // With no ID, it says nothing of the object that has one.
+  if (success.objectId === undefined && known?.id !== undefined) {
+    return state.flaggedBy === by ? [] : [{ type: 'flagged', why: 'second_object', by, details: { reason } }];
+  }
+  if (!addsTo(state.objects, 'succeeded', success) && state.reportedBy?.includes(by)) return [];
 
-  const fact: Fact = { type: 'confirmed', source: by, by, ...success, details: { ...success.details, reason } };
   const flags = flagsFor(state, success);
   if (flags.length > 0) return [fact, ...flags];
 
   // After a resend, what they saw may be the object of the attempt that was said to have made none.
-  const known = objectNamed(state.objects, success.objectId);
   const isTheKnownOne = success.objectId !== undefined && known?.id === success.objectId;
   const mayBeAnother = !isTheKnownOne && state.attempts.some(({ status }) => status === 'ruled_out');
-  return mayBeAnother || known?.status === 'failed' ? [fact, CONTRADICTION] : [fact];
+  return mayBeAnother ? [fact, CONTRADICTION] : [fact];
 }
 
 /** A report that named only an object came before any operation was known to have it. This one has just named it. */

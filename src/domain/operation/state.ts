@@ -61,9 +61,11 @@ export interface State {
   decision?: { attempt: number; decision: Decision; by: string; applied: boolean };
   closed?: { status: 'succeeded' } | { status: Closed['status']; why: Failure };
   objects: ProviderObject[];
-  /** The operators who have reported seeing an object. */
+  /** The operators who have reported seeing an object, and have not since reported a failure. */
   reportedBy?: string[];
   flag?: Flag;
+  /** The operator who raised the flag, if one did. */
+  flaggedBy?: string;
   /** How many flags have been raised, which names the latest. */
   flagNumber?: number;
   /** The event whose details hold the latest explanation. */

@@ -35,7 +35,9 @@ const row = listed.extend({
 const cursor = z.string().optional().describe('Present when there is more');
 const incomplete = z.literal(true).optional().describe('The index is still being built, so some may be missing');
 
-export const page = z.object({ operations: z.array(row), cursor, incomplete }) satisfies z.ZodType<Page>;
+const noSuch = z.enum(['tenant', 'action']).optional().describe('The part of the filter that no operation has');
+
+export const page = z.object({ operations: z.array(row), cursor, incomplete, noSuch }) satisfies z.ZodType<Page>;
 
 const others = z.object({ operations: z.array(row), more: z.boolean() });
 
@@ -51,6 +53,7 @@ export const inbox = z.object({
   totals: z.array(z.object({ need, action: z.string(), count: z.int(), oldestSince: time })),
   oldestSince: time.optional(),
   now: time,
+  noSuch,
 }) satisfies z.ZodType<Inbox>;
 
 const settled = z.object({ count: z.int(), meanTime: z.number().optional().describe('Milliseconds in doubt') });
@@ -61,7 +64,14 @@ const figures = z.object({
 });
 const period = z.object({ total: figures, buckets: z.array(figures.extend({ from: time })) });
 
-export const overview = z.object({ day: period, week: period, now: time, incomplete }) satisfies z.ZodType<Overview>;
+export const overview = z.object({
+  day: period,
+  week: period,
+  openDoubts: z.int().describe('How many operations are `unknown` now'),
+  now: time,
+  incomplete,
+  noSuch,
+}) satisfies z.ZodType<Overview>;
 
 const anyObject = z.record(z.string(), z.unknown());
 
@@ -119,6 +129,8 @@ export const explanation = z.object({
   ),
   now: time,
   keyWindow: z.object({ from: time, until: time }).optional(),
+  basis: z.string().describe('Names the state that this was read from. Give it to a command as `basedOn`'),
+  mayLandUntil: time.optional().describe('`not_executed` and `resend` are refused before then'),
   allowed: z.array(z.enum(OPERATION_VERBS)).describe('The commands that would record something now'),
   refused: z.partialRecord(z.enum(OPERATION_VERBS), z.string()).describe('Each of the others, with the reason'),
   flagNumber: z.int().optional().describe('Names the flag that is up, for `clear-flag`'),

@@ -9,7 +9,9 @@ import { route, type Route } from './route';
 const NOT_IN_BODY = ['by', 'tenant', 'operationId', 'wait'];
 
 const tenant = typedName.optional().describe('Only a token for all tenants need name one');
-const source = typedName.optional().describe("Where the word came from. It is recorded after the token's name");
+const source = typedName
+  .optional()
+  .describe("Where the word came from. It is recorded after the token's name. Without one, it is a person's report");
 
 function toRoute(verb: Verb, place: 'operation' | 'top'): Route {
   const { name, summary, role, schema, answer } = verb;
