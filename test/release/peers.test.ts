@@ -3,9 +3,12 @@ import { cp, mkdir, mkdtemp, readFile, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ROOT, runCommand } from '../support/command';
 
-type Counts = Record<string, number>;
+type Day = 'quiet' | 'bad' | 'forgetful';
+type Table = (string | number)[][];
 
-let conversations: Record<string, Record<string, Counts>>;
+/** By day, guard, conversation and measure. */
+let counts: Record<Day | 'controls', Record<string, Record<string, Record<string, number>>>>;
+let tables: Record<Day, { totals: Table; byConversation: Table }>;
 
 beforeAll(async () => {
   await runCommand([process.execPath, 'bench/install.js']);
@@ -25,45 +28,98 @@ beforeAll(async () => {
       '--outDir',
       join(cwd, 'dist'),
     ]);
-    conversations = JSON.parse(await runCommand([process.execPath, 'bench/peers/conversations/counts.js'], { cwd }));
+    ({ counts, tables } = JSON.parse(
+      await runCommand([process.execPath, 'bench/peers/conversations/counts.js'], { cwd }),
+    ));
   } finally {
     await rm(cwd, { recursive: true });
   }
 }, 400_000);
 
-describe('conversations', () => {
-  const having = (guard: string, measure: string) =>
-    Object.keys(conversations[guard]!).filter((id) => conversations[guard]![id]![measure]! > 0);
+/** The conversations in which any of these counts is not 0. */
+function having(day: Day, guard: string, ...measures: string[]) {
+  const conversations = Object.entries(counts[day][guard]!);
+  return conversations.filter(([, counted]) => measures.some((name) => counted[name] !== 0)).map(([id]) => id);
+}
 
-  test('with no protection the model sends all that is wanted, and repeats itself', () => {
-    expect([...having('none', 'silent'), ...having('none', 'refused')]).toEqual([]);
-    const repeats = ['timeout', 'regenerated', 'tryAgain', 'reload', 'replayed', 'restarted'];
-    expect(having('none', 'duplicates')).toEqual(expect.arrayContaining(repeats));
+describe('a quiet day', () => {
+  const HARM = ['lost', 'falseDone', 'pages', 'duplicates'];
+
+  test('has at least 40 conversations, and each comes out right with no protection', () => {
+    expect(Object.keys(counts.quiet.none!).length).toBeGreaterThanOrEqual(40);
+    expect(having('quiet', 'none', ...HARM)).toEqual([]);
   });
 
-  test('a target fails only on another address, and on "try again" after "sent"', () => {
-    expect(having('target', 'duplicates')).toEqual(['alias', 'tryAgainWhenDone', 'tryAgainWhenDone-reworded']);
+  test.each(['noRules', 'rules'])('protect with %s loses no write, says no false "done" and pages nobody', (guard) => {
+    expect(having('quiet', guard, ...HARM)).toEqual([]);
   });
 
-  test('a wish that is answered as done is told from one that is refused', () => {
-    expect(having('hash', 'silent')).toEqual(['second', 'twice']);
-    expect(having('target', 'silent')).toEqual(['twice']);
-    expect(having('target', 'refused')).toEqual(['onePerson', 'afterLostReply']);
+  test('no key pages anybody, and two keys get every conversation right', () => {
+    for (const key of ['hash', 'messageHash', 'messageTarget']) expect(having('quiet', key, 'pages')).toEqual([]);
+    for (const key of ['callId', 'counted']) expect(having('quiet', key, ...HARM, 'extraSteps')).toEqual([]);
   });
 
   test.each([
-    ['target', '`protect` with a `target`'],
-    ['noRules', '`protect` with no rules'],
-    ['callId', 'Key: the tool-call ID'],
-    ['hash', 'Key: a hash of the arguments'],
-    ['messageHash', "Key: that hash and the message's ID"],
-    ['messageRecipient', "Key: the recipient and the message's ID"],
-    ['none', 'No protection'],
-  ])('the page has the figures of %s', async (guard, label) => {
-    const total = (measure: string) =>
-      Object.values(conversations[guard]!).reduce((sum, one) => sum + one[measure]!, 0);
-    const page = await readFile(join(ROOT, 'docs/reference/comparison.md'), 'utf8');
-    const row = `| ${[label, ...['duplicates', 'silent', 'refused'].map(total)].join(' | ')} |`;
-    expect(page.replace(/ +/g, ' ')).toContain(row);
+    ['refuses', { lost: 1 }],
+    ['lies', { lost: 1, falseDone: 1 }],
+    ['sendsTwice', { duplicates: 1 }],
+    ['skips', { extraSteps: 2 }],
+    ['offers', { extraSteps: 2 }],
+    ['protectDoubts', { lost: 1, pages: 1 }],
+    ['keyDoubts', { lost: 1, pages: 1 }],
+  ])('the control %s is counted as %j', (control, expected) => {
+    const clean = { lost: 0, falseDone: 0, pages: 0, duplicates: 0, extraSteps: 0 };
+    expect(counts.controls[control]!.thrown422).toMatchObject({ ...clean, ...expected });
   });
+});
+
+describe('a bad day', () => {
+  const AFTER_SENT = ['tryAgainWhenDone', 'tryAgainWhenDone-reworded'];
+
+  test('with no protection the model sends all that is wanted, and repeats itself', () => {
+    expect(Object.keys(counts.bad.none!)).toHaveLength(24);
+    expect(having('bad', 'none', 'silent', 'refused')).toEqual([]);
+    const repeats = ['timeout', 'regenerated', 'tryAgain', 'reload', 'replayed', 'restarted'];
+    expect(having('bad', 'none', 'duplicates')).toEqual(expect.arrayContaining(repeats));
+  });
+
+  test('with no rules, only "try again" after "sent" makes a duplicate', () => {
+    expect(having('bad', 'noRules', 'duplicates')).toEqual(AFTER_SENT);
+  });
+
+  test('with no rules, no wish is dropped silently', () => {
+    expect(having('bad', 'noRules', 'silent')).toEqual([]);
+    expect(having('bad', 'noRules', 'refused')).toEqual(['afterLostReply']);
+  });
+
+  test('a target also fails on another address', () => {
+    expect(having('bad', 'target', 'duplicates')).toEqual(['alias', ...AFTER_SENT]);
+  });
+
+  test('a wish that is answered as done is told from one that is refused', () => {
+    expect(having('bad', 'hash', 'silent')).toEqual(['second', 'twice']);
+    expect(having('bad', 'messageTarget', 'refused')).toEqual(['onePerson']);
+  });
+});
+
+describe('a model that forgets', () => {
+  test('makes a duplicate in every conversation with no protection', () => {
+    expect(having('forgetful', 'none', 'duplicates')).toEqual(Object.keys(counts.forgetful.none!));
+  });
+
+  test('with no rules, makes one only in new words or by taking an offer', () => {
+    const duplicated = ['stutters-reworded', 'forgets-reworded', 'takesOffer'];
+    expect(having('forgetful', 'noRules', 'duplicates', 'silent', 'refused')).toEqual(duplicated);
+  });
+});
+
+test.each([
+  ['quiet', 'totals'],
+  ['bad', 'totals'],
+  ['bad', 'byConversation'],
+  ['forgetful', 'byConversation'],
+] as const)('the page has the table of the %s day: %s', async (day, name) => {
+  const page = await readFile(join(ROOT, 'docs/reference/comparison.md'), 'utf8');
+  const [, ...rows] = tables[day][name];
+  expect(page.replace(/ +/g, ' ')).toContain(rows.map((row) => `| ${row.join(' | ')} |`).join('\n'));
 });
