@@ -1,7 +1,7 @@
 // The user and the model. They know what they wished for and what they were told, and nothing of the rules.
 import type { Memory } from '../../../src/domain/admission/memory';
 import type { Call } from '../../../src/domain/admission/situation';
-import { draftOf, neverRan, type Model, type Step } from './model';
+import { draftOf, type Model, type Step } from './model';
 import { write } from './operations';
 import type { Operation, Request, Run, World } from './world';
 
@@ -179,7 +179,8 @@ function* call(model: Model, world: World, run: Run, label: string, wish: string
       (one) =>
         one.request === turn.request &&
         one.argumentsHash === asked.argumentsHash &&
-        !neverRan(one) &&
+        // A wrapped tool's call may be made again after a failure, and is then weighed like any other.
+        !(scenario.callerOnly && one.summary.status === 'failed') &&
         !one.summary.withdrawnIn,
     );
     yield [`${label}: ${kind}, by ${operation.id}`, next, madeByThisCall ? 'no answer is false' : unfair];
