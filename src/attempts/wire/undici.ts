@@ -14,6 +14,8 @@ interface Request {
   /** Set when it is given a connection. */
   abort?: unknown;
   aborted?: boolean;
+  /** Over HTTP/2, it resets the request's stream. */
+  signal?: AbortSignal;
   onError?(error: Error): void;
   /** Its name from undici 8. */
   onResponseError?(error: Error): void;
@@ -84,16 +86,19 @@ function begin(request: Request, watcher: Watcher): void {
   if (!mayWrite(method)) return;
   keepInAttempt(request, watcher);
 
+  let error: Error | undefined;
   if (isPlainIterable(body) && contentLength !== 0) {
-    request.body = passOn(body, watched);
-    return;
+    // Over HTTP/2 the head leaves before the body can be read, and a server that expects `{}` may act on the head alone.
+    if (contentLength === '{}'.length) error = watched.stopIfResend();
+    if (!error) request.body = passOn(body, watched, watched.isHeld ? resetterOf(request) : undefined);
+  } else {
+    // A Node stream, a Blob or a FormData stays unread.
+    if (body === null || contentLength === 0 || ArrayBuffer.isView(body)) {
+      watched.addBody(body);
+      watched.endBody();
+    }
+    error = watched.decide();
   }
-  // A Node stream, a Blob or a FormData stays unread.
-  if (body === null || contentLength === 0 || ArrayBuffer.isView(body)) {
-    watched.addBody(body);
-    watched.endBody();
-  }
-  const error = watched.decide();
   if (!error) return;
   (request.onResponseError ?? request.onError)?.call(request, error);
   if (!request.aborted) noteBlind(watcher, 'stop a request of fetch or undici');
@@ -113,8 +118,15 @@ function isPlainIterable(body: unknown): body is AsyncIterable<unknown> {
   return typeof body === 'object' && body !== null && Symbol.asyncIterator in body && !('pipe' in body);
 }
 
+/** Left to itself, undici ends a failed HTTP/2 stream as if it were whole, and the server gets a write with no body. */
+function resetterOf(request: Request): AbortController {
+  const controller = new AbortController();
+  request.signal ??= controller.signal;
+  return controller;
+}
+
 /** The same chunks, seen on their way. A request that is failed here has sent no byte of its body. */
-async function* passOn(body: AsyncIterable<unknown>, watched: Watched): AsyncIterable<unknown> {
+async function* passOn(body: AsyncIterable<unknown>, watched: Watched, resetter?: AbortController): AsyncIterable<unknown> {
   const chunks = body[Symbol.asyncIterator]();
   const held: unknown[] = [];
   try {
@@ -128,7 +140,10 @@ async function* passOn(body: AsyncIterable<unknown>, watched: Watched): AsyncIte
       }
       if (watched.isHeld && watched.wantsBody && !isLast) continue;
       const error = watched.decide();
-      if (error) throw error;
+      if (error) {
+        resetter?.abort(error);
+        throw error;
+      }
       for (const chunk of held.splice(0)) yield chunk;
     }
   } finally {

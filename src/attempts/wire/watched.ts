@@ -49,15 +49,22 @@ export class Watched {
     if (this.wantsBody) this.exchange.body = { text: this.exchange.body.text, whole: true };
   }
 
-  /** The error to fail it with, if it must not leave. */
-  decide(): Error | undefined {
-    const { exchange, watcher } = this;
-    if (!this.isHeld || this.isOver) return undefined;
+  /** The error to fail it with, if what is known so far shows that it must not leave. */
+  stopIfResend(): Error | undefined {
+    if (!this.isHeld || this.isOver || !this.watcher.log.stops(this.exchange)) return undefined;
     this.isHeld = false;
-    this.isOver = watcher.log.stops(exchange);
-    if (this.isOver) return stoppedError(exchange);
-    watcher.sends.add(exchange);
-    return undefined;
+    this.isOver = true;
+    return stoppedError(this.exchange);
+  }
+
+  /** The same, once no more will be known. With no error it may leave. */
+  decide(): Error | undefined {
+    const error = this.stopIfResend();
+    if (this.isHeld && !this.isOver) {
+      this.isHeld = false;
+      this.watcher.sends.add(this.exchange);
+    }
+    return error;
   }
 
   answered(status: number, header: (name: string) => string | undefined): void {

@@ -12,7 +12,9 @@ export type Reply = number | 'drop' | 'cut' | ((response: ServerResponse) => unk
 /** Keeps each request that arrives whole, and answers 200 once `replies` has run out. `secure` offers HTTP/2. */
 export async function startServer(t: TestContext, replies: Reply[] = [], secure = false) {
   const received: { method: string; path: string; version: string; headers: string[]; body: Buffer }[] = [];
+  const heads: string[] = [];
   async function handle(request: IncomingMessage, response: ServerResponse) {
+    heads.push(request.url!);
     const body = await buffer(request).catch(() => undefined);
     const length = request.headers['content-length'];
     if (!body || request.aborted || (length && body.length !== Number(length))) return;
@@ -38,7 +40,7 @@ export async function startServer(t: TestContext, replies: Reply[] = [], secure 
     for (const socket of sockets) socket.destroy();
   };
   t.after(close);
-  return { host, url: `${secure ? 'https' : 'http'}://${host}`, received, replies, close };
+  return { host, url: `${secure ? 'https' : 'http'}://${host}`, received, heads, replies, close };
 }
 
 export const redirect = (status: number, location: string): Reply => {

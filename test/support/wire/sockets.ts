@@ -160,6 +160,26 @@ for (const [name, client, secure] of CLIENTS) {
       });
     }
 
+    test('not even the head of a resend leaves, if a server has no need to read its body', async (t) => {
+      for (const body of [undefined, '{}']) {
+        const { url, heads } = await startServer(t, [500], secure);
+        const [results] = await attempt(async () => [await send(url, { body }), await send(url, { body })]);
+        await send(`${url}/last`);
+        assert.deepEqual([results, heads], [[500, 'stopped'], ['/', '/last']]);
+      }
+    });
+
+    test('a request that is stopped does no harm to another on its way', async (t) => {
+      const { reply, arrived, release } = slow();
+      const { url, received } = await startServer(t, [reply, 500], secure);
+      const other = send(`${url}/other`, { method: 'GET' });
+      await arrived;
+      const body = ['one', 'two'];
+      const [results] = await attempt(async () => [await send(url, { body }), await send(url, { body })]);
+      await release();
+      assert.deepEqual([results, await other, await send(url), received.length], [[500, 'stopped'], 200, 200, 3]);
+    });
+
     test('four equal writes at once all go', async (t) => {
       const { url, received } = await startServer(t, [], secure);
       const [, wire] = await attempt(() => Promise.all([1, 2, 3, 4].map(() => send(url))));
