@@ -2,75 +2,22 @@
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { Client as Host, type Tool } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { createDatabase } from 'onceward/testing';
-import { ROOT, runCommand } from '../support/command';
-import { sql, until, useFixtures } from '../support/core';
-import { ownLedger } from '../support/ledger';
-import { INSTALL_TIMEOUT, packedInstall, projectIn } from '../support/package';
+import { sql, useFixtures } from '../support/core';
+import { INSTALL_TIMEOUT } from '../support/package';
 import { chromiumPath } from '../support/programs';
+import { behindProxy, installServers, newFolder } from '../support/real-servers/behind-proxy';
 import { startCheckout } from '../support/real-servers/checkout';
 import { startGitLab } from '../support/real-servers/gitlab';
-import { scriptedModel } from '../support/real-servers/model';
 import { startNotion, TASKS } from '../support/real-servers/notion';
 import { startResend } from '../support/real-servers/resend';
 import { useServers } from '../support/servers';
 import { startSmtp } from '../support/stand-ins/smtp';
 import { CREDENTIAL, listen } from '../support/stand-ins/stand-in';
 
-const FOLDER = join(ROOT, 'test/support/real-servers');
-
 const servers = useServers();
 const start = useFixtures(servers);
-let install: string;
-
-beforeAll(async () => {
-  await runCommand([process.execPath, join(FOLDER, 'install.js')]);
-  install = await packedInstall();
-}, INSTALL_TIMEOUT);
-
-/** Starts a server behind the proxy, in an empty folder and on a new ledger. */
-async function behindProxy([bin, ...args]: string[], env: Record<string, string> = {}) {
-  const cwd = await projectIn(install, 'module');
-  const ledger = await ownLedger(start);
-  const server = [process.execPath, join(FOLDER, 'tap.js'), cwd, join(FOLDER, 'node_modules/.bin', bin!), ...args];
-  const transport = new StdioClientTransport({
-    command: join(install, 'node_modules/.bin/onceward'),
-    args: ['proxy', '--', ...server],
-    env: { DATABASE_URL: ledger.settings.databaseUrl, ...env },
-    cwd,
-    stderr: 'ignore',
-  });
-  const host = new Host({ name: 'test', version: '1' });
-  await host.connect(transport);
-  start.defer(() => host.close());
-  const { tools } = await host.listTools();
-  const model = scriptedModel(host, cwd);
-  expectSameTools(tools, model.messages('sent').find(({ result }) => result?.tools).result.tools);
-
-  const client = await start.client(ledger.settings);
-  /** The status of each operation that needs a person, once every call is recorded. */
-  async function paged() {
-    const operations = async (filter: object) => (await client.list({ tenant: 'default', ...filter })).operations;
-    await until(async () => {
-      const all = await operations({});
-      return all.length > 0 && all.every(({ status }) => status !== 'pending');
-    });
-    return (await operations({ needsPerson: true })).map(({ status }) => status);
-  }
-  return { model, paged };
-}
-
-/** The host is shown the server's own tools, and on each write one more argument, which is optional. */
-function expectSameTools(listed: Tool[], own: Tool[]) {
-  const expected = own.map((tool) => {
-    if (tool.annotations?.readOnlyHint || tool.annotations?.idempotentHint) return tool;
-    const properties = { ...tool.inputSchema.properties, onceward_again: expect.anything() };
-    return { ...tool, inputSchema: { ...tool.inputSchema, properties } };
-  });
-  expect(listed).toEqual(expected);
-}
+beforeAll(installServers, INSTALL_TIMEOUT);
 
 async function started<T extends { close(): unknown }>(starting: Promise<T>) {
   const standIn = await starting;
@@ -80,11 +27,12 @@ async function started<T extends { close(): unknown }>(starting: Promise<T>) {
 
 describe('the filesystem server', () => {
   async function withFiles(files: Record<string, string>) {
-    const folder = await projectIn(install, 'module', files);
+    const folder = await newFolder();
+    for (const [name, text] of Object.entries(files)) await writeFile(join(folder, name), text);
     return {
       folder,
       at: (name: string) => join(folder, name),
-      ...(await behindProxy(['mcp-server-filesystem', folder])),
+      ...(await behindProxy(start, ['mcp-server-filesystem', folder])),
     };
   }
 
@@ -135,7 +83,7 @@ describe('a PostgreSQL server', () => {
     start.defer(() => database.drop());
     await sql(database.url, 'create table orders (item text not null unique, quantity int check (quantity > 0))');
     const { hostname, port, username, password, pathname } = new URL(database.url);
-    const proxied = await behindProxy(['mcp-postgres'], {
+    const proxied = await behindProxy(start, ['mcp-postgres'], {
       PG_HOST: hostname,
       PG_PORT: port,
       PG_USER: decodeURIComponent(username),
@@ -192,12 +140,14 @@ describe("Playwright's server", () => {
       '--disable-quic',
       '--disable-background-networking',
       '--disable-component-update',
+      '--disable-sync',
+      '--no-first-run',
       '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
     ];
     const launchOptions = { executablePath: await chromiumPath(), headless: true, chromiumSandbox: false, args };
-    const config = join(await projectIn(install, 'module'), 'playwright.json');
+    const config = join(await newFolder(), 'playwright.json');
     await writeFile(config, JSON.stringify({ browser: { browserName: 'chromium', isolated: true, launchOptions } }));
-    return { shop, ...(await behindProxy(['playwright-mcp', '--config', config])) };
+    return { shop, ...(await behindProxy(start, ['playwright-mcp', '--config', config])) };
   }
 
   test('"Next" is clicked twice, and one order is placed', async () => {
@@ -242,7 +192,7 @@ describe("Notion's server", () => {
     const notion = await started(startNotion());
     return {
       notion,
-      ...(await behindProxy(['notion-mcp-server'], { BASE_URL: notion.url, NOTION_TOKEN: CREDENTIAL })),
+      ...(await behindProxy(start, ['notion-mcp-server'], { BASE_URL: notion.url, NOTION_TOKEN: CREDENTIAL })),
     };
   }
   const task = (content: string, { database = TASKS, property = 'Name' } = {}) => ({
@@ -292,7 +242,7 @@ describe("Notion's server", () => {
 describe('a GitLab server', () => {
   async function withGitLab() {
     const gitlab = await started(startGitLab());
-    const proxied = await behindProxy(['mcp-gitlab'], {
+    const proxied = await behindProxy(start, ['mcp-gitlab'], {
       GITLAB_API_URL: `${gitlab.url}/api/v4`,
       GITLAB_PERSONAL_ACCESS_TOKEN: CREDENTIAL,
       GITLAB_DISABLE_VERSION_CHECK: 'true',
@@ -343,7 +293,7 @@ describe("Resend's server", () => {
     const resend = await started(startResend());
     return {
       resend,
-      ...(await behindProxy(['resend-mcp'], { RESEND_BASE_URL: resend.url, RESEND_API_KEY: CREDENTIAL })),
+      ...(await behindProxy(start, ['resend-mcp'], { RESEND_BASE_URL: resend.url, RESEND_API_KEY: CREDENTIAL })),
     };
   }
   const mail = (to: string) => ({ from: 'shop@example.com', to: [to], subject: 'Your order', text: 'It has shipped.' });
@@ -387,7 +337,7 @@ describe('an SMTP mail server, which never sets isError', () => {
     // It tries to keep a copy over IMAP, and carries on without one.
     const imap = createServer((socket) => socket.resetAndDestroy());
     start.defer(() => imap.close());
-    const proxied = await behindProxy(['mcp-mail-server'], {
+    const proxied = await behindProxy(start, ['mcp-mail-server'], {
       SMTP_HOST: '127.0.0.1',
       SMTP_PORT: new URL(smtp.url).port,
       SMTP_SECURE: 'false',

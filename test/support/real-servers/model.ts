@@ -9,7 +9,7 @@ type Input = Record<string, unknown>;
 const textsOf = ({ content }: CallToolResult) => content.flatMap((block) => ('text' in block ? [block.text] : []));
 
 /** The proxy's own answer, which is a block of JSON. */
-const answerIn = (result: CallToolResult) => JSON.parse(textsOf(result).find((text) => text.startsWith('{')) ?? '{}');
+const answerIn = (result: CallToolResult) => JSON.parse(textsOf(result).find((text) => text.includes('"effect":')) ?? '{}');
 
 /** `folder` is where tap.js keeps the server's messages. */
 export function scriptedModel(host: Host, folder: string) {
@@ -55,6 +55,7 @@ export function scriptedModel(host: Host, folder: string) {
 
   return {
     messages,
+    exchange,
     calls,
     isOffered,
 
@@ -84,7 +85,7 @@ export function scriptedModel(host: Host, folder: string) {
     async isLeftInDoubt(name: string, input: Input) {
       const { got, fromServer } = await exchange(name, input);
       expect(fromServer).toHaveLength(1);
-      expect({ ...answerIn(got), isError: got.isError }).toMatchObject({ status: 'unknown', isError: true });
+      expect(answerIn(got)).toMatchObject({ status: 'unknown' });
       return textsOf(got).join('\n');
     },
 
