@@ -116,9 +116,28 @@ const faulty: [name: string, Case, ...caught: [trial: TrialName, objects: number
     {
       contract: 'none',
       provider: { keyRetention: 'none' },
+      spoil: (_sound, _provider, url) => ({
+        async execute(input, { signal }) {
+          const post = async () => {
+            const response = await fetch(`${url}/objects`, { method: 'POST', body: JSON.stringify(input), signal });
+            if (!response.ok) throw new Error(`Status ${response.status}`);
+            return { objectId: ((await response.json()) as { id: string }).id };
+          };
+          return post().catch(post);
+        },
+      }),
+    },
+    ['the connection closes', 1, /tried to send its write again. Onceward stopped that.*Turn off the retries/],
+    ['a gateway answers 504', 1, /Onceward stopped that/],
+  ],
+  [
+    'has an SDK that resends under a key which the provider ignores',
+    {
+      contract: 'none',
+      provider: { keyRetention: 'none' },
       spoil: (sound) => ({ execute: (...call) => sound.execute(...call).catch(() => sound.execute(...call)) }),
     },
-    ['the connection closes', 2, /Turn off the retries of the SDK/],
+    ['the connection closes', 2, /sent its write more than once. Turn off the retries of the SDK/],
   ],
   [
     'declares a lagging lookup as proof',

@@ -126,7 +126,11 @@ function resetterOf(request: Request): AbortController {
 }
 
 /** The same chunks, seen on their way. A request that is failed here has sent no byte of its body. */
-async function* passOn(body: AsyncIterable<unknown>, watched: Watched, resetter?: AbortController): AsyncIterable<unknown> {
+async function* passOn(
+  body: AsyncIterable<unknown>,
+  watched: Watched,
+  resetter?: AbortController,
+): AsyncIterable<unknown> {
   const chunks = body[Symbol.asyncIterator]();
   const held: unknown[] = [];
   try {

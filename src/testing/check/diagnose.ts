@@ -28,8 +28,12 @@ export function diagnose(observed: Observed, explained: boolean): string[] {
 function resentByItself({ sent, objects, expected }: Observed): string | undefined {
   const repeats = ({ writes }: Sent): boolean =>
     new Set(writes.map(({ method, path, body }) => `${method} ${path} ${body}`)).size < writes.length;
-  if (!sent.some(repeats) && !(objects > expected && sent.length === expected)) return undefined;
-  return 'One call of execute sent its write more than once. Turn off the retries of the SDK or HTTP client inside it.';
+  const advice = 'Turn off the retries of the SDK or HTTP client inside it.';
+  if (sent.some(repeats) || (objects > expected && sent.length === expected)) {
+    return `One call of execute sent its write more than once. ${advice}`;
+  }
+  if (!sent.some(({ stoppedResend }) => stoppedResend)) return undefined;
+  return `One call of execute tried to send its write again. Onceward stopped that, but cannot stop every resend. ${advice}`;
 }
 
 function deniedAnEffect({ sent: [first], replyLost }: Observed): string | undefined {

@@ -1,3 +1,4 @@
+import { currentWire } from '../../attempts/outgoing';
 import type { Action, ExecuteContext, Receipt } from '../../domain/action/definition';
 import type { FaultProxy, ProxiedRequest } from '../fault-proxy';
 import type { Relay } from '../relay';
@@ -12,6 +13,8 @@ export interface Sent {
   timeOut(): void;
   /** What reached an HTTP proxy meanwhile. */
   writes: ProxiedRequest[];
+  /** It tried to send a write again, which never reached the proxy. */
+  stoppedResend?: boolean;
   end?: { receipt: Receipt } | { error: unknown };
 }
 
@@ -62,6 +65,7 @@ export function instrument(action: Action, proxy: Relay, worker: string, current
         throw error;
       } finally {
         sent.writes = requests.slice(before);
+        sent.stoppedResend = currentWire()?.stoppedResend;
       }
       await probe.beforeSaving?.();
       return sent.end.receipt;

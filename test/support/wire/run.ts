@@ -9,7 +9,7 @@ const NEW_CERTIFICATE =
 
 /**
  * Runs a `node:test` file of this folder in a plain process, where `fetch` and `node:http` are as users have them.
- * It is bundled first, so that `node` may be one that is emulated and cannot run tsx.
+ * It is bundled first, so that `node` may be one that is emulated and cannot run tsx. Returns how many passed.
  */
 export async function runSuite(name: string, node: string, env: Record<string, string> = {}) {
   const folder = await mkdtemp(join(tmpdir(), 'onceward-wire-'));
@@ -27,7 +27,7 @@ export async function runSuite(name: string, node: string, env: Record<string, s
       env: { NODE_EXTRA_CA_CERTS: cert, TLS_KEY: key, NO_PROXY: '*', no_proxy: '*', ...env },
     }).done;
     if (code !== 0) throw new Error(`${name} exited with ${code}:\n${stdout}${stderr}`);
-    return { passed: Number(/ pass (\d+)/.exec(stdout)?.[1]), stdout };
+    return Number(/ pass (\d+)/.exec(stdout)?.[1]);
   } finally {
     await rm(folder, { recursive: true });
   }

@@ -165,7 +165,13 @@ for (const [name, client, secure] of CLIENTS) {
         const { url, heads } = await startServer(t, [500], secure);
         const [results] = await attempt(async () => [await send(url, { body }), await send(url, { body })]);
         await send(`${url}/last`);
-        assert.deepEqual([results, heads], [[500, 'stopped'], ['/', '/last']]);
+        assert.deepEqual(
+          [results, heads],
+          [
+            [500, 'stopped'],
+            ['/', '/last'],
+          ],
+        );
       }
     });
 
