@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { parse } from '../domain/errors';
 import { operationId } from '../domain/fields';
-import { readClock } from '../ledger/history';
+import { basisOf } from '../domain/operation/basis';
+import { fold } from '../domain/operation/evolve';
+import { readClock, toEvents, type StoredEvent } from '../ledger/history';
 import { countWaiting, INBOX_CURSOR, listWaiting, NEEDS, placeInInbox } from '../ledger/inbox';
 import type { InboxFilter, InboxTotal, Need } from '../ledger/inbox';
 import type { Context } from './context';
@@ -19,6 +21,8 @@ export interface InboxRequest extends InboxFilter {
 export interface Waiting extends ListedOperation {
   need: Need;
   waitingSince: number;
+  /** Names the state that this row shows. Give it to a command as `basedOn`. */
+  basis?: string;
 }
 
 export interface Inbox {
@@ -98,5 +102,19 @@ async function waitingAfter(
   cursor?: string,
 ): Promise<Waiting[]> {
   const rows = await listWaiting(ledger.database, filter, limit, cursor);
-  return rows.map((row) => ({ ...toListed(row), need: row.need, waitingSince: row.waitingSince as number }));
+  return rows.map(({ events, ...row }) => ({
+    ...toListed(row),
+    need: row.need,
+    waitingSince: row.waitingSince as number,
+    basis: basisFrom(row.id, events ?? []),
+  }));
+}
+
+function basisFrom(operationId: string, events: StoredEvent[]): string | undefined {
+  try {
+    return basisOf(fold(operationId, toEvents(events)));
+  } catch {
+    // A damaged history is for `verify` to report. It must not hide the inbox.
+    return undefined;
+  }
 }

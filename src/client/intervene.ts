@@ -4,7 +4,7 @@ import { eventsSince, STALE } from '../domain/operation/basis';
 import type { Command } from '../domain/operation/commands';
 import type { Event } from '../domain/operation/events';
 import { inWords, whoDidWhat } from '../domain/operation/in-words';
-import { isClosed, type Outcome } from '../domain/operation/outcome';
+import { isClosed, isUnderWay, type Outcome } from '../domain/operation/outcome';
 import { outcomeOf } from '../ledger/read';
 import { write } from '../ledger/write';
 import { find, type Context, type OperationRef } from './context';
@@ -42,23 +42,30 @@ export async function intervene(
 
   const row = await find(context, ref);
   if (written?.refusal) {
-    // If the command was refused because the operation has moved on, the person must also learn its status.
-    const standing =
-      row.summary.status === 'unknown' || row.summary.status === 'processing' ? [] : [inWords(outcomeOf(row))];
-    const first = whoCameFirst(id, command, written.refusal, written.snapshot.history);
-    throw new OncewardError('conflict', [written.refusal, ...first, ...standing].join(' '), { operationId: id });
+    const message = explainRefusal(command, written.refusal, outcomeOf(row), written.snapshot.history);
+    throw new OncewardError('conflict', message, { operationId: id });
   }
   const outcome = outcomeOf(await settle(context, row, { wait }));
   return { outcome, added: written?.events ?? [], history: written?.snapshot.history ?? [] };
 }
 
-/** What someone else did that the command's author had not seen. */
-function whoCameFirst(id: string, { type, basedOn }: Command, refusal: string, history: Event[]): string[] {
-  let unseen: Event[] = [];
-  if (type === 'approve' || type === 'deny')
-    unseen = history.filter(({ type }) => type === 'approved' || type === 'barred');
-  else if (refusal === STALE && basedOn !== undefined) unseen = eventsSince(id, history, basedOn);
-  return unseen.flatMap((event) => whoDidWhat(event) ?? []).slice(-2);
+/** If the operation has moved on, the person must also learn who moved it, and how it stands. */
+function explainRefusal({ type, basedOn }: Command, refusal: string, outcome: Outcome, history: Event[]): string {
+  const { operationId, status } = outcome;
+  if (refusal === STALE && basedOn !== undefined) {
+    const unseen = eventsSince(operationId, history, basedOn).flatMap((event) => whoDidWhat(event) ?? []);
+    return [refusal, ...unseen.slice(-2), inWords(outcome)].join(' ');
+  }
+  const rival = type === 'approve' || type === 'deny' ? whoReviewed(history, outcome) : undefined;
+  if (rival) return `${rival} ${inWords(outcome)}`;
+  return status === 'unknown' || status === 'processing' ? refusal : `${refusal} ${inWords(outcome)}`;
+}
+
+function whoReviewed(history: Event[], outcome: Outcome): string | undefined {
+  const review = history.findLast((event) => event.type === 'approved' || event.type === 'barred');
+  if (review?.by === undefined) return undefined;
+  if (review.type === 'barred') return `${review.by} came first.`;
+  return `${review.by} approved it first.${isUnderWay(outcome) ? ' To stop it, cancel it.' : ''}`;
 }
 
 export async function actionOf(context: Context, ref: OperationRef): Promise<Action | undefined> {

@@ -6,6 +6,7 @@ import { inWords } from '../domain/operation/in-words';
 import { NOTHING_RECORDED, type Answer, type Answered } from './answer';
 import { kept, knownAlready, lateAnswerSchema, subjectSchema } from './late-word';
 import type { ByObject, ByOperation, Kept } from './late-word';
+import { warnIfShared } from './shared-object';
 import { defineVerb } from './verb';
 
 interface Confirmation {
@@ -35,7 +36,8 @@ export const confirm = defineVerb({
     const { outcome } = done;
     const { change, message } = describeChange(done, source);
     const attention = outcome.status !== 'succeeded' || outcome.needsOperator;
-    return { ...outcome, change, message: `${message} ${inWords(outcome)}`, attention };
+    const answer = { ...outcome, change, message: `${message} ${inWords(outcome)}`, attention };
+    return by === undefined ? answer : warnIfShared(context, subject.tenant, subject.objectId, answer);
   },
 });
 

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
 import { find, type Context, type OperationRef } from '../client/context';
-import { filterFields, type ListFilter } from '../client/list';
+import { checkNames, describeNoSuch, filterFields, type ListFilter } from '../client/list';
 import { OncewardError } from '../domain/errors';
 import { author, operationId } from '../domain/fields';
 import { whyNoRecheck } from '../domain/operation/allowed';
@@ -80,7 +80,9 @@ export const recheck = defineVerb({
       const message = `Your recheck was already recorded, for ${count(earlier, 'operation')}.`;
       return { ...counts, change: 'repeated', message, attention: false };
     }
-    return { ...counts, change: counts.rechecked > 0 ? 'recorded' : 'none', message: sumUp(counts), attention: false };
+    const misspelt = counts.matched === 0 && describeNoSuch((await checkNames(context, filter)).noSuch, filter);
+    const message = misspelt ? `${NOTHING_RECORDED} ${misspelt}` : sumUp(counts);
+    return { ...counts, change: counts.rechecked > 0 ? 'recorded' : 'none', message, attention: false };
   },
 });
 

@@ -61,7 +61,7 @@ export const reconcile = defineVerb({
     const reached = AIMS[fields.decision].includes(outcome.status);
     const standing = reached ? inWords(outcome) : describeMiss(outcome);
     const attention = !reached || outcome.needsOperator;
-    return warnIfShared(context, ref, fields.objectId, {
+    return warnIfShared(context, tenant, fields.objectId, {
       ...outcome,
       change,
       message: `${message} ${standing}`,

@@ -40,7 +40,7 @@ export const reportFailure = defineVerb({
 
     const { outcome } = done;
     const { change, message } = describeChange(done, source);
-    const attention = outcome.status !== 'failed' || outcome.needsOperator;
+    const attention = outcome.effect !== 'none' || outcome.needsOperator;
     return { ...outcome, change, message: `${message} ${inWords(outcome)}`, attention };
   },
 });

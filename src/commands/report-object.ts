@@ -48,7 +48,7 @@ export const reportObject = defineVerb({
       isRecordedBy: (event) => (event.type === 'confirmed' || event.type === 'flagged') && event.by === by,
     });
     const attention = outcome.status !== 'succeeded' || outcome.needsOperator;
-    return warnIfShared(context, ref, objectId, {
+    return warnIfShared(context, ref.tenant, objectId, {
       ...outcome,
       change,
       message: `${message} ${inWords(outcome)}`,

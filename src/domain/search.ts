@@ -47,7 +47,8 @@ export interface Reading {
 export function readSearch(typed: string): Reading {
   const text = typed.trim();
   const bare = unwrap(text);
-  const forms = unique([text, bare]);
+  // A bracket or a stop may belong to the text, as in `Ada (work)` and `Acme Inc.`, or to the sentence around it.
+  const forms = unique([text, text.replace(/[.,;!?)]$/, ''), text.replace(/^\((.*)\)\.?$/, '$1'), bare]);
   return {
     terms: unique(forms.map(fold)),
     identifiers: identifiersLike(bare.replace(INVISIBLE, '')),
@@ -57,10 +58,10 @@ export function readSearch(typed: string): Reading {
   };
 }
 
-/** Takes off what comes along when text is copied: quotes, a closing stop, `mailto:`, or the name before an address. */
+/** Takes off what comes along when text is copied: quotes, brackets, a stop, `mailto:`, or the name before an address. */
 function unwrap(text: string): string {
   const inner = /<([^<>]+)>\W*$/.exec(text)?.[1] ?? text;
-  return inner.replace(/^(?:["'`“‘\s]|mailto:)+/i, '').replace(/["'`”’.,;…\s]+$/, '');
+  return inner.replace(/^(?:["'`“‘([\s]|mailto:)+/i, '').replace(/["'`”’)\].,;!?…\s]+$/, '');
 }
 
 function operationIdIn(text: string): string | undefined {

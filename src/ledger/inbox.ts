@@ -1,4 +1,5 @@
 import type { Queryable } from './database';
+import { EVENTS, type StoredEvent } from './history';
 import { LISTED, readListed, type ListedRow } from './listed';
 import { statement } from './parameters';
 
@@ -27,24 +28,30 @@ export const INBOX_CURSOR = /^\d-\d{1,15}-\d{1,18}$/;
 const PLACE = `concat_ws('-', w.need, w.since, w.seq) as cursor`;
 const NEED = `('{${NEEDS.join(',')}}'::text[])[w.need + 1] as need`;
 
+interface WaitingColumns {
+  need: Need;
+  /** Read with the row, so that both are of one moment. */
+  events: StoredEvent[] | null;
+}
+
 /** What waits after `cursor`: flags, then decisions, then approvals, each oldest first. */
 export function listWaiting(
   db: Queryable,
   { tenant, action, need }: InboxFilter,
   limit: number,
   cursor?: string,
-): Promise<(ListedRow & { need: Need })[]> {
+): Promise<(ListedRow & WaitingColumns)[]> {
   const [text, values] = statement((bind) => {
     const where = ['true'];
     if (tenant !== undefined) where.push(`tenant = ${bind(tenant)}`);
     if (action !== undefined) where.push(`action = ${bind(action)}`);
     if (need !== undefined) where.push(`need = ${bind(NEEDS.indexOf(need))}`);
     if (cursor !== undefined) where.push(`(need, since, seq) > (${cursor.split('-').map(bind).join(', ')})`);
-    return `select ${LISTED}, ${NEED}, ${PLACE}
+    return `select ${LISTED}, ${NEED}, ${PLACE}, ${EVENTS} as events
       from (select * from onceward.waiting where ${where.join(' and ')} order by need, since, seq limit ${bind(limit)}) w
       join onceward.operations o on o.seq = w.seq order by w.need, w.since, w.seq`;
   });
-  return readListed<{ need: Need }>(db, text, values);
+  return readListed<WaitingColumns>(db, text, values);
 }
 
 export function countWaiting(db: Queryable, tenant?: string): Promise<InboxTotal[]> {

@@ -19,8 +19,9 @@ const SURROUNDINGS = `json_build_object(
   'delays', array(select json_build_object('action', action, 'until', until) from onceward.delays where tenant = o.tenant),
   'earlierGenerations', array(
     select status from onceward.operations where o.generation > 0 and intent = o.intent and generation < o.generation),
-  'disputed', exists (select from onceward.operations
-    where o.generation > 0 and intent = o.intent and generation < o.generation and summary->>'cause' = 'disputed'),
+  'disputedAt', (select onceward.ms(max(at)) from onceward.operations join onceward.events on operation_id = id
+    where o.generation > 0 and intent = o.intent and generation < o.generation and summary->>'cause' = 'disputed'
+      and fact->>'type' in ('confirmed', 'flagged')),
   'prerequisites', array(
     select (select json_build_object('status', status, 'closedAt', onceward.ms(closed_at))
             from onceward.operations where id = needed)

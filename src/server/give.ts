@@ -23,12 +23,13 @@ export async function giveAs<Schema extends z.ZodObject, Result extends Answer>(
   const scope = scopeOf(token, tenant);
   const ref = fields.operationId === undefined ? undefined : await client.tokens.reach(token, fields.operationId);
   const { shape } = verb.schema;
+  // A report that names a source, or only an object, passes on the provider's word and is not the person's own.
+  const isOwnWord = !('source' in shape) || (!fields.source && ref !== undefined);
   const request = {
     ...fields,
     ...ref,
     ...scope,
-    // A report that names a source passes on that source's word, and is not the person's own.
-    ...('by' in shape && !fields.source && { by: token.name }),
+    ...('by' in shape && isOwnWord && { by: token.name }),
     ...('source' in shape && { source: fields.source ? `${token.name}: ${fields.source}` : token.name }),
     ...('actor' in shape && ref && { actor: await retryingActor(client, token, ref, fields.actor) }),
   };

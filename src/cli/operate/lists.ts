@@ -89,5 +89,6 @@ async function overview(client: Client, scope: Scope): Promise<Report> {
 
 async function pauses(client: Client, scope: Scope): Promise<Report> {
   const all = await client.pauses(scope);
-  return { json: all, lines: all.length > 0 ? all.map(describePause) : ['Nothing is paused.'] };
+  const misspelt = describeNoSuch((await client.list({ ...scope, limit: 1 })).noSuch, scope);
+  return { json: all, lines: all.length > 0 ? all.map(describePause) : [misspelt ?? 'Nothing is paused.'] };
 }

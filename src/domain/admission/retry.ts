@@ -42,7 +42,7 @@ export function admitRetry<Operation extends Known>(
 
   // While anyone's word stands that there is an object, a person must choose to make another.
   const disputed = generations.find(({ summary }) => summary.cause === 'disputed');
-  const reported = state?.reportedBy?.length ? failed : undefined;
+  const reported = state?.reportedBy?.length || state?.decision?.decision === 'executed' ? failed : undefined;
   return { kind: 'new', follows: findRival(operations, failed, generations) ?? disputed ?? reported };
 }
 

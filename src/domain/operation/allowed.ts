@@ -46,7 +46,7 @@ export interface Inspected {
 }
 
 const CLOSED = 'The operation is already closed.';
-const KNOWN = 'How it ended is known already. Only word of another object would be news.';
+const KNOWN = 'How it ended is known already. Only a report of an object would be news.';
 const NOT_WAITING = 'The operation is not awaiting approval.';
 
 /** Nobody has this name, so no trial passes for the repeat of a real command. */
@@ -66,12 +66,8 @@ export function whatIsAllowed({ stored, generations, latest }: Inspected): Allow
     recheck: whyNoRecheck(stored),
     retry: whyNoRetry(stored.operationId, generations),
     reconcile: mayDecide ? undefined : refusedDecisions.executed,
-    reportObject: whyNot(
-      stored,
-      { type: 'report_object', by, reason, success: { objectId: live?.id } },
-      'confirmed',
-      KNOWN,
-    ),
+    // Whatever is known, there may be another object.
+    reportObject: undefined,
     clearFlag: flag
       ? whyNot(stored, { type: 'clear_flag', flagNumber, by, reason }, 'flag_cleared', CLOSED)
       : 'It has no flag.',

@@ -11,8 +11,8 @@ export const STALE = 'It has changed since you looked.';
  * lookups that found nothing are left out: they come by themselves, and would keep a person from ever stopping them.
  */
 export function basisOf(state: State): string {
-  const { operationId, closed, objects, reportedBy, flag, flagNumber, decision, barred, approved, restored } = state;
-  const said = [decision?.attempt, decision?.decision, decision?.by, barred, approved, state.awaitsApproval];
+  const { operationId, closed, objects, reportedBy, flag, flagNumber, decision, barred, approvedAt, restored } = state;
+  const said = [decision?.attempt, decision?.decision, decision?.by, barred, approvedAt, state.awaitsApproval];
   const known = objects.map(({ id, status, detailSeq, disputed }) => [id, status, detailSeq, disputed]);
   const text = JSON.stringify([operationId, said, known, reportedBy, flag, flagNumber, closed, restored !== undefined]);
   return createHash('sha256').update(text).digest('hex').slice(0, 12);

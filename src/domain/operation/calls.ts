@@ -33,7 +33,8 @@ export function resumeCall(state: State, now: number): Fact[] {
 export function awaitCaller(state: State, silentSince: number, now: number): Fact[] {
   const isUnsure = hasDoubt(state) || isProcessing(state);
   // Its call ended when it was told to wait for approval. The next one runs it.
-  if (state.approved && state.attempts.length === 0 && !isUnsure) return stall(state, { why: 'caller' }, now);
+  if (state.approvedAt !== undefined && state.attempts.length === 0 && !isUnsure)
+    return stall(state, { why: 'caller' }, now);
   const patience = CALLER_PATIENCE + (state.policy.hasLookup && isUnsure ? state.policy.timeout : 0);
   const due = ['execute', 'lookup'].includes(nextStep(state, now).kind);
   return due && now - silentSince >= patience ? endCall(state, now) : [];

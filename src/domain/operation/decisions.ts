@@ -9,6 +9,8 @@ import { hasDoubt, isProcessing, openAttempt, settledAt, type State } from './st
 const ALREADY_CLOSED = { refusal: 'The operation is already closed.' };
 const TOO_LATE = { refusal: 'It is too late: the provider has it, and its result is still to come.' };
 
+export const MAY_LAND = 'A request may still land.';
+
 const roughly = (wait: number): string => `about ${ms(Math.max(wait, 1000), { long: true })}`;
 
 /** The rules for an operator's decision, however it arrives. */
@@ -58,7 +60,7 @@ export function reconcile(state: State, command: CommandOf<'reconcile'>, now: nu
     return { refusal: `Attempt ${attempt} is in flight, and has ${roughly(open.deadline - now)} left.` };
   }
   if ((decision === 'not_executed' || decision === 'resend') && now < settledAt(state)) {
-    return { refusal: `A request may still land. Check again in ${roughly(settledAt(state) - now)}.` };
+    return { refusal: `${MAY_LAND} Check again in ${roughly(settledAt(state) - now)}.` };
   }
   if (decision === 'resend' && state.barred && state.barred !== 'not_authorized') {
     return { refusal: 'Nothing more may be sent. If it did not happen, leave it undone.' };

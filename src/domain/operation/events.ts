@@ -299,7 +299,7 @@ export interface RestoreDetected {
 export interface Flagged {
   type: 'flagged';
   why: Flag;
-  /** The operator who saw another object, and did not have its ID. */
+  /** The operator who corrected a failure. With `second_object`: who saw another object, and did not have its ID. */
   by?: string;
 }
 

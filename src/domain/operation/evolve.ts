@@ -45,7 +45,7 @@ function changes(state: State, event: Event): Partial<State> {
     case 'approval_required':
       return { awaitsApproval: true, clearedAt: event.at, stalled: undefined };
     case 'approved':
-      return { awaitsApproval: false, approved: true, clearedAt: event.at };
+      return { awaitsApproval: false, approvedAt: event.at, clearedAt: event.at };
     case 'prerequisites_met':
       return { awaitsPrerequisites: false, clearedAt: Math.max(state.clearedAt, event.metAt) };
     case 'barred':
@@ -83,12 +83,13 @@ function changes(state: State, event: Event): Partial<State> {
       return { ...(isProcessing(state) && { lookups, stalled: undefined }), ...succeeded(state, event) };
     }
     case 'confirmed':
-      return { ...succeeded(state, event), ...withReporter(state, event.by) };
+      return { ...succeeded(state, event), ...(event.by && { reportedBy: [...(state.reportedBy ?? []), event.by] }) };
     case 'failure_reported': {
       const change = applyReport(state, 'failed', event);
       if (event.by) change.reportedBy = state.reportedBy?.filter((reporter) => reporter !== event.by);
-      // With nothing left standing at the provider, there is nothing to look at. An object with no ID may still stand.
-      return change.closed?.status === 'failed' && !state.flaggedBy ? { ...change, flag: undefined } : change;
+      // With nothing left standing at the provider, there is nothing to look at.
+      const isAllGone = change.closed?.status === 'failed' && change.closed.why !== 'disputed';
+      return isAllGone ? { ...change, flag: undefined } : change;
     }
     case 'lookup_missed': {
       const { since, count } = state.lookups;
@@ -135,8 +136,8 @@ function changes(state: State, event: Event): Partial<State> {
       return {
         flag: event.why,
         flagNumber: (state.flagNumber ?? 0) + 1,
-        flaggedBy: event.by ?? state.flaggedBy,
-        ...withReporter(state, event.by),
+        flaggedBy: event.by,
+        ...(event.why === 'second_object' && event.by !== undefined && { hasUnnamedObject: true }),
       };
     case 'flag_cleared':
       return { flag: undefined, flaggedBy: undefined };
@@ -203,9 +204,6 @@ function afterSetback(state: State, event: EventOf<'attempt_rejected' | 'attempt
   };
 }
 
-const withReporter = ({ reportedBy = [] }: State, by?: string): Partial<State> =>
-  by ? { reportedBy: [...reportedBy, by] } : {};
-
 function succeeded(state: State, event: Event & Success): Partial<State> {
   return applyReport(state, statusIn(event), event);
 }
@@ -216,7 +214,7 @@ function applyReport(state: State, status: ObjectStatus, event: Event & Success)
   const known = { objects, restored: undefined };
   const [before, after] = [leadingObject(state.objects)?.status, leadingObject(objects)?.status];
   if (after === 'succeeded') return { ...known, closed: { status: 'succeeded' } };
-  const why = objects.some(({ disputed }) => disputed) ? 'disputed' : 'failed_at_provider';
+  const why = state.hasUnnamedObject || objects.some(({ disputed }) => disputed) ? 'disputed' : 'failed_at_provider';
   if (after === 'failed') return { ...known, closed: { status: 'failed', why } };
   if (before === 'processing') return known;
 

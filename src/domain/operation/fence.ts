@@ -30,7 +30,7 @@ export function startAttempt(state: State, command: CommandOf<'start_attempt'>, 
     : [];
 
   // A caller from before a deploy may not know that this needs approval now.
-  if (state.attempts.length === 0 && !state.approved) {
+  if (state.attempts.length === 0 && state.approvedAt === undefined) {
     if (command.needsApproval === true) return [...frozen, { type: 'approval_required' }];
     // A rule may work only where it is called, as one that pauses a graph does. The caller's answer then stands.
     const unasked = command.needsApproval === 'threw' && !state.callerHadApprovalRule;
@@ -80,7 +80,8 @@ function waitForTurn(state: State, { delayedUntil = -Infinity, usage }: Gates, n
 
 /** What to record if something outside the operation forbids an attempt now. */
 function closedGate(state: State, gates: Gates, now: number): Fact[] | undefined {
-  if (gates.superseded || (gates.disputed && !state.approved)) return [{ type: 'barred', why: 'superseded' }];
+  const isDisputed = gates.disputedAt !== undefined && gates.disputedAt >= (state.approvedAt ?? 0);
+  if (gates.superseded || isDisputed) return [{ type: 'barred', why: 'superseded' }];
   if (gates.prerequisites === 'failed') return [{ type: 'barred', why: 'prerequisite_failed' }];
   if (state.awaitsPrerequisites) return stall(state, { why: 'prerequisites' }, now);
   if (gates.paused) return stall(state, { why: 'paused' }, now);

@@ -7,8 +7,8 @@ export interface Surroundings {
   pausedActions: string[];
   /** The statuses of the generations that it retries. */
   earlierGenerations: Status[];
-  /** One of those failed, and is also reported as done. */
-  disputed?: boolean;
+  /** When one of those that failed was last reported as done. */
+  disputedAt?: number | null;
   /** The operations in its `after`. One that the ledger has lost is null. */
   prerequisites: ({ status: Status; closedAt: number | null } | null)[];
   /** The actions for which a provider has told one of its tenant's operations to wait. */
@@ -24,20 +24,20 @@ export interface Gates {
   prerequisites: 'open' | 'failed' | number;
   /** An earlier generation, thought to have failed, has its object after all. Sending this one would do it twice. */
   superseded: boolean;
-  /** An earlier generation is reported to have its object after all, so only an approved retry may be sent. */
-  disputed?: boolean;
+  /** When an earlier generation was reported to have its object after all. Only an approval given since overrides it. */
+  disputedAt?: number;
   delayedUntil?: number;
   usage?: Usage;
 }
 
 /** `names` are all that the action has had: a pause under any of them holds. */
 export function gatesOf(surroundings: Surroundings, names: string[]): Gates {
-  const { pausedActions, earlierGenerations, disputed, prerequisites, delays = [], usage } = surroundings;
+  const { pausedActions, earlierGenerations, disputedAt, prerequisites, delays = [], usage } = surroundings;
   return {
     paused: names.some((name) => pausedActions.includes(name)),
     prerequisites: judgePrerequisites(prerequisites),
     superseded: earlierGenerations.some((status) => isAccepted({ status })),
-    disputed,
+    disputedAt: disputedAt ?? undefined,
     delayedUntil: Math.max(0, ...delays.map(({ action, until }) => (names.includes(action) ? until : 0))),
     usage,
   };

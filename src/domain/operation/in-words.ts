@@ -14,6 +14,8 @@ const STANDINGS: Record<Status, string> = {
   errored: 'It ended in an error, and is not known to have had any effect.',
 };
 
+export const FLAGGED = 'It is flagged, so an operator must look at it.';
+
 export const DECIDED: Record<Decision, string> = {
   executed: 'it happened',
   not_executed: 'it did not happen',
@@ -29,7 +31,7 @@ export function whoDidWhat(event: Event): string | undefined {
   if (event.type === 'approved') return `${event.by} approved it.`;
   if (event.type === 'barred') return `${event.by} ${event.why} it.`;
   if (event.type === 'decision_recorded') return `${event.by} decided: ${DECIDED[event.decision]}.`;
-  if (event.type === 'flagged') return `${event.by} reported another object.`;
+  if (event.type === 'flagged' && event.why === 'second_object') return `${event.by} reported another object.`;
   return event.type === 'flag_cleared' ? `${event.by} cleared the flag.` : undefined;
 }
 
@@ -44,6 +46,6 @@ export function inWords({ status, attempts, waiting, error, flag, retriedAs }: O
   // These two causes say how it stands themselves.
   const sentences = error?.code === 'disputed' || error?.code === 'not_executed' ? [] : [standing];
   if (error) sentences.push(SENTENCES[error.code]);
-  if (flag) sentences.push('It is flagged, so an operator must look at it.');
+  if (flag) sentences.push(FLAGGED);
   return sentences.join(' ');
 }

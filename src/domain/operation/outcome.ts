@@ -107,7 +107,8 @@ function statusOf(state: State): Status {
 
 export function toOutcome(operationId: string, summary: Summary, details: Details = {}, repeat = false): Outcome {
   const { status, cause, detailSeq: _seq, backoff: _backoff, withdrawnIn: _request, ...rest } = summary;
-  const outcome: Outcome = { operationId, status, effect: EFFECTS[status], repeat, ...rest };
+  const effect = cause === 'disputed' ? 'possible' : EFFECTS[status];
+  const outcome: Outcome = { operationId, status, effect, repeat, ...rest };
   if (isAccepted(summary) && details.result !== undefined) outcome.result = details.result;
   if (isAccepted(summary) && details.caveat) outcome.caveat = details.caveat;
   const said = details.message ? ` Last answer: ${details.message}` : details.reason && ` Reason: ${details.reason}`;

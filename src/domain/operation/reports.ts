@@ -65,15 +65,21 @@ export function reportObject(state: State, { by, reason, success, basedOn }: Com
     details: { ...success.details, reason },
   };
   const known = objectNamed(state.objects, success.objectId);
+  const isOutOfDate = isStale(state, basedOn);
   if (known?.status === 'failed') {
     // A person can correct a person, but neither the provider nor a report that they have not seen.
-    if (known.failedBy !== undefined && !isStale(state, basedOn))
-      return [{ ...fact, failure: 'corrected' }, CONTRADICTION];
+    const corrects = known.failedBy !== undefined && !isOutOfDate;
+    if (corrects)
+      return [
+        { ...fact, failure: 'corrected' },
+        { type: 'flagged', why: 'contradiction', by },
+      ];
     return known.disputed && state.reportedBy?.includes(by) ? [] : [{ ...fact, failure: 'disputed' }, CONTRADICTION];
   }
-  // With no ID, it says nothing of the object that has one.
-  if (success.objectId === undefined && known?.id !== undefined) {
-    return state.flaggedBy === by ? [] : [{ type: 'flagged', why: 'second_object', by, details: { reason } }];
+  // With no ID, it says nothing of an object that has one, or of how one that is processing has ended.
+  if (success.objectId === undefined && (known?.id !== undefined || known?.status === 'processing')) {
+    const isRepeat = state.flaggedBy === by && (basedOn === undefined || isOutOfDate);
+    return isRepeat ? [] : [{ type: 'flagged', why: 'second_object', by, details: { reason } }];
   }
   if (!addsTo(state.objects, 'succeeded', success) && state.reportedBy?.includes(by)) return [];
 

@@ -31,7 +31,7 @@ export interface State {
   schema?: string;
   callerHadApprovalRule: boolean;
   awaitsApproval: boolean;
-  approved?: boolean;
+  approvedAt?: number;
   awaitsPrerequisites: boolean;
   /** When the wait for approval, or else the wait to be sent, began. */
   clearedAt: number;
@@ -64,7 +64,9 @@ export interface State {
   /** The operators who have reported seeing an object, and have not since reported a failure. */
   reportedBy?: string[];
   flag?: Flag;
-  /** The operator who raised the flag, if one did. */
+  /** An operator has seen an object beside these, and did not have its ID. */
+  hasUnnamedObject?: true;
+  /** The operator whose report raised the flag, if that report would otherwise count as news again. */
   flaggedBy?: string;
   /** How many flags have been raised, which names the latest. */
   flagNumber?: number;

@@ -44,9 +44,10 @@ const others = z.object({ operations: z.array(row), more: z.boolean() });
 export const related = z.object({ target: others, conversation: others }) satisfies z.ZodType<Related>;
 
 const need = z.enum(NEEDS);
+const basis = z.string().describe('Names the state that this was read from. Give it to a command as `basedOn`');
 
 export const inbox = z.object({
-  operations: z.array(row.extend({ need, waitingSince: time })),
+  operations: z.array(row.extend({ need, waitingSince: time, basis: basis.optional() })),
   cursor,
   matching: z.int().describe('How many match the filter, on all pages'),
   total: z.int().describe('Like `totals` and `oldestSince`, it is narrowed by the tenant alone'),
@@ -129,7 +130,7 @@ export const explanation = z.object({
   ),
   now: time,
   keyWindow: z.object({ from: time, until: time }).optional(),
-  basis: z.string().describe('Names the state that this was read from. Give it to a command as `basedOn`'),
+  basis,
   mayLandUntil: time.optional().describe('`not_executed` and `resend` are refused before then'),
   allowed: z.array(z.enum(OPERATION_VERBS)).describe('The commands that would record something now'),
   refused: z.partialRecord(z.enum(OPERATION_VERBS), z.string()).describe('Each of the others, with the reason'),
@@ -159,6 +160,10 @@ export const turnResult = outcome.partial().extend({
     .extend({ sent: z.unknown().optional() })
     .optional(),
   alsoEarlier: z.array(state).optional(),
+  again: z
+    .string()
+    .optional()
+    .describe('With `held`: an offer. Send it back as `again` to have the call run after all'),
 });
 
 export const permission = z.discriminatedUnion('send', [

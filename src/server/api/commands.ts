@@ -11,7 +11,9 @@ const NOT_IN_BODY = ['by', 'tenant', 'operationId', 'wait'];
 const tenant = typedName.optional().describe('Only a token for all tenants need name one');
 const source = typedName
   .optional()
-  .describe("Where the word came from. It is recorded after the token's name. Without one, it is a person's report");
+  .describe(
+    "Where the word came from. It is recorded after the token's name. Without one, a report on an operation is a person's",
+  );
 
 function toRoute(verb: Verb, place: 'operation' | 'top'): Route {
   const { name, summary, role, schema, answer } = verb;

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import type { OperationRef } from '../../client/context';
 import { inboxFields } from '../../client/inbox';
-import { listFields } from '../../client/list';
+import { listFields, type Page } from '../../client/list';
+import type { Token } from '../../client/tokens';
 import { pauseSchema } from '../../commands/pause';
 import { typedName } from '../../domain/fields';
 import { scopeOf } from '../access';
@@ -10,6 +11,10 @@ import { route, type Call, type Route } from './route';
 
 const refOf = ({ client, token, c }: Call): Promise<OperationRef> =>
   client.tokens.reach(token, c.req.param('id') ?? '');
+
+/** A token's own tenant is no misspelling, even before its first operation. */
+const asSeenBy = (token: Token, found: Pick<Page, 'noSuch'>): object =>
+  token.tenant !== null && found.noSuch === 'tenant' ? { ...found, noSuch: undefined } : found;
 
 // A query holds only text.
 const tenant = typedName.optional().describe('Only a token for all tenants may choose one');
@@ -24,8 +29,8 @@ export const readRoutes: Route[] = [
     summary: 'List or search operations: those that need a person oldest first, others newest first',
     fields: z.strictObject({ ...listFields, tenant, limit, needsOperator: truth, needsPerson: truth, flagged: truth }),
     answer: answers.page,
-    answerTo: ({ client, token, fields: { tenant, ...filter } }) =>
-      client.list({ ...filter, ...scopeOf(token, tenant) }),
+    answerTo: async ({ client, token, fields: { tenant, ...filter } }) =>
+      asSeenBy(token, await client.list({ ...filter, ...scopeOf(token, tenant) })),
   }),
   route({
     name: 'getInbox',
@@ -34,8 +39,8 @@ export const readRoutes: Route[] = [
     summary: 'List what needs a person, most urgent first, with totals',
     fields: z.strictObject({ ...inboxFields, tenant, limit }),
     answer: answers.inbox,
-    answerTo: ({ client, token, fields: { tenant, ...filter } }) =>
-      client.inbox({ ...filter, ...scopeOf(token, tenant) }),
+    answerTo: async ({ client, token, fields: { tenant, ...filter } }) =>
+      asSeenBy(token, await client.inbox({ ...filter, ...scopeOf(token, tenant) })),
   }),
   route({
     name: 'getOverview',
@@ -44,7 +49,8 @@ export const readRoutes: Route[] = [
     summary: 'Count operations, duplicates stopped and doubts settled, over the last day and week',
     fields: z.strictObject({ tenant }),
     answer: answers.overview,
-    answerTo: ({ client, token, fields }) => client.overview(scopeOf(token, fields.tenant)),
+    answerTo: async ({ client, token, fields }) =>
+      asSeenBy(token, await client.overview(scopeOf(token, fields.tenant))),
   }),
   route({
     name: 'listPauses',

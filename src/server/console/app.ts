@@ -3,6 +3,7 @@ import { scopeOf } from '../access';
 import { toProblem } from '../problem';
 import type { Env, Service } from '../service';
 import { ASSETS } from './assets/index';
+import { withoutStop } from './format';
 import { GUARDS } from './guards';
 import { errorPage } from './layout';
 import { listRoutes } from './lists/routes';
@@ -20,6 +21,11 @@ export function createConsole(service: Service): Hono<Env> {
   const app = new Hono<Env>();
 
   app.use(...GUARDS);
+  app.get('*', async (c, next) => {
+    const { pathname, search } = new URL(c.req.url);
+    const meant = withoutStop(pathname);
+    return meant === pathname ? next() : c.redirect(meant + search, 303);
+  });
   for (const [name, { type, text }] of Object.entries(ASSETS)) {
     app.get(`/assets/${name}`, (c) => c.body(text, 200, { 'content-type': `${type}; charset=utf-8` }));
   }

@@ -16,6 +16,9 @@ export function withQuery(path: string, query: Query): string {
   return given.length > 0 ? `${path}?${new URLSearchParams(given)}` : path;
 }
 
+/** A link that was pasted into a sentence takes the sentence's punctuation along. */
+export const withoutStop = (text: string): string => text.replace(/[.,;:!)\]]{1,5}$/, '');
+
 export const number = (value: number): string => value.toLocaleString('en');
 
 /** An identifier, which one click selects for copying. */

@@ -8,7 +8,8 @@ import type { Env, Exchange, Service } from '../service';
 import type { Markup } from './format';
 import { isHttps } from './guards';
 import { alert, page } from './layout';
-import { kept, readTyped, type Typed } from './typed';
+import { withTicks } from './lists/ticks';
+import { kept, readForm, readTyped, type Typed } from './typed';
 
 const COOKIE = 'onceward_session';
 const HOME = '/console';
@@ -73,8 +74,12 @@ export function sessionRoutes({ client, logger }: Service): Hono<Env> {
   }
 
   return new Hono<Env>()
-    .get('/sign-in', (c) => {
+    .get('/sign-in', async (c) => {
       const query = c.req.query();
+      const session = sessionOf(c);
+      if (!query.token && session && (await client.tokens.checkSession(session).catch(() => undefined))) {
+        return c.redirect(consolePath(query.next), 303);
+      }
       // Another site must not sign a browser in as someone else unseen, so its link only fills in the form.
       const isOpenedByUser = query.token && c.req.header('sec-fetch-site') === 'none';
       return isOpenedByUser ? signIn(c, query) : c.html(signInPage(query));
@@ -92,8 +97,9 @@ export function requireSession({ client }: Service): MiddlewareHandler<Env> {
       return next();
     }
     const { pathname, search } = new URL(c.req.url);
-    const back = { next: pathname + search };
-    if (c.req.method !== 'POST') return c.redirect(`${SIGN_IN}?${new URLSearchParams(back)}`, 303);
+    const here = pathname + search;
+    if (c.req.method !== 'POST') return c.redirect(`${SIGN_IN}?${new URLSearchParams({ next: here })}`, 303);
+    const back = { next: withTicks(pathname, search, (await readForm(c)).getAll('id')) };
     const ended = 'Your session has ended, so nothing was recorded. Sign in and send it again.';
     return c.html(signInPage(back, ended, await readTyped(c)), 401);
   };

@@ -6,8 +6,6 @@ import type { Exchange, Service } from '../service';
 
 /** What came of a form. */
 interface Submitted extends Answer {
-  /** The operation to show next, which for a retry is the new one. */
-  operationId?: string;
   /** For the page that says that nothing was recorded. */
   httpStatus?: Problem['status'];
 }

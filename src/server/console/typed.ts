@@ -21,9 +21,13 @@ export async function readTyped(c: Exchange): Promise<Typed> {
   return Object.fromEntries(fields.filter(([, value]) => value)) as Typed;
 }
 
+/** The decision form hides its field for the object's ID unless the choice is that it happened. */
+export const shownObjectId = ({ command, decision, objectId }: Typed): string | undefined =>
+  command === 'reconcile' && decision !== 'executed' ? undefined : objectId;
+
 /** Shows what a person typed into a form that the page no longer has. When it is empty, assets/drafts.ts may fill it. */
-export function kept({ objectId, reason }: Typed = {}): Markup {
-  const text = [objectId, reason].filter(Boolean).join('\n');
+export function kept(typed: Typed = {}): Markup {
+  const text = [shownObjectId(typed), typed.reason].filter(Boolean).join('\n');
   return html`<div id="kept" class="note" ${!text && 'hidden'}>
     <strong>You had typed</strong>
     <div class="text">${text}</div>

@@ -58,14 +58,16 @@ export const CHOICES: Record<Decision, { label: string; does: string; risk: stri
 export const statusLabel = (status: Status): string => status.replace('_', ' ');
 
 /** A flagged success is not shown in green. */
-export function badge({ status, flag }: Outcome): Markup {
+export function badge({ status, flag, error }: Outcome): Markup {
   if (flag) return html`<span class="badge bad">flagged</span>`;
+  if (error?.code === 'disputed') return html`<span class="badge doubt">disputed</span>`;
   return html`<span class="badge ${STATUS_WORDS[status].tone}">${statusLabel(status)}</span>`;
 }
 
-export function headline({ status, flag, retriedAs, callerOnly, attempts, waiting }: Outcome): string {
+export function headline({ status, flag, retriedAs, callerOnly, attempts, waiting, error }: Outcome): string {
   if (flag === 'contradiction' && status === 'succeeded') return 'This happened, though it was said not to have';
   if (flag) return FLAG_HEADLINES[flag];
+  if (error?.code === 'disputed') return 'This may have happened, though it was reported as failed';
   if (status === 'failed' && retriedAs) return 'This failed, and was retried';
   if (status === 'pending' && (waiting || attempts === 0)) {
     if (callerOnly) return 'This has not been sent, and waits for its caller';

@@ -14,11 +14,11 @@ addEventListener('keydown', (event) => {
   const at = rows.indexOf(row?.querySelector('[data-row]'));
   const focus = {
     '/': document.querySelector('[type=search]'),
-    d: document.querySelector('#decide :is(input:enabled:not([type=hidden]), textarea, summary, button)'),
+    d: document.querySelector('#decide :is(input:enabled:not([type=hidden]), textarea, summary, button:not([hidden]))'),
     j: rows[at + 1],
     k: rows[at - 1],
   }[key];
-  const press = key === 'x' ? row?.querySelector('[type=checkbox]') : all('a[data-key]').find((a) => a.dataset.key === key);
+  const press = key === 'x' ? row?.querySelector('[type=checkbox]') : all('[data-key]').find(({ dataset }) => dataset.key === key);
   if (focus || press) event.preventDefault();
   focus?.focus();
   press?.click();

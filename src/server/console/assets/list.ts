@@ -1,27 +1,41 @@
-/** Selecting rows, and keeping the selection and the place in the browser's history, for Back. */
+/** Selecting rows, and keeping the selection and the place in a list for whoever comes back to it. */
 export const LIST = `
 const boxes = all('[type=checkbox][name=id]');
 const selectAll = document.querySelector('#select-all');
 const remember = (change) => history.replaceState({ ...history.state, ...change }, '');
 
+const storedSelection = () => JSON.parse(sessionStorage.getItem('selected') ?? '[]');
+
 function noteSelection() {
   const selected = boxes.filter((box) => box.checked).map((box) => box.value);
-  remember({ selected });
-  if (!selectAll) return;
-  selectAll.parentElement.hidden = false;
+  const elsewhere = storedSelection().filter((id) => !boxes.some((box) => box.value === id));
+  sessionStorage.setItem('selected', JSON.stringify([...elsewhere, ...selected]));
   selectAll.checked = selected.length === boxes.length;
   selectAll.indeterminate = selected.length > 0 && !selectAll.checked;
   document.querySelector('#selected').textContent = selected.length > 0 ? selected.length + ' selected' : 'Select all';
 }
 
-if (boxes.length > 0) {
-  for (const box of boxes) box.checked = history.state?.selected?.includes(box.value) ?? box.checked;
-  noteSelection();
-  boxes[0].form.addEventListener('change', ({ target }) => {
-    if (target === selectAll) for (const box of boxes) box.checked = selectAll.checked;
-    noteSelection();
+// A review page's ticks are in its address, where they outlast a session: see lists/ticks.ts.
+function noteTicks() {
+  const fields = [...new URLSearchParams(location.search)].map(([field, value]) => {
+    const box = boxes.find((box) => box.value === value);
+    return [box ? (box.checked ? 'id' : 'unticked') : field, value];
   });
+  history.replaceState(history.state, '', '?' + new URLSearchParams(fields));
 }
+
+if (selectAll) {
+  const selected = storedSelection();
+  for (const box of boxes) box.checked ||= selected.includes(box.value);
+  selectAll.parentElement.hidden = false;
+  noteSelection();
+}
+boxes[0]?.form.addEventListener('change', ({ target }) => {
+  if (target === selectAll) for (const box of boxes) box.checked = selectAll.checked;
+  if (selectAll) noteSelection();
+  else noteTicks();
+});
+if (document.querySelector('#results')) sessionStorage.removeItem('selected');
 
 // Replacing the history entry makes Back and Reload fetch the page, where they would have sent its form again.
 if (document.querySelector('.banner')) remember({});

@@ -1,6 +1,7 @@
 import { html } from 'hono/html';
-import type { Page } from '../../../client/list';
+import { describeNoSuch, type Page } from '../../../client/list';
 import type { Token } from '../../../client/tokens';
+import { visibleLine } from '../../../domain/visible';
 import { name, type Markup, type Query } from '../format';
 import { alert, page } from '../layout';
 import { listFilters } from './filters';
@@ -9,9 +10,12 @@ import { pager, row, rows } from './rows';
 
 const SEARCH_HELP =
   "Search takes a whole target, subject or key, a conversation's or request's ID, a provider's or tool call's ID, or " +
-  "the start of an operation's ID. It does not look inside payloads, and finds nothing by data that was erased.";
+  "the start of an operation's ID. Inside a request it sees only the addresses, phone numbers and IDs of a tool that " +
+  'has no target rule. It finds nothing by data that was erased.';
 
-function summary({ operations, incomplete }: Page, { q, cursor, ...filters }: Query): string {
+function summary({ operations, incomplete, noSuch }: Page, { q, cursor, ...filters }: Query): string {
+  const misspelt = describeNoSuch(noSuch, filters);
+  if (misspelt) return visibleLine(misspelt);
   if (incomplete) return 'The search index is still being built, so older operations may be missing.';
   if (operations.length > 0) return 'Newest first.';
   if (cursor) return 'There are no more.';
@@ -24,7 +28,9 @@ export function listPage(token: Token, view: Query, actions: string[], found: Pa
   const results =
     typeof found === 'string'
       ? alert(found)
-      : html`<p class="${found.incomplete ? 'note doubt' : 'quiet'}">${summary(found, view)}</p>
+      : html`<p class="${found.incomplete || describeNoSuch(found.noSuch, view) ? 'note doubt' : 'quiet'}">
+            ${summary(found, view)}
+          </p>
           ${rows(found.operations.map((operation) => row(operation, token, { href: rowUrl('all', view, operation) })))}
           ${pager('all', view, found.cursor)}`;
 

@@ -1,6 +1,8 @@
 import { html } from 'hono/html';
+import { describeNoSuch, type Page } from '../../../client/list';
 import type { Token } from '../../../client/tokens';
 import { STATUSES } from '../../../domain/operation/outcome';
+import { visibleLine } from '../../../domain/visible';
 import { hidden, type Content, type Markup, type Query } from '../format';
 import { statusLabel } from '../words';
 import { listUrl } from './place';
@@ -24,6 +26,12 @@ export function field(label: string, name: string, value?: string, hint = '', su
       </datalist>`
     }
   </label>`;
+}
+
+/** Keeps a page that is empty because of a misspelling from passing for good news. */
+export function noSuchNote(noSuch: Page['noSuch'], view: Query): Content {
+  const misspelt = describeNoSuch(noSuch, view);
+  return misspelt && html`<p class="note doubt" role="alert">${visibleLine(misspelt)}</p>`;
 }
 
 /** For an operator of all tenants: narrows a page to one of them. */

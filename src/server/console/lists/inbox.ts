@@ -5,15 +5,17 @@ import { visibleLine } from '../../../domain/visible';
 import { banner } from '../banner';
 import { hidden, name, number, withQuery, type Content, type Markup } from '../format';
 import { page } from '../layout';
+import { IGNORE_ENTER } from '../operation/fields';
 import { time, waited } from '../time';
 import { NEED_WORDS } from '../words';
-import { tenantFilter } from './filters';
+import { noSuchNote, tenantFilter } from './filters';
 import { listUrl, rowUrl } from './place';
 import { pager, row, rows } from './rows';
 import { SELECTION } from './selection';
 import { actionTable, needTiles, pauseForm, pauseNotes, type InboxView } from './totals';
 
-function summary({ view, inbox: { total, oldestSince, now } }: InboxView): Markup {
+function summary({ view, inbox: { total, oldestSince, now, noSuch } }: InboxView): Content {
+  if (noSuch === 'tenant' && view.tenant) return undefined;
   const whose = view.tenant && html` of ${name(view.tenant)}`;
   if (oldestSince === undefined) return html`Nothing${whose} needs a person.`;
   return html`${count(total, 'operation')}${whose} ${total === 1 ? 'waits' : 'wait'} for a person. The oldest has waited
@@ -21,8 +23,10 @@ function summary({ view, inbox: { total, oldestSince, now } }: InboxView): Marku
 }
 
 /** Says what a filter leaves out, so that an emptied list is not taken for an empty inbox. */
-function filterNote({ view, inbox: { matching, total, operations } }: InboxView): Content {
+function filterNote({ view, inbox: { matching, total, operations, noSuch } }: InboxView): Content {
+  if (noSuch === 'tenant') return undefined;
   const everything = html`<a href="${listUrl('inbox', { tenant: view.tenant })}">Show all ${number(total)}</a>`;
+  if (noSuch === 'action') return total > 0 && html`<p class="note">${everything}</p>`;
   if (matching > 0 && operations.length === 0) {
     return html`<p class="note">Nothing is left on this page. ${everything}</p>`;
   }
@@ -55,15 +59,23 @@ function waitingRow({ token, view, inbox }: InboxView, operation: Waiting): Mark
 function selectionBar({ view, inbox: { operations } }: InboxView): Content {
   const [approvals, decisions] = ['approval', 'decision'].map((need) => operations.some((one) => one.need === need));
   if (!approvals && !decisions) return undefined;
+  const basedOn = operations.flatMap(({ basis }) => basis ?? []).join();
   return html`<div class="bar">
     <label class="check" hidden><input type="checkbox" id="select-all" /> <span id="selected"></span></label>
     ${
       approvals &&
-      html`<button name="command" value="approve">Approve…</button> <button name="command" value="deny">Deny…</button>`
+      html`<button name="command" value="approve" data-key="A">Approve…</button>
+        <button name="command" value="deny" data-key="D">Deny…</button>`
     }
     ${
       decisions &&
-      html`<button name="command" value="recheck" formmethod="post" formaction="${withQuery(SELECTION, view)}">
+      html`<button
+        name="command"
+        value="recheck"
+        data-key="R"
+        formmethod="post"
+        formaction="${withQuery(SELECTION, { ...view, basedOn })}"
+      >
         Recheck selected
       </button>`
     }
@@ -79,7 +91,7 @@ function waitingList(inboxView: InboxView): Markup {
       ${rows(waiting.map((operation) => waitingRow(inboxView, operation)))}`;
   });
   return html`<form class="waiting" action="${SELECTION}" autocomplete="off">
-      ${hidden(view)} ${selectionBar(inboxView)} ${groups}
+      ${IGNORE_ENTER} ${hidden(view)} ${selectionBar(inboxView)} ${groups}
     </form>
     ${pager('inbox', view, inbox.cursor)}`;
 }
@@ -96,7 +108,8 @@ export function inboxPage(inboxView: InboxView, answer?: Answer): Markup {
         </div>
         ${tenantFilter(token, listUrl('inbox', {}), view)}
       </div>
-      ${pauseNotes(inboxView)} ${inbox.total > 0 && [needTiles(inboxView), actionTable(inboxView)]}
-      ${pauseForm(inboxView)} ${filterNote(inboxView)} ${waitingList(inboxView)}`,
+      ${noSuchNote(inbox.noSuch, view)} ${pauseNotes(inboxView)}
+      ${inbox.total > 0 && [needTiles(inboxView), actionTable(inboxView)]} ${pauseForm(inboxView)}
+      ${filterNote(inboxView)} ${waitingList(inboxView)}`,
   );
 }

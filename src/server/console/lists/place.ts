@@ -8,7 +8,7 @@ import { readRequest } from '../../../commands/request';
 import { OncewardError } from '../../../domain/errors';
 import { STATUSES } from '../../../domain/operation/outcome';
 import { scopeOf } from '../../access';
-import { pathOf, withQuery, type Query } from '../format';
+import { pathOf, withoutStop, withQuery, type Query } from '../format';
 
 const LISTS = {
   inbox: { path: '/console', label: 'Inbox', fields: ['tenant', 'action', 'need', 'cursor'] },
@@ -19,11 +19,17 @@ const LISTS = {
   },
 };
 
+/** These may really end in a stop or a bracket. */
+const FREE_TEXT = ['q', 'tenant', 'action'];
+
 export type ListName = keyof typeof LISTS;
 
 /** The part of an address that says which rows a list shows. */
 export function viewOf(list: ListName, query: Query): Query {
-  const fields = LISTS[list].fields.map((field) => [field, query[field]?.trim()]);
+  const fields = LISTS[list].fields.map((field) => {
+    const value = query[field]?.trim() ?? '';
+    return [field, FREE_TEXT.includes(field) ? value : withoutStop(value)];
+  });
   return Object.fromEntries(fields.filter(([, value]) => value)) as Query;
 }
 
@@ -74,7 +80,7 @@ export function findNavigation(client: Client, token: Token, query: Query, opera
 async function navigationFrom(client: Client, token: Token, query: Query, operationId: string): Promise<Navigation> {
   const list = listOf(query);
   const view = viewOf(list, query);
-  const cursor = query.at || undefined;
+  const cursor = withoutStop(query.at ?? '') || undefined;
   const next =
     list === 'inbox'
       ? await client.nextInInbox({ ...inboxFilter(token, view), operationId, cursor })

@@ -1,5 +1,5 @@
 import { Hono } from 'hono';
-import type { Operation } from '../../../client/inspect';
+import type { OperationRef } from '../../../client/context';
 import type { Page } from '../../../client/list';
 import { BATCH_LIMIT, type Batched } from '../../../commands/batch';
 import { OncewardError } from '../../../domain/errors';
@@ -14,6 +14,7 @@ import { listPage } from './all';
 import { inboxPage } from './inbox';
 import { inboxFilter, listFilter, listUrl, viewOf } from './place';
 import { resultsPage, reviewPage, SELECTION } from './selection';
+import { rowsIn } from './ticks';
 
 /** A page's IDs must fit in an address, which proxies limit to 8 KB. */
 const INBOX_PAGE = 100;
@@ -27,10 +28,15 @@ export function listRoutes(service: Service): Hono<Env> {
   const inboxUrl = (c: Exchange): string => listUrl('inbox', viewOf('inbox', c.req.query()));
 
   /** Those of the operations that the token may see. */
-  async function readAll({ var: { token } }: Exchange, ids: string[]): Promise<Operation[]> {
+  async function readAll<Found>(
+    { var: { token } }: Exchange,
+    ids: string[],
+    read: (ref: OperationRef) => Promise<Found>,
+  ): Promise<Found[]> {
     if (ids.length > BATCH_LIMIT) throw new Problem(400, `Select ${BATCH_LIMIT} rows or fewer.`);
-    const read = async (id: string): Promise<Operation> => client.get(await client.tokens.reach(token, id));
-    const found = await Promise.all([...new Set(ids)].map((id) => read(id).catch(ignoreNotFound)));
+    const found = await Promise.all(
+      [...new Set(ids)].map((id) => client.tokens.reach(token, id).then(read).catch(ignoreNotFound)),
+    );
     return found.filter((operation) => operation !== undefined);
   }
 
@@ -57,21 +63,26 @@ export function listRoutes(service: Service): Hono<Env> {
 
   app.get('/selection', async (c) => {
     const command = c.req.query('command');
-    const operations = await readAll(c, c.req.queries('id') ?? []);
     if (command !== 'approve' && command !== 'deny') return c.redirect(inboxUrl(c), 303);
+    const { search } = new URL(c.req.url);
+    // First, so that the form names no state that is newer than what the page shows.
+    const explanations = await readAll(c, rowsIn(search), (ref) => client.explain(ref));
+    const operations = await readAll(c, rowsIn(search), (ref) => client.get(ref));
     if (operations.length === 0) return redirectWith(c, inboxUrl(c), NONE_SELECTED);
-    const url = SELECTION + new URL(c.req.url).search;
-    return c.html(reviewPage({ token: c.var.token, operations, back: inboxUrl(c), command, url }));
+    const basedOn = explanations.map(({ basis }) => basis).join();
+    const review = { command, url: SELECTION + search, ticked: c.req.queries('id') ?? [], basedOn } as const;
+    return c.html(reviewPage({ token: c.var.token, operations, back: inboxUrl(c), ...review }));
   });
 
   app.post('/selection', async (c) => {
-    const { command, reason } = await readTyped(c);
+    // The inbox's Recheck button has its basis in its address, so that the other buttons do not carry it along.
+    const { command, reason, basedOn = c.req.query('basedOn') } = await readTyped(c);
     const operationIds = (await readForm(c)).getAll('id');
     if (operationIds.length === 0) return redirectWith(c, inboxUrl(c), NONE_SELECTED);
-    const answer = await submit(service, c, { batch: { command, operationIds, reason } }, 'batch');
+    const answer = await submit(service, c, { batch: { command, operationIds, reason, basedOn } }, 'batch');
     if (!('results' in answer)) return redirectWith(c, inboxUrl(c), answer);
     // The results must be told even if the ledger has since stopped answering.
-    const operations = await readAll(c, operationIds).catch(() => []);
+    const operations = await readAll(c, operationIds, (ref) => client.get(ref)).catch(() => []);
     return c.html(resultsPage({ token: c.var.token, operations, back: inboxUrl(c) }, answer as Batched));
   });
 

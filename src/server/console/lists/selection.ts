@@ -6,9 +6,9 @@ import { count } from '../../../commands/answer';
 import type { Batched, BatchResult } from '../../../commands/batch';
 import { visible, visibleLine } from '../../../domain/visible';
 import { banner, isSuccess } from '../banner';
-import { pathOf, shortId, type Content, type Markup } from '../format';
+import { hidden, pathOf, shortId, type Content, type Markup } from '../format';
 import { page } from '../layout';
-import { reasonField } from '../operation/fields';
+import { IGNORE_ENTER, reasonField } from '../operation/fields';
 import { data, isShownWhole } from '../payload';
 import { time } from '../time';
 import { origin, row, rows, title } from './rows';
@@ -26,6 +26,8 @@ interface Review extends Selection {
   command: 'approve' | 'deny';
   /** This page's own address, to which signing in again leads back. */
   url: string;
+  ticked: string[];
+  basedOn: string;
 }
 
 const backLink = (back: string): Markup => html`<a href="${back}" data-key="b">Back to the inbox</a>`;
@@ -38,11 +40,11 @@ function whyLeftOut({ status, payload, follows }: Operation, command: Review['co
   return isShownWhole(payload ?? null) ? undefined : 'Its request is too long to show here. Open it to read all of it.';
 }
 
-function request(operation: Operation, token: Token): Markup {
+function request(operation: Operation, token: Token, ticked: string[]): Markup {
   const { operationId, payload, erased, createdAt, callerOnly } = operation;
   return html`<section class="card request">
     <label class="check">
-      <input type="checkbox" name="id" value="${operationId}" checked />
+      <input type="checkbox" name="id" value="${operationId}" ${ticked.includes(operationId) && 'checked'} />
       <span><strong>${title(operation)}</strong> <span class="quiet">${origin(operation, token)}</span></span>
     </label>
     ${!erased && data(payload)}
@@ -51,7 +53,7 @@ function request(operation: Operation, token: Token): Markup {
   </section>`;
 }
 
-export function reviewPage({ token, operations, back, command, url }: Review): Markup {
+export function reviewPage({ token, operations, back, command, url, ticked, basedOn }: Review): Markup {
   const verb = command === 'approve' ? 'Approve' : 'Deny';
   const covered = operations.filter((operation) => !whyLeftOut(operation, command));
   const leftOut = operations.flatMap((operation) => {
@@ -75,8 +77,9 @@ export function reviewPage({ token, operations, back, command, url }: Review): M
           data-form="${command} ${operations[0]?.operationId}"
           autocomplete="off"
         >
+          ${IGNORE_ENTER} ${hidden({ basedOn })}
           <p><span class="risk">${effect}</span> Untick any that should go on waiting.</p>
-          <div class="requests">${covered.map((operation) => request(operation, token))}</div>
+          <div class="requests">${covered.map((operation) => request(operation, token, ticked))}</div>
           <div class="card" id="decide">
             ${reasonField('Reason (optional)')}
             <button class="primary" name="command" value="${command}">${verb} those ticked</button>
@@ -99,7 +102,7 @@ export function resultsPage({ token, operations, back }: Selection, answer: Batc
   return page(
     { title: 'Results', token, section: 'Inbox' },
     html`${banner(answer, backLink(back))}
-      <h1>Results</h1>
+      <h1 id="results">Results</h1>
       ${rows(results.map(resultRow))}`,
   );
 }

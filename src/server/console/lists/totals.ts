@@ -1,7 +1,7 @@
 // The top of the inbox: how much waits, of what, and the buttons for an outage.
 import { html } from 'hono/html';
 import { NEEDS, type Inbox, type InboxTotal } from '../../../client/inbox';
-import type { Pause } from '../../../commands/pause';
+import { describeCalls, type Pause } from '../../../commands/pause';
 import type { Token } from '../../../client/tokens';
 import { visibleLine } from '../../../domain/visible';
 import { hidden, name, number, type Content, type Markup, type Query } from '../format';
@@ -33,7 +33,8 @@ function command(view: Query, verb: string, fields: Parameters<typeof hidden>[0]
 }
 
 export function pauseNotes({ token, view, pauses }: InboxView): Content {
-  return pauses.map(({ action, tenant, by, since }) => {
+  return pauses.map((pause) => {
+    const { action, tenant, by, since, callerOnly } = pause;
     const resume =
       token.tenant === null || tenant !== undefined
         ? command(view, 'resume', { action, tenant, since }, 'Resume', tenant ? `${action} for ${tenant}` : action)
@@ -41,8 +42,8 @@ export function pauseNotes({ token, view, pauses }: InboxView): Content {
     return html`<div class="note doubt paused">
       <span>
         <strong>${name(action)} is paused</strong> for ${name(tenant ?? 'all tenants')}, by ${name(by)}, since
-        ${time(since)}. New requests wait, and are not sent.
-        <a href="${listUrl('all', { action, tenant, status: 'pending' })}">See what waits</a>
+        ${time(since)}. ${describeCalls(pause)}
+        ${!callerOnly && html`<a href="${listUrl('all', { action, tenant, status: 'pending' })}">See what waits</a>`}
       </span>
       ${resume}
     </div>`;

@@ -19,5 +19,8 @@ export const objectField = (typed: Typed = {}, style = ''): Markup =>
       spellcheck="false"
   /></label>`;
 
+/** Goes first in a form. Enter on a checkbox or a radio button presses a form's first button, and this one does nothing. */
+export const IGNORE_ENTER = html`<button hidden formmethod="dialog" formnovalidate></button>`;
+
 export const button = (command: string, label: string, style = ''): Markup =>
   html`<button name="command" value="${command}" class="${style}">${label}</button>`;

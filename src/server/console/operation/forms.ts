@@ -1,16 +1,17 @@
 // One form for each command on an operation.
 import { html } from 'hono/html';
-import type { Operation } from '../../../client/inspect';
+import type { Explanation, Operation } from '../../../client/inspect';
 import { FLAG_SENTENCES } from '../../../commands/flag-sentences';
 import type { OperationVerb } from '../../../domain/operation/allowed';
+import { MAY_LAND } from '../../../domain/operation/decisions';
 import type { Decision } from '../../../domain/operation/events';
 import { visibleLine } from '../../../domain/visible';
 import { hidden, id, type Content, type Markup } from '../format';
 import { isShownWhole } from '../payload';
-import { time } from '../time';
+import { span, time } from '../time';
 import type { Typed } from '../typed';
 import { CHOICES } from '../words';
-import { button, objectField, reasonField } from './fields';
+import { button, IGNORE_ENTER, objectField, reasonField } from './fields';
 import { flagsOf, objectsOf, type View } from './view';
 
 export interface Form {
@@ -21,16 +22,25 @@ export interface Form {
   main?: boolean;
 }
 
-function choice(decision: Decision, refusal?: string): Markup {
+/** assets/watch.ts counts the wait down. */
+function whyNotNow(refusal: string, { mayLandUntil, now }: Explanation): Markup {
+  if (mayLandUntil === undefined || !refusal.startsWith(MAY_LAND)) return html`Not now. ${refusal}`;
+  const left = mayLandUntil - now;
+  return html`Not now. ${MAY_LAND} Check again in <span data-left="${left}">${span(Math.max(left, 1000))}</span>.`;
+}
+
+function choice(decision: Decision, explanation: Explanation, isChosen: boolean): Markup {
   const { label, does, risk } = CHOICES[decision];
-  return html`<label class="choice">
-    <input type="radio" name="decision" value="${decision}" required ${refusal && 'disabled'} />
+  const refusal = explanation.refusedDecisions[decision];
+  return html`<label class="choice" id="choice-${decision}">
+    <input type="radio" name="decision" value="${decision}" required ${refusal ? 'disabled' : isChosen && 'checked'} />
     <strong>${label}</strong>
-    <span>${refusal ? `Not now. ${refusal}` : html`${does} <span class="risk">${risk}</span>`}</span>
+    <span>${refusal ? whyNotNow(refusal, explanation) : html`${does} <span class="risk">${risk}</span>`}</span>
   </label>`;
 }
 
-function decide({ operation, explanation: { refusedDecisions } }: View): Form {
+function decide({ operation, explanation }: View): Form {
+  const { refusedDecisions } = explanation;
   const { status, attempts, needsOperator, callerOnly } = operation;
   const decisions = (Object.keys(CHOICES) as Decision[]).filter((decision) => {
     // A choice that will never be allowed is left out. One that may be allowed later is shown as disabled.
@@ -42,15 +52,15 @@ function decide({ operation, explanation: { refusedDecisions } }: View): Form {
     verb: 'reconcile',
     title: `Decide${attempts > 0 ? ` attempt ${attempts}` : ''}${attempts > 1 ? ' and those before it' : ''}`,
     main: needsOperator || status === 'unknown',
-    // No choice is kept after a refusal: it was made about a page that may no longer be true.
+    // A choice is kept after a warning, and not after a refusal: that page may no longer be true.
     body: (typed) =>
-      html`${hidden({ attempt: attempts })}
+      html`${IGNORE_ENTER} ${hidden({ attempt: attempts })}
         <fieldset>
           <legend class="quiet">
             ${needsOperator ? "Look in the provider's own records first." : recovery}
             ${callerOnly && 'Only its caller can run it, so it cannot be sent again from here.'}
           </legend>
-          ${decisions.map((decision) => choice(decision, refusedDecisions[decision]))}
+          ${decisions.map((decision) => choice(decision, explanation, decision === typed.decision && 'warnedOf' in typed))}
         </fieldset>
         ${objectField(typed, 'if-executed')} ${reasonField('What did you check?', typed, true)}
         ${button('reconcile', 'Record the decision', 'primary')}`,
@@ -108,20 +118,23 @@ function review({ operation }: View): Form {
   };
 }
 
-const recheck = (): Form => ({
+const recheck = ({ operation: { status } }: View): Form => ({
   verb: 'recheck',
   title: 'Recheck',
   body: () =>
-    html`<p>Runs the lookup again, and resends under the same key only if that cannot do it twice.</p>
+    html`<p>
+        ${status === 'processing' ? 'Asks the provider again how it has ended.' : 'Runs the lookup again, and resends under the same key only if that cannot do it twice.'}
+      </p>
       ${button('recheck', 'Recheck')}`,
 });
 
-const retry = (): Form => ({
+const retry = ({ operation: { effect } }: View): Form => ({
   verb: 'retry',
   title: 'Retry',
   body: () =>
     html`<p>
         Sends the same request as a new operation.
+        ${effect === 'possible' && 'This one may have happened, so the new one waits for approval.'}
         <span class="risk">If the user has since done it outside Onceward, it is done twice.</span>
       </p>
       ${button('retry', 'Send it again')}`,
@@ -139,7 +152,7 @@ const confirm = ({ operation: { objectId } }: View): Form => ({
   verb: 'confirm',
   title: 'It has completed',
   body: () =>
-    html`${hidden({ objectId })}
+    html`${hidden({ knownObject: objectId })}
       <p>
         Use this if the provider's records show that ${objectId ? id(objectId) : 'it'} went through. It closes as
         succeeded, and whatever waits for it is sent.
@@ -151,7 +164,7 @@ function reportFailure({ events }: View): Form {
   const objects = objectsOf(events);
   const which = html`<label
     >Which object failed?
-    <select name="objectId" required>
+    <select name="knownObject" required>
       <option value=""></option>
       ${objects.map((objectId) => html`<option value="${objectId}">${visibleLine(objectId)}</option>`)}
     </select></label
@@ -164,20 +177,32 @@ function reportFailure({ events }: View): Form {
           Use this if the provider took the request, and its records show that it then failed.
           <span class="risk">If you are wrong, the user is told that it failed, and may do it again.</span>
         </p>
-        ${objects.length > 1 ? which : hidden({ objectId: objects[0] })}
+        ${objects.length > 1 ? which : hidden({ knownObject: objects[0] })}
         ${reasonField('What does the provider say?', typed, true)} ${button('reportFailure', 'Report the failure')}`,
   };
 }
 
-const reportObject = ({ operation: { objectId, status } }: View): Form => ({
-  verb: 'reportObject',
+function describeReport({ status }: Operation, isAnother: boolean): string {
+  if (isAnother) return 'Flags a possible duplicate. Without an ID, it changes nothing else.';
+  if (status === 'failed') {
+    return "Records that it happened, and flags it. This corrects a person's report of a failure, but not the provider's.";
+  }
+  return 'Records that it happened. If that contradicts what is known, it is flagged.';
+}
+
+function reportObject({ operation }: View): Form {
+  const { objectId, status } = operation;
   // "Another" keeps an operator from reporting the known object, which may still be processing, as a success.
-  title: `I found ${objectId && status !== 'failed' ? 'another' : 'an'} object at the provider`,
-  body: (typed) =>
-    html`<p>Records that it happened. If that contradicts what is known, or is a second object, it is flagged.</p>
-      ${objectField(typed)} ${reasonField('Where did you find it?', typed, true)}
-      ${button('reportObject', 'Report the object')}`,
-});
+  const isAnother = status === 'processing' || (objectId !== undefined && status !== 'failed');
+  return {
+    verb: 'reportObject',
+    title: `I found ${isAnother ? 'another' : 'an'} object at the provider`,
+    body: (typed) =>
+      html`<p>${describeReport(operation, isAnother)}</p>
+        ${objectField(typed)} ${reasonField('Where did you find it?', typed, true)}
+        ${button('reportObject', 'Report the object')}`,
+  };
+}
 
 /** In the order of the page. */
 export const FORMS = [clearFlag, review, decide, confirm, recheck, retry, cancel, reportFailure, reportObject];

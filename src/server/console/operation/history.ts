@@ -11,6 +11,8 @@ import { CHOICES } from '../words';
 /** The first and last of a long history are shown, and the rest folded away. */
 const ENDS = 8;
 
+const FAILURES = { corrected: 'corrects the failure', disputed: 'contradicts the failure' };
+
 function barred({ why, by }: Barred): string {
   if (why === 'denied') return `${by ?? 'A person'} denied it`;
   if (why === 'cancelled') return by ? `${by} stopped further attempts` : 'Further attempts were stopped';
@@ -67,6 +69,7 @@ export function sentence(event: Event): string {
       if (event.failed) return 'A lookup failed';
       return `A lookup found nothing, which is ${event.clears.length > 0 ? 'proof' : 'not proof'}`;
     case 'confirmed':
+      if (event.failure) return `${event.source} reported that it happened, which ${FAILURES[event.failure]}`;
       if (event.by) return `${event.by} found an object at the provider`;
       return event.processing ? `${event.source} says that the provider has it` : `Confirmed by ${event.source}`;
     case 'failure_reported':
@@ -88,6 +91,7 @@ export function sentence(event: Event): string {
     case 'restore_detected':
       return 'The ledger was found to be restored from a backup';
     case 'flagged':
+      if (event.by && event.why === 'second_object') return `Flagged. ${event.by} found another object, with no ID`;
       return `Flagged. ${FLAG_SENTENCES[event.why]}`;
     case 'flag_cleared':
       return `${event.by} cleared the flag`;

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { Content } from '../format';
+import { hidden, type Content } from '../format';
 import { kept, type Typed } from '../typed';
 import { FORMS, type Form } from './forms';
 import type { View } from './view';
@@ -28,8 +28,9 @@ export function offers(view: View, typed: Typed = {}): Content {
   const refilled = formFor(typed, offered);
 
   function show(form: Form): Content {
+    const own = form === refilled ? typed : {};
     const fields = html`<form method="post" action="${url}" data-form="${form.verb}" autocomplete="off">
-      ${form.body(form === refilled ? typed : {})}
+      ${hidden({ basedOn: explanation.basis, warnedOf: own.warnedOf })} ${form.body(own)}
     </form>`;
     if (form.main) return [html`<h2>${form.title}</h2>`, fields];
     return html`<details ${form === refilled && 'open'}>

@@ -1,10 +1,10 @@
 import { html } from 'hono/html';
 import type { Explanation, Operation } from '../../../client/inspect';
-import type { Answer } from '../../../commands/answer';
+import { describeCalls } from '../../../commands/pause';
 import type { Layer } from '../../../domain/operation/diagnosis';
 import type { ResultProblem } from '../../../domain/operation/events';
 import { isClosed, needsPerson, type Status } from '../../../domain/operation/outcome';
-import { banner } from '../banner';
+import type { Said } from '../banner';
 import { card, clipped, facts, name, pathOf, type Content, type Markup } from '../format';
 import { page } from '../layout';
 import { listUrl } from '../lists/place';
@@ -12,6 +12,7 @@ import { data } from '../payload';
 import { ago, time } from '../time';
 import type { Typed } from '../typed';
 import { badge, headline, statusLabel, why } from '../words';
+import { answerBanner, standingOf } from './answer';
 import { history } from './history';
 import { identifiers } from './identifiers';
 import { offers } from './offers';
@@ -77,8 +78,8 @@ function result({ result, resultProblem }: Operation): Content {
 function pauseNote({ operation, pause }: View): Content {
   if (!pause || isClosed(operation) || operation.status === 'processing') return undefined;
   return html`<p class="note doubt">
-    <strong>${name(pause.action)} is paused</strong>, by ${name(pause.by)}, since ${time(pause.since)}. No new attempt
-    is made until it is resumed, in <a href="${listUrl('inbox', {})}">the inbox</a>.
+    <strong>${name(pause.action)} is paused</strong>, by ${name(pause.by)}, since ${time(pause.since)}.
+    ${describeCalls(pause)} It can be resumed in <a href="${listUrl('inbox', {})}">the inbox</a>.
   </p>`;
 }
 
@@ -109,7 +110,7 @@ function heading(view: View): Markup {
 }
 
 /** The parts that the script replaces have an ID, and are there even when empty. See assets/watch.ts. */
-export function operationPage(view: View, answer?: Answer, typed?: Typed): Markup {
+export function operationPage(view: View, answer?: Said, typed?: Typed): Markup {
   const { token, url, navigation, operation, events, explanation } = view;
   const { basis, version, every } = watchStateOf(view);
   const drawn = timeline(events, explanation, operation);
@@ -128,13 +129,19 @@ export function operationPage(view: View, answer?: Answer, typed?: Typed): Marku
           >`
         }
       </nav>
-      ${answer && banner(answer, onward)}
+      ${answer && answerBanner(answer, operation, onward)}
       <p id="unwatched" class="note doubt" hidden>
         This page gets no answer, and may be out of date. <a href="${url}">Load it again</a>
       </p>
       <p id="announce" class="unseen" aria-live="polite"></p>
       <div class="heading" id="heading" data-live>${heading(view)}</div>
-      <div class="columns" data-version="${version}" data-basis="${basis}" data-every="${every}">
+      <div
+        class="columns"
+        data-version="${version}"
+        data-basis="${basis}"
+        data-standing="${standingOf(operation)}"
+        data-every="${every}"
+      >
         <div class="first">
           <div id="requests" data-decides>${requests(view)}</div>
           <div id="progress" data-live>${result(operation)} ${drawn && card('Timeline', drawn)}</div>

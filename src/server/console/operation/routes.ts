@@ -1,5 +1,7 @@
 import { Hono } from 'hono';
 import type { OperationRef } from '../../../client/context';
+import { NOTHING_RECORDED, type Answer, type Answered } from '../../../commands/answer';
+import { otherOwner } from '../../../commands/shared-object';
 import { visible } from '../../../domain/visible';
 import { Problem } from '../../problem';
 import type { Env, Exchange, Service } from '../../service';
@@ -8,33 +10,35 @@ import { pathOf, withQuery } from '../format';
 import { placeOf } from '../lists/place';
 import { toText } from '../payload';
 import { submit, toNumber, type Buttons } from '../submit';
-import { readTyped, type Typed } from '../typed';
+import { readTyped, shownObjectId, type Typed } from '../typed';
+import { standingOf } from './answer';
 import { operationPage } from './page';
 import { watchStateOf, readView, type View } from './view';
 
-function buttons(operationId: string, { reason, objectId, decision, attempt, flagNumber }: Typed): Buttons {
+function buttons(operationId: string, typed: Typed): Buttons {
+  const { basedOn, reason, knownObject, decision, attempt, flagNumber } = typed;
+  const seen = { operationId, basedOn };
+  const objectId = shownObjectId(typed);
   return {
-    approve: { operationId, reason },
-    deny: { operationId, reason },
-    cancel: { operationId, reason },
-    retry: { operationId },
-    recheck: { operationId },
-    reconcile: {
-      operationId,
-      reason,
-      decision,
-      attempt: toNumber(attempt),
-      // The field is hidden unless this choice is made.
-      objectId: decision === 'executed' ? objectId : undefined,
-      // If it takes longer than this, the page updates itself.
-      wait: '2s',
-    },
-    clearFlag: { operationId, reason, flagNumber: toNumber(flagNumber) },
-    confirm: { operationId, objectId },
-    reportFailure: { operationId, reason, objectId },
-    reportObject: { operationId, reason, objectId },
+    approve: { ...seen, reason },
+    deny: { ...seen, reason },
+    cancel: { ...seen, reason },
+    retry: seen,
+    recheck: seen,
+    // If it takes longer than the wait, the page updates itself.
+    reconcile: { ...seen, reason, decision, attempt: toNumber(attempt), objectId, wait: '2s' },
+    clearFlag: { ...seen, reason, flagNumber: toNumber(flagNumber) },
+    confirm: { ...seen, objectId: knownObject },
+    reportFailure: { ...seen, reason, objectId: knownObject },
+    reportObject: { ...seen, reason, objectId },
   };
 }
+
+const warnOfOwner = (owner: string): Answer => ({
+  change: 'none',
+  attention: true,
+  message: `${NOTHING_RECORDED} That object ID belongs to another operation, ${owner}. If it is this one's too, send the form again.`,
+});
 
 export function operationRoutes(service: Service): Hono<Env> {
   const { client } = service;
@@ -60,12 +64,23 @@ export function operationRoutes(service: Service): Hono<Env> {
   });
 
   app.post('/:id', async (c) => {
-    const [{ operationId }, typed] = await Promise.all([refOf(c), readTyped(c)]);
-    const answer = await submit(service, c, buttons(operationId, typed), typed.command);
+    const [ref, { warnedOf, ...typed }] = await Promise.all([refOf(c), readTyped(c)]);
+    const objectId = shownObjectId(typed);
+    const owner = objectId && objectId !== warnedOf && (await otherOwner((page) => client.list(page), ref, objectId));
+    if (owner) {
+      const view = await viewOf(c);
+      // The form that is shown again names today's state, so a stale one must not be handed back ready to send.
+      const warned = view.explanation.basis === typed.basedOn ? { ...typed, warnedOf: objectId } : typed;
+      return c.html(operationPage(view, warnOfOwner(owner), warned), 409);
+    }
+
+    const answer = await submit(service, c, buttons(ref.operationId, typed), typed.command);
     if (answer.change === 'none') {
       return c.html(operationPage(await viewOf(c), answer, typed), answer.httpStatus ?? 409);
     }
-    return redirectWith(c, withQuery(pathOf(answer.operationId ?? operationId), placeOf(c.req.query())), answer);
+    const outcome = 'status' in answer ? (answer as Answered) : await client.get(ref);
+    const url = withQuery(pathOf(outcome.operationId), placeOf(c.req.query()));
+    return redirectWith(c, url, { ...answer, standing: standingOf(outcome) });
   });
   return app;
 }

@@ -6,7 +6,7 @@ import type { Related } from '../../../client/related';
 import type { Token } from '../../../client/tokens';
 import type { Pause } from '../../../commands/pause';
 import type { Claimed, Event } from '../../../domain/operation/events';
-import { isClosed, needsPerson } from '../../../domain/operation/outcome';
+import { isUnderWay, needsPerson } from '../../../domain/operation/outcome';
 import { pathOf, withQuery, type Query } from '../format';
 import { findNavigation, placeOf, type Navigation } from '../lists/place';
 
@@ -35,11 +35,13 @@ export async function readView(client: Client, token: Token, ref: OperationRef, 
   const other = async (id?: string): Promise<Operation | undefined> =>
     id ? client.get({ tenant, operationId: id }) : undefined;
 
-  // Read first, so that the form never names an attempt that the timeline lacks.
+  // Reading an operation takes its overdue steps, which `explain` would not know of.
+  await client.get(ref);
+  // In this order, so that a form names no state and no attempt that is newer than what the page shows.
+  const explanation = await client.explain(ref);
   const operation = await client.get(ref);
-  const [events, explanation, related, navigation, pauses, earlier, successor] = await Promise.all([
+  const [events, related, navigation, pauses, earlier, successor] = await Promise.all([
     client.events(ref),
-    client.explain(ref),
     client.related(ref),
     findNavigation(client, token, query, operationId),
     client.pauses({ tenant }),
@@ -82,18 +84,25 @@ const digest = (value: unknown): string =>
  * forms depend on do. `every` is the time between checks.
  */
 export function watchStateOf(view: View): { basis: string; version: string; every: number } {
-  const { operation, events, explanation, earlier, retry, pause } = view;
+  const { operation, events, explanation, earlier, original, retry, related, pause } = view;
   const { status, attempts, needsOperator, payload } = operation;
-  const offered = [explanation.allowed, Object.keys(explanation.refusedDecisions)];
-  const shown = [status, attempts, needsOperator, payload, objectsOf(events), flagsOf(events).length, earlier?.status];
-  const basis = digest([offered, shown]);
-  const version = digest([basis, operation.updatedAt, events.length, retry?.operation.updatedAt, pause]);
+  const basis = digest([
+    explanation.basis,
+    explanation.allowed,
+    status,
+    attempts,
+    needsOperator,
+    payload,
+    earlier?.status,
+  ]);
+  const others = [original, retry?.operation, ...related.target.operations, ...related.conversation.operations];
+  // A wait that ends opens a choice, and changes nothing that a person has gone by.
+  const waits = [Object.keys(explanation.refusedDecisions), explanation.mayLandUntil];
+  const changedAt = [operation, ...others].map((one) => one?.updatedAt);
+  const version = digest([basis, waits, changedAt, events.length, pause]);
   return { basis, version, every: watchInterval(retry && !needsOperator ? retry.operation : operation) };
 }
 
-/** Milliseconds between a page's looks at the ledger, or 0 for none. */
-function watchInterval(operation: Operation): number {
-  // A colleague, or the provider, may come at any time, but not in the next moment.
-  if (needsPerson(operation) || operation.status === 'processing') return 10_000;
-  return isClosed(operation) ? 0 : 2000;
-}
+/** Milliseconds between a page's looks at the ledger. Even a closed operation can be retried, overturned or flagged. */
+const watchInterval = (operation: Operation): number =>
+  isUnderWay(operation) && !needsPerson(operation) ? 2000 : 5000;

@@ -1,9 +1,11 @@
 import { html } from 'hono/html';
 import type { Figures, Overview, Period } from '../../../client/overview';
 import type { Token } from '../../../client/tokens';
+import { count } from '../../../commands/answer';
 import { name, number, type Markup, type Query } from '../format';
 import { page } from '../layout';
-import { tenantFilter } from '../lists/filters';
+import { noSuchNote, tenantFilter } from '../lists/filters';
+import { listUrl } from '../lists/place';
 import { dateTime, span } from '../time';
 import { chart, table, type Chart, type Series } from './chart';
 
@@ -19,7 +21,7 @@ function meanTime({ settled: { withoutPerson, withPerson } }: Figures): number {
   return time / Math.max(1, withoutPerson.count + withPerson.count);
 }
 
-function chartsOf({ total, buckets }: Period): Chart[] {
+function chartsOf({ total, buckets }: Period, openDoubts: number): Chart[] {
   const counted = (label: string, read: (figures: Figures) => number): Series => ({
     label,
     values: buckets.map(read),
@@ -48,6 +50,7 @@ function chartsOf({ total, buckets }: Period): Chart[] {
       // Rounded down, so that 100% means all.
       figure: settled > 0 ? `${Math.floor((100 * withoutPerson.count) / settled)}%` : '–',
       unit: settled > 0 ? 'without a person' : undefined,
+      parts: { 'Still open': number(openDoubts) },
       series: [
         counted('Without a person', ({ settled }) => settled.withoutPerson.count),
         counted('By a person', ({ settled }) => settled.withPerson.count),
@@ -64,9 +67,15 @@ function chartsOf({ total, buckets }: Period): Chart[] {
   ];
 }
 
-function section(title: string, period: Period, nameOf: (from: number) => string, last: string): Markup {
+function section(
+  title: string,
+  period: Period,
+  openDoubts: number,
+  nameOf: (from: number) => string,
+  last: string,
+): Markup {
   const times = period.buckets.map(({ from }) => nameOf(from));
-  const charts = chartsOf(period);
+  const charts = chartsOf(period, openDoubts);
   return html`<section class="period" aria-label="${title}">
     <h2>${title}</h2>
     <div class="charts">${charts.map((one) => chart(one, times, [times[0] ?? '', last]))}</div>
@@ -74,7 +83,17 @@ function section(title: string, period: Period, nameOf: (from: number) => string
   </section>`;
 }
 
-export function overviewPage(token: Token, view: Query, { day, week, incomplete }: Overview): Markup {
+const openNote = (openDoubts: number, { tenant }: Query): Markup =>
+  html`<p class="note doubt">
+    <a href="${listUrl('all', { tenant, status: 'unknown' })}">${count(openDoubts, 'doubt')}</a>
+    ${openDoubts === 1 ? 'is' : 'are'} still open. The shares and times below are only of those that were settled.
+  </p>`;
+
+export function overviewPage(
+  token: Token,
+  view: Query,
+  { day, week, openDoubts, incomplete, noSuch }: Overview,
+): Markup {
   return page(
     { title: 'Overview', token, section: 'Overview' },
     html`<div class="top">
@@ -84,8 +103,9 @@ export function overviewPage(token: Token, view: Query, { day, week, incomplete 
         </div>
         ${tenantFilter(token, '/console/overview', view)}
       </div>
+      ${noSuchNote(noSuch, view)} ${openDoubts > 0 && openNote(openDoubts, view)}
       ${incomplete && html`<p class="note doubt">Older operations are still being counted, so these figures may be too low.</p>`}
-      ${section('The last 24 hours', day, (from) => dateTime(from).slice(0, 16), 'now')}
-      ${section('The last 7 days', week, (from) => dateTime(from).slice(0, 10), 'today')}`,
+      ${section('The last 24 hours', day, openDoubts, (from) => dateTime(from).slice(0, 16), 'now')}
+      ${section('The last 7 days', week, openDoubts, (from) => dateTime(from).slice(0, 10), 'today')}`,
   );
 }

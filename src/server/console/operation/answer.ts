@@ -1,0 +1,22 @@
+import { SENTENCES } from '../../../domain/operation/causes';
+import { FLAGGED, inWords } from '../../../domain/operation/in-words';
+import type { Outcome } from '../../../domain/operation/outcome';
+import { banner, isSuccess, type Said } from '../banner';
+import type { Content, Markup } from '../format';
+
+export const MOVED_ON = 'The operation has moved on since, as shown below.';
+
+/** While this stays the same, what a command said of the operation is still true. */
+export const standingOf = ({ status, needsOperator, flag, retriedAs }: Outcome): string =>
+  [status, needsOperator, flag, retriedAs].join();
+
+/** A command's answer above the operation's page. It neither repeats the page nor contradicts it. */
+export function answerBanner(said: Said, operation: Outcome, onward: Content): Markup {
+  const { message, standing } = said;
+  if (standing !== undefined && standing !== standingOf(operation)) {
+    return banner({ ...said, message: `${message.split(/(?<=\.) /)[0]} ${MOVED_ON}` }, onward, 'nothing');
+  }
+  const { error } = operation;
+  const shownBelow = isSuccess(said) ? [inWords(operation)] : [error ? SENTENCES[error.code] : '', FLAGGED];
+  return banner({ ...said, message: shownBelow.reduce((rest, part) => rest.replace(part, ''), message) }, onward);
+}
