@@ -35,7 +35,10 @@ export async function callTool<Output>(
   tool: ProtectedTool,
   call: ToolCall<Output>,
 ): Promise<Called<Output>> {
-  if (onlyReads(tool.rule, call.input)) return endingOf(call.run);
+  if (onlyReads(tool.rule, call.input)) {
+    turn.noteLook();
+    return endingOf(call.run);
+  }
   const run = new ToolRun(tool.rule, call);
   const answer = await runTool(turn, tool, call, run);
   const ending = ownEnding(run, answer);
@@ -51,7 +54,7 @@ export async function runTool<Output>(
   run: ToolRun<Output>,
 ): Promise<TurnResult> {
   const answer = await turn.write(writeFor(tool, call, run));
-  const { verdict, words, interrupted } = run.latest ?? {};
+  const { verdict, words, interrupted, stoppedResend } = run.latest ?? {};
   if (
     words !== undefined &&
     verdict?.status !== 'failed' &&
@@ -59,7 +62,8 @@ export async function runTool<Output>(
     answer.status !== 'errored'
   ) {
     if (interrupted) turn.adviseOnce(tool.action.name, INTERRUPT_ADVICE);
-    return inDoubtAfter(answer, { words, partDone: verdict?.status === 'unknown' && verdict.partDone });
+    const partDone = verdict?.status === 'unknown' && verdict.partDone;
+    return inDoubtAfter(answer, { words, partDone, stoppedResend });
   }
   const unheard = answer.status === 'unknown' && answer.operationId === undefined;
   return unheard && !verdict ? notRun() : answer;

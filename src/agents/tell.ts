@@ -176,10 +176,11 @@ export const notRun = (why = 'its record cannot be reached'): Unanswered => ({
 /** A protected tool's call ended in doubt. The model gets its words, which may be all that it can tell the user. */
 export function inDoubtAfter(
   answer: TurnResult,
-  { words, partDone }: { words: string; partDone?: boolean },
+  { words, partDone, stoppedResend }: { words: string; partDone?: boolean; stoppedResend?: boolean },
 ): TurnResult {
   const state = partDone
     ? 'A part of it was done before that, and the rest may not have been.'
     : 'It may have happened.';
-  return { ...answer, message: `The tool reported: ${words}\n${state} ${NOT_CONFIRMED}` };
+  const resend = stoppedResend ? ' The tool tried to send its request again, and that was stopped.' : '';
+  return { ...answer, message: `The tool reported: ${words}\n${state}${resend} ${NOT_CONFIRMED}` };
 }

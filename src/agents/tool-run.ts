@@ -45,6 +45,8 @@ export interface Judged<Output> {
   /** What the tool said, unless it succeeded. */
   words?: string;
   interrupted?: boolean;
+  /** Its HTTP client tried to send an unsure write again. */
+  stoppedResend?: boolean;
 }
 
 /** The errors that a wrapped tool has thrown to the tool that called it, with that tool's wire. */
@@ -91,7 +93,7 @@ export class ToolRun<Output> {
     // A framework that has replaced an error's words means to keep them from the model.
     const said = interrupted ? 'The tool paused its run' : wordsOf('error' in given ? given : own);
     const words = redact?.(said) ?? said;
-    this.latest = { ending, verdict, words, interrupted };
+    this.latest = { ending, verdict, words, interrupted, stoppedResend: currentWire()?.stoppedResend };
     if (verdict.status === 'errored') throw new ErroredAttempt(words, verdict.why);
     const { retryable, replayed, keySpent, requestId, retryAfter } = Object(evidence.said && own.error);
     if (verdict.status === 'unknown') throw new UncertainError(words, { keySpent, requestId, retryAfter });

@@ -6,7 +6,7 @@ import { settle } from '../client/settle';
 import type { Action } from '../domain/action/definition';
 import { toIdentifier } from '../domain/action/receipt';
 import type { Queued } from '../domain/admission/apart';
-import { noteMention, noteResponse, noteStatus, noteWrite } from '../domain/admission/memory';
+import { noteLook, noteMention, noteResponse, noteStatus, noteWrite } from '../domain/admission/memory';
 import { fateOfCall } from '../domain/ending/judge';
 import { messageOf, parse } from '../domain/errors';
 import type { Status } from '../domain/operation/outcome';
@@ -124,6 +124,11 @@ export class Turn {
       return withdraw(this.#state, operationId).catch(withdrawalUnheard);
     };
     return this.#queue.add(history, run, ({ operation }) => (operation?.effect === 'none' ? undefined : {}));
+  }
+
+  /** @internal A tool that also writes is called only to read. */
+  noteLook(): void {
+    noteLook(this.#state.memory);
   }
 
   /** @internal Logs a piece of advice about a tool, the first time that this client has cause to. */

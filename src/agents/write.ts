@@ -141,8 +141,8 @@ export async function admitWrite(
   way: Pick<Way, 'sendsNow' | 'claimIf'>,
 ): Promise<Accepted> {
   await state.seen();
-  const { ends: seen, answeredCalls, own, shown } = state.memory;
-  const turn = { ...asked, seen, answeredCalls, own, shown, ...state.position };
+  const { ends: seen, answeredCalls, own, shown, looks } = state.memory;
+  const turn = { ...asked, seen, answeredCalls, own, shown, looks, ...state.position };
   const likelyNew = state.isUntouched && !call.action.key;
   state.isUntouched = false;
   return accept(state.context, call, { turn, likelyNew, ...way });

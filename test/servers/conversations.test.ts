@@ -158,6 +158,7 @@ describe("a sub-agent shares its parent's turn", () => {
         { output: { status: 'succeeded', repeat: true } },
       ]);
       expect([made(), made(`${target}/b`)]).toEqual([[5], []]);
+      await shared.finish();
     },
   );
 

@@ -41,8 +41,8 @@ test("the main entry point's `protect` takes plain functions, and says where a f
 test('an error that nobody is asked to settle is not logged as one for a person', async () => {
   const { turn, logged } = await setUp();
   const run = () => Promise.reject(new Error('No such note'));
-  const called = await callTool(turn, defineTool('edit_note', {}), { input: {}, run, errorsAreLocal: true });
-  expect(called).toMatchObject({ answer: { status: 'abandoned' } });
+  const called = await callTool(turn, defineTool('edit_note', {}), { input: {}, run });
+  expect(called).toMatchObject({ answer: { status: 'errored' } });
   expect(logged).toEqual([]);
 });
 

@@ -198,11 +198,9 @@ describe('a caller-only operation', () => {
   }
   const fails = () => Promise.reject(new Error('socket hang up'));
 
-  test('in doubt goes to a person, who may not resend or retry it, and says once that noEffect exists', async () => {
+  test('in doubt goes to a person, who may not resend or retry it', async () => {
     const ledger = await ledgerWithClock(start);
-    const warnings: string[] = [];
-    const logger = pino({ level: 'warn' }, { write: (line) => void warnings.push(line) });
-    const client = await start.client({ ...alone, ...ledger.settings, logger });
+    const client = await start.client({ ...alone, ...ledger.settings });
     const { call } = chat(client);
     const { answer } = await call('first', fails);
     expect(answer).toMatchObject({
@@ -216,8 +214,6 @@ describe('a caller-only operation', () => {
     await expect(client.reconcile({ ...decision, decision: 'resend' })).rejects.toThrow('Only its caller');
     expect(await client.reconcile({ ...decision, decision: 'not_executed' })).toMatchObject({ status: 'failed' });
     await expect(client.retry(decision)).rejects.toThrow('Only its caller');
-    await call('again', fails);
-    expect(warnings.filter((line) => line.includes('noEffect'))).toHaveLength(1);
   });
 
   test('is resent under its key by the same call, made again', async () => {
@@ -275,12 +271,11 @@ describe('a caller-only operation', () => {
     }
   });
 
-  test('whose error is local is abandoned, calls nobody, and holds nothing', async () => {
+  test('whose error is plain has errored, and calls nobody', async () => {
     const client = await start.client(alone);
     const { call } = chat(client);
-    const { answer } = await call('first', fails, { errorsAreLocal: true });
-    expect(answer).toMatchObject({ status: 'abandoned', needsOperator: false });
+    const { answer } = await call('first', () => Promise.reject(new Error('No such note')));
+    expect(answer).toMatchObject({ status: 'errored', effect: 'possible', needsOperator: false });
     expect(await eventTypes(client, answer as never)).not.toContain('operator_needed');
-    expect(await call('second', () => 'done')).toMatchObject({ kind: 'returned' });
   });
 });

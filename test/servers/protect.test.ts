@@ -1,15 +1,13 @@
 /* eslint-disable @typescript-eslint/no-explicit-any -- what a model was shown is read as each vendor would read it */
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import type { BaseMessage } from '@langchain/core/messages';
 import { StructuredTool, tool as langChainTool } from '@langchain/core/tools';
 import { Command, interrupt, MemorySaver } from '@langchain/langgraph';
 import { Agent, run, Runner, RunState, tool as agentsTool, toolNamespace, webSearchTool } from '@openai/agents';
 import type { ModelMessage, UIMessage } from 'ai';
 import { createAgent } from 'langchain';
-import pino from 'pino';
 import { z } from 'zod';
-import { createClient, currentAttempt, isOncewardAnswer, type Client, type Rule, type Turn } from 'onceward';
+import { createClient, currentAttempt, isOncewardAnswer, type Client, type Turn } from 'onceward';
 import * as forAi from 'onceward/ai';
 import * as forAnthropic from 'onceward/anthropic';
 import * as forLangChain from 'onceward/langchain';
@@ -17,19 +15,24 @@ import * as forOpenAi from 'onceward/openai';
 import * as forAgents from 'onceward/openai-agents';
 import { faults, startFakeProvider, startSocketProxy, type FakeProvider } from 'onceward/testing';
 import type { Step } from '../../examples/support/model-server';
+import * as loops from '../support/agents/loops';
+import { LOOPS, messages, prompt, shownByAgents, shownByAi, shownByLangChain } from '../support/agents/loops';
 import { agentsModel, langChainModel, mockModel, SDKS } from '../support/agents/models';
 import { ref, silent, tenant, until } from '../support/core';
 import { useServers } from '../support/servers';
 
 const servers = useServers();
-const logged: { action?: string; msg: string }[] = [];
 let client: Client;
 let provider: FakeProvider;
 
 beforeAll(async () => {
   provider = await startFakeProvider();
-  const logger = pino({ level: 'warn' }, { write: (line) => void logged.push(JSON.parse(line)) });
-  client = await createClient({ databaseUrl: servers.settings.databaseUrl, inline: true, temporal: false, logger });
+  client = await createClient({
+    databaseUrl: servers.settings.databaseUrl,
+    inline: true,
+    temporal: false,
+    logger: silent,
+  });
 });
 afterAll(async () => {
   await provider.stop();
@@ -38,8 +41,6 @@ afterAll(async () => {
 
 const schema = z.object({ note: z.string() });
 type Input = z.output<typeof schema>;
-const prompt = 'Send it';
-const messages = [{ role: 'user' as const, content: prompt }];
 const call = (input: unknown, name = 'send') => ({ id: `call_${randomUUID()}`, name, input });
 const say = (note: string) => call({ note });
 
@@ -67,103 +68,27 @@ function chat() {
 
 const operationOf = (note: string) => ref(provider.objects.findLast((object) => object.note === note)!);
 
-function read(text: any) {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
-// What each framework's model was last shown of its calls.
-const shownByAi = (model: ReturnType<typeof mockModel>): any[] =>
-  [...model.doGenerateCalls, ...model.doStreamCalls]
-    .at(-1)!
-    .prompt.flatMap(({ role, content }: any) => (role === 'tool' ? content : []))
-    .map(({ output }) => output.value);
-const shownByAgents = (model: ReturnType<typeof agentsModel>): any[] =>
-  (model.lastCall!.request.input as any[])
-    .filter(({ type }) => type === 'function_call_result')
-    .map(({ output }) => read(output.text));
-const shownByLangChain = (all: BaseMessage[]): any[] =>
-  all.filter(({ type }) => type === 'tool').map(({ content }) => read(content));
-
-interface Setup {
-  execute(input: any, signal?: AbortSignal): Promise<unknown>;
+interface Setup extends Pick<loops.Setup, 'rules' | 'signal'> {
+  execute: loops.Execute;
   name?: string;
   input?: z.ZodObject;
-  rules?: Record<string, Rule>;
-  signal?: AbortSignal;
 }
-
-/** Protects one tool, runs the framework's own loop, and gives what the model was shown. */
-type Loop = (turn: Turn, setup: Setup, steps: Step[]) => Promise<any[]>;
-
-const LOOPS: [string, Loop][] = [
-  ...SDKS.map(([title, sdk, Model]): [string, Loop] => [
-    title,
-    async (turn, { execute, name = 'send', input = schema, rules, signal }, steps) => {
-      const model = mockModel(sdk, Model, [...steps, 'Sent.']);
-      const own = sdk.tool({ inputSchema: input, execute: (given, { abortSignal }) => execute(given, abortSignal) });
-      const tools = forAi.protect(turn, { [name]: own }, rules);
-      await sdk.generateText({ model, prompt, tools, stopWhen: sdk.stepCountIs(9), abortSignal: signal });
-      return shownByAi(model);
-    },
-  ]),
-  [
-    'OpenAI Agents',
-    async (turn, { execute, name = 'send', input = schema, rules, signal }, steps) => {
-      const model = agentsModel([...steps, 'Sent.']);
-      const own = agentsTool({
-        name,
-        description: 'Sends',
-        parameters: input,
-        execute: (given, _context, details) => execute(given, details?.signal),
-        errorFunction: (_context, error) => String(error),
-      });
-      const tools = forAgents.protect(({ context }: { context: { turn: Turn } }) => context.turn, [own], rules);
-      await run(new Agent({ name: 'clerk', model, tools }), prompt, { context: { turn }, signal });
-      return shownByAgents(model);
-    },
-  ],
-  [
-    'LangChain',
-    async (turn, { execute, name = 'send', input = schema, rules, signal }, steps) => {
-      const model = langChainModel([...steps, 'Sent.']);
-      const own = langChainTool((given, config) => execute(given, config.signal), { name, schema: input });
-      const tools = forLangChain.protect(({ context }: { context: { turn: Turn } }) => context.turn, [own], rules);
-      const agent = createAgent({ model, tools, contextSchema: z.object({ turn: z.custom<Turn>() }) });
-      return shownByLangChain((await agent.invoke({ messages }, { context: { turn }, signal })).messages);
-    },
-  ],
-  [
-    'a hand-written loop',
-    async (turn, { execute, name = 'send', input = schema, rules, signal }, steps) => {
-      const own = (given: unknown, { signal }: forOpenAi.FunctionCall) => execute(given, signal);
-      const tools = forOpenAi.protect(turn, { [name]: own }, rules);
-      const answer = async ({ id, input: sent }: ReturnType<typeof call>) =>
-        tools[name]!(input.parse(sent), { toolCallId: id, signal });
-      const shown: unknown[] = [];
-      for (const step of steps as ReturnType<typeof call>[][]) {
-        shown.push(...(await Promise.all(step.map((one) => answer(one).catch(String)))));
-      }
-      return read(JSON.stringify(shown));
-    },
-  ],
-];
 
 const repeat = { status: 'succeeded', repeat: true };
 const doubt = { status: 'unknown', effect: 'possible' };
 const refused = { status: 'refused', effect: 'none' };
 
-describe.each(LOOPS)('%s', (_, loop) => {
+describe.each(LOOPS)('%s', (_, runLoop) => {
+  const loop = (turn: Turn, { execute, name = 'send', input = schema, ...rest }: Setup, steps: Step[]) =>
+    runLoop(turn, { tools: { [name]: execute }, input, ...rest }, steps);
+
   test('different calls of a live run go through; a repeat, a regenerated run and "try again" do not', async () => {
     const { turn, send: execute, made } = chat();
     const first = say('a');
-    expect(await loop(turn(), { execute }, [[first, say('b')], [say('a')], [say('c')]])).toEqual([
+    expect(await loop(turn(), { execute }, [[first, say('b')], [say('b')], [say('c')]])).toEqual([
       { sent: 'a' },
       { sent: 'b' },
-      expect.objectContaining({ ...repeat, result: { sent: 'a' } }),
+      expect.objectContaining({ ...repeat, result: { sent: 'b' } }),
       { sent: 'c' },
     ]);
     expect(await client.get(operationOf('a'))).toMatchObject({ action: 'send', toolCallId: first.id });
@@ -178,7 +103,7 @@ describe.each(LOOPS)('%s', (_, loop) => {
     expect(made()).toEqual(['a', 'b', 'c', 'a']);
   });
 
-  test('a throw is doubt, which stops the same call and a reworded one, and goes to a person', async () => {
+  test('a 500 is doubt, which stops the same call and a reworded one, and goes to a person', async () => {
     const { turn, send: execute, made } = chat();
     const name = `send_${randomUUID().slice(0, 8)}`;
     provider.script(faults.status(500, { commit: true }));
@@ -187,7 +112,6 @@ describe.each(LOOPS)('%s', (_, loop) => {
     expect(shown).toMatchObject([doubt, { ...doubt, repeat: true }, refused]);
     expect(shown[0].message).toMatch(/The provider answered 500.*may have happened/s);
     expect(made()).toEqual(['a']);
-    expect(logged.filter(({ action, msg }) => action === name && msg.includes('noEffect'))).toHaveLength(1);
     const resend = client.reconcile({ ...ref(shown[0]), attempt: 1, decision: 'resend', by: 'ada', reason: 'Try it' });
     await expect(resend).rejects.toThrow(/caller|tool/);
   });

@@ -19,6 +19,8 @@ export interface Memory {
   shown: Map<string, Status>;
   /** The value of the offer that its latest write was answered with, if it was. */
   offer?: string;
+  /** How many calls that a `read` rule let by it has made since its latest operation. */
+  looks?: number;
 }
 
 export function emptyMemory(): Memory {
@@ -31,7 +33,12 @@ const isAnOutcome = (status: Status): boolean => !isUnderWay({ status });
 /** The answer to one of the run's calls: the operation that the call made, or repeated. */
 export function noteAnswer(memory: Memory, shown: Shown): void {
   memory.own.add(shown.operationId);
+  memory.looks = undefined;
   noteStatus(memory, shown);
+}
+
+export function noteLook(memory: Memory): void {
+  memory.looks = (memory.looks ?? 0) + 1;
 }
 
 /** What the status tool showed. */

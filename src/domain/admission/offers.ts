@@ -26,7 +26,11 @@ export function findOffer<Operation extends Known>(
   if (last && isAccepted(last.summary)) {
     // Behind the proxy, the user may have spoken since the host was given the result.
     const mayBeNewWish = turn.proxy && (last.request !== turn.request || turn.shown?.has(last.id));
-    if (!mayBeNewWish && writesSince(last).length === 0) return { kind: 'repeat', operation: last };
+    if (!mayBeNewWish && writesSince(last).length === 0) {
+      if (!turn.looks) return { kind: 'repeat', operation: last };
+      // "Next", a look at the page, and "Next" is two wishes. A further look voids the offer, as a further write would.
+      return { kind: 'offer', operation: last, again: `${valueFor(last, identical.at(-1), call)}${turn.looks}` };
+    }
   }
 
   // The success of the next item in a batch says nothing of this one.

@@ -89,6 +89,8 @@ export interface TurnCall {
   shown?: ReadonlyMap<string, Status>;
   /** The value of the offer that this call takes. */
   again?: string;
+  /** How many calls that a `read` rule let by the run has made since its latest operation. */
+  looks?: number;
   /**
    * The proxy cannot see the user's messages, so the cooldown stands in for the request. `outdated` are the errors after
    * which it has seen another tool write.

@@ -41,9 +41,10 @@ export function judge(evidence: Evidence): Verdict {
   if (interrupted || noEffect) return { status: 'failed' };
   // With a `noEffect` rule nothing is guessed.
   if (noEffect === false) return { status: complaint ? 'unknown' : 'succeeded' };
-  if (complaint === 'cut_off' || (complaint === 'unclear' && evidence.isStrict)) return { status: 'unknown' };
+  if (complaint === 'cut_off') return { status: 'unknown' };
 
   const why = refusalOf(writes) ?? (complaint && (`${complaint}_error` as const));
+  if (why === 'unclear_error' && evidence.isStrict) return { status: 'unknown' };
   return why ? { status: 'errored', why } : { status: 'succeeded' };
 }
 
