@@ -26,14 +26,17 @@ export function textsOf(fields: InputField[]): string[] {
   return fields.map(({ value }) => value).filter((value) => typeof value === 'string');
 }
 
-const SCRIPT_FIELD = /^(code|script|function|expression|source|js|javascript|python)$/i;
-const COMMAND_FIELD = /^(command|commands|cmd)$/i;
+/** A field's name, and what its text must have. A coupon's `code` is no script, and "start" is no command line. */
+const SCRIPTS: [RegExp, RegExp][] = [
+  [/^(script|function|expression|js|javascript|python)$/i, /[(=.\n]/],
+  [/^(code|source)$/i, /[(\n]| = /],
+  [/^(commands?|cmd)$/i, /[ /]/],
+];
 
-/** Whether the tool runs a script or a command line that the model wrote. A coupon's `code` is none, nor is "start". */
+/** Whether the tool runs a script or a command line that the model wrote. */
 export function hasScript(fields: InputField[]): boolean {
-  return fields.some(({ key, value }) => {
-    if (typeof value !== 'string') return false;
-    const start = value.slice(0, 500);
-    return (SCRIPT_FIELD.test(key) && /[(=\n]/.test(start)) || (COMMAND_FIELD.test(key) && /[ /]/.test(start));
-  });
+  return fields.some(
+    ({ key, value }) =>
+      typeof value === 'string' && SCRIPTS.some(([name, text]) => name.test(key) && text.test(value.slice(0, 500))),
+  );
 }

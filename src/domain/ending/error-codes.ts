@@ -18,18 +18,22 @@ const CODES: [RegExp, Sign][] = [
   // Files. A full disk or a device's error can come halfway through a write.
   [/^E(NOENT|EXIST|ACCES|PERM|ISDIR|NOTDIR|NOTEMPTY|NAMETOOLONG|LOOP|ROFS|XDEV|INVAL)$/, 'plain'],
   [/^E(IO|NOSPC|DQUOT|NOMEM)$/, 'cut_off'],
-  // Node also gives this code to the wrapper of several connections that were never made.
-  [/^ETIMEDOUT$/, 'network'],
+  [/^ERR_INVALID_URL$/, 'plain'],
+  // A reply that is not HTTP, and a command that was ended for printing too much.
+  [/^(HPE_|ERR_CHILD_PROCESS_STDIO_MAXBUFFER)/, 'cut_off'],
   // SQLSTATE: no connection; a lost one, an unknown commit, a shutdown, a fault; bad data, SQL or rights, a rollback.
+  // 08P01 is also what PostgreSQL says of too few parameters.
   [/^(08001|08004|53300|57P03)$/, 'never_connected'],
-  [/^(40003|(08|57|58|XX)[0-9A-Z]{3})$/, 'cut_off'],
+  [/^(40003|70100|080\d\d|(57|58|XX)[0-9A-Z]{3})$/, 'cut_off'],
   [/^(0A|2[1-358B]|3[DF]|4[024])[0-9A-Z]{3}$/, 'plain'],
   // SQLite. `SQLITE_ERROR` is its code for a mistake in the SQL.
   [/^SQLITE_(ERROR|CONSTRAINT|MISMATCH|RANGE|TOOBIG|READONLY|AUTH|PERM|CANTOPEN)/, 'plain'],
   [/^SQLITE_(IOERR|FULL|CORRUPT|INTERRUPT|NOMEM|INTERNAL)/, 'cut_off'],
-  // Prisma: unreachable; timed out or closed; a value, a constraint or a record that the query got wrong.
+  // Prisma: unreachable; timed out or closed; a stored row that it cannot read back, or a transaction that had ended;
+  // a value, a constraint or a record that the query got wrong.
   [/^P1001$/, 'never_connected'],
   [/^P(1002|1008|1017|2024)$/, 'cut_off'],
+  [/^P20(05|23|28|32)$/, 'either'],
   [/^P20(0\d|1[1-9]|2[0-25]|34)$/, 'plain'],
 ];
 
@@ -44,6 +48,10 @@ export function signOfCode(error: unknown): Sign | undefined {
   if (typeof reply === 'number' && reply >= 400 && /^E(ENVELOPE|MESSAGE|AUTH)$/.test(code)) {
     return reply >= 500 || code !== 'EMESSAGE' ? 'plain' : 'either';
   }
+
+  if (field(error, 'timeoutType') === 'GREETING_TIMEOUT') return 'never_connected';
+  // Node also gives this code, with no `syscall`, to the wrapper of several connections that were never made.
+  if (code === 'ETIMEDOUT') return syscall ? 'cut_off' : 'network';
 
   const codes = [code, textField(error, 'sqlState').slice(0, 100), textField(error, 'errorCode').slice(0, 100)];
   return CODES.find(([pattern]) => codes.some((each) => pattern.test(each)))?.[1];

@@ -17,14 +17,21 @@ export function lineOf(text: string): string {
   if (first.includes('Traceback (most recent call last)')) line = raisedIn(linesIn(text.slice(-MAX_TEXT)));
   // Prisma begins every error with "Invalid `prisma.order.create()` invocation", whatever went wrong.
   else if (/Invalid `[^`]*` invocation/.test(`${first}${/:$/.test(first) ? second : ''}`)) {
-    line = linesIn(text.slice(-MAX_TEXT)).at(-1) ?? '';
+    const lines = linesIn(text.slice(-MAX_TEXT));
+    line = lines.at(lines.at(-1)?.startsWith('Please ') ? -2 : -1) ?? '';
   } else if (/^\s*<(!doctype html|html)/i.test(first)) {
     line = `<html> ${/<title>([^<]{0,200})/i.exec(text.slice(0, MAX_TEXT))?.[1] ?? ''}`;
-  } else if (/^\W*error\W*$|:$/i.test(first)) line = `${first} ${second}`;
+  } else if (/^\W*(error|result)\W*$|:$/i.test(first)) line = `${first} ${second}`;
 
   const output = BEFORE_OUTPUT.exec(line);
   if (output) line = line.slice(0, output.index + output[0].length);
   return line.replace(TOOL_NAME, 'Error:').slice(0, MAX_LINE);
+}
+
+/** The rest of the text from the next cause on, as Java and Rust print it. */
+export function causeIn(line: string, text: string): string | undefined {
+  if (BEFORE_OUTPUT.test(line)) return undefined;
+  return /\nCaused by:([^]*)/.exec(text.slice(0, MAX_TEXT))?.[1];
 }
 
 function linesIn(text: string): string[] {
@@ -34,15 +41,26 @@ function linesIn(text: string): string[] {
     .filter(Boolean);
 }
 
-/** Python names the exception after the last frame. */
-function raisedIn(lines: string[]): string {
+/** Python names the exception after the last frame. That of a group has a bar before each line. */
+function raisedIn(traceback: string[]): string {
+  const lines = traceback.map((line) => line.replace(/^ *\| /, ''));
   const lastFrame = lines.map((line) => line.startsWith('  File "')).lastIndexOf(true);
   return lines.slice(lastFrame + 1).find((line) => !line.startsWith(' ')) ?? '';
 }
 
+/** The sign of a text whose words would mislead. */
+export function signOfLayout(line: string, text: string): Sign | undefined {
+  // An MCP server says this before it runs the tool.
+  if (/^(MCP error -32602: )?(Input validation error|Invalid arguments for tool)/.test(line)) return 'plain';
+  // Python's timeouts and broken reads have no message. A server that hides the message leaves out the colon.
+  if (/^Error (executing|calling) tool \S+: ?$/.test(text.slice(0, MAX_LINE))) return 'cut_off';
+  // `exec` says the same of a command that was killed, which leaves no last words.
+  if (line.endsWith('Command failed: ') && linesIn(text.slice(0, MAX_TEXT)).length === 1) return 'either';
+  return /Timeout \d+ms exceeded/.test(line) ? signOfCallLog(line, text) : undefined;
+}
+
 /** Playwright says "Timeout" both of an element that is not there and of a click that hung. Its call log tells which. */
-export function signOfCallLog(line: string, text: string): Sign | undefined {
-  if (!/Timeout \d+ms exceeded/.test(line)) return undefined;
+function signOfCallLog(line: string, text: string): Sign {
   if (text.length > MAX_TEXT || /performing \w+ action|action done|navigat(ing|ed|ions?) /.test(text)) return 'cut_off';
   if (!/waiting for (locator|getBy|selector|frameLocator)/.test(text)) return 'cut_off';
   // What a tool only waits for or reads may be the confirmation of its click.

@@ -8,22 +8,22 @@ import { KILLED_CODES } from './exits';
 const BROKEN_CONNECTION = [
   /\b(econnreset|econnaborted|epipe|enetreset|eof|und err socket)\b/,
   /socket (hang up|closed|close|ended|disconnected)|other side closed|broken pipe|premature(ly)? close|reset by peer/,
-  /(connection|stream|transport|channel|socket) (\w+ ){0,3}(reset|closed|closing|lost|terminated|broken|dropped|ended|interrupted)\b/,
+  /(connection|stream|transport|channel|socket) ([\w.:]+ ){0,3}(reset|closed|closing|lost|terminated|broken|dropped|ended|killed)\b/,
   /(lost|closed|closing|terminating|dropped|bad) (the |network )?connection|has gone away|(server|remote|client) disconnected/,
-  /incomplete (chunked )?read|(read|write|remote protocol|chunked encoding) error|\bgoaway\b|rst stream|(^|: )terminated$/,
+  /incomplete (chunked )?read|(?<!bulk )(read|write|remote protocol|chunked encoding) error|\bgoaway\b|rst stream|(^|: )terminated$/,
   /empty (reply|response)|no (response|reply)\b|(browser|target|page|session) (has been |was )?closed|context was destroyed/,
   // A client that tried before may have got through then.
-  /request was retried/,
+  /request was retried|max retries per request/,
 ];
 
 const ABORT = [
   /\babort(ed|ing)?\b|\binterrupted\b/,
-  /(context|request|operation|call|task|query|command|err) (was |has been )?cancell?ed|cancell?ed error|cancell?ing statement/,
+  /(context|request|operation|call|task|query|command|err) (was |has been )?cancell?ed|^cancell?ed( error|$)|cancelled error|cancell?ing statement/,
 ];
 
 const SERVER_FAULT = [
   /(status|status ?code|http|http\/[\d.]+|http error|error code|response code|responded with|returned)\W{1,4}(5\d\d|408|499)\b/,
-  /internal (\w+ )?(error|failure|exception)|server error|bad gateway|(service|server|temporarily) (is )?unavailable/,
+  /internal (\w+ )?(error|failure|exception)|(?<!mongo )server error|bad gateway|(service|server|temporarily) (is )?unavailable/,
   /(backend|fatal) error|\boverloaded\b|out of memory|no space left|disk (is )?full|i\/o error|input\/output error/,
   // gRPC, as Node, Go and Python print it.
   /(\b\d\d? |code = |status code\.)(cancell?ed|unknown|internal|data loss)(:| desc|$)|^\W*internal\W*(:|$)/,
@@ -37,12 +37,13 @@ const UNREADABLE_REPLY = [
   /(parse|parsing|decode|decoding|unmarshal|deserialize|read|reading) (\w+ ){0,2}(response|reply)\b/,
   /(invalid|malformed|unexpected|bad|unreadable) ([\w/]+ ){0,2}(response|reply|result|output)\b(?! (format|type|path|dir|file|url|to))/,
   /(output|response|result) validation|validation errors? for [\w ]*(output|response)\b|structured content|output schema/,
+  /expected http\/|received message larger|max ?(buffer|content length)|(response|reply|stdout) (\w+ ){0,2}(too large|larger)/,
 ];
 
 const KILLED = [
   /\bsig(kill|term|segv|abrt|int|bus)\b|signal: \w|(killed|terminated) (by|with) signal|\boom ?killed|segmentation fault/,
   new RegExp(`exit(ed with)? (code|status):? (-\\d|(${KILLED_CODES.join('|')})\\b)`),
-  /\bcrashed\b|\bpanic(ked)?\b|runtime error: /,
+  /\bcrashed\b|\bpanic(ked)?\b/,
 ];
 
 /** The tool admits that it had written before it failed. */
@@ -84,8 +85,11 @@ const EITHER = [
   /(failed to|could not|couldn't|unable to|error) (fetch|retriev|get|load|verify|confirm)/,
   // What did not fit may be the reply.
   /invalid (json|response|output)|validation errors? for (?![\w ]*arguments|call\[)/,
+  /\b(response|reply|result) (is|was|has|had|did|does|missing|lacks)\b|\b(in|from) (\w+ ){0,2}(response|reply|result)\b/,
+  // The rows before the bad one stay written.
+  /bulk write/,
   // An earlier request is still at work, or SMTP put off a message that it had been given.
-  /in progress|being processed|message failed: 4\d\d/,
+  /in.progress|being processed|message failed: 4\d\d/,
 ];
 
 const PLAIN = [
@@ -94,34 +98,43 @@ const PLAIN = [
   /\b(required|missing|must|should (be|have|match))\b|(cannot|can't|can not) be (empty|blank|null|negative)|\bexpected .{1,60}(received|got)\b/,
   /too (long|short|large|big|small|many|few)|out of range|\bexceeds\b|unsupported|not supported|\bunrecogni[sz]ed|ambiguous (?!result)/,
   /unknown (column|field|tool|argument|option|parameter|property|user|key|command|type|table|database)|no recipients/,
+  /\b(wrong|incorrect)(type| (number|kind|type|\w+ value))|mismatch|\brequires\b|immutable|\bunimplemented|no value provided/,
+  /(greater|more|less|fewer|larger|smaller) (\w+ )?than|cannot (apply|type)|parse url|parsing (css )?selector/,
   // It is not there, or is there already.
   /not ?found|no such|(does not|doesn't|do not) (exist|match)|(could not|couldn't|cannot|can't|unable to) (find|locate)/,
   /no (\w+ ){1,3}(found|named)|no match|\balready\b|duplicate|\bconflict\b|file exists|(is|not) a directory|not empty/,
   // It is not allowed.
   /not (allowed|permitted|authori[sz]ed|authed|in channel)|denied|forbidden|unauthori[sz]ed|unauthenticated|read.only/,
   /authentication failed|bad credentials|insufficient|declined|\bexpired\b|is archived|precondition/,
+  /\b(is|are) (taken|closed|full|locked|booked|occupied|in use|reserved)\b|sold out|out of stock|fully booked/,
+  /not (eligible|enough (?!data|bytes))|no longer|conditional (check|request) failed/,
   /rate.?limit|throttl|quota|resource exhausted/,
   // A 4xx, and SMTP's refusals.
   /((^|[:('[]) ?|(status|code|http|error|returned|with)\W{1,4})4[0-3]\d\b(?![.,]\d)|\b5\d\d[ -]5\.\d\.\d|recipients were rejected/,
   // The model's SQL, page or command.
   /syntax error|sql syntax|violat(es|ion)|constraint|division by zero|has no column|integrity error|programming error/,
+  /have a default value|values were supplied|incomplete input/,
   /not (visible|enabled|editable|an? <?(input|select))|command failed|exit(ed with)? (code|status):? [1-9]/,
   /\be(noent|exist|acces|perm|isdir|notdir|notempty)\b/,
 ];
 
 /** Matched as written, since "SyntaxError" is a crash and "syntax error" is the model's SQL. */
 const CRASH = [
-  /(?<![\w.])(Type|Reference|Range|Syntax|Key|Index|Attribute|Name|UnboundLocal|ZeroDivision|Recursion|Assertion)Error\b(?!: syntax error)/,
-  /NullPointerException|NullReferenceException|NoMethodError/,
+  /(?<![\w.])(Type|Reference|Range|Syntax|URI|DataClone|Key|Index|Attribute|Name|UnboundLocal|ZeroDivision|Recursion|Assertion)Error\b(?!: syntax error)/,
+  /NullPointerException|NullReferenceException|NoMethodError|runtime error: /,
   // The usual messages of JavaScript, and then of Python, whose KeyError is only the key.
   /Cannot (read|set|destructure|convert) (propert|undefined)|is not (a function|defined|iterable|a constructor)|Maximum call stack/,
-  /Invalid time value|circular structure|serialize a BigInt|before initialization|argument must be of type|Unexpected token/,
+  /Invalid time value|circular structure|serialize a BigInt|before initialization|argument must be of type|URI malformed/,
+  /Unexpected token(?!.* selector)|Assignment to constant|Expected values to be/,
   /object (has no attribute|is not \w+able)|index out of range|not JSON serializable|indices must be|unsupported operand/,
-  /positional argument|unexpected keyword argument|values to unpack|^Error: +'\w+'$/,
+  /positional argument|unexpected keyword argument|values to unpack|\(\) argument must|^Error: +'\w+'$/,
 ];
 
-/** An error that a browser reports from the script that it was given. */
-const IN_THE_PAGE = /\b(page|frame|locator)\.\w*evaluate\w*: /i;
+/** `fetch` throws a TypeError for these too. */
+const NO_CRASH = [...NETWORK, /(invalid|parse) url/];
+
+/** A database that undid the work, and says so with an alarming word. */
+const ROLLED_BACK = /\b10 ABORTED\b|code = Aborted|transaction is aborted|EXECABORT|Lock wait timeout|deadlock/gi;
 
 const ADDRESS =
   /\bhttps?:\/\/[^\s'"]*[^\s'":]|(?<=^|[\s'"`(])[.~]{0,2}\/[^\s'":]+|[\w/-]{1,80}\.(txt|md|json|[jt]sx?|py|log|csv|ya?ml|html|pdf|sh|go)\b|[\w.+-]{1,64}@[\w.-]+/g;
@@ -129,10 +142,10 @@ const QUOTED = /"[^"]*"|(?<!\w)'[^']*'|`[^`]*`/g;
 
 /** An alarming word or number where it is the name of something. */
 const AS_A_NAME = [
-  /\b(invalid|unknown|missing|column|field|parameter|argument|option|property|table|named|for|failed|found|exists?|no such \w+):? [\w.-]*(timeout|abort)\w*(?= value|$)/gi,
+  /\b(invalid|unknown|missing|column|field|parameter|argument|option|property|table|named|for|failed|found|exists?|(no such|unknown) \w+):? [\w.-]*(timeout|abort)\w*(?= value|$)/gi,
   /\b(invalid|unknown|missing|column|field|parameter|argument|option|property|table|named) [\w.-]*(timeout|abort)\w*/gi,
   /(timeout|abort)\w*(?=:? (must|should be|is required|required|expected|invalid|cannot be|value|parameter|is not|not found))/gi,
-  /\b(?<=(found|exists?|no such \w{1,20}|invalid \w{1,20}): )\d{3}$|transaction is aborted/gi,
+  /\b(?<=(found|exists?|no such \w{1,20}|invalid \w{1,20}): )\d{3}$/gi,
 ];
 
 /**
@@ -142,11 +155,11 @@ const AS_A_NAME = [
  * @param ranScript A crash is then that of the model's own script.
  */
 export function signsOfWords(name: string, line: string, echoes: string[], ranScript: boolean): Sign[] {
-  const isScript = ranScript || IN_THE_PAGE.test(line);
-  const read = (text: string): Sign[] => signsIn(name, text, isScript);
+  const read = (text: string): Sign[] => signsIn(name, text, ranScript);
   const said = line
     .replace(QUOTED, (quote) => (echoes.includes(quote.slice(1, -1)) ? '""' : quote))
-    .replace(ADDRESS, '…');
+    .replace(ADDRESS, '…')
+    .replace(ROLLED_BACK, 'conflict');
 
   // What is quoted, echoed or named may be anyone's words, but it may also be the cause. So it is left out only if the
   // rest is plain by itself.
@@ -156,19 +169,21 @@ export function signsOfWords(name: string, line: string, echoes: string[], ranSc
     .filter((echo) => /\s/.test(echo))
     .reduce((text, echo) => text.replaceAll(echo, '…'), own);
   const signs = read(withoutEchoes);
-  return signs.includes('plain') ? signs : read(said);
+  if (!signs.includes('plain')) return read(said);
+  // One quoted word is a name. A quoted sentence that the model did not write may be the cause after all.
+  const sentences = (said.match(QUOTED) ?? []).filter((quote) => quote.includes(' '));
+  return signsIn('', sentences.join(' '), ranScript).includes('cut_off') ? [...signs, 'either'] : signs;
 }
 
-function signsIn(name: string, line: string, isScript: boolean): Sign[] {
+function signsIn(name: string, line: string, ranScript: boolean): Sign[] {
   const parts = [wordsIn(name), wordsIn(line)];
   const has = (table: RegExp[]): boolean => table.some((pattern) => parts.some((part) => pattern.test(part)));
 
   if (has(CUT_OFF)) return ['cut_off'];
   if (has(CONNECT_TIMEOUT)) return ['never_connected'];
   if (has(TIMEOUT)) return ['cut_off'];
-  // `fetch` reports the network's failures as a TypeError.
-  if (!has(NETWORK) && CRASH.some((pattern) => pattern.test(line) || pattern.test(`${name}: ${line}`))) {
-    return [isScript ? 'plain' : 'cut_off'];
+  if (!has(NO_CRASH) && CRASH.some((pattern) => pattern.test(line) || pattern.test(`${name}: ${line}`))) {
+    return [ranScript ? 'plain' : 'cut_off'];
   }
 
   const signs: Sign[] = [];

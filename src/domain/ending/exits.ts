@@ -24,6 +24,17 @@ export function exitOf(value: unknown): 'clean' | 'failed' | 'killed' | undefine
   return code < 0 || KILLED_CODES.includes(code) ? 'killed' : 'failed';
 }
 
+/** What a failed command's runner says in its own words, such as that it gave up waiting. */
+export function saidBesideOutput(value: unknown): unknown[] {
+  const has = (name: string): boolean => field(value, name) !== undefined;
+  // Some tools call stderr `error`, and some make it their message.
+  const errorIsOutput = !has('stderr') && (has('stdout') || has('output'));
+  const outputs = ['stderr', 'stdout'].map((name) => textField(value, name).slice(0, 100).trim()).filter(Boolean);
+  return [field(value, 'message'), errorIsOutput ? undefined : field(value, 'error')].filter(
+    (said) => typeof said !== 'string' || !outputs.some((output) => said.slice(0, 200).trimStart().startsWith(output)),
+  );
+}
+
 /** A sandbox's HTTP status may stand beside the command's output. */
 function isHttpStatus(name: string | undefined, code: number): boolean {
   return (name === 'status' || name === 'code') && ((code >= 200 && code <= 204) || code > 255);

@@ -1,10 +1,10 @@
 // Which kind a complaint is, by its name, code and first line, and those of its causes.
 import { fieldsOf, hasScript, textsOf, type InputField } from './echoes';
 import { signOfCode, signOfStatus, type Sign } from './error-codes';
-import { lineOf, MAX_TEXT, signOfCallLog } from './error-lines';
+import { causeIn, lineOf, MAX_TEXT, signOfLayout } from './error-lines';
 import { signsOfWords } from './error-phrases';
 import type { Complaint } from './evidence';
-import { exitOf } from './exits';
+import { exitOf, saidBesideOutput } from './exits';
 import { field, firstItems, isList, isObject, objectIn, textField } from './peek';
 
 /** How many errors and causes are read. It also ends a cycle. */
@@ -29,7 +29,7 @@ export function kindOf(said: unknown[], input: unknown): Complaint['kind'] {
   for (const part of parts) {
     const reading = typeof part === 'string' ? readText('', part, fields) : readValue(part, fields);
     for (const sign of reading.signs) signs.add(sign);
-    for (const cause of reading.causes) {
+    for (const cause of reading.causes.filter(Boolean)) {
       if (parts.size < MAX_PARTS) parts.add(cause);
       // What is left unread may be a timeout.
       else if (!parts.has(cause)) signs.add('either');
@@ -50,7 +50,8 @@ function readValue(error: unknown, fields: InputField[]): Reading {
   if (!isObject(error)) return { signs: [signOfStatus({ status: error })], causes: [] };
 
   const exit = exitOf(error);
-  if (exit === 'killed' || exit === 'failed') return { signs: [exit === 'killed' ? 'cut_off' : 'plain'], causes: [] };
+  if (exit === 'killed') return { signs: ['cut_off'], causes: [] };
+  if (exit === 'failed') return { signs: ['plain'], causes: saidBesideOutput(error) };
 
   // An issue of Zod's. If it is not about a field of the input, what was rejected may be the reply.
   if (isList(field(error, 'path')) && textField(error, 'code')) {
@@ -66,7 +67,7 @@ function readValue(error: unknown, fields: InputField[]): Reading {
   const name = NAME_FIELDS.map((key) => nameIn(field(error, key))).filter(Boolean);
   const message = MESSAGE_FIELDS.map((key) => textField(error, key)).find(Boolean) ?? '';
   const text = readText(name.join(': '), message, fields);
-  return { signs: [status, ...text.signs], causes: [...text.causes, ...causes.filter(Boolean)] };
+  return { signs: [status, ...text.signs], causes: [...text.causes, ...causes] };
 }
 
 /** A negative number is a code of JSON-RPC. */
@@ -77,8 +78,8 @@ function nameIn(value: unknown): string {
 
 function readText(name: string, text: string, fields: InputField[]): Reading {
   let line = lineOf(text);
-  const callLog = signOfCallLog(line, text);
-  if (callLog) return { signs: [callLog], causes: [] };
+  const sign = signOfLayout(line, text);
+  if (sign) return { signs: [sign], causes: [] };
 
   // A message often ends in the JSON of its cause.
   const jsonAt = line.search(/\{\s*("|$)|\[\s*(\{|$)/);
@@ -86,7 +87,7 @@ function readText(name: string, text: string, fields: InputField[]): Reading {
   if (json && hasWords(json)) line = line.slice(0, jsonAt);
 
   const echoes = textsOf(fields).filter((each) => each !== '' && line.includes(each));
-  return { signs: signsOfWords(name, line, echoes, hasScript(fields)), causes: json ? [json] : [] };
+  return { signs: signsOfWords(name, line, echoes, hasScript(fields)), causes: [json, causeIn(line, text)] };
 }
 
 function fromFirst(text: string, start: string): string {

@@ -53,6 +53,7 @@ export function keysOf(value: unknown): string[] {
 
 const MAX_JSON = 1024 * 1024;
 const HEAD = 16 * 1024;
+const LONGEST_KEY = 1000;
 
 /** The object or list that the text spells. Of a very long object, only the first fields. */
 export function objectIn(text: string): object | undefined {
@@ -64,20 +65,21 @@ export function objectIn(text: string): object | undefined {
   }
 }
 
+/** The start of the JSON, closed after the last field that fits, or inside a text that does not. */
 function firstFields(json: string): string {
-  let end = 0;
-  let depth = 0;
-  let inString = false;
+  let whole = '';
+  let closers = '';
+  let quoteAt = -1;
   for (let at = 0; at < HEAD; at++) {
     const char = json[at];
-    if (char === '\\') at++;
-    else if (char === '"') inString = !inString;
-    else if (inString) continue;
-    else if (char === '{' || char === '[') depth++;
-    else if (char === '}' || char === ']') depth--;
-    else if (char === ',' && depth === 1) end = at;
+    if (char === '\\') at += json[at + 1] === 'u' ? 5 : 1;
+    else if (char === '"') quoteAt = quoteAt < 0 ? at : -1;
+    else if (quoteAt >= 0) whole = at - quoteAt > LONGEST_KEY ? `${json.slice(0, at)}"${closers}` : whole;
+    else if (char === '{' || char === '[') closers = (char === '{' ? '}' : ']') + closers;
+    else if (char === '}' || char === ']') closers = closers.slice(1);
+    else if (char === ',') whole = json.slice(0, at) + closers;
   }
-  return `${json.slice(0, end)}}`;
+  return whole;
 }
 
 /** Where HTTP clients keep credentials, on their errors and responses. */
