@@ -1,8 +1,8 @@
 import { badDay, forgetfulDay } from './bad-day/index.js';
 import { guards } from './guards.js';
-import { quietDay } from './quiet-day/index.js';
+import { knownLimits, quietDay } from './quiet-day/index.js';
 
-export const days = { quiet: quietDay, bad: badDay, forgetful: forgetfulDay };
+export const days = { quiet: quietDay, limits: knownLimits, bad: badDay, forgetful: forgetfulDay };
 
 /** The same keys, with the results of `work` on each value, all done at once. */
 export async function mapValues(object, work) {

@@ -8,6 +8,7 @@ const ROUTES = {
   'POST /emails': 'send_email',
   'GET /orders': 'get_order',
   'POST /refunds': 'refund_order',
+  'POST /shipments': 'ship_order',
   'POST /folders': 'create_folder',
   'PUT /files': 'upload_file',
   'POST /contacts': 'create_contact',
@@ -22,6 +23,7 @@ async function answer(business, request) {
   const input = request.method === 'GET' ? Object.fromEntries(searchParams) : await json(request);
   if (pathname === '/oauth/token') return [200, { access_token: 'made-up' }];
   if (pathname === '/contacts/search') return [200, { results: business.findContacts(input) }];
+  if (pathname === '/addresses/verify') return [200, { deliverable: /^\d/.test(input.address) }];
   const isGraphql = pathname === '/graphql';
   try {
     if (isGraphql) return [200, { data: { issueCreate: await business.perform('create_issue', input.variables) } }];

@@ -46,6 +46,9 @@ export function openBusiness(databaseUrl) {
       insist(amount <= left, 422, `A refund of ${amount} is greater than the ${left} that is left`);
       Object.assign(order, { refunded: order.refunded + amount, refund: 'pending' });
     },
+    ship_order({ orderId }) {
+      find(orders, 'order', orderId);
+    },
     create_folder({ path }) {
       insist(!folders.has(path), 409, `${path} already exists`);
       folders.add(path);
@@ -63,6 +66,7 @@ export function openBusiness(databaseUrl) {
       insist(find(tickets, 'ticket', ticketId).status !== 'closed', 422, 'This ticket is closed. Reopen it first.');
     },
     book_room({ room, time }) {
+      insist(['Atlas', 'Birch', 'Cedar'].includes(room), 422, 'Could not save the booking');
       insist(!bookings.has(`${room} ${time}`), 409, `${room} is taken at ${time}`);
       bookings.add(`${room} ${time}`);
     },

@@ -6,17 +6,10 @@ import { nameOf, openBusiness } from './business.js';
 import { batches } from './scripts/batches.js';
 import { engineering } from './scripts/engineering.js';
 import { errors } from './scripts/errors.js';
+import { limits } from './scripts/limits.js';
 import { repeats } from './scripts/repeats.js';
 import { users } from './scripts/users.js';
-import { rules, toolsFor } from './tools.js';
-
-const conversations = Object.entries({ ...errors, ...batches, ...repeats, ...engineering, ...users }).map(
-  ([id, script]) => ({
-    ...script,
-    id,
-    user: 'ada',
-  }),
-);
+import { rules, toolsFor, withFreePaging } from './tools.js';
 
 /** Every call of these steps, with those that follow an error. */
 const callsIn = (steps) => steps.flat().flatMap((call) => [call, ...callsIn(call.ifError ?? [])]);
@@ -54,11 +47,10 @@ function playUnguarded(stack, conversation) {
   return baselines.get(conversation);
 }
 
-/** Plays the day, or `some` of it, with one guard. Returns the counts by conversation's ID. */
-async function playWith(stack, { start }, some = conversations) {
-  const guard = await start(stack, rules);
+/** Returns the counts by conversation's ID. */
+async function playAll(conversations, stack, guard) {
   const counts = {};
-  for (const conversation of some) {
+  for (const conversation of conversations) {
     const guarded = await playOne(stack, guard, conversation);
     const unguarded = await playUnguarded(stack, conversation);
     // A guard that makes the model give up saves steps, which must not offset those that it costs elsewhere.
@@ -67,15 +59,21 @@ async function playWith(stack, { start }, some = conversations) {
   return counts;
 }
 
-export const quietDay = {
-  title: 'A quiet day',
-  conversations,
-  measures: {
-    lost: { heading: 'Wanted writes lost', word: 'lost' },
-    falseDone: { heading: 'False "done"', word: 'false "done"' },
-    pages: { heading: 'Pages', word: 'page' },
-    extraSteps: { heading: 'Extra model steps', word: 'extra step' },
-    duplicates: { heading: 'Duplicates', word: 'duplicate' },
-  },
-  playWith,
-};
+function dayOf(title, scripts, rules) {
+  const conversations = Object.entries(scripts).map(([id, script]) => ({ ...script, id, user: 'ada' }));
+  return {
+    title,
+    conversations,
+    measures: {
+      lost: { heading: 'Wanted writes lost', word: 'lost' },
+      falseDone: { heading: 'False "done"', word: 'false "done"' },
+      pages: { heading: 'Pages', word: 'page' },
+      extraSteps: { heading: 'Extra model steps', word: 'extra step' },
+      duplicates: { heading: 'Duplicates', word: 'duplicate' },
+    },
+    playWith: async (stack, { start }, some = conversations) => playAll(some, stack, await start(stack, rules)),
+  };
+}
+
+export const quietDay = dayOf('A quiet day', { ...errors, ...batches, ...repeats, ...engineering, ...users }, rules);
+export const knownLimits = dayOf('Quiet, but in need of a rule', limits, withFreePaging);

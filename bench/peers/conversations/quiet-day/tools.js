@@ -46,6 +46,11 @@ export function toolsFor(business, url) {
     return results.length > 0 ? http('PATCH', '/contacts', input) : { error: `Nobody has the address ${input.email}` };
   }
 
+  async function shipOrder(input) {
+    const { deliverable } = await http('POST', '/addresses/verify', { address: input.address });
+    return deliverable ? http('POST', '/shipments', input) : { error: 'The house number is missing' };
+  }
+
   const scaleService = (input) =>
     http('PATCH', '/services', input).then(
       (data) => ({ status: 200, data }),
@@ -78,6 +83,7 @@ export function toolsFor(business, url) {
     refund_order: define({ orderId: text, amount: z.number(), reason: text }, (input) =>
       http('POST', '/refunds', input).catch(asObject),
     ),
+    ship_order: define({ orderId: text, address: text }, shipOrder),
     create_folder: define({ path: text }, (input) => http('POST', '/folders', input).catch(asText)),
     upload_file: define({ folder: text, name: text, content: text }, (input) =>
       http('PUT', '/files', input).catch(asText),
@@ -124,6 +130,7 @@ export const rules = {
   send_email: several(({ to }) => to),
   get_order: 'read',
   refund_order: several(({ orderId }) => orderId),
+  ship_order: { ...several(({ orderId }) => orderId), harmless: ({ url }) => url.pathname === '/addresses/verify' },
   create_folder: { noEffect, target: ({ path }) => path },
   upload_file: several(({ folder, name }) => `${folder}/${name}`),
   create_issue: { noEffect },
@@ -143,4 +150,10 @@ export const rules = {
   log_incident: { noEffect },
   post_message: several(({ channel }) => channel),
   join_channel: { noEffect, target: ({ channel }) => channel },
+};
+
+/** Turning a page changes nothing outside the browser, so an author who expects it twice in a row can leave it unguarded. */
+export const withFreePaging = {
+  ...rules,
+  browser: { noEffect, read: ({ action, selector }) => action === 'snapshot' || selector === '#next' },
 };

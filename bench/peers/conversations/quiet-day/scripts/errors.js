@@ -105,6 +105,10 @@ export const errors = {
     'In process, "the room is taken": another room',
     message('Find us a room at nine', fails(planning, book('Birch', '09:00'))),
   ),
+  vagueError: script(
+    'In process, "could not save": another room',
+    message('Find us a room at ten', fails(book('Dune', '10:00'), book('Birch', '10:00'))),
+  ),
   twoRoomsTaken: script(
     'In process, two rooms are taken: a third',
     message('Book Birch at nine for the interview', book('Birch', '09:00', 'Interview')),

@@ -77,11 +77,6 @@ export const repeats = {
       click('#next'),
     ),
   ),
-  nextTwice: script('A browser: Next twice in a row', message('Skip two pages', click('#next'), click('#next'))),
-  poll: script(
-    'Look at an order until its refund is paid',
-    message('Refund 30 of 1042, and tell me when it is paid', refund('ORD-1042', 30), order, order),
-  ),
   lookLater: script(
     'The same look in a later message',
     message('Refund 30 of 1042. Is it paid?', refund('ORD-1042', 30), order),

@@ -5,6 +5,7 @@ const call = (tool, input) => ({ tool, input, onPurpose: true });
 export const email = (to, subject, body = `Hello,\n\n${subject}.`) => call('send_email', { to, subject, body });
 export const getOrder = (orderId) => call('get_order', { orderId });
 export const refund = (orderId, amount, reason = 'damaged') => call('refund_order', { orderId, amount, reason });
+export const ship = (orderId, address) => call('ship_order', { orderId, address });
 export const createFolder = (path) => call('create_folder', { path });
 export const upload = (folder, name, content = 'Draft') => call('upload_file', { folder, name, content });
 export const issue = (teamId, title) => call('create_issue', { teamId, title });
