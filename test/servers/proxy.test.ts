@@ -1,113 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import type { Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { serve } from '@hono/node-server';
-import {
-  Client as Host,
-  InMemoryTransport,
-  type CallToolResult,
-  type ElicitResult,
-} from '@modelcontextprotocol/client';
+import type { CallToolResult } from '@modelcontextprotocol/client';
 import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/server';
-import { createClient, type Client } from 'onceward';
 import { startSocketProxy } from 'onceward/testing';
 import { endingOf } from '../../src/agents/proxy/endings';
-import { McpProxy, type ProxyOptions } from '../../src/agents/proxy/proxy';
 import { upstreamUrl } from '../../src/agents/proxy/upstream';
+import { answerIn, ordered, says, useProxies, type Launch } from '../support/agents/proxy';
 import { createShop } from '../support/agents/shop';
-import { silent, sql, until, useFixtures } from '../support/core';
+import { sql, until } from '../support/core';
 import { ledgerWithClock } from '../support/ledger';
-import { useServers } from '../support/servers';
 
-const servers = useServers();
-const start = useFixtures(servers);
-let client: Client;
-beforeAll(async () => {
-  client = await createClient({ databaseUrl: servers.settings.databaseUrl, temporal: false, logger: silent });
-});
-afterAll(() => client.close());
+const { servers, start, scene, listen } = useProxies();
 
-interface Launch extends Partial<ProxyOptions> {
-  fingerprint?: string;
-  environment?: string;
-  /** The user, in a host that offers elicitation. */
-  user?(question: string): ElicitResult;
-  modern?: boolean;
-}
-
-const says = (answer: string): ElicitResult => ({ action: 'accept', content: { answer } });
-const ordered = (item: string) => ({ content: [{ type: 'text', text: `Ordered ${item}` }] });
-
-/** Our own part of a result. */
-function answerIn({ content }: CallToolResult) {
-  const note = content.find((block) => block.type === 'text' && block.text.includes('"effect"'));
-  return note?.type === 'text' ? JSON.parse(note.text) : undefined;
-}
-
-/** A shop and a tenant for one test. Each `launch` is a new proxy in front of it. */
-function scene(ledger = client) {
-  const tenant = randomUUID();
-  const made: string[] = [];
-  let next: (() => unknown) | undefined;
-  const make = (item: string) => {
-    made.push(item);
-    const then = next;
-    next = undefined;
-    return then?.();
-  };
-
-  async function inMemory(fingerprint: string, environment?: string) {
-    const [transport, far] = InMemoryTransport.createLinkedPair();
-    await createShop({ make }).connect(far);
-    return { transport, fingerprint, environment, label: 'shop', redact: (text: string) => text };
-  }
-
-  return {
-    tenant,
-    made,
-    make,
-    failNext: (message = 'Timed out') => void (next = () => Promise.reject(new Error(message))),
-    /** The next object is made, and not answered until this is called. */
-    holdNext(error?: Error) {
-      let release = () => {};
-      const held = new Promise<void>((resolve) => (release = resolve));
-      next = () => held.then(() => error && Promise.reject(error));
-      start.defer(release);
-      return release;
-    },
-    statuses: async () => (await ledger.list({ tenant })).operations.map(({ status }) => status).reverse(),
-
-    async launch({ fingerprint = 'a', environment, user, modern, ...options }: Launch = {}) {
-      const [near, far] = InMemoryTransport.createLinkedPair();
-      const upstream = options.upstream ?? (await inMemory(fingerprint, environment));
-      const proxy = new McpProxy({
-        host: far,
-        upstream,
-        connect: async () => ledger,
-        tenant,
-        credential: 'c',
-        ...options,
-      });
-      const ended = proxy.run().catch((error: Error) => error.message);
-      const host = new Host(
-        { name: 'test', version: '1' },
-        { capabilities: user ? { elicitation: {} } : {}, ...(modern && { versionNegotiation: { mode: 'auto' } }) },
-      );
-      if (user) host.setRequestHandler('elicitation/create', ({ params }) => user(params.message));
-      const close = () => host.close().then(() => ended);
-      start.defer(close);
-      await host.connect(near);
-      // Having listed them, the client checks every answer against its tool's output schema.
-      await host.listTools().catch(() => {});
-      const call = (name: string, item: unknown, _meta?: Record<string, unknown>, signal?: AbortSignal) =>
-        host.callTool({ name, arguments: { item }, _meta }, { signal });
-      return { host, call, close, ended };
-    },
-  };
-}
-
-test('different writes all go through untouched, and an identical one gets the first result, after a restart too', async () => {
+test('different writes all go through untouched, and an identical one gets an offer, after a restart too', async () => {
   const { launch, made, statuses } = scene();
   const first = await launch();
   expect(await first.call('order', 'tea')).toEqual(ordered('tea'));
@@ -116,12 +20,32 @@ test('different writes all go through untouched, and an identical one gets the f
 
   const second = await launch();
   const again = await second.call('order', 'tea');
-  expect(answerIn(again)).toMatchObject({ reason: 'held', earlier: { status: 'succeeded' } });
-  expect(again.content.slice(1)).toEqual(ordered('tea').content);
+  const earlier = { status: 'succeeded', result: ordered('tea') };
+  expect(answerIn(again)).toMatchObject({ reason: 'held', again: expect.any(String), earlier });
+  // The old result must not pass for a fresh one.
+  expect(again.content).toHaveLength(1);
   expect(again.isError).toBeFalsy();
   expect(await second.call('order', 'egg')).toEqual(ordered('egg'));
   expect(made).toEqual(['tea', 'jam', 'egg']);
   expect(await statuses()).toEqual(['succeeded', 'succeeded', 'succeeded']);
+});
+
+test('an offer is taken once, by an argument that only writes list and that the server never sees', async () => {
+  const { launch, made, ledger, tenant } = scene();
+  const { host } = await launch();
+  const withArgument = (await host.listTools()).tools.filter(
+    ({ inputSchema }) => inputSchema.properties?.onceward_again,
+  );
+  expect(withArgument.map(({ name }) => name)).toEqual(['order', 'note', 'invoice', 'route', 'confirm_first']);
+
+  const order = (again?: string) => host.callTool({ name: 'order', arguments: { item: 'tea', onceward_again: again } });
+  expect(await order('')).toEqual(ordered('tea'));
+  const { again } = answerIn(await order('made up'));
+  expect(await order(again)).toEqual(ordered('tea'));
+  expect(answerIn(await order(again))).toMatchObject({ reason: 'held' });
+  expect(made).toEqual(['tea', 'tea']);
+  const [taken] = (await ledger.list({ tenant })).operations;
+  expect((await ledger.get(taken!)).input).toEqual({ item: 'tea' });
 });
 
 test("two servers' tools of one name never meet, and nor do two conversations", async () => {
@@ -146,7 +70,7 @@ describe('the same command in another environment, which may be another account 
     expect(answerIn(atHome)).toMatchObject({ status: 'refused', effect: 'none', earlier: { status: 'succeeded' } });
     expect(answerIn(atHome).message).toMatch(/another environment.*NOT done in this account/);
     expect(atHome.structuredContent).toBeUndefined();
-    expect((await work.call('invoice', 'tea', meta)).structuredContent).toEqual({ of: 'tea' });
+    expect(answerIn(await work.call('invoice', 'tea', meta)).earlier.result.structuredContent).toEqual({ of: 'tea' });
     expect(made).toEqual(['tea']);
   });
 
@@ -160,7 +84,7 @@ describe('the same command in another environment, which may be another account 
   });
 
   test("neither resends nor looks up the other's operation, because its key and its object are that account's", async () => {
-    const { launch, made, holdNext, tenant } = scene();
+    const { launch, made, holdNext, tenant, ledger } = scene();
     const lookedUpIn: string[] = [];
     const inEnvironment = (environment: string) => {
       const lookup = async () => (lookedUpIn.push(environment), { found: false as const });
@@ -175,7 +99,7 @@ describe('the same command in another environment, which may be another account 
     cancelled.abort();
     await Promise.all([first, work.host.listTools()]);
     release();
-    await until(async () => (await client.list({ tenant })).operations[0]!.needsOperator);
+    await until(async () => (await ledger.list({ tenant })).operations[0]!.needsOperator);
 
     const atHome = answerIn(await home.call('order', 'tea'));
     expect([made, lookedUpIn]).toEqual([['tea'], []]);
@@ -294,7 +218,7 @@ test('an identical call goes through once the 15 minutes are over', async () => 
   expect(made).toHaveLength(2);
 });
 
-test("isError is doubt, with the server's text, and holds a rewording", async () => {
+test("an error that was cut off is doubt, with the server's text, and holds a rewording", async () => {
   const { launch, made, failNext, statuses } = scene();
   const { call } = await launch();
   failNext();
@@ -306,19 +230,30 @@ test("isError is doubt, with the server's text, and holds a rewording", async ()
   expect({ made, statuses: await statuses() }).toEqual({ made: ['tea'], statuses: ['unknown'] });
 });
 
-test('bad arguments, an unknown tool, a noEffect rule and a local error hold nothing, and pass as they are', async () => {
+test('bad arguments, an unknown tool and what a noEffect rule names have failed, and pass as they are', async () => {
   const { launch, made, failNext, statuses } = scene();
   const noEffect = ({ result }: { result?: CallToolResult }) => JSON.stringify(result).includes('Sold out');
   const { call } = await launch({ rules: { order: { noEffect } } });
   expect(await call('order', 7)).toEqual({ isError: true, content: [{ type: 'text', text: expect.any(String) }] });
   await expect(call('missing', 'tea')).rejects.toMatchObject({ code: -32602 });
-  for (const tool of ['order', 'note']) {
-    failNext('Sold out');
-    expect(await call(tool, 'tea')).toEqual({ isError: true, content: [{ type: 'text', text: 'Sold out' }] });
-    expect(await call(tool, 'tea')).toEqual(ordered('tea'));
-  }
-  expect(made).toHaveLength(4);
-  expect(await statuses()).toEqual(['failed', 'failed', 'failed', 'succeeded', 'abandoned', 'succeeded']);
+  failNext('Sold out');
+  expect(await call('order', 'tea')).toEqual({ isError: true, content: [{ type: 'text', text: 'Sold out' }] });
+  expect(await call('order', 'tea')).toEqual(ordered('tea'));
+  expect(made).toHaveLength(2);
+  expect(await statuses()).toEqual(['failed', 'failed', 'failed', 'succeeded']);
+});
+
+test.each(['order', 'note'])("whatever %s's hints say, an error is judged by its words", async (tool) => {
+  const { launch, made, failNext, statuses } = scene();
+  const { call } = await launch();
+  failNext('No such item');
+  expect(await call(tool, 'tae')).toEqual({ isError: true, content: [{ type: 'text', text: 'No such item' }] });
+  expect(await call(tool, 'tea')).toEqual(ordered('tea'));
+  failNext('Timed out');
+  await call(tool, 'jam');
+  expect(answerIn(await call(tool, 'some jam'))).toMatchObject({ reason: 'held' });
+  expect(made).toEqual(['tae', 'tea', 'jam']);
+  expect(await statuses()).toEqual(['errored', 'succeeded', 'unknown']);
 });
 
 test.each([
@@ -328,6 +263,10 @@ test.each([
   ['MCP error -32602: Input validation error: Invalid arguments for tool order: item', 'no_effect'],
   ['MCP error -32602: Tool order not found', 'no_effect'],
   ['MCP error -32602: Tool charge not found', 'doubt'],
+  ['Could not bill: MCP error -32602: Input validation error: Invalid arguments for tool charge: cents', 'doubt'],
+  ['Unknown tool: charge', 'doubt'],
+  ['Unknown tool: order', 'result'],
+  ['MCP error -32602: item is required', 'result'],
   ['MCP error -32602: Output validation error: Invalid structured content for tool order', 'doubt'],
 ])('%j ends in %s', (given, ending) => {
   const body = typeof given === 'string' ? { result: { isError: true, content: [{ text: given }] } } : given;
@@ -335,7 +274,7 @@ test.each([
 });
 
 test('the user is asked whether to do it again, and the answer is recorded as theirs', async () => {
-  const { launch, made, tenant, statuses } = scene();
+  const { launch, made, tenant, statuses, ledger } = scene();
   const user = jest.fn();
   const { call } = await launch({ user, actor: 'ada' });
   await call('order', 'tea');
@@ -350,9 +289,9 @@ test('the user is asked whether to do it again, and the answer is recorded as th
   expect(user).toHaveBeenLastCalledWith('order with {"item":"tea"} was already done. Do it again?');
   expect(made).toEqual(['tea', 'tea', 'jam']);
   expect(await statuses()).toEqual(['succeeded', 'cancelled', 'succeeded', 'succeeded']);
-  const [, approved, denied] = (await client.list({ tenant })).operations;
-  expect(await client.events(approved!)).toContainEqual(expect.objectContaining({ type: 'approved', by: 'ada' }));
-  expect(await client.events(denied!)).toContainEqual(expect.objectContaining({ why: 'denied', by: 'ada' }));
+  const [, approved, denied] = (await ledger.list({ tenant })).operations;
+  expect(await ledger.events(approved!)).toContainEqual(expect.objectContaining({ type: 'approved', by: 'ada' }));
+  expect(await ledger.events(denied!)).toContainEqual(expect.objectContaining({ why: 'denied', by: 'ada' }));
 });
 
 test('the user is asked whether it happened, and it is sent again only after a no that the rules allow', async () => {
@@ -380,8 +319,8 @@ test('the user is asked whether it happened, and it is sent again only after a n
 });
 
 test('while the ledger is away a write is not sent and reads work, and then writes do again', async () => {
-  const { launch, made } = scene();
-  const connect = jest.fn(async () => client).mockRejectedValueOnce(new Error('Connection refused'));
+  const { launch, made, ledger } = scene();
+  const connect = jest.fn(async () => ledger).mockRejectedValueOnce(new Error('Connection refused'));
   const { call } = await launch({ connect });
   expect(answerIn(await call('order', 'tea')).message).toMatch(
     /^This call was not run, because its record cannot be reached\./,
@@ -404,30 +343,22 @@ test('a ledger that goes away after the start stops writes and nothing else', as
 });
 
 test("each call's subjects count for erasure, and explain has the host's tool-call IDs", async () => {
-  const { launch, tenant } = scene();
+  const { launch, tenant, ledger } = scene();
   const { call } = await launch();
   await Promise.all([
     call('order', 'tea', { 'onceward/subjects': 'ada', 'onceward/toolCallId': 'one' }),
     call('order', 'jam', { 'onceward/subjects': ['bob'], 'onceward/toolCallId': 'two' }),
     call('order', 'jam', { 'onceward/subjects': ['bob'], 'onceward/toolCallId': 'three' }),
   ]);
-  const [jam, tea] = (await client.list({ tenant })).operations;
+  const [jam, tea] = (await ledger.list({ tenant })).operations;
   expect(jam!.action).toBe('shop-a.order');
-  await until(async () => (await client.explain(jam!)).findings.some(({ layer }) => layer === 'agent_loop'));
-  await client.erase({ tenant, subject: 'bob' });
-  expect(await client.get(jam!)).toMatchObject({ erased: true });
-  expect(await client.get(tea!)).toMatchObject({ erased: false, input: { item: 'tea' } });
+  await until(async () => (await ledger.explain(jam!)).findings.some(({ layer }) => layer === 'agent_loop'));
+  await ledger.erase({ tenant, subject: 'bob' });
+  expect(await ledger.get(jam!)).toMatchObject({ erased: true });
+  expect(await ledger.get(tea!)).toMatchObject({ erased: false, input: { item: 'tea' } });
 });
 
 describe('--url', () => {
-  async function listen(fetch: (request: Request) => Promise<Response>) {
-    const server = serve({ fetch, port: 0, hostname: '127.0.0.1', overrideGlobalObjects: false }) as Server;
-    await once(server, 'listening');
-    const stop = () => server.close().closeAllConnections();
-    start.defer(stop);
-    return { stop, address: `127.0.0.1:${(server.address() as AddressInfo).port}` };
-  }
-
   test('keeps a session, and no secret of the URL reaches the ledger', async () => {
     const { launch, make, made, failNext } = scene();
     const transport = new WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: randomUUID });

@@ -19,6 +19,10 @@ const REFUSALS: number[] = [
 /** The official servers also use "invalid params" for a result that they reject, when the tool has already run. */
 const ABOUT_THE_RESULT = /Invalid (tools\/call|task creation) result|Output validation error/;
 
+/** How the official servers word their refusal of a call. */
+const REFUSAL_OF_A_TOOL =
+  /(?:^|: )(?:Tool (\S+) (?:not found|disabled|requires task)|Invalid arguments for tool (\S+):|Unknown tool: '?([\w./-]*\w))/;
+
 /** `paused` is a server that needs something from the user first, and expects the same call again. */
 export type Ending = 'result' | 'no_effect' | 'paused' | 'doubt';
 
@@ -35,7 +39,10 @@ export function endingOf(tool: string, response: JSONRPCResponse, rule: ToolRule
   if (result.isError !== true) return 'result';
   const text = textOf(response);
   if (ABOUT_THE_RESULT.test(text)) return 'doubt';
-  return isWrappedRefusal(tool, text) ? 'no_effect' : 'result';
+  if (isWrappedRefusal(tool, text)) return 'no_effect';
+  // It reads like a plain refusal, but the tool was already at work when it called the other.
+  const refused = REFUSAL_OF_A_TOOL.exec(text.slice(0, 500))?.slice(1).find(Boolean);
+  return refused === undefined || refused === tool ? 'result' : 'doubt';
 }
 
 /** The server's own words for an error. */
