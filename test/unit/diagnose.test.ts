@@ -24,6 +24,13 @@ test('two writes in one attempt point to the transport', () => {
   expect(given(claimed('a'), answered(1, 1), answered(2, 3)).when()).toEqual([{ layer: 'transport', attempt: 2 }]);
 });
 
+test('so does a resend that was stopped', () => {
+  const sent = { method: 'POST', host: 'api.example.com' };
+  const after = (...requests: object[]) => given(claimed('a'), { ...answered(1, 1), requests } as Event).when();
+  expect(after(sent)).toEqual([]);
+  expect(after(sent, { ...sent, stopped: true })).toEqual([{ layer: 'transport', attempt: 1 }]);
+});
+
 test('a repeat under another ID points to the agent loop, and under the same ID to a replay', () => {
   expect(given(claimed('a')).when(seen('repeat', 'b'))).toEqual([{ layer: 'agent_loop', toolCallIds: ['a', 'b'] }]);
   expect(given(claimed('a')).when(seen('repeat', 'a'))).toEqual([{ layer: 'replay', toolCallIds: ['a'] }]);

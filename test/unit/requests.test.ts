@@ -101,6 +101,20 @@ describe('fates', () => {
     expect(after({ url: 'https://sentry.example.com/api/1/envelope/' })).toBe('answered');
   });
 
+  test('a refusal of another write speaks for that one, and not for a 200 beside it', () => {
+    const mutation = { url: '/graphql', body: { query: 'mutation { close }' } };
+    for (const url of ['/emails', '/graphql']) {
+      const { log, send, fates } = attempt();
+      const other = send('open', { url, body: 'other' })!;
+      send(200, mutation);
+      log.answered(other, { status: 404 });
+      expect(fates()).toEqual(['refused', 'accepted']);
+    }
+    const retried = attempt();
+    for (const end of [429, 200]) retried.send(end, mutation);
+    expect(retried.fates()).toEqual(['not_taken', 'answered']);
+  });
+
   test('an inner call is a write, in its place among the requests', () => {
     const { log, send, fates } = attempt();
     send(200);
@@ -141,6 +155,8 @@ describe('the table of reads', () => {
       { url: 'https://api.github.com/app/installations/7/access_tokens' },
       { url: 'https://api.notion.com/v1/search' },
       { url: '/orders/_search' },
+      { url: 'https://api.intercom.io/contacts/search' },
+      { url: 'https://connect.squareup.com/v2/orders/search' },
       { url: 'https://production.plaid.com/accounts/get' },
       { url: 'https://api.openai.com/v1/chat/completions' },
       { url: '/v1/responses', body: { model: 'small' } },
@@ -173,6 +189,7 @@ describe('the table of reads', () => {
       { url: '/v1/tokens', body: 'card=4242' },
       { url: '/users/7/token' },
       { url: '/saved/search' },
+      { url: '/api/saved_objects/search' },
       { url: '/queries', body: { query: 'query Sales { total }', name: 'Sales' } },
       { url: '/search', method: 'PUT' },
       { url: '/oauth/token', method: 'DELETE' },

@@ -29,14 +29,14 @@ const TOKENS: Row[] = [
 ];
 
 const SEARCHES: Row[] = [
-  { path: /^(\/api)?(\/v\d+)?\/search$/ },
+  { path: /(?<!\/saved?([-_]\w+)?)\/search$/ },
   { path: /^(\/[^/]+)?\/_(search|msearch|count|mget)$/ }, // Elasticsearch
-  { path: /^(\/1)?\/indexes\/[^/]+\/(search|query|queries)$/ }, // Algolia, Meilisearch
+  { path: /^(\/1)?\/indexes\/[^/]+\/(query|queries)$/ }, // Algolia
   { path: /^\/v1\/(databases|data_sources)\/[^/]+\/query$/, header: 'notion-version' },
-  { path: /^\/crm\/v\d\/objects\/[^/]+\/(search|batch\/read)$/ }, // HubSpot
-  { path: /\/rest\/api\/\d\/search(\/jql)?$/ }, // Jira
+  { path: /^\/crm\/v\d\/objects\/[^/]+\/batch\/read$/ }, // HubSpot
+  { path: /\/rest\/api\/\d\/search\/jql$/ }, // Jira
   { host: /\.pinecone\.io$/, path: /^\/query$/ },
-  { host: /\.plaid\.com$/, path: /\/(get|list|search)$/ },
+  { host: /\.plaid\.com$/, path: /\/(get|list)$/ },
 ];
 
 const MODELS: Row[] = [

@@ -147,7 +147,7 @@ export class RequestLog {
       // A tool that goes on, to write or to read back what it made, has found no refusal in the answer.
       const { answered = Infinity } = (write.settledBy ?? write).order;
       const wentOn = Math.max(lastWrite, this.lastRead.get(write.url.host) ?? 0) > answered;
-      return { fate: wentOn ? 'accepted' : 'answered' };
+      return { fate: wentOn || writes.some((other) => explainsComplaint(other, write)) ? 'accepted' : 'answered' };
     });
     return this.isBlind ? [...seen, { fate: 'in_flight' }] : seen;
   }
@@ -207,6 +207,13 @@ export class RequestLog {
 export function setRecent<Value>(map: Map<string, Value>, key: string, value: Value): void {
   map.set(key, value);
   if (map.size > MAX_RECENT) map.delete(map.keys().next().value as string);
+}
+
+/** Whether a tool's complaint may be about `other`, and so says nothing of `write`. Not if `write` was its next try. */
+function explainsComplaint(other: Exchange | Call, write: Exchange): boolean {
+  const fate = 'fate' in other ? other.fate : fateOf(other);
+  if (fate !== 'refused' && fate !== 'not_taken') return false;
+  return 'fate' in other || other.address !== write.address || (other.order.answered ?? 0) > write.order.began;
 }
 
 function isHarmless({ method, url, body }: SeenRequest, rules: WireRules): boolean {

@@ -43,6 +43,9 @@ export function diagnose(events: readonly Event[], evidence: readonly Evidence[]
       add('transport', `Attempt ${attempt} sent ${writes} writes: with one method and URL, or after a redirect.`, {
         attempt,
       });
+    } else if ('requests' in event && event.requests?.some(({ stopped }) => stopped)) {
+      const { attempt } = event;
+      add('transport', `Attempt ${attempt} tried to send a write again, and was stopped.`, { attempt });
     }
   }
 

@@ -32,6 +32,7 @@ after(() => Promise.all([client.close(), pool.end()]));
 function chat(tool: (note: Note) => Promise<unknown>, rule?: Rule) {
   const tenant = randomUUID();
   const turn = client.turn({ tenant, actor: 'ada', conversationId: 'chat', requestId: 'first' });
+  const messages: string[] = [];
   let own: unknown;
   const keep = (ending: unknown) => (own = ending);
   const write = (note: Note) => tool(note).then(keep, (error) => Promise.reject(keep(error)));
@@ -44,8 +45,10 @@ function chat(tool: (note: Note) => Promise<unknown>, rule?: Rule) {
       const output = await tools.write({ text }).catch((error: unknown) => error);
       if (output === own) return 'own';
       assert.ok(isOncewardAnswer(output));
+      messages.push(output.message);
       return output.status;
     },
+    messages,
     statuses: async () => (await operations()).map(({ status }) => status),
     pages: async () => (await client.inbox({ tenant })).total,
     async requests() {
@@ -106,6 +109,7 @@ for (const { name, api: shapes, resendsAfter, hasKey, toolFor } of REAL_CLIENTS)
         await (hasKey && failure === 'drop' ? succeeds : staysInDoubt)(user, count);
         const wasStopped = (await user.requests()).some(({ stopped }) => stopped);
         assert.equal(wasStopped, resendsAfter.includes(failure) && !hasKey);
+        assert.equal(/was stopped/.test(user.messages[0] ?? ''), wasStopped);
       });
 
       if (hasKey || !resendsAfter.includes(failure)) continue;
@@ -269,6 +273,15 @@ describe('a GraphQL mutation', () => {
   test('that succeeds before the next step is rejected leaves doubt', async (t) => {
     const [graphql, next] = [await apiFor(t, { ...REST, made: { data: {} } }), await apiFor(t, REST, 'rejection')];
     const user = chat((note) => mutate(graphql.url).then(() => post(`${next.url}/emails`, note)));
+    await staysInDoubt(user, graphql.countObjects);
+  });
+
+  test('that succeeds beside a write which is rejected leaves doubt', async (t) => {
+    const [graphql, other] = [await apiFor(t, { ...REST, made: { data: {} } }), await apiFor(t, REST, 'rejection')];
+    const user = chat(async (note) => {
+      const [email] = await Promise.allSettled([post(`${other.url}/emails`, note), mutate(graphql.url)]);
+      if (email.status === 'rejected') throw new Error('Invalid address');
+    });
     await staysInDoubt(user, graphql.countObjects);
   });
 
