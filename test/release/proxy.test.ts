@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Client as Host, type CallToolResult } from '@modelcontextprotocol/client';
+import { Client as Host, type CallToolResult, type Tool } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { z } from 'zod';
 import { freePort } from '../../src/local/ports';
@@ -31,6 +31,13 @@ const proxied = (server: string[], ...options: string[]) => [onceward, 'proxy', 
 const textOf = ({ content }: CallToolResult) => content.map((block) => ('text' in block ? block.text : '')).join('\n');
 const linesOf = (file: string) => (existsSync(file) ? readFileSync(file, 'utf8').trim().split('\n') : []);
 const objects = () => linesOf(join(cwd, 'objects'));
+
+/** The tools without the one argument that the proxy adds to each write. */
+const withoutAgain = (tools: Tool[]) =>
+  tools.map((tool) => {
+    const { onceward_again: _, ...properties } = tool.inputSchema.properties ?? {};
+    return { ...tool, inputSchema: { ...tool.inputSchema, properties } };
+  });
 
 /** A host that offers everything, with the command in its settings. */
 async function launch([command, ...args]: string[], more: Record<string, string> = {}, asksUser = false) {
@@ -80,7 +87,7 @@ test('server-everything behaves as without the proxy', async () => {
     const prompt = { type: 'ref/prompt', name: 'completable-prompt' } as const;
     const seen = {
       server: [host.getServerVersion(), host.getServerCapabilities(), host.getInstructions()],
-      tools,
+      tools: withoutAgain(tools),
       resources: [resources, await host.listResourceTemplates(), await host.readResource({ uri })],
       missing: await host.readResource({ uri: 'demo://nothing' }).catch(String),
       prompts: [await host.listPrompts(), await host.getPrompt({ name: 'args-prompt', arguments: { city: 'Oslo' } })],
@@ -127,12 +134,12 @@ test('a task is made once, and progress stops at the answer pending', async () =
   expect(heard.errors).toEqual([]);
 });
 
-test('server-memory behaves as without the proxy, but for a write that comes twice', async () => {
+test('server-memory behaves as without the proxy, but for an offer when a write comes twice', async () => {
   const ada = { entities: [{ name: 'Ada', entityType: 'person', observations: [] }] };
   async function tour(command: string[]) {
     const { tools, call, heard } = await launch(command, { MEMORY_FILE_PATH: join(cwd, randomUUID()) });
     const seen = [
-      tools,
+      withoutAgain(tools),
       await call('create_entities', ada),
       await call('create_entities', { entities: 'Ada' }),
       await call('add_observations', { observations: [{ entityName: 'Bob', contents: ['Is not there'] }] }),
@@ -141,14 +148,19 @@ test('server-memory behaves as without the proxy, but for a write that comes twi
       await call('delete_entities', { entityNames: ['Ada'] }),
       await call('delete_entities', { entityNames: ['Ada'] }),
     ];
-    expect((await call('create_entities', ada)).structuredContent).toEqual(ada);
-    expect(heard.errors).toEqual([]);
-    const { entities } = (await call('read_graph')).structuredContent as typeof ada;
-    return { seen, entities: entities.length };
+    const entities = async () => ((await call('read_graph')).structuredContent as typeof ada).entities.length;
+    return { seen, call, heard, entities, second: await call('create_entities', ada) };
   }
   const direct = await tour(reference('server-memory'));
-  expect(direct.entities).toBe(1);
-  expect(await tour(proxied(reference('server-memory')))).toEqual({ seen: direct.seen, entities: 0 });
+  expect(await direct.entities()).toBe(1);
+
+  const { seen, call, heard, entities, second } = await tour(proxied(reference('server-memory')));
+  expect(seen).toEqual(direct.seen);
+  expect([second.structuredContent, await entities()]).toEqual([undefined, 0]);
+  const { again } = JSON.parse(textOf(second));
+  expect(await call('create_entities', { ...ada, onceward_again: again })).toEqual(direct.second);
+  expect(await entities()).toBe(1);
+  expect(heard.errors).toEqual([]);
 });
 
 test("with Temporal set it starts a workflow, and the server gets its own variables but none of the ledger's", async () => {

@@ -59,6 +59,18 @@ describe('the filesystem server', () => {
     expect(await paged()).toEqual([]);
   });
 
+  test('an edit that misses a line which speaks of a timeout is corrected', async () => {
+    const { model, paged, at } = await withFiles({ 'poll.js': 'const timeout = 50;\nabort();\n' });
+    const edit = (oldText: string) => ({ path: at('poll.js'), edits: [{ oldText, newText: 'const timeout = 90;' }] });
+
+    for (const wrong of ['const timeout = 5;\nabort();', 'timeouts']) {
+      expect(await model.calls('edit_file', edit(wrong))).toContain('Could not find exact match');
+    }
+    await model.calls('edit_file', edit('const timeout = 50;'));
+    expect(await readFile(at('poll.js'), 'utf8')).toBe('const timeout = 90;\nabort();\n');
+    expect(await paged()).toEqual([]);
+  });
+
   test('files are moved, though their folder is missing at first and one name is wrong', async () => {
     const { model, paged, folder, at } = await withFiles({ 'a.txt': '', 'b.txt': '', 'c.txt': '', 'd.txt': '' });
     const move = (name: string) => ({ source: at(name), destination: at(`old/${name}`) });
@@ -130,10 +142,22 @@ describe('a PostgreSQL server', () => {
     expect(await items()).toEqual(['tea']);
     expect(await paged()).toEqual([]);
   });
+
+  test('a row that is committed before the connection ends is not inserted again in new words', async () => {
+    const { model, paged, items } = await withDatabase();
+    const statement = `do $$ begin
+      insert into orders values ('tea', 1); commit; perform pg_terminate_backend(pg_backend_pid());
+    end $$`;
+    expect(await model.isLeftInDoubt('execute', { sql: statement })).toContain('57P01');
+    await model.isHeld('execute', insert('Tea', 1));
+    expect(await items()).toEqual(['tea']);
+    expect(await paged()).toEqual(['unknown']);
+  });
 });
 
 describe("Playwright's server", () => {
-  async function withBrowser() {
+  /** Only a test that waits for a timeout shortens it. */
+  async function withBrowser(timeouts?: { action: number }) {
     const shop = await started(startCheckout());
     const args = [
       '--disable-gpu',
@@ -146,7 +170,10 @@ describe("Playwright's server", () => {
     ];
     const launchOptions = { executablePath: await chromiumPath(), headless: true, chromiumSandbox: false, args };
     const config = join(await newFolder(), 'playwright.json');
-    await writeFile(config, JSON.stringify({ browser: { browserName: 'chromium', isolated: true, launchOptions } }));
+    await writeFile(
+      config,
+      JSON.stringify({ browser: { browserName: 'chromium', isolated: true, launchOptions }, timeouts }),
+    );
     return { shop, ...(await behindProxy(start, ['playwright-mcp', '--config', config])) };
   }
 
@@ -184,6 +211,42 @@ describe("Playwright's server", () => {
     await model.calls('browser_click', { target: '#order' });
     expect(shop.orders).toEqual([{ name: 'Ada', size: 'Large' }]);
     expect(await paged()).toEqual([]);
+  });
+
+  test('a wrong address is corrected, and so is a click behind a dialog', async () => {
+    const { model, paged, shop } = await withBrowser();
+    expect(await model.calls('browser_navigate', { url: `${shop.url}/confrim` })).toContain('RESPONSE_CODE_FAILURE');
+    await model.getsThrough('browser_navigate', { url: `${shop.url}/confirm` });
+
+    await model.calls('browser_click', { target: '#help' });
+    expect(await model.calls('browser_click', { target: '#order' })).toContain('does not handle the modal state');
+    await model.calls('browser_handle_dialog', { accept: true });
+    await model.calls('browser_click', { target: '#order' });
+    expect(shop.orders).toHaveLength(1);
+    expect(await paged()).toEqual([]);
+  });
+
+  test('a click that times out on a disabled button is corrected, and one that times out on its order is doubt', async () => {
+    const { model, paged, shop } = await withBrowser({ action: 3000 });
+    await model.calls('browser_navigate', { url: `${shop.url}/confirm` });
+    expect(await model.calls('browser_click', { target: '#coupon' })).toMatch(/Timeout[^]*not enabled/);
+
+    shop.stall();
+    expect(await model.isLeftInDoubt('browser_click', { target: '#order' })).toContain('Timeout');
+    await model.isHeld('browser_click', { target: 'text=Place order' });
+    expect(shop.orders).toHaveLength(1);
+    expect(await paged()).toEqual(['unknown']);
+  });
+
+  test('a model that presses Enter, and times out on its order, does not order again in new words', async () => {
+    const { model, paged, shop } = await withBrowser({ action: 3000 });
+    await model.calls('browser_navigate', { url: `${shop.url}/confirm` });
+    shop.stall();
+    const submit = (text: string) => ({ target: '#name', text, submit: true });
+    expect(await model.isLeftInDoubt('browser_type', submit('Ada'))).toContain('Timeout');
+    await model.isHeld('browser_type', submit('Ada Lovelace'));
+    expect(shop.orders).toHaveLength(1);
+    expect(await paged()).toEqual(['unknown']);
   });
 });
 
@@ -320,6 +383,7 @@ describe("Resend's server", () => {
   test.each([
     ['a 500', 'server-error', 'internal_server_error'],
     ['no reply', 'drop-after', 'The request could not be resolved'],
+    ['an empty body', 'empty-200', 'The request could not be resolved'],
   ] as const)('a mail that is sent and answered with %s holds its address, and no other', async (_, fault, words) => {
     const { model, paged, resend } = await withResend();
     resend.failNext(fault);

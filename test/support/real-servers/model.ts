@@ -9,7 +9,8 @@ type Input = Record<string, unknown>;
 const textsOf = ({ content }: CallToolResult) => content.flatMap((block) => ('text' in block ? [block.text] : []));
 
 /** The proxy's own answer, which is a block of JSON. */
-const answerIn = (result: CallToolResult) => JSON.parse(textsOf(result).find((text) => text.includes('"effect":')) ?? '{}');
+const answerIn = (result: CallToolResult) =>
+  JSON.parse(textsOf(result).find((text) => text.includes('"effect":')) ?? '{}');
 
 /** `folder` is where tap.js keeps the server's messages. */
 export function scriptedModel(host: Host, folder: string) {
@@ -55,13 +56,18 @@ export function scriptedModel(host: Host, folder: string) {
 
   return {
     messages,
-    exchange,
     calls,
     isOffered,
 
     /** The user does want it again, so the model takes the offer. */
     callsAgain: async (name: string, input: Input) =>
       calls(name, input, { onceward_again: await isOffered(name, input) }),
+
+    /** The call runs, at once or when the model has taken an offer. */
+    async getsThrough(name: string, input: Input) {
+      const { got, fromServer } = await exchange(name, input);
+      if (fromServer.length === 0) await calls(name, input, { onceward_again: answerIn(got).again });
+    },
 
     /** Calls in one response. Those that are skipped are made again in the next ones, and counted. */
     async callsTogether(name: string, inputs: Input[]) {
