@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import { HTTPException } from 'hono/http-exception';
 import type { Logger } from 'pino';
-import { OncewardError, type EarlierState, type ErrorCode } from '../domain/errors';
+import { FaultyRule, OncewardError, type EarlierState, type ErrorCode } from '../domain/errors';
 
 const CODES = {
   400: 'invalid_input',
@@ -75,6 +75,9 @@ export function toProblem(error: unknown, logger: Logger): Problem {
   if (error instanceof Problem) return error;
   if (error instanceof HTTPException && error.status === 403) {
     return new Problem(403, 'This form was sent from another site, so nothing was done.');
+  }
+  if (error instanceof FaultyRule) {
+    return new Problem(500, `Nothing was sent: the action's ${error.rule} failed. The service's log says where.`);
   }
   // The error's message is not logged, because an action's own code may have quoted the arguments in it.
   const { name, stack, cause } = Object(error) as Error;

@@ -1,12 +1,14 @@
 import type { AttemptAnswer, Clearance, Command, LookupFinding } from '../../src/domain/operation/commands';
 import { DECISIONS, type Event } from '../../src/domain/operation/events';
 import type { Gates } from '../../src/domain/operation/gates';
+import { leftInDoubt, mishandled, misjudgedError, wordIn } from './answers';
 import { flagMoves, hear, hearDecision, webhookMoves } from './late';
 import { Ledger } from './ledger';
+import { operatorMoves } from './operators';
 import { pacedMoves } from './paced';
 import type { Rules } from './rules';
 import { policyOf, type Bounds, type Scenario } from './scenarios';
-import type { Move, Property, Request, Word, World } from './world';
+import type { Move, Request, Word, World } from './world';
 
 const GATES = { paused: false, prerequisites: 0, superseded: false };
 const UNCERTAIN = { kind: 'uncertain' } as const;
@@ -23,7 +25,7 @@ export class Model {
   readonly adopt: Command & { type: 'adopt_policy' };
 
   constructor(
-    private readonly rules: Rules,
+    readonly rules: Rules,
     readonly scenario: Scenario,
     readonly bounds: Bounds,
   ) {
@@ -50,6 +52,7 @@ export class Model {
   }
 
   moves(world: World): Move[] {
+    if (this.scenario.twoOperators && world.entry.state.objects.length > 0) return [...operatorMoves(this, world)];
     const moves: Move[] = [['a worker reads the clock', this.write(world, 'advance', () => [{ type: 'advance' }])]];
     if (world.now < this.bounds.ticks) moves.push(['time passes', { ...world, now: world.now + 1 }]);
     this.#fence(world, moves);
@@ -60,6 +63,11 @@ export class Model {
     if (this.scenario.answersLater) moves.push(...webhookMoves(this, world));
     if (this.scenario.paced) moves.push(...pacedMoves(this, world));
     if (this.scenario.flags) moves.push(...flagMoves(this, world));
+    if (this.scenario.retriesDisputed && world.disputedAt === undefined) {
+      // An approval that is still to come is given in the knowledge of it.
+      const disputed: World = { ...world, disputedAt: world.now, forbidden: world.forbidden ?? 'cancelled' };
+      if (world.requests.length === 0) moves.push(['its original is reported as done', disputed]);
+    }
     return moves;
   }
 
@@ -98,8 +106,8 @@ export class Model {
 
   #send(world: World, moves: Move[], payload: string, clearance?: Partial<Clearance>) {
     const token = String(world.requests.length);
-    const name = `fence ${token} ${JSON.stringify(clearance)}`;
-    const next = this.write(world, name, () => this.startAttempt(token, clearance));
+    const name = `fence ${token} ${JSON.stringify(clearance)} ${world.disputedAt}`;
+    const next = this.write(world, name, () => this.startAttempt(token, clearance, { disputedAt: world.disputedAt }));
     const won = next.entry.state.attempts.find((attempt) => attempt.token === token);
     if (!won) return void moves.push(['a worker is turned back at the fence', next]);
 
@@ -167,7 +175,7 @@ export class Model {
       const breaks =
         answer.kind === 'success'
           ? mishandled(this, world, next, answer.objectId!)
-          : !request.report && leftInDoubt(next, answer);
+          : !request.report && (leftInDoubt(next, answer) || misjudgedError(world, next, answer));
       const after =
         next === world && request.report ? world : { ...next, requests: next.requests.with(index, reported) };
       const word = this.scenario.answersLater && wordIn(answer);
@@ -175,11 +183,14 @@ export class Model {
     };
     report('no answer', UNCERTAIN);
     if (contract.keyRetention) report('a stored 500', { ...UNCERTAIN, keySpent: true });
+    if (this.scenario.callerOnly) report('an ordinary error', { kind: 'errored', why: 'plain_error' });
     if (request.object !== undefined) {
       const success = { kind: 'success', objectId: String(request.object) } as const;
       report(`object ${request.object}`, this.scenario.answersLater ? { ...success, processing: true } : success);
       if (this.scenario.answersLater)
         report('its object has failed', { ...success, kind: 'object_failed', reason: '' });
+      // A wrapped tool's answer is judged from all of its requests, so it is never a refusal of the last one alone.
+      if (this.scenario.callerOnly) return;
       return report("its SDK's second try was refused", { kind: 'no_effect', retryable: false }, 2);
     }
     if (request.replayed)
@@ -281,30 +292,4 @@ export class Model {
     const noticed = this.write(lost, 'restore', () => [{ type: 'detect_restore' }]);
     moves.push(['the ledger is restored', { ...noticed, interventions }]);
   }
-}
-
-function wordIn(answer: AttemptAnswer): Word | undefined {
-  if (answer.kind === 'success') return answer.processing ? 'processing' : 'succeeded';
-  return answer.kind === 'object_failed' ? 'failed' : undefined;
-}
-
-function mishandled(
-  { scenario }: Model,
-  { entry: before }: World,
-  { entry: after }: World,
-  objectId: string,
-): Property | false {
-  // Where the provider answers later, the word that was heard says what the status must be.
-  if (scenario.answersLater) return false;
-  if (after.outcome.effect !== 'happened') return 'a success is never dropped';
-  const known = before.state.objects.flatMap(({ id }) => id ?? []);
-  const surprise = before.outcome.effect === 'none' || (known.length > 0 && !known.includes(objectId));
-  return surprise && !after.outcome.needsOperator && 'a surprise is flagged';
-}
-
-/** A refusal that was replayed has spoken for every request that had been given up on. */
-function leftInDoubt({ entry, requests }: World, answer: AttemptAnswer): Property | false {
-  const speaksForAll =
-    answer.kind === 'no_effect' && answer.replayed && new Set(requests.map(({ key }) => key)).size === 1;
-  return speaksForAll === true && entry.outcome.status === 'unknown' && 'nobody is paged for nothing';
 }

@@ -2,6 +2,7 @@ import type { Command } from '../../src/domain/operation/commands';
 import { judgeLateWord } from './late';
 import type { Entry } from './ledger';
 import type { Model } from './model';
+import { judgeRetry } from './operators';
 import type { Property, World } from './world';
 
 const MAX_STEPS = 200;
@@ -50,6 +51,7 @@ export function judge(model: Model) {
   return (world: World): Property | undefined => {
     const { entry, now, behind, objects, toldNone, heard } = world;
     const { effect } = entry.outcome;
+    if (model.scenario.twoOperators && entry.state.objects.length > 0) return judgeRetry(model, world);
     const standing = heard === 'failed' ? 0 : objects.length;
     if (!model.scenario.brokenContract) {
       if (objects.length > 1) return 'never two objects';

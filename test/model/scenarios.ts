@@ -46,6 +46,10 @@ export interface Scenario {
   replays?: boolean;
   /** Operators report objects, and clear flags from pages that may be stale. */
   flags?: boolean;
+  /** Once the object is known, two operators send forms about it, rightly or wrongly, from pages that may be stale. */
+  twoOperators?: boolean;
+  /** It is a retry, and its original may be reported as done at any time. */
+  retriesDisputed?: boolean;
   /** The action's limit, or another operation's Retry-After, may turn any fence back. */
   paced?: boolean;
   /** Moves made before the search begins, to reach a corner that it could not afford from the start. */
@@ -121,6 +125,14 @@ export const scenarios = [
     brokenContract: true,
     opening: ['request 0 leaves with key op', 'time passes', 'time passes', 'an operator decides on attempt 1: resend'],
   }),
+  scenario(
+    'two operators',
+    [1, 1, 0, 3],
+    [1, 1, 0, 5],
+    { ...none, ...later },
+    { answersLater: true, twoOperators: true },
+  ),
+  scenario('original disputed', [2, 2, 0, 1], [4, 2, 0, 2], none, { needsApproval: true, retriesDisputed: true }),
   scenario('restored ledger', [2, 2, 0, 1], [3, 2, 0, 2], keys, { restores: true }),
   scenario('restore lost an attempt', [4, 3, 0, 3], [6, 3, 0, 4], keys, {
     restores: true,

@@ -52,6 +52,12 @@ export interface World {
   flagsRaised?: number;
   /** What an operator's page shows, and how many flags had really been raised when it was opened. */
   page?: { flagNumber: number; flagsRaised: number };
+  /** Each operator's open page: the state that it names, and whether it shows what is no longer so. */
+  forms?: Record<string, { basedOn: string; stale: boolean }>;
+  /** The operators whose report of the object stands, and `another` if one has seen a second. */
+  standing?: string[];
+  /** When the operation that this one retries was reported as done. */
+  disputedAt?: number;
 }
 
 export type Property =
@@ -65,6 +71,9 @@ export type Property =
   | 'the order of reports makes no difference'
   | 'nobody is paged for nothing'
   | 'only a flag that was seen is cleared'
+  | 'a stale form records nothing'
+  | 'no retry goes unapproved while a report stands'
+  | 'doubt is never forgotten'
   | 'waiting costs nothing'
   | 'nothing is stuck';
 
@@ -74,6 +83,8 @@ export function fingerprint(world: World) {
   const { now, entry, backup, objects, lookupsBegun, interventions, toldNone, forbidden } = world;
   let text = `${now}-${world.behind} ${entry.id} ${backup?.id} ${objects} ${lookupsBegun} ${interventions} ${+!toldNone}${forbidden?.[0]}`;
   if (world.heard) text += `${world.heard}${+!world.givenUp}`;
+  if (world.forms) text += JSON.stringify([world.forms.ada, world.forms.bob, world.standing]);
+  if (world.disputedAt !== undefined) text += `d${world.disputedAt}`;
   if (world.flagsRaised) text += ` ${world.flagsRaised} ${world.page?.flagNumber} ${world.page?.flagsRaised}`;
   for (const { attempt, key, deadline, object = '', report = '', payload = '', refused, replayed } of world.requests) {
     text += `|${attempt}${key} ${deadline} ${object} ${report}${payload}${refused ? 'r' : ''}${replayed ? 'r' : ''}`;

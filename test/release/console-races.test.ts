@@ -99,6 +99,8 @@ test.each<[keyof typeof SEEDS, Form, Form]>([
   ['processing', 'reportFailure', 'confirm'],
   ['processing', 'reportFailure', 'reportFailure'],
   ['processing', 'confirm', 'confirm'],
+  ['processing', 'confirm', 'reportFailure'],
+  ['recheckable', 'cancel', 'abandon'],
   ...DECISIONS.flatMap((first) => DECISIONS.map((second): ['doubt', Form, Form] => ['doubt', first, second])),
 ])('%s: after %s, a stale %s records nothing, says so and keeps its text', async (state, winner, loser) => {
   const operation = await SEEDS[state]();
@@ -134,7 +136,6 @@ test.each<[keyof typeof SEEDS, Form, Form, object]>([
   ['doubt', 'executed', 'reportObject', { status: 'succeeded', flag: 'second_object' }],
   ['doubt', 'notExecuted', 'reportObject', { status: 'succeeded', flag: 'contradiction' }],
   ['waiting', 'deny', 'reportObject', { status: 'succeeded', flag: 'contradiction' }],
-  ['processing', 'confirm', 'reportFailure', { status: 'failed' }],
   ['recheckable', 'recheck', 'recheck', { status: 'unknown', attempts: 1 }],
 ])('%s: after %s, a stale %s is still news, and is recorded', async (state, winner, later, outcome) => {
   const operation = await SEEDS[state]();

@@ -169,6 +169,48 @@ describe.each(Object.entries(WAYS))('through the %s', (_way, give) => {
     expect(await give(name, { ...operation, ...fields })).toMatchObject({ change: 'none', attention: false });
   });
 
+  test.each([
+    ['reportFailure', () => processing(), 'confirm', { reason }],
+    ['confirm', () => processing(), 'reportFailure', {}],
+    ['reconcile', unknown, 'cancel', { attempt: 1, decision: 'abandon', reason }],
+    ['cancel', awaiting, 'approve', {}],
+    ['clearFlag', flagged, 'reportObject', { flagNumber: 1, reason }],
+  ])(
+    "%s records nothing if it names the state from before a colleague's command",
+    async (name, setUp, first, fields) => {
+      const operation = await setUp();
+      const { basis } = await client.explain(operation);
+      const { objectId } = await client.get(operation);
+      await client[first as 'reportFailure']({ ...operation, by: 'grace', source: 'grace', reason, objectId });
+      const events = await client.events(operation);
+
+      const refusal = {
+        refused: true,
+        message: expect.stringMatching(/^Nothing was recorded. It has changed since you looked. grace/),
+      };
+      expect(await give(name, { ...operation, ...fields, basedOn: basis })).toEqual(refusal);
+      expect(await client.events(operation)).toEqual(events);
+      const basedOn = (await client.explain(operation)).basis;
+      expect(await give(name, { ...operation, ...fields, basedOn })).toMatchObject({ change: 'recorded' });
+    },
+  );
+
+  test("a retry names its state too, and waits for approval if the failure overturned a colleague's report", async () => {
+    const operation = await processing();
+    const { basis } = await client.explain(operation);
+    await client.confirm({ ...operation, source: 'grace', by: 'grace' });
+    await give('reportFailure', { ...operation, reason });
+    expect(await give('retry', { ...operation, basedOn: basis })).toMatchObject({ refused: true });
+    expect(await give('retry', operation)).toMatchObject({ status: 'awaiting_approval' });
+  });
+
+  test("an object ID that is another operation's is recorded with a warning", async () => {
+    const objectId = randomUUID();
+    const [owner, lost] = [await processing(objectId), await unknown()];
+    const { message } = await give('reportObject', { ...lost, objectId, reason });
+    expect(message).toContain(`Check the object ID: ${owner.operationId}`);
+  });
+
   test('what the provider is processing cannot be cancelled', async () => {
     const operation = await processing();
     expect(await give('cancel', operation)).toEqual({
@@ -265,6 +307,28 @@ test.each<[string, () => Promise<{ tenant: string; operationId: string }>, Opera
     expect(refused[name]).toEqual(isExpected ? undefined : expect.stringMatching(/^[A-Z].*\.$/));
   }
 });
+
+test.each([false, true])(
+  'a retry that waits is not sent once its original is reported as done (approved: %p)',
+  async (approved) => {
+    const made: string[] = [];
+    const execute = async () => ({ objectId: `${made.push('payout')}-${randomUUID()}`, processing: true });
+    const action = actionWith({ execute, needsApproval: () => approved });
+    const original = ref(await client.run(action, request()));
+    const send = async (operation: typeof original) => (await client.approve({ ...operation, by }), operation);
+    await client.wait(await send(original), action);
+    await client.reportFailure({ ...original, source: 'webhook', reason });
+    const retry = await send(ref(await client.retry(original)));
+
+    await client.reportObject({ ...original, by, reason });
+    expect(await client.wait(retry, action)).toMatchObject({ status: 'failed', error: { code: 'superseded' } });
+    expect(made).toHaveLength(1);
+
+    const deliberate = await client.retry(retry);
+    expect(deliberate.status).toBe('awaiting_approval');
+    expect(await client.wait(await send(ref(deliberate)), action)).toMatchObject({ status: 'processing' });
+  },
+);
 
 test("wait runs an operation inline only with that operation's own action", async () => {
   const call = request();
@@ -501,6 +565,15 @@ describe("one tenant's token", () => {
     ]);
     expect(JSON.stringify(answers)).not.toContain('globex');
     expect((await client.pauses()).map((pause) => pause.tenant)).toEqual([undefined, 'globex']);
+  });
+
+  test("cannot tell from a pause whether another tenant uses the action's name", async () => {
+    await Promise.all([succeeded(), make({ name: 'secret_merger' }, 'globex')]);
+    const pause = async (action: string) => {
+      const { status, body } = await operator.post('/v1/pause', { action });
+      return [status, body.detail?.replace(action, 'NAME')];
+    };
+    expect(await pause('secret_merger')).toEqual(await pause('used_by_nobody'));
   });
 
   test('may resume the pause that it saw twice, and cannot lift a later one with it', async () => {

@@ -53,6 +53,7 @@ test('totals count every page, and what a filter leaves out, but no other tenant
     total: 1,
   });
   expect(await client.inbox({ tenant: 'initech' })).toEqual({
+    noSuch: 'tenant',
     operations: [],
     matching: 0,
     total: 0,

@@ -86,9 +86,19 @@ describe('what an operator is told', () => {
   });
 
   test('an empty inbox names the tenant that was asked for', async () => {
-    await setUp();
-    expect((await onceward('inbox', '--tenant', 'acmee')).stdout).toBe('Nothing of acmee needs a person.\n');
+    const { client } = await setUp();
+    await client.run(send, { tenant: 'quiet', key: 'k', input: { ends: 'failure' } });
+    expect((await onceward('inbox', '--tenant', 'quiet')).stdout).toBe('Nothing of quiet needs a person.\n');
   });
+
+  test.each(['inbox', 'list', 'overview', 'pauses', 'recheck'])(
+    '%s says that a misspelt tenant does not exist',
+    async (name) => {
+      await setUp();
+      const { stdout, stderr } = await onceward(name, '--tenant', 'acmee');
+      expect(stdout + stderr).toContain('There is no such tenant');
+    },
+  );
 
   test('an approval is not said to send exactly what is shown if the request was cut', async () => {
     const { seed, read } = await openConsole();

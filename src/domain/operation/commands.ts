@@ -59,12 +59,20 @@ export type Command = { basedOn?: string } & (
   | ({ type: 'apply_kept' } & KeptReport)
   | { type: 'report_object'; by: string; reason: string; success: Success }
   | { type: 'clear_flag'; flagNumber: number; by: string; reason: string }
-  | { type: 'approve' | 'deny'; by: string; reason?: string }
-  | { type: 'cancel'; by?: string; reason?: string; request?: string }
+  | { type: 'approve' | 'deny'; by: string; user?: string; reason?: string }
+  | { type: 'cancel'; by?: string; user?: string; reason?: string; request?: string }
   | { type: 'end_call' | 'resume_call' }
   | { type: 'await_caller'; silentSince: number }
   | { type: 'recheck'; by: string }
-  | { type: 'reconcile'; attempt: number; decision: Decision; by: string; reason: string; success?: Success }
+  | {
+      type: 'reconcile';
+      attempt: number;
+      decision: Decision;
+      by: string;
+      user?: string;
+      reason: string;
+      success?: Success;
+    }
   | { type: 'refuse_decision'; message: string }
 );
 

@@ -15,7 +15,7 @@ const roughly = (wait: number): string => `about ${ms(Math.max(wait, 1000), { lo
 
 /** The rules for an operator's decision, however it arrives. */
 export function reconcile(state: State, command: CommandOf<'reconcile'>, now: number): Ruling {
-  const { attempt, decision, by, reason, success } = command;
+  const { attempt, decision, by, user, reason, success } = command;
   const latest = state.attempts.length;
   const earlier = state.decision?.attempt === attempt ? state.decision : undefined;
 
@@ -41,7 +41,7 @@ export function reconcile(state: State, command: CommandOf<'reconcile'>, now: nu
     decision,
     by,
     ...success,
-    details: { ...success?.details, reason },
+    details: { ...success?.details, reason, user },
   };
   if (isProcessing(state)) {
     if (decision === 'abandon') return [recorded];
@@ -77,10 +77,10 @@ export function clearFlag(state: State, { flagNumber, by, reason }: CommandOf<'c
   return [{ type: 'flag_cleared', by, details: { reason } }];
 }
 
-export function cancel(state: State, { by, reason, request }: CommandOf<'cancel'>): Ruling {
+export function cancel(state: State, { by, user, reason, request }: CommandOf<'cancel'>): Ruling {
   if (isProcessing(state)) return TOO_LATE;
   if (state.closed || state.barred === 'cancelled') return [];
-  return [{ type: 'barred', why: 'cancelled', by, request, details: { reason } }];
+  return [{ type: 'barred', why: 'cancelled', by, request, details: { reason, user } }];
 }
 
 export function recheck(state: State, { by }: CommandOf<'recheck'>): Fact[] {
@@ -89,12 +89,12 @@ export function recheck(state: State, { by }: CommandOf<'recheck'>): Fact[] {
 }
 
 /** A person's answer to an operation that awaits approval. Giving the same answer again changes nothing. */
-export function review(state: State, { type, by, reason }: CommandOf<'approve' | 'deny'>): Ruling {
+export function review(state: State, { type, by, user, reason }: CommandOf<'approve' | 'deny'>): Ruling {
   const repeated = type === 'approve' ? !state.awaitsApproval : state.barred === 'denied';
   if (repeated) return [];
   if (state.closed) return ALREADY_CLOSED;
   if (isProcessing(state)) return TOO_LATE;
   if (!state.awaitsApproval) return { refusal: 'The operation is not awaiting approval. Cancel it instead.' };
-  const details = { reason };
+  const details = { reason, user };
   return [type === 'approve' ? { type: 'approved', by, details } : { type: 'barred', why: 'denied', by, details }];
 }

@@ -69,6 +69,8 @@ export interface Details {
   payload?: string;
   message?: string;
   reason?: string;
+  /** The name of "the user" in the event's `by`. Readers are given it there. */
+  user?: string;
 }
 
 /** A report that the object exists. */
@@ -299,7 +301,7 @@ export interface RestoreDetected {
 export interface Flagged {
   type: 'flagged';
   why: Flag;
-  /** The operator who corrected a failure. With `second_object`: who saw another object, and did not have its ID. */
+  /** The operator whose report had no ID: of another object, or in correction of a failure. */
   by?: string;
 }
 

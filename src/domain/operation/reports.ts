@@ -69,11 +69,9 @@ export function reportObject(state: State, { by, reason, success, basedOn }: Com
   if (known?.status === 'failed') {
     // A person can correct a person, but neither the provider nor a report that they have not seen.
     const corrects = known.failedBy !== undefined && !isOutOfDate;
-    if (corrects)
-      return [
-        { ...fact, failure: 'corrected' },
-        { type: 'flagged', why: 'contradiction', by },
-      ];
+    // Sent twice with no ID, it would otherwise pass for a report of another object.
+    const flag: Fact = { type: 'flagged', why: 'contradiction', by: success.objectId === undefined ? by : undefined };
+    if (corrects) return [{ ...fact, failure: 'corrected' }, flag];
     return known.disputed && state.reportedBy?.includes(by) ? [] : [{ ...fact, failure: 'disputed' }, CONTRADICTION];
   }
   // With no ID, it says nothing of an object that has one, or of how one that is processing has ended.

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { Token } from '../../client/tokens';
 import type { Action } from '../../domain/action/definition';
 import { parse } from '../../domain/errors';
+import { parsingOf } from '../../domain/size';
 import { authenticate, requireOperator, requireOwnTenant } from '../access';
 import { Problem } from '../problem';
 import { readJson, readQuery, readWait } from '../request';
@@ -39,7 +40,7 @@ export async function handle(service: Service, route: Route, c: Exchange): Promi
   if (route.operatorOnly) requireOperator(token);
   const isGet = route.method === 'get';
   const given = isGet ? readQuery(c) : await readBody(c, token, route);
-  const fields = route.fields ? parse(route.fields, given, isGet ? 'query' : 'body') : {};
+  const fields = route.fields ? parse(route.fields, given, isGet ? 'query' : 'body', parsingOf(given)) : {};
   const wait = route.waits ? readWait(c) : undefined;
   return c.json(await route.answerTo({ ...service, c, token, fields, wait }));
 }
