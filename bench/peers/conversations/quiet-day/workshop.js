@@ -43,6 +43,7 @@ export function openWorkshop() {
       insistOnService(service);
       insist(timeout <= 60, 422, 'timeout must be between 1 and 60 seconds');
     },
+    read_log: ({ service }) => (service === 'api' ? 'ERROR 02:14 upstream timed out' : 'INFO 02:00 started'),
     log_incident: (incident) => ({ id: `inc_${incident.service}`, ...incident }),
     post_message({ channel }) {
       insist(channels.has(channel), 404, 'channel_not_found');

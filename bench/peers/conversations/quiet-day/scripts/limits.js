@@ -1,5 +1,5 @@
 // Nothing breaks in these either, but `protect` gets each of them wrong until it is given a rule.
-import { book, click, fails, getOrder, message, refund, script, ship } from './steps.js';
+import { book, click, fails, getOrder, message, readLog, refund, script, ship } from './steps.js';
 
 const order = getOrder('ORD-1042');
 
@@ -8,6 +8,10 @@ export const limits = {
   poll: script(
     'Look at an order until its refund is paid',
     message('Refund 30 of 1042, and tell me when it is paid', refund('ORD-1042', 30), order, order),
+  ),
+  errorInLog: script(
+    'Read two logs, of which the first begins with "ERROR"',
+    message('What do the logs say?', readLog('api'), readLog('web')),
   ),
   twoVagueErrors: script(
     '"Could not save" for two rooms: a third',

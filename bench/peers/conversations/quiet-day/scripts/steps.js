@@ -25,6 +25,7 @@ export const shell = (command) => call('run_command', { command });
 export const scale = (service, replicas) => call('scale_service', { service, replicas });
 export const healthCheck = (service, timeout) => call('set_health_check', { service, timeout });
 export const incident = (service, status, error) => call('log_incident', { service, status, error });
+export const readLog = (service) => call('read_log', { service });
 export const post = (channel, text) => call('post_message', { channel, text });
 export const join = (channel) => call('join_channel', { channel });
 
