@@ -25,27 +25,38 @@ export function takeAgainArgument<Params extends JSONRPCRequest['params']>(param
   return [{ ...params, arguments: rest }, typeof again === 'string' ? again.trim() : undefined];
 }
 
+type Params = JSONRPCRequest['params'];
+
 /** Which errors another tool's write has followed. The ledger cannot say: it never hears of a call that is passed on. */
 export class Errors {
-  /** The tool of each error that no such write has followed yet. */
-  readonly #standing = new Map<string, string>();
+  /** The call that showed each error which no such write has followed yet. */
+  readonly #standing = new Map<string, { tool: unknown; chat: string }>();
   readonly outdated = new Set<string>();
 
-  noteAnswer(tool: string, answer: TurnResult): void {
-    if (answer.status === 'succeeded' && !answer.repeat) this.noteWrite(tool);
+  /** The host has been given this answer. */
+  noteDelivered(params: Params, answer: TurnResult): void {
     const named = answer.status === 'refused' ? answer.earlier : answer;
     if (named?.status !== 'errored' || this.outdated.has(named.operationId)) return;
-    this.#standing.set(named.operationId, tool);
+    this.#standing.set(named.operationId, { tool: params?.name, chat: chatOf(params) });
     dropOldest(this.#standing, MOST_KEPT);
   }
 
-  /** A call that is not read-only has succeeded. */
-  noteWrite(tool: string): void {
-    for (const [operationId, ofTool] of this.#standing) {
-      if (ofTool === tool) continue;
-      this.#standing.delete(operationId);
-      this.outdated.add(operationId);
-      dropOldest(this.outdated, MOST_KEPT);
-    }
+  /**
+   * A call that is not read-only has arrived. Call what this returns if it succeeds. It can only be a response to the
+   * errors that its own conversation has been given by now.
+   */
+  noteWrite(params: Params): () => void {
+    const before = [...this.#standing].filter(([, { tool, chat }]) => tool !== params?.name && chat === chatOf(params));
+    return () => {
+      for (const [operationId] of before) {
+        this.#standing.delete(operationId);
+        this.outdated.add(operationId);
+        dropOldest(this.outdated, MOST_KEPT);
+      }
+    };
   }
+}
+
+function chatOf(params: Params): string {
+  return String(params?._meta?.['onceward/conversationId'] ?? '');
 }

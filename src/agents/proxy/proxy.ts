@@ -43,8 +43,8 @@ export interface ProxyOptions extends Choice {
 interface Passed {
   request: JSONRPCRequest;
   stream?: AbortController;
-  /** The tool's name, for a call that is safe to repeat but not read-only. */
-  changes?: string;
+  /** For a call that is safe to repeat but not read-only. */
+  onSuccess?(): void;
 }
 
 const optionsSchema = settingsSchema.extend({ actor: name.optional() });
@@ -200,16 +200,16 @@ export class McpProxy {
     if (!isRead && this.#catalog.isWrite(name, listed)) {
       return this.#writes.serve({ id: request.id, params, listed, again, signal });
     }
-    const passed = { request: { ...request, params }, changes: isRead ? undefined : name };
+    const passed = { request: { ...request, params }, onSuccess: isRead ? undefined : this.#errors.noteWrite(params) };
     this.#pass(passed, listed && mirroredHeaders(params, listed));
   }
 
-  #pass({ request, changes }: Passed, headers?: Record<string, string>): void {
+  #pass({ request, onSuccess }: Passed, headers?: Record<string, string>): void {
     const { id, method, params } = request;
     // With no session, a request is cancelled by closing its stream.
     const byStream = this.#options.upstream.transport.hasPerRequestStream && hasEnvelope(params);
     const stream = byStream ? new AbortController() : undefined;
-    this.#passed.set(id, { request, stream, changes });
+    this.#passed.set(id, { request, stream, onSuccess });
     const unanswered = (message: string): void => {
       if (!this.#passed.delete(id)) return;
       this.#host.post({ jsonrpc: '2.0', id, error: { code: ProtocolErrorCode.InternalError, message } });
@@ -246,12 +246,12 @@ export class McpProxy {
   }
 
   /** Learns from the result of a request that was passed on, and gives it as the host must get it. */
-  #read({ request, changes }: Passed, { result }: JSONRPCResultResponse): JSONRPCResultResponse['result'] {
+  #read({ request, onSuccess }: Passed, { result }: JSONRPCResultResponse): JSONRPCResultResponse['result'] {
     if (request.method === 'initialize') {
       this.#catalog.noteServer(result.serverInfo);
       this.#options.upstream.transport.setProtocolVersion?.(String(result.protocolVersion));
     }
-    if (changes && !complaintIn({ result }, request.params?.arguments)) this.#errors.noteWrite(changes);
+    if (onSuccess && !complaintIn({ result }, request.params?.arguments)) onSuccess();
     if (request.method !== 'tools/list' || !Array.isArray(result.tools)) return result;
     const tools = (result.tools as (Tool | null)[]).map((tool) =>
       tool && this.#catalog.isWrite(tool.name, tool) ? withAgainArgument(tool) : tool,

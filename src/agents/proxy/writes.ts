@@ -84,6 +84,8 @@ export class Writes {
     const proxy = { outdated: errors.outdated, again: call.again };
     const write = new Write({ server, redact, wait, params, listed, tool, subjects, toolCallId, proxy, signal });
 
+    const onSuccess = errors.noteWrite(params);
+
     let request: Request | undefined;
     const check = async (answer: TurnResult): Promise<TurnResult> =>
       request && !write.wasSent ? checkEnvironment(answer, write.input, request) : answer;
@@ -108,7 +110,8 @@ export class Writes {
 
     requests.leave(id);
     this.#noteOwed(answer, signal.aborted);
-    errors.noteAnswer(params.name, answer);
+    if (answer.status === 'succeeded' && !answer.repeat) onSuccess();
+    if (!signal.aborted) errors.noteDelivered(params, answer);
     // Before the reply is out, because the host's next call may follow it at once.
     if (request && !signal.aborted) requests.deliver(id, request, answer);
     this.#reply(call, replyFor(params, listed, answer, write));
