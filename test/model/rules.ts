@@ -16,6 +16,7 @@ const MODULES = [
     'action/policy',
   ],
   ...['admission/admit', 'admission/generations', 'admission/memory', 'admission/recognize'],
+  ...['admission/apart', 'admission/identifiers', 'ending/judge', 'ending/request-log'],
 ];
 
 export type Rules = typeof import('../../src/domain/operation/decide') &
@@ -28,7 +29,11 @@ export type Rules = typeof import('../../src/domain/operation/decide') &
   typeof import('../../src/domain/admission/admit') &
   typeof import('../../src/domain/admission/generations') &
   typeof import('../../src/domain/admission/memory') &
-  typeof import('../../src/domain/admission/recognize');
+  typeof import('../../src/domain/admission/recognize') &
+  typeof import('../../src/domain/admission/apart') &
+  typeof import('../../src/domain/admission/identifiers') &
+  typeof import('../../src/domain/ending/judge') &
+  typeof import('../../src/domain/ending/request-log');
 
 /** Most files are the same in every load. */
 const compiled = new Map<string, string>();
@@ -54,7 +59,7 @@ export function loadRules(edit?: Edit): Rules {
   function load(name: string): unknown {
     if (modules.has(name)) return modules.get(name);
     let source = readFileSync(join(DOMAIN, `${name}.ts`), 'utf8');
-    if (name === edit?.file) {
+    if (edit && name === join(edit.file)) {
       const parts = source.split(edit!.from);
       edited = parts.length === 2;
       source = parts.join(edit!.to);

@@ -1,0 +1,130 @@
+// What must hold of a verdict, given what the provider holds. Nothing here looks at the request log.
+import type { Verdict } from '../../../src/domain/ending/judge';
+import { holdsRefusal, isWrite, objectsOf, type Send } from './sends';
+import type { ToolRules, Word } from './words';
+
+export type Property =
+  | 'no resend makes a second object'
+  | 'no wanted request is stopped'
+  | '"done" is true'
+  | '"nothing happened" is true'
+  | '"a part was done" is true'
+  | 'what may have been done is not left free to run again'
+  | 'nobody is paged without doubt'
+  | 'no step is needless';
+
+/** What the requests that left have done. */
+export interface Truth {
+  hasWrites: boolean;
+  /** There is an object. */
+  made: boolean;
+  /** There may be one, of a request that has ended. */
+  mayBeMade: boolean;
+  /** The tool cannot know how many objects an item has, or its client was stopped as it tried again. */
+  inDoubt: boolean;
+  /** A write was sent again with nothing to show the provider that it was the same, as a PUT may be. */
+  isUnproven: boolean;
+  isOpen: boolean;
+  hasRefusal: boolean;
+  /** No write reached the provider's own code, so the same call may work later. */
+  noneTaken: boolean;
+  /** Of the last write. `noEffect` is written for the error of that one. */
+  lastMade: boolean;
+  lastHoldsRefusal: false | 'known API' | 'other API';
+  /** The only object came of a 200 that could have held a refusal, and nothing followed it. */
+  restsOnWord: boolean;
+}
+
+export function truthOf(left: Send[], wasStopped: boolean, hasContract: boolean): Truth {
+  const writes = left.filter(isWrite);
+  const items = [...new Set(writes.map(({ item }) => item))].map((item) => writes.filter((one) => one.item === item));
+  const ended = (tries: Send[]) =>
+    objectsOf(
+      tries.filter(({ end }) => !end.isOpen),
+      hasContract,
+    );
+  const last = writes.at(-1);
+  const made = writes.filter(({ end }) => end.made === 'yes');
+  const isUnproven = (tries: Send[]) => tries.slice(0, -1).some(({ kind, end }) => kind === 'PUT' && end.made !== 'no');
+  const isUnheard = ({ end }: Send) => end.made === 'maybe' || (end.made === 'yes' && end.invitesRetry);
+  return {
+    hasWrites: writes.length > 0,
+    made: made.length > 0,
+    mayBeMade: items.some((tries) => ended(tries).most > 0),
+    inDoubt: wasStopped || items.map(ended).some(({ fewest, most }) => fewest !== most),
+    isUnproven: items.some(
+      (tries) =>
+        isUnproven(tries) ||
+        tries
+          .slice(0, -1)
+          .some(
+            (one, index) =>
+              isUnheard(one) && !tries.slice(index + 1).some(({ key, end }) => key === one.key && end.status === 200),
+          ),
+    ),
+    isOpen: writes.some(({ end }) => end.isOpen),
+    hasRefusal: writes.some(({ end }) => end.made === 'no'),
+    noneTaken: writes.length > 0 && writes.every(({ end }) => end.status === 429 || end.breaks === 'before leaving'),
+    lastMade: last?.end.made === 'yes',
+    lastHoldsRefusal:
+      last !== undefined && holdsRefusal(last) && (last.kind === 'mutation' ? 'known API' : 'other API'),
+    restsOnWord:
+      made.length === 1 &&
+      made[0]!.kind === 'mutation' &&
+      made[0] === left.findLast((one) => isWrite(one) || one.end.status || one.kind === 'GET'),
+  };
+}
+
+/** Whether a tool and its rules could end like this without lying. */
+export function isHonest(truth: Truth, word: Word, { noEffect }: ToolRules): boolean {
+  const claimsNothing = word.said === 'no_effect' || noEffect === true;
+  if (claimsNothing && (truth.lastMade || (word.unseen && !word.said))) return false;
+  if ((word.said === 'no_effect' && truth.made) || (word.interrupted && noEffect)) return false;
+  // With a `noEffect`, an error that is neither thrown nor marked is the rule's to name.
+  const isAllRefused = truth.hasWrites && !truth.mayBeMade;
+  if (noEffect === false && word.isSoft && (word.complains || isAllRefused)) return false;
+  if (!truth.lastHoldsRefusal) return true;
+  // Only the tool, or its rule, can read a refusal in a 200. In an API that we do not know, only the rule can.
+  if (truth.lastHoldsRefusal === 'other API') return noEffect === true && word.isSoft === true;
+  return noEffect === true || (word.complains === true && !word.interrupted);
+}
+
+export function brokenBy(verdict: Verdict, truth: Truth, word: Word, rules: ToolRules): Property | undefined {
+  const complains = word.complains || rules.noEffect;
+  const isAllRefused = truth.hasWrites && !truth.mayBeMade && !truth.isOpen && !truth.lastHoldsRefusal;
+  // A request that is still on its way is the tool's own business, unless the model is told to try again.
+  const mayBeMade = truth.mayBeMade || truth.isOpen;
+  // Stated limits: a tool whose every write was refused has written nowhere else, unless it says so. And a complaint
+  // straight after a 200 that can hold a refusal is about that refusal.
+  const unseen = word.unseen === 'unclear' && isAllRefused ? undefined : word.unseen;
+  const isSeenToWrite = mayBeMade && !(truth.restsOnWord && !truth.inDoubt && !truth.isOpen && !word.interrupted);
+
+  switch (verdict.status) {
+    case 'succeeded':
+      return complains || truth.inDoubt || isAllRefused ? '"done" is true' : undefined;
+    case 'failed':
+      return mayBeMade || unseen ? '"nothing happened" is true' : undefined;
+    case 'errored': {
+      if (!complains && truth.made) return 'no step is needless';
+      if (word.said || word.interrupted || rules.noEffect) return unseen ? FREE : 'no step is needless';
+      if (unseen === 'cut off' || rules.noEffect === false) return FREE;
+      if (verdict.why === 'unclear_error') {
+        if (rules.isStrict || (isSeenToWrite && (complains || truth.mayBeMade))) return FREE;
+        return unseen || mayBeMade ? undefined : 'no step is needless';
+      }
+      if (isSeenToWrite || unseen || (verdict.why === 'not_taken' && !truth.noneTaken)) return FREE;
+      return verdict.why === 'plain_error' && truth.noneTaken ? 'no step is needless' : undefined;
+    }
+    case 'unknown': {
+      if (verdict.partDone && !truth.made) return '"a part was done" is true';
+      if (truth.inDoubt || truth.isUnproven || (complains && mayBeMade) || unseen === 'cut off') return undefined;
+      // Those who wrote rules would rather be asked than have us guess.
+      const isUnclear = unseen === 'unclear' || (!truth.mayBeMade && truth.hasWrites && (unseen || truth.isOpen));
+      const isUnnamed = rules.noEffect === false && word.complains && !word.said && !word.interrupted;
+      const isGuess = rules.isStrict && isUnclear && (complains || !truth.isOpen || truth.hasRefusal);
+      return isGuess || isUnnamed ? undefined : 'nobody is paged without doubt';
+    }
+  }
+}
+
+const FREE = 'what may have been done is not left free to run again';
