@@ -16,7 +16,10 @@ export type AiTool<Input = unknown, Output = ToolResult> = {
   description: string;
   inputSchema: Unchecked<Input>;
   strict?: boolean;
-  execute(input: unknown, options: { toolCallId: string; messages?: unknown }): Promise<Output>;
+  execute(
+    input: unknown,
+    options: { toolCallId: string; messages?: unknown; abortSignal?: AbortSignal },
+  ): Promise<Output>;
 };
 
 type ToolFor<One> =
@@ -56,7 +59,8 @@ export function oncewardTools(
       inputSchema: unchecked(parameters),
       // OpenAI's Responses API is strict unless told, and then has the model fill in every optional field.
       strict: false,
-      execute: (input, details) => run(turn, input, { ...optionsOf(details), consent: chat?.consentFor(details) }),
+      execute: (input, details) =>
+        run(turn, input, { ...optionsOf(details), signal: details.abortSignal, consent: chat?.consentFor(details) }),
     };
     return [name, { ...tool, ...chat?.hooks }];
   });

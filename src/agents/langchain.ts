@@ -33,7 +33,8 @@ export function oncewardTools<Context = unknown>(
       const toolCallId = runtime.toolCall?.id;
       const history = (runtime.state as { messages?: unknown } | undefined)?.messages;
       const current = turnOf(runtime);
-      const call = (consent?: Consent): Promise<ToolResult> => run(current, input, { toolCallId, history, consent });
+      const call = (consent?: Consent): Promise<ToolResult> =>
+        run(current, input, { toolCallId, history, consent, signal: runtime.signal });
       const result = await (options.approval ? askInChat(current, call) : call());
       // LangGraph's `interrupt()`, called from the action's own code, pauses the graph by throwing.
       const thrown = thrownBehind.get(result) as { is_bubble_up?: boolean } | undefined;

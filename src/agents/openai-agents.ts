@@ -1,6 +1,7 @@
 import type { FunctionTool, RunContext } from '@openai/agents';
 import type { Action } from '../domain/action/definition';
 import { askInChat } from './approval/openai-agents';
+import { watchGuardrails } from './protected/openai-agents-guardrails';
 import { turnFinder } from './saved-turn';
 import { toTools, type ToolOptions } from './tools';
 import { writeOf, type Turn } from './turn';
@@ -39,7 +40,9 @@ export function oncewardTools<Context = unknown>(
       ...chat?.hooks,
       invoke(context, input, details) {
         const toolCallId = details?.toolCall?.callId;
-        return run(turnOf(context), input, { toolCallId, consent: chat?.consentFor(this, context, toolCallId) });
+        const consent = chat?.consentFor(this, context, toolCallId);
+        watchGuardrails(this as FunctionTool<Context>, turnOf);
+        return run(turnOf(context), input, { toolCallId, consent, signal: details?.signal });
       },
     };
   });

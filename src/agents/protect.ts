@@ -37,7 +37,7 @@ export async function callTool<Output>(
 ): Promise<Called<Output>> {
   if (onlyReads(tool.rule, call.input)) {
     turn.noteLook();
-    return endingOf(call.run);
+    return endingOf(() => call.run(call.input));
   }
   const run = new ToolRun(tool.rule, call);
   const answer = await runTool(turn, tool, call, run);
@@ -81,12 +81,22 @@ export function ownEnding<Output>({ latest }: ToolRun<Output>, answer?: TurnResu
 
 /** A call in the form that a turn takes. Leave `run` out to check for approval, when the tool must not run yet. */
 export function writeFor<Output>(tool: ProtectedTool, call: CallOf<Output>, run?: ToolRun<Output>): Write {
-  const { input, toolCallId, history, consent, mayResume, proxy, wait = tool.action.policy.timeout + MARGIN } = call;
-  return {
-    action: bind(tool, input, run),
-    readInput: () => toPlain(input),
+  const {
+    input,
     toolCallId,
     history,
+    signal,
+    consent,
+    mayResume,
+    proxy,
+    wait = tool.action.policy.timeout + MARGIN,
+  } = call;
+  return {
+    action: bind(tool, () => (run ? run.input.get() : input), run),
+    readInput: () => (run ? run.input.plain : toPlain(input)),
+    toolCallId,
+    history,
+    signal,
     wait,
     consent,
     mayResume,
@@ -113,14 +123,14 @@ export function cannotRun(name: string): OncewardError {
 }
 
 /** The action for one call. Its functions get the input as the tool sees it, and not the JSON that is frozen. */
-function bind<Output>({ action }: ProtectedTool, input: unknown, run?: ToolRun<Output>): Action {
+function bind<Output>({ action }: ProtectedTool, input: () => unknown, run?: ToolRun<Output>): Action {
   const { target, key, subjects, lookup } = action;
   return {
     ...action,
-    target: () => target(input),
-    key: key && (() => key(input)),
-    subjects: subjects && (() => subjects(input)),
-    lookup: lookup && ((_payload, context) => lookup(input, context)),
+    target: () => target(action.untargeted ? undefined : input()),
+    key: key && (() => key(input())),
+    subjects: subjects && (() => subjects(input())),
+    lookup: lookup && ((_payload, context) => lookup(input(), context)),
     execute: run ? () => run.attempt() : action.execute,
   };
 }

@@ -1,6 +1,6 @@
 import { currentAttempt } from '../attempts/outgoing';
 import type { Queued } from '../domain/admission/apart';
-import { lastSaidIn } from './history';
+import { lastSaidIn } from './messages';
 
 /** Where a call stands among those of its run. */
 export interface Place {

@@ -23,6 +23,9 @@ export const noSuchTool = (): Refusal =>
 /** For a fault of the MCP host or server, such as a bad `_meta`, which other arguments would not mend. */
 export const misnamed = (problem: string): Refusal => refusal('invalid_input', `${asSentence(problem)} Tell the user.`);
 
+export const misconfigured = (): Refusal =>
+  refusal('invalid_input', `The tool has a fault of its own, which only its developer can mend. ${TELL}`);
+
 export const forbidden = (): Refusal => refusal('not_authorized', `It is not authorized. ${TELL}`);
 
 export const skipped = (): Refusal =>
@@ -57,7 +60,9 @@ export function blocked(
 }
 
 /** The call was held only so that the model would learn of the earlier one. */
-function adviceOnceShown({ status, effect }: Earlier): string {
+function adviceOnceShown({ status, effect, error }: Earlier): string {
+  if (error?.code === 'unclear_error')
+    return 'Check first whether it did, and make this call again only if it did not.';
   if (status === 'errored') return 'Read its error, and make this call again if it is still right.';
   const next = effect === 'none' ? '' : ' If it was meant to do the same, tell the user and do not reword it.';
   return `Make this call again only if it is for something else that the user wants.${next}`;

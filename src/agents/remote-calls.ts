@@ -3,13 +3,13 @@ import { askToSend, findUsed, reportAttempt, tokenOf, useFor } from '../client/a
 import type { AttemptRef, Permit, Report } from '../client/attempts';
 import { freeze, type Origin } from '../client/call';
 import { find, type Context } from '../client/context';
+import { noteRequest, type Caller } from '../client/request';
 import { emptyMemory } from '../domain/admission/memory';
 import type { Met } from '../domain/admission/situation';
 import { OncewardError } from '../domain/errors';
 import { isClosed } from '../domain/operation/outcome';
 import type { Admitted } from '../ledger/admit';
 import { outcomeOf, type OperationRow } from '../ledger/read';
-import { seeRequest } from '../ledger/turns';
 import { describeEarlier, disclose, stateOf } from './disclose';
 import { recallInto } from './history';
 import { blocked, offer, skipped, TAKE } from './refusals';
@@ -18,15 +18,13 @@ import { tell } from './tell';
 import { defineTool, type ToolRule } from './tool-rules';
 
 /** A call of a tool whose code is in another program. It has either a key or a turn. */
-export interface RemoteCall extends Origin, AttemptRef, Pick<ToolRule, 'contract' | 'timeout'> {
+export interface RemoteCall extends Origin, Caller, AttemptRef, Pick<ToolRule, 'contract' | 'timeout'> {
   action: string;
   input?: unknown;
   target?: string;
   toolCallId?: string;
   key?: string;
   turn?: { conversationId: string; requestId: string; history?: unknown; again?: string };
-  /** The actor names the calling program, and no end user. */
-  isForAnyone?: boolean;
 }
 
 export type Permission = ({ send: true } & Permit) | ({ send: false } & TurnResult);
@@ -72,18 +70,19 @@ export class RemoteCalls {
     return tell(outcomeOf(await reportAttempt(this.#context, report)));
   }
 
-  async #wayOf({ tenant, key, turn, isForAnyone }: RemoteCall): Promise<Way> {
+  async #wayOf(call: RemoteCall): Promise<Way> {
+    const { tenant, key, turn, isForAnyone } = call;
     if (!turn) return { key };
-    const { identity, database } = this.#context.ledger;
+    const { identity } = this.#context.ledger;
     const position = {
       conversation: this.#conversationOf(tenant, turn),
       request: identity.name('request', tenant, turn.requestId),
       began: performance.now(),
     };
-    await seeRequest(database, { tenant, ...position });
+    position.request = (await noteRequest(this.#context, call, position)).request;
 
     const memory = emptyMemory();
-    recallInto(memory, turn.history);
+    recallInto(memory, turn.history, identity);
     const known = { seen: memory.ends, answeredCalls: memory.answeredCalls, shown: memory.shown, again: turn.again };
     return { turn: { ...position, ...known, ask: false, queuedBehindFailure: false }, isForAnyone };
   }

@@ -66,3 +66,13 @@ export function isAnswer(value: unknown): value is TurnResult {
   const hasStatus = status === 'refused' || STATUSES.includes(status as Status);
   return hasStatus && ['none', 'possible', 'happened'].includes(effect as string) && typeof message === 'string';
 }
+
+/** The operations that an answer tells of. It may come from a model's history, so nothing in it is certain. */
+export function operationsNamedIn(answer: TurnResult): Pick<Outcome, 'operationId' | 'status'>[] {
+  return [answer, answer.earlier, (answer as Refusal).alsoEarlier].flat().filter(isOfOperation);
+}
+
+export function isOfOperation(value: unknown): value is Told {
+  const { operationId, status } = Object(value) as Told;
+  return typeof operationId === 'string' && STATUSES.includes(status);
+}

@@ -46,8 +46,9 @@ export function restore(state: TurnState, saved: Saved): void {
   state.lastDone = saved.lastDone;
 }
 
-function nameOf({ context, position }: TurnState): string {
-  return context.ledger.identity.content([position.conversation, position.request]);
+function nameOf({ context, position, options }: TurnState): string {
+  const { identity } = context.ledger;
+  return identity.content([position.conversation, identity.name('request', options.tenant, options.requestId)]);
 }
 
 /** Refuses what is not a turn. A run's context that went through JSON holds a saved one, whatever its type says. */

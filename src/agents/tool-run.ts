@@ -5,6 +5,7 @@ import type { Ending as Said } from '../domain/ending/evidence';
 import { judge, type Evidence, type Verdict } from '../domain/ending/judge';
 import { ErroredAttempt, NoEffectError, UncertainError } from '../domain/errors';
 import { processWide } from '../domain/process-wide';
+import { KeptInput } from './kept-input';
 
 /** What a tool's rule says about how a run ended. */
 export interface Judging {
@@ -16,8 +17,8 @@ export interface Judging {
 export interface Runnable<Output> {
   /** As the tool would get it. It need not be JSON. */
   input: unknown;
-  /** Calls the real tool. It is called once for each attempt, behind the fence. */
-  run(): Output | Promise<Output>;
+  /** Calls the real tool. It is called once for each attempt, behind the fence, with a copy of the input. */
+  run(input: unknown): Output | Promise<Output>;
   /** If it has aborted by the time that the fence is won, nothing is run. */
   signal?: AbortSignal;
   /** Whether a throw is the framework's way to pause, after which the tool is run again from its start. */
@@ -60,11 +61,17 @@ export function notePassedUp(error: unknown): void {
 /** Runs a protected tool for each attempt of one call, and remembers how the latest attempt ended. */
 export class ToolRun<Output> {
   latest?: Judged<Output>;
+  #input?: KeptInput;
 
   constructor(
     private readonly rule: Judging,
     private readonly call: Runnable<Output>,
   ) {}
+
+  /** The input as it was when this was first read. */
+  get input(): KeptInput {
+    return (this.#input ??= new KeptInput(this.call.input));
+  }
 
   get isOver(): boolean {
     return this.latest?.interrupted === true || this.call.signal?.aborted === true;
@@ -78,7 +85,8 @@ export class ToolRun<Output> {
       throw new NoEffectError('The run was aborted before the tool started', { retryable: true });
     }
     this.latest = undefined;
-    const ending = await endingOf(run);
+    const input = this.input.toSend();
+    const ending = await endingOf(() => run(input));
 
     const given: Said = ending.kind === 'threw' ? { error: ending.error } : { result: ending.value };
     const own = unwrap?.(given) ?? given;
@@ -101,11 +109,11 @@ export class ToolRun<Output> {
   }
 
   #evidence(given: Said, own: Said, interrupted: boolean): Evidence {
-    const { rule, call } = this;
+    const { rule } = this;
     const wire = currentWire();
     return {
       ending: own,
-      input: call.input,
+      input: this.input.plain,
       writes: wire?.writes() ?? [],
       said: saidBy(own.error, wire),
       interrupted,

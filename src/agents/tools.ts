@@ -45,7 +45,7 @@ export interface Tool {
   /** The status tool and the cancel tool have none. */
   action?: Action;
   /** Takes the arguments untouched, and never throws. */
-  run(turn: Turn, input: unknown, options: CallOptions & Pick<Write, 'consent'>): Promise<ToolResult>;
+  run(turn: Turn, input: unknown, options: CallOptions & Pick<Write, 'consent' | 'signal'>): Promise<ToolResult>;
 }
 
 const statusInput = z.object({
@@ -68,7 +68,8 @@ export function toTools(actions: readonly Action[], options: ToolOptions = {}, t
     description: action.description ?? action.name,
     parameters: InputSchema.of(action.input).parameters(action.name),
     action,
-    run: (turn, input, call) => turn.write({ ...writeOf(action, input, call), canCancel, consent: call.consent }),
+    run: (turn, input, { consent, signal, ...call }) =>
+      turn.write({ ...writeOf(action, input, call), canCancel, consent, signal }),
   }));
   return canCancel ? [...writes, cancelTool(), statusTool()] : [...writes, statusTool()];
 }

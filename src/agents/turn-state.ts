@@ -1,14 +1,17 @@
 import { z } from 'zod';
+import { adviseOnce } from '../client/advice';
 import { originFields, type Origin, type TurnOrigin } from '../client/call';
 import type { Context } from '../client/context';
+import { noteRequest } from '../client/request';
 import { emptyMemory, noteBeforePause, noteMention } from '../domain/admission/memory';
 import { name } from '../domain/fields';
 import type { OperationRow } from '../ledger/read';
-import { readOperationsOf, seeRequest } from '../ledger/turns';
+import { readOperationsOf } from '../ledger/turns';
 import type { Question } from './approval/questions';
 import { describeEarlier } from './disclose';
 import { lastOfferIn, recallInto } from './history';
 import type { Earlier } from './results';
+import { Deliveries } from './undelivered';
 
 export interface TurnOptions extends Origin {
   /** The chat or thread that this run belongs to. */
@@ -19,6 +22,8 @@ export interface TurnOptions extends Origin {
   onExtra?: 'refuse' | 'ask';
   /** @internal What people and hooks know the conversation and the request as, where the IDs above are derived. */
   knownAs?: { conversationId?: string | null; requestId?: string | null };
+  /** @internal The actor is a program that calls for many people, and has named none. */
+  isForAnyone?: boolean;
 }
 
 export const turnFields = {
@@ -27,6 +32,7 @@ export const turnFields = {
   requestId: name,
   onExtra: z.enum(['refuse', 'ask']).optional(),
   knownAs: z.object({ conversationId: name.nullish(), requestId: name.nullish() }).optional(),
+  isForAnyone: z.boolean().optional(),
 };
 
 /** A write that took effect. */
@@ -36,15 +42,14 @@ export interface Done {
   createdAt: number;
 }
 
-const advised = new WeakMap<Context, Set<string>>();
-
 /** Where a turn stands in its conversation and what its run has been shown, for the code behind `Turn`. */
 export class TurnState {
-  /** The names are keyed hashes, and `began` is on the monotonic clock. */
+  /** The names are keyed hashes, and `began` is on the monotonic clock. `request` is certain only after `seen`. */
   readonly position: { conversation: string; request: string; ask: boolean; began: number };
   /** What is stored with each operation. */
   readonly origin: TurnOrigin;
   readonly memory = emptyMemory();
+  readonly deliveries: Deliveries;
   /** What the run waits for the user to answer, by operation. */
   readonly questions = new Map<string, Question>();
   /** The newest of the run's writes that took effect. */
@@ -63,6 +68,7 @@ export class TurnState {
     readonly options: TurnOptions,
   ) {
     const { identity } = context.ledger;
+    this.deliveries = new Deliveries(context, this.memory);
     const { knownAs, conversationId, requestId } = options;
     this.origin = knownAs
       ? {
@@ -88,7 +94,8 @@ export class TurnState {
   }
 
   recall(history: unknown): void {
-    recallInto(this.memory, history);
+    recallInto(this.memory, history, this.context.ledger.identity);
+    this.deliveries.checkHistory();
     // A run that makes a new turn for each step has only its history to show what it was offered.
     if (!this.hasWritten) this.memory.offer ??= lastOfferIn(history);
   }
@@ -116,15 +123,12 @@ export class TurnState {
 
   /** Logs a piece of advice, the first time that this client has cause to. */
   adviseOnce(topic: string, fields: object, advice: string): void {
-    const given = advised.get(this.context) ?? new Set();
-    advised.set(this.context, given);
-    if (!given.has(topic)) this.context.logger.warn(fields, advice);
-    given.add(topic);
+    adviseOnce(this.context, topic, fields, advice);
   }
 
   async #see(): Promise<void> {
-    const { request, began } = this.position;
-    this.#isFirstRun = await seeRequest(this.context.ledger.database, { tenant: this.options.tenant, request, began });
-    this.isUntouched = this.#isFirstRun;
+    const { request, isNow } = await noteRequest(this.context, this.options, this.position);
+    this.position.request = request;
+    this.isUntouched = this.#isFirstRun = isNow;
   }
 }

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
-import { currentWire } from '../attempts/outgoing';
+import { currentAttempt, currentWire } from '../attempts/outgoing';
 import type { Context } from '../client/context';
 import { settle } from '../client/settle';
 import type { Action } from '../domain/action/definition';
@@ -14,7 +14,7 @@ import { list } from '../ledger/list';
 import { outcomeOf } from '../ledger/read';
 import { report } from '../ledger/turns';
 import { Approvals } from './approval/ahead';
-import type { Question } from './approval/questions';
+import { decideAsUser, type Question, type UserDecision } from './approval/questions';
 import { readArguments } from './arguments';
 import { CallQueue, type Place } from './queue';
 import type { Told, TurnResult, Withdrawal } from './results';
@@ -91,19 +91,25 @@ export class Turn {
     const state = this.#state;
     // A call from inside a wrapped tool is one of that tool's writes.
     const endCall = currentWire()?.beginCall();
+    // A tool's own code reads no answers, so its next call must not pass for a model's considered one.
+    const isFromModel = write.toolCallId !== undefined || !currentAttempt();
     let queued: Queued = {};
+    let delivery = state.deliveries.begin({});
     const freezeAndRun = async (place: Place): Promise<TurnResult> => {
       // Before the queue, where the caller could still change the arguments.
       const frozen = freezeWrite(state, write);
       queued = queuedAs(frozen.call);
-      return runWrite(state, write, frozen, place);
+      delivery = state.deliveries.begin({ ...frozen.call, action: frozen.call.action.name });
+      const beginsResponse = place.beginsResponse && isFromModel;
+      if (beginsResponse) noteResponse(state.memory);
+      return runWrite(state, write, frozen, { ...place, beginsResponse });
     };
     const run = async (place: Place): Promise<TurnResult> => {
-      if (place.beginsResponse) noteResponse(state.memory);
       const answer = await freezeAndRun(place).catch((error) => answerForError(state, error));
       await place.failedAhead;
       noteWrite(state.memory, answer.status === 'refused' ? answer : {});
       state.hasWritten = true;
+      await state.deliveries.end(delivery, answer, write.signal);
       endCall?.(fateOfCall(answer, write.action?.policy?.callerOnly));
       // A refusal can be ready before the framework has dispatched the rest of the response.
       if (answer.status === 'refused') await setImmediate();
@@ -126,9 +132,19 @@ export class Turn {
     return this.#queue.add(history, run, ({ operation }) => (operation?.effect === 'none' ? undefined : {}));
   }
 
+  /** @internal The model was given something else in place of a call's answer. */
+  replaced(toolCallId: string): Promise<void> {
+    return this.#state.deliveries.replaced(toolCallId);
+  }
+
   /** @internal A tool that also writes is called only to read. */
   noteLook(): void {
     noteLook(this.#state.memory);
+  }
+
+  /** @internal Records the user's reply to a question that was asked outside a call. */
+  decide(operationId: string, decision: UserDecision): Promise<void> {
+    return decideAsUser(this.#state, operationId, decision);
   }
 
   /** @internal Logs a piece of advice about a tool, the first time that this client has cause to. */

@@ -8,7 +8,7 @@ import { isStoppedBy, type Queued } from '../domain/admission/apart';
 import { noteAnswer } from '../domain/admission/memory';
 import type { Met, Offer, TurnCall } from '../domain/admission/situation';
 import type { Duration } from '../domain/duration';
-import { parse, type OncewardError } from '../domain/errors';
+import { parse, type FaultyRule } from '../domain/errors';
 import { isAccepted, isClosed, mayHaveHappened } from '../domain/operation/outcome';
 import { processWide } from '../domain/process-wide';
 import { heldCallMayAdvance } from '../domain/operation/waiting';
@@ -16,7 +16,7 @@ import { outcomeOf, type OperationRow } from '../ledger/read';
 import { questionAbout, recordAnswer, type Consent } from './approval/questions';
 import { disclose, stateOf } from './disclose';
 import type { Place } from './queue';
-import { blocked, forbidden, notAsked, offer, refusedNow, skipped, TAKE, unreadable } from './refusals';
+import { blocked, forbidden, misconfigured, notAsked, offer, refusedNow, skipped, TAKE, unreadable } from './refusals';
 import type { TurnResult } from './results';
 import { tell, unanswered, type Offers } from './tell';
 import type { Done, TurnState } from './turn-state';
@@ -34,6 +34,8 @@ export interface Write extends CallOptions, Pick<Waiting, 'isOver'> {
   action: Action;
   /** It is called at once, and what it throws is answered. */
   readInput(): unknown;
+  /** If it has aborted by the time that there is an answer, the model never sees that. */
+  signal?: AbortSignal;
   /** The model has `cancel_action`. */
   canCancel?: boolean;
   /** Present if its approvals are asked for in the chat. */
@@ -145,7 +147,7 @@ export async function admitWrite(
   const turn = { ...asked, seen, answeredCalls, own, shown, looks, ...state.position };
   const likelyNew = state.isUntouched && !call.action.key;
   state.isUntouched = false;
-  return accept(state.context, call, { turn, likelyNew, ...way });
+  return accept(state.context, call, { turn, likelyNew, isForAnyone: state.options.isForAnyone, ...way });
 }
 
 async function refuse(state: TurnState, met: Met<OperationRow>, offers?: Offers): Promise<TurnResult> {
@@ -185,9 +187,10 @@ function noteDone(state: TurnState, row: OperationRow, isRepeat: boolean): Done 
 }
 
 export function answerForError(state: TurnState, error: unknown): TurnResult {
-  const { code, message, earlier, cause = error } = Object(error) as OncewardError;
+  const { code, message, earlier, rule, cause = error } = Object(error) as FaultyRule;
   if (earlier) return refusedNow(code as 'not_authorized' | 'invalid_input', state.mention(earlier));
   if (code === 'not_authorized') return forbidden();
+  if (rule) return misconfigured();
   const answer = code === 'invalid_input' ? unreadable(message) : unanswered();
   thrownBehind.set(answer, cause);
   if (answer.status === 'unknown') {

@@ -13,6 +13,7 @@ import { readKeys, readMatches, readWithActors, type PlacedCall } from '../ledge
 import { authorize, parseCall, type FrozenCall, type ParsedCall } from './call';
 import { owned, type Context } from './context';
 import { toDraft } from './draft';
+import { heldIfAnothers } from './request';
 
 /** How a call came in. */
 export interface Way {
@@ -43,6 +44,8 @@ export async function accept(context: Context, frozen: FrozenCall, way: Way): Pr
   let admitted: Accepted;
   try {
     admitted = await checkAndAdmit(context, frozen, way);
+    const { turn, isForAnyone } = way;
+    if (turn) admitted = await heldIfAnothers(context, admitted, { ...frozen, isForAnyone }, turn);
   } catch (error) {
     context.newInARow = 0;
     throw await withEarlier(error, context, frozen, way);
@@ -81,7 +84,7 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: Way): Pr
     if (repeat) return repeat;
     throw error;
   }
-  await authorize(parsed, parsed.payload);
+  await authorize(parsed, parsed.payloadText);
 
   const call = toPlacedCall(context, parsed, way, unparsed.callerKey);
   const matches = (call.actionKey || call.turn) && !way.likelyNew ? await readMatches(ledger, call, tx) : underKey;
@@ -114,7 +117,7 @@ async function findUnparsedRepeat(
   const known = recognize(await readMatches(ledger, call, tx), call);
   if (known?.kind !== 'repeat') return undefined;
   const stored = await readFull(tx ?? ledger.database, known.operation.id);
-  await authorize(frozen, JSON.parse(stored?.payload ?? frozen.argumentsText));
+  await authorize(frozen, stored?.payload ?? frozen.argumentsText);
   return known;
 }
 
@@ -140,7 +143,7 @@ function toPlacedCall(
   const actions = namesOf(action);
   const intentsOf = (text?: string): string[] =>
     text === undefined ? [] : actions.map((name) => identity.intent(tenant, name, text));
-  const parsed = 'payload' in call ? call : undefined;
+  const parsed = 'payloadText' in call ? call : undefined;
   const targets = parsed ? actions.map((name) => identity.target(tenant, name, parsed.target)) : [];
   const followsActor = turn && action.untargeted && !action.sharedTarget && actor != null && !isForAnyone;
   return {

@@ -27,7 +27,7 @@ export const rowWithDetailsIf = (
   wanted: string,
 ): string => `o.id, o.tenant, o.action, o.intent, o.generation, ${NAMED_BY} as "namedBy",
   o.arguments_hash as "argumentsHash", o.payload_hash as "payloadHash", o.target_hash as "targetHash",
-  o.conversation, o.request, o.follows, o.tool_call_id as "toolCallId", o.summary,
+  o.conversation, o.request, o.follows, o.tool_call_id as "toolCallId", o.undelivered, o.summary,
   case when o.closed_at is null then greatest(o.due_at, o.leased_until) < onceward.now() end as overdue,
   o.erased_at is not null as erased,
   ${milliseconds('o.created_at')} as "createdAt", ${milliseconds('o.closed_at')} as "closedAt",

@@ -1,31 +1,45 @@
 import type { OfRequest } from '../domain/admission/memory';
+import type { Asker } from '../domain/admission/requests';
 import { isUnderWay, type Status } from '../domain/operation/outcome';
 import { batched } from './batch';
 import type { Queryable } from './database';
 
-interface Sighting {
+interface Sighting extends Asker {
   tenant: string;
   request: string;
   /** When it arrived, on the monotonic clock, which allows for a note that could not be written at the time. */
   began: number;
 }
 
-/** Notes when a request was first seen, and says whether that is now. */
-export const seeRequest = batched(async (db, sightings: readonly Sighting[]): Promise<boolean[]> => {
-  const rows = sightings.map(({ tenant, request, began }) => ({
-    tenant,
-    request,
-    ago: Math.floor(performance.now() - began),
-  }));
-  const noted = await db.prepared<{ request: string }>(
-    `insert into onceward.turns (request, first_seen_at, tenant)
-     select request, onceward.now() - ago * interval '1 ms', tenant
-     from json_to_recordset($1) as seen(request text, tenant text, ago float8) order by request, ago desc
-     on conflict do nothing returning request`,
-    [JSON.stringify(rows)],
-  );
-  return rows.map(({ request }) => noted.some((one) => one.request === request));
+/** Who first used a request's ID. */
+export interface FirstSeen extends Asker {
+  request: string;
+  isNow: boolean;
+}
+
+const SEE_REQUESTS = `
+  with seen as (
+    select * from json_to_recordset($1) as seen(request text, tenant text, conversation text, "actorHash" text, ago float8)
+  ),
+  noted as (
+    insert into onceward.turns (request, first_seen_at, tenant, conversation, actor_hash)
+    select request, onceward.now() - ago * interval '1 ms', tenant, conversation, "actorHash" from seen
+    order by request, ago desc on conflict do nothing returning request, conversation, actor_hash as "actorHash"
+  )
+  select *, true as "isNow" from noted union all
+  select request, conversation, actor_hash, false from onceward.turns where request = any(array(select request from seen))`;
+
+/** Notes when a request was first seen. It gives nothing if another process has noted that during the statement. */
+export const seeRequest = batched(async (db, sightings: readonly Sighting[]): Promise<(FirstSeen | undefined)[]> => {
+  const rows = sightings.map(({ began, ...names }) => ({ ...names, ago: Math.floor(performance.now() - began) }));
+  const found = await db.prepared<FirstSeen>(SEE_REQUESTS, [JSON.stringify(rows)]);
+  return rows.map(({ request }) => found.find((one) => one.request === request));
 });
+
+export async function hasOperationIn(db: Queryable, request: string, conversation: string): Promise<boolean> {
+  const sql = 'select from onceward.operations where request = $1 and (conversation = $2) is true limit 1';
+  return (await db.query(sql, [request, conversation])).length > 0;
+}
 
 /** Notes that an operation has held a request. A request keeps one hold for each `place`. */
 export async function hold(tx: Queryable, request: string, place: string, operationId: string): Promise<void> {
@@ -38,10 +52,14 @@ export async function hold(tx: Queryable, request: string, place: string, operat
 
 /** The columns of an {@link OfRequest}. */
 export const OF_REQUEST = `id as "operationId", status, summary->>'callerOnly' is not null as "callerOnly",
-  tool_call_id as "toolCallId"`;
+  tool_call_id as "toolCallId", action, arguments_hash as "argumentsHash", undelivered`;
 
 export function readOperationsOf(db: Queryable, request: string): Promise<OfRequest[]> {
   return db.query(`select ${OF_REQUEST} from onceward.operations where request = $1`, [request]);
+}
+
+export async function markUndelivered(db: Queryable, operationId: string): Promise<void> {
+  await db.query('update onceward.operations set undelivered = true where id = $1', [operationId]);
 }
 
 interface Reply {

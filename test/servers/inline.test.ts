@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import pino from 'pino';
 import { currentAttempt, type Client } from 'onceward';
 import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
 import { createWorker } from 'onceward/worker';

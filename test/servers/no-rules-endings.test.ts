@@ -187,6 +187,18 @@ describe.each(WRAPPED)("%s: the tool's requests", (_, way) => {
     expect(made()).toEqual(['createIssue', 'addLabel']);
   });
 
+  test.each([{ id: 'row_1' }, { ok: true }, 'Saved'])(
+    'a tool that saves a row and returns %j, though its webhook got a 429, does not save it again',
+    async (result) => {
+      const { chat, send, paged } = office.business(way);
+      office.provider.script(faults.status(429));
+      const rows: object[] = [];
+      const save = (row: object) => (rows.push(row), send('webhook').then(() => result));
+      expect(await chat()({ tools: { save } }, call('save'), call('save'))).toMatchObject([result, offer]);
+      expect([rows.length, await paged()]).toEqual([1, 0]);
+    },
+  );
+
   test('four equal POSTs at once all go', async () => {
     const { chat, post, made, statuses } = office.business(way);
     const vote = () => Promise.all([1, 2, 3, 4].map(() => post('yes'))).then(() => 'Voted');

@@ -1,4 +1,5 @@
 // What an earlier call of a tool with no rules holds, and how a model asks again on purpose, through every way in.
+import { protect } from 'onceward';
 import { faults } from 'onceward/testing';
 import { handWritten } from '../support/agents/loops';
 import { call, inLoop, useOffice, WAYS, WRAPPED } from '../support/agents/office';
@@ -22,6 +23,17 @@ describe.each(WAYS)('%s', (_, way) => {
     const calls = people.map((to) => call('mail', { to, from: 'shop@example.com', text: 'Hello' }));
     await chat()({ tools: { mail: ({ to }) => post(to) } }, ...(form === 'twenty' ? calls : [calls]));
     expect([made(), await paged()]).toEqual([people.toSpliced(3, 1), 0]);
+  });
+
+  test('an address that is too bad to be an identifier stops no other', async () => {
+    const { chat, post, made } = office.business(way);
+    const mail = ({ to }: { to: string }) =>
+      to.includes('@') ? post(to) : Promise.reject(new Error('Invalid address'));
+    await chat()(
+      { tools: { mail } },
+      [people[0], 'bob at example', people[1]].map((to) => call('mail', { to })),
+    );
+    expect(made()).toEqual(people.slice(0, 2));
   });
 
   test("one customer's lost reply holds her refund, however it is spelt, and not the next customer's", async () => {
@@ -148,6 +160,40 @@ describe.each(WRAPPED)('%s', (_, way) => {
     expect(await chat()({ tools }, response)).toMatchObject([doubt, { made: '2' }, { reason: 'skipped' }]);
     expect(made()).toEqual(['1', '2']);
   });
+});
+
+describe('a second try in another spelling is not apart from a doubt', () => {
+  test.each([
+    ['GB29 NWBK 6016 1331 9268 19', 'GB29NWBK60161331926819'],
+    ['1234-5678', '12345678'],
+    ['INV-2024-001', 'inv2024001'],
+    ['cus_Nf8aK2', 'Nf8aK2'],
+    ['1042 (Ada)', 1042],
+    ['1,042', '1042.0'],
+    ['https://shop.example.com/orders/1042?tab=2', '1042'],
+    ['https://example.com/issues/12/comments', '#12'],
+    ['pay-77', 'pay-77-retry'],
+    ['ada@example.com', 'U123'],
+  ])('%s, then %s', async (...ids) => {
+    const { chat, post, made } = office.business(inLoop(handWritten));
+    office.provider.script(faults.dropReply());
+    const steps = ids.map((payeeId, index) => call('pay', { payeeId, clientOrderId: `try-${index}` }));
+    expect(await chat()({ tools: { pay: () => post('pay') } }, ...steps)).toMatchObject([doubt, refused]);
+    expect(made()).toEqual(['pay']);
+  });
+});
+
+test("a retry loop in a tool's own code cannot take an offer", async () => {
+  const turn = office.business(inLoop(handWritten)).chat().turn();
+  const save = jest.fn((_row: object) => Promise.reject(new Error('Could not save')));
+  const inner = protect(turn, { save });
+  const { file } = protect(turn, {
+    async file(row: object) {
+      for (let tries = 0; tries < 4; tries++) await inner.save(row).catch(() => {});
+    },
+  });
+  await file({ ticketId: 9 });
+  expect(save).toHaveBeenCalledTimes(1);
 });
 
 describe('with rules', () => {

@@ -4,7 +4,10 @@ import { OncewardError } from '../../domain/errors';
 import type { Turn } from '../turn';
 import type { Consent, Question, UserAnswer } from './questions';
 
-type Interrupt = (question: Question) => unknown;
+interface LangGraph {
+  interrupt(question: Question): unknown;
+  Command: new (fields: object) => unknown;
+}
 
 const answerSchema = z.object({ operationId: z.string(), approved: z.boolean(), reason: z.unknown().optional() });
 
@@ -13,7 +16,7 @@ const ADVICE =
 
 /** Runs a call that may pause the graph to ask the user. */
 export async function askInChat<Result>(turn: Turn, call: (consent: Consent) => Promise<Result>): Promise<Result> {
-  const interrupt = loadInterrupt();
+  const { interrupt } = loadLangGraph();
   let pause: { thrown: unknown } | undefined;
 
   function answerTo(question: Question): UserAnswer | undefined {
@@ -35,10 +38,10 @@ export async function askInChat<Result>(turn: Turn, call: (consent: Consent) => 
   return result;
 }
 
-/** Only those who ask in the chat need LangGraph. Bundlers let a package be missing only if its `require` is in a `try`. */
-function loadInterrupt(): Interrupt {
+/** Not everyone has LangGraph. Bundlers let a package be missing only if its `require` is in a `try`. */
+export function loadLangGraph(): LangGraph {
   try {
-    return (require('@langchain/langgraph') as { interrupt: Interrupt }).interrupt; // eslint-disable-line @typescript-eslint/no-require-imports
+    return require('@langchain/langgraph') as LangGraph; // eslint-disable-line @typescript-eslint/no-require-imports
   } catch (cause) {
     const message = "approval: 'chat' needs @langchain/langgraph, which did not load: install it.";
     throw new OncewardError('invalid_input', message, { cause });

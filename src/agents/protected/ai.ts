@@ -1,6 +1,6 @@
-import { EventEmitter, on } from 'node:events';
 import { askInChat, type ApprovalHooks } from '../approval/ai';
 import { callTool, cannotRun, outputOf, writeToApprove, type Called } from '../protect';
+import { Relay } from '../relay';
 import { isAnswer } from '../results';
 import { liveTurn } from '../saved-turn';
 import { defineTools, type ProtectedTool, type Rule } from '../tool-rules';
@@ -60,7 +60,7 @@ function wrap(turn: Turn, write: ProtectedTool, name: string, tool: SdkTool, inC
   function call(input: unknown, options: ExecuteOptions, onValue?: (value: unknown) => void): Promise<Called<unknown>> {
     return callTool(turn, write, {
       input,
-      run: () => lastValue(execute.call(tool, input, options), onValue),
+      run: (given) => lastValue(execute.call(tool, given, options), onValue),
       toolCallId: options?.toolCallId,
       history: options?.messages,
       signal: options?.abortSignal,
@@ -69,11 +69,9 @@ function wrap(turn: Turn, write: ProtectedTool, name: string, tool: SdkTool, inC
   }
 
   async function* stream(input: unknown, options: ExecuteOptions): AsyncGenerator<unknown> {
-    const channel = new EventEmitter();
-    const values = on(channel, 'value', { close: ['end'] });
-    // The tool does not wait for the reader, so it ends and is recorded even if the reader leaves.
-    const calling = call(input, options, (value) => channel.emit('value', value)).finally(() => channel.emit('end'));
-    for await (const [value] of values) yield value;
+    const relay = new Relay();
+    const calling = call(input, options, (value) => relay.send(value));
+    yield* relay.until(calling);
     const called = await calling;
     if (called.kind !== 'returned') yield outputOf(called);
   }

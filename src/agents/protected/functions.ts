@@ -1,9 +1,10 @@
 import { OncewardError } from '../../domain/errors';
-import { callTool, outputOf, type ToolCall } from '../protect';
+import { callTool, type ToolCall } from '../protect';
 import type { TurnResult } from '../results';
 import { liveTurn } from '../saved-turn';
 import { defineTools, type Rule } from '../tool-rules';
 import type { Turn } from '../turn';
+import { withGenerators, type Judged } from './generators';
 
 /** What your loop knows of a call. The function gets it too, as its second argument. */
 export type FunctionCall = Pick<ToolCall<unknown>, 'toolCallId' | 'history' | 'signal'>;
@@ -12,7 +13,7 @@ type ToolFunction<Input = never> = (input: Input, call: FunctionCall) => unknown
 
 /** A rule for any of these functions, by name. */
 export type Rules<Functions extends Record<string, ToolFunction>> = {
-  [Name in keyof Functions]?: Rule<Parameters<Functions[Name]>[0], Awaited<ReturnType<Functions[Name]>>>;
+  [Name in keyof Functions]?: Rule<Parameters<Functions[Name]>[0], Judged<Awaited<ReturnType<Functions[Name]>>>>;
 };
 
 /** Each resolves with the function's own result, or else with an answer for the model. */
@@ -41,10 +42,10 @@ export function protect<Functions extends Record<string, ToolFunction>>(
     if (typeof own !== 'function') throw notAFunction(name);
     const write = writes.get(name);
     async function wrapper(input: never, call: FunctionCall = {}): Promise<unknown> {
-      const run = (): unknown => own.call(functions, input, call);
-      if (!write) return run();
+      const run = (given: unknown): unknown => own.call(functions, given as never, call);
+      if (!write) return run(input);
       const { toolCallId, history, signal } = call;
-      return outputOf(await callTool(turn, write, { input, run, toolCallId, history, signal }));
+      return withGenerators(run, (read) => callTool(turn, write, { input, run: read, toolCallId, history, signal }));
     }
     return [name, wrapper];
   });

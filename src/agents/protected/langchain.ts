@@ -7,6 +7,7 @@ import { turnFinder } from '../saved-turn';
 import { defineTools, type ProtectedTool, type Rule } from '../tool-rules';
 import { asksInChat, type ApprovalOptions } from '../tools';
 import type { Turn } from '../turn';
+import { commandAgain, keepable, KeptCommand, original } from './langchain-commands';
 
 /** The turn, or for a graph that outlives one request, a function that takes it from the run's context. */
 export type TurnSource<Context> = Turn | ((runtime: ToolRuntime<unknown, Context>) => Turn);
@@ -60,20 +61,21 @@ function wrap<Context>(
 
   const _call: typeof own = async (input, manager, runtime) => {
     const turn = turnOf(runtime);
+    const history = (runtime?.state as { messages?: unknown } | undefined)?.messages;
     const call = (consent?: Consent): Promise<Called<unknown>> =>
       callTool(turn, write, {
         input,
-        run: async () => resultOf(await own.call(tool, input, manager, runtime), manager),
+        run: async (given) => keepable(await resultOf(await own.call(tool, given, manager, runtime), manager)),
         toolCallId: runtime?.toolCall?.id,
-        history: (runtime?.state as { messages?: unknown } | undefined)?.messages,
+        history,
         signal: runtime?.signal,
         interrupts: isInterrupt,
         unwrap: (ending) => contentOf(ending, tool),
         consent,
       });
     const called = await (inChat ? askInChat(turn, call) : call());
-    if (called.kind !== 'answered') return outputOf(called);
-    const content = JSON.stringify(called.answer);
+    if (called.kind !== 'answered') return original(outputOf(called));
+    const content = commandAgain(called.answer, runtime?.toolCall, history) ?? JSON.stringify(called.answer);
     return tool.responseFormat === 'content_and_artifact' ? [content, undefined] : content;
   };
   // A copy of the same class, so that LangChain still checks the arguments, calls back and makes the message.
@@ -94,6 +96,7 @@ async function resultOf(returned: unknown, manager: RunManager | undefined): Pro
 
 /** What the model will read of a result. A tool may give it with an artifact, or make the message itself. */
 function contentOf(ending: Ending, { responseFormat }: Pick<OwnTool<unknown>, 'responseFormat'>): Ending {
+  if (ending.result instanceof KeptCommand) return contentOf({ result: ending.result.message }, {});
   const { result } = ending;
   if (responseFormat === 'content_and_artifact' && Array.isArray(result)) return { result: result[0] };
   const { type, status, content } = Object(result) as { type?: string; status?: string; content?: unknown };

@@ -14,8 +14,8 @@ interface RunnerUtilities {
 }
 
 export type ParsedInput = Prepared['result'] & {
-  /** Makes the `invoke` that gets these details use this result, and not parse again. */
-  attachTo(details: object): void;
+  /** Makes the `invoke` that gets these details use this result, or a copy of its value, and not parse again. */
+  attachTo(details: object, copy?: unknown): void;
 };
 
 interface OwnTool {
@@ -32,7 +32,12 @@ export async function parseInput(tool: OwnTool, text: string): Promise<ParsedInp
     const utilities = await (loaded[index] ??= (load() as Promise<RunnerUtilities>).catch(() => undefined));
     const prepared = utilities?.prepareFunctionToolInput(tool, text);
     if (utilities && prepared) {
-      return { ...prepared.result, attachTo: (details) => utilities.setFunctionToolPreparedInput(details, prepared) };
+      const attachTo: ParsedInput['attachTo'] = (details, copy) => {
+        const result = copy === undefined ? prepared.result : { success: true, value: copy };
+        // The SDK uses each of these once.
+        utilities.setFunctionToolPreparedInput(details, { ...prepared, result });
+      };
+      return { ...prepared.result, attachTo };
     }
   }
   // Unparsed arguments would give one wish two targets, or slip past `needsApproval`.

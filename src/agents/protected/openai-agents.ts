@@ -9,6 +9,7 @@ import { asksInChat, type ApprovalOptions } from '../tools';
 import type { Turn } from '../turn';
 import type { Write } from '../write';
 import { CaughtError, throwIfCaught } from './openai-agents-errors';
+import { watchGuardrails } from './openai-agents-guardrails';
 import { parseInput } from './openai-agents-input';
 
 /** The turn, or for an agent that outlives one request, a function that takes it from the run's context. */
@@ -69,10 +70,14 @@ function wrap<Context>(
       // The SDK answers bad arguments in its own way, and does not run the tool.
       if (parsed && !parsed.success) return invoke();
 
-      const run = (): Promise<unknown> => throwIfCaught(tool.name, invoke);
+      watchGuardrails(this, turnOf);
+      const run = (input: unknown): Promise<unknown> => {
+        parsed?.attachTo(details, input);
+        return throwIfCaught(tool.name, invoke);
+      };
       const called = await callTool(turnOf(context), write, {
         input: parsed ? parsed.value : readJson(text),
-        run: tool.timeoutMs === undefined ? run : () => Promise.race([run(), timeoutOf(details.signal)]),
+        run: tool.timeoutMs === undefined ? run : (input) => Promise.race([run(input), timeoutOf(details.signal)]),
         toolCallId: details.toolCall?.callId,
         signal: details.signal,
         unwrap: originalOf,

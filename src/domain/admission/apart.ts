@@ -2,21 +2,27 @@
 import { MOST_IDENTIFIERS } from './identifiers';
 
 /**
- * A call's identifiers, each as `value:field` in keyed hashes. It is null where nobody knows them: for an action, after
- * an erasure, and for an operation that 0.2 stored.
+ * A call's identifiers, each as `value:field` in keyed hashes, and then any other spellings of its value. It is null where
+ * nobody knows them: for an action, after an erasure, and for an operation that 0.2 stored.
  */
 export type About = readonly string[] | null | undefined;
 
 export const valueOf = (identifier: string): string => identifier.slice(0, identifier.indexOf(':'));
-const fieldOf = (identifier: string): string => identifier.slice(identifier.indexOf(':'));
+const fieldOf = (identifier: string): string => identifier.split(':')[1] as string;
+const spellingsOf = (identifier: string): string[] => identifier.split(':').toSpliced(1, 1);
 
 const isWhole = (about: About): about is readonly string[] => about != null && about.length <= MOST_IDENTIFIERS;
 
 /** Some field has an identifier in both, and no identifier is in both. When in doubt, they are not apart. */
 export function areApart(a: About, b: About): boolean {
   if (!isWhole(a) || !isWhole(b)) return false;
-  const [fields, values] = [new Set(a.map(fieldOf)), new Set(a.map(valueOf))];
-  return b.some((one) => fields.has(fieldOf(one))) && !b.some((one) => values.has(valueOf(one)));
+  const fields = new Set(a.map(fieldOf));
+  return b.some((one) => fields.has(fieldOf(one))) && !shareAny(a, b);
+}
+
+function shareAny(a: readonly string[], b: readonly string[]): boolean {
+  const values = new Set(a.flatMap(spellingsOf));
+  return b.flatMap(spellingsOf).some((value) => values.has(value));
 }
 
 /** Whether one of the calls has identifiers, and all of them are among the other's. */
@@ -41,7 +47,11 @@ export interface Queued {
   about?: About;
 }
 
-/** "You were refunded" must not go out behind a refund that failed. But one bad address does not stop nineteen others. */
+/**
+ * "You were refunded" must not go out behind a refund that failed. But one bad address does not stop nineteen others,
+ * even if it is so bad that it is no identifier.
+ */
 export function isStoppedBy(failed: Queued, queued: Queued): boolean {
-  return failed.tool !== queued.tool || !areApart(failed.about, queued.about);
+  if (failed.tool !== queued.tool || !isWhole(failed.about) || !isWhole(queued.about)) return true;
+  return queued.about.length === 0 || shareAny(failed.about, queued.about);
 }

@@ -5,9 +5,17 @@ import { addressesIn, phoneIn } from '../subject';
 export const MOST_IDENTIFIERS = 100;
 const MOST_ADDRESSES = 1000;
 
+export interface Identifier {
+  /** The path of its field. An address or a phone number has a mark after it, since an ID there may be the same person. */
+  field: string;
+  /** In its loose spelling. */
+  value: string;
+  /** Other ways to read it. They only keep calls from being apart. */
+  others?: string[];
+}
+
 export interface Found {
-  /** Each with the path of its field, and in its loose spelling. */
-  identifiers: { field: string; value: string }[];
+  identifiers: Identifier[];
   /** The email addresses and phone numbers, by which the operation can be erased. */
   addresses: string[];
 }
@@ -20,12 +28,13 @@ const PHONE_FIELD =
 const SENDER_FIELD = /^(from|sender|reply_?to|return_path)(_|$)/;
 /** A model may make these up anew for each try, so that two tries would seem to be about different things. */
 const MADE_UP_FIELD =
-  /(^|_)(request|req|idempotency|nonce|transaction|txn|tx|external|correlation|trace|span|dedup|dedupe|deduplication|unique|reference|ref|confirmation|attempt|retry|sequence|call|mutation|operation|client_msg|client_message)_[a-z]+$/;
+  /(^|_)(request|req|idempotency|nonce|transaction|txn|tx|external|correlation|trace|span|dedup|dedupe|deduplication|unique|reference|ref|confirmation|attempt|retry|sequence|call|mutation|operation|batch|client_[a-z]+)_[a-z]+$/;
 
 const UUID = /([\da-f]{8})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{12})/;
+const THOUSANDS = /^\d{1,3}(,\d{3})+$/;
 const LONGEST_ID = 500;
 /** Enough to tell people apart, and too few to include a country's code or a trunk prefix. */
-const PHONE_DIGITS = 8;
+const PHONE_DIGITS = 7;
 
 const snakeCase = (name: string): string =>
   name
@@ -35,14 +44,15 @@ const snakeCase = (name: string): string =>
 
 /** Reads plain JSON whose depth and size have been checked. */
 export function identifiersIn(input: unknown): Found {
-  const identifiers = new Map<string, Found['identifiers'][number]>();
+  const identifiers = new Map<string, Identifier>();
   const addresses = new Set<string>();
   const path: string[] = [];
+  const hasRoom = (): boolean => identifiers.size <= MOST_IDENTIFIERS;
 
-  function add(value: string): void {
-    if (value === '' || identifiers.size > MOST_IDENTIFIERS) return;
-    const field = path.join('.');
-    identifiers.set(`${field}:${value}`, { field, value });
+  function add([value, ...others]: string[], mark = ''): void {
+    if (!value) return;
+    const field = path.join('.') + mark;
+    identifiers.set(`${field}:${value}`, { field, value, ...(others.length > 0 && { others }) });
   }
 
   function read(value: string | number, name: string): void {
@@ -52,9 +62,10 @@ export function identifiersIn(input: unknown): Found {
     const found = phone ? [phone] : addressesIn(text);
     for (const address of found) {
       if (addresses.size < MOST_ADDRESSES) addresses.add(address);
-      add(phone ? phone.slice(-PHONE_DIGITS) : address);
+      if (hasRoom()) add([phone ? phone.slice(-PHONE_DIGITS) : address], phone ? '+' : '@');
     }
-    if (found.length === 0 && ID_FIELD.test(name)) for (const id of text.split(',')) add(looseId(id));
+    if (found.length > 0 || !ID_FIELD.test(name)) return;
+    for (const id of THOUSANDS.test(text) ? [text] : text.split(',')) if (hasRoom()) add(spellingsOf(id));
   }
 
   function visit(node: unknown, name: string): void {
@@ -79,18 +90,30 @@ export function identifiersLike(text: string): string[] {
   const addresses = addressesIn(text);
   if (addresses.length > 0) return addresses;
   const phone = phoneIn(text, true)?.slice(-PHONE_DIGITS);
-  return [...new Set([phone ?? '', looseId(text)])].filter((spelling) => spelling !== '');
+  return [...new Set([phone ?? '', spellingsOf(text)[0] ?? ''])].filter((spelling) => spelling !== '');
 }
 
 /**
- * One spelling for `1042`, `#1042`, `ORD-1042` and a link to it. Two things that get the same spelling only hold each
- * other for longer. Hashes of it are stored, so it may never change.
+ * The first is one spelling for `1042`, `#1042`, `ORD-1042` and a link to it. Two things that share a spelling only hold
+ * each other for longer. Hashes of them are stored, so they may never change.
  */
-function looseId(id: string): string {
-  const text = id.slice(0, LONGEST_ID).normalize('NFKC').toLowerCase();
+function spellingsOf(id: string): string[] {
+  const text = id.slice(0, LONGEST_ID).normalize('NFKC').toLowerCase().trim();
   const uuid = UUID.exec(text);
-  if (uuid) return uuid.slice(1).join('');
-  const lastPart = text.split('/').findLast((part) => part.trim() !== '') ?? '';
-  const words = lastPart.match(/[\p{L}\p{N}]+/gu) ?? [];
-  return /^\p{L}*0*(\d+)$/u.exec(words.at(-1) ?? '')?.[1] ?? words.join('');
+  if (uuid) return [uuid.slice(1).join('')];
+
+  const isLink = text.includes('://');
+  const bare = (isLink ? text.replace(/[?#].*/s, '') : text).replace(/^(\d+)\.0$/, '$1');
+  const words = wordsIn(bare.split('/').findLast((part) => part.trim() !== '') ?? '');
+  const joined = words.join('');
+  const first = (THOUSANDS.test(text) ? undefined : numberIn(words.at(-1))) ?? numberIn(joined) ?? joined;
+  // `1234-5678` is also `12345678`, `cus_Nf8aK2` is `Nf8aK2`, and `1042 (Ada)` is `1042`.
+  const coded = wordsIn(text).findLast((word) => /\d/.test(word)) ?? joined;
+  const others = [joined, coded].map((spelling) => numberIn(spelling) ?? spelling);
+  return first === '' ? [] : [...new Set([first, ...others])];
 }
+
+const wordsIn = (text: string): string[] => text.match(/[\p{L}\p{N}]+/gu) ?? [];
+
+/** The number in a word such as `ord0042`. */
+const numberIn = (word = ''): string | undefined => /^\p{L}*0*(\d+)$/u.exec(word)?.[1];

@@ -1,5 +1,6 @@
 import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
 import { stringify } from 'safe-stable-stringify';
+import type { Identifier } from './identifiers';
 
 /** What is kept of a call's content, even after erasure, to tell a repeat from a conflict. */
 export interface Fingerprint {
@@ -43,8 +44,9 @@ export class Identity {
   }
 
   /** An identifier as it is stored. The hash of its value is also its search term. */
-  identifier({ field, value }: { field: string; value: string }): string {
-    return `${this.identifierValue(value)}:${this.#hash('field', field).slice(0, 8)}`;
+  identifier({ field, value, others = [] }: Identifier): string {
+    const hashes = others.map((other) => this.identifierValue(other));
+    return [this.identifierValue(value), this.#hash('field', field).slice(0, 8), ...hashes].join(':');
   }
 
   identifierValue(value: string): string {

@@ -1,4 +1,5 @@
 import { isUnderWay, type Status } from '../operation/outcome';
+import { answeredWith, type CallRef } from './answered';
 
 export interface Shown {
   operationId: string;
@@ -11,7 +12,7 @@ export interface Memory {
   own: Set<string>;
   /** How its own writes ended. A further write to their target needs this: see `perRequest`. */
   ends: Map<string, Status>;
-  /** The wrapped tools' calls whose results are in a resumed run's history, by tool-call ID. */
+  /** The wrapped tools' calls whose results are in a resumed run's history, each by its `answeredKey`. */
   answeredCalls: Set<string>;
   /** Every operation that it was told of, with the status that its reply can pass on to the user. */
   returned: Map<string, Status>;
@@ -73,19 +74,31 @@ export function noteWrite(memory: Memory, { again, reason }: { again?: string; r
   if (reason !== 'skipped') memory.offer = again;
 }
 
+/**
+ * An answer never reached the model, because its call was aborted or something replaced it. What the model had read of
+ * these operations before still counts.
+ */
+export function noteUndelivered(memory: Memory, named: string[], made?: string): void {
+  memory.offer = undefined;
+  for (const operationId of named.filter((one) => one === made || !memory.shown.has(one))) {
+    for (const known of [memory.own, memory.ends, memory.returned, memory.shown]) known.delete(operationId);
+  }
+}
+
 /** An operation of the run's own request. */
-export interface OfRequest extends Shown {
+export interface OfRequest extends Shown, CallRef {
   callerOnly: boolean;
-  toolCallId: string | null;
+  /** The model got something else in place of its result. */
+  undelivered?: boolean | null;
 }
 
 /** Whether the model's history has the wrapped tool's own result or error for this operation. */
-export function hasOwnResult(
-  { status, callerOnly, toolCallId }: OfRequest,
-  answeredCalls?: ReadonlySet<string>,
-): boolean {
-  const givesOwn = callerOnly && (status === 'succeeded' || status === 'errored' || status === 'failed');
-  return givesOwn && toolCallId !== null && answeredCalls?.has(toolCallId) === true;
+export function hasOwnResult(made: OfRequest, answeredCalls?: ReadonlySet<string>): boolean {
+  if (!made.callerOnly || made.undelivered) return false;
+  const answer = answeredWith(made, answeredCalls);
+  // An error in the history of a call that succeeded came from somewhere else.
+  if (made.status === 'succeeded') return answer === 'result';
+  return (made.status === 'errored' || made.status === 'failed') && answer !== undefined;
 }
 
 /** A resumed run's reply also passes on what it was answered before it paused, as far as its history shows that. */

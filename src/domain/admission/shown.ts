@@ -4,12 +4,10 @@ import { areApart } from './apart';
 import { hasOwnResult, type OfRequest } from './memory';
 import type { Call, Known, RequestFacts, TurnCall } from './situation';
 
-const briefly = ({ id, toolCallId = null, summary: { status, callerOnly } }: Known): OfRequest => ({
-  operationId: id,
-  status,
-  callerOnly: callerOnly === true,
-  toolCallId,
-});
+function briefly({ id, toolCallId, action, argumentsHash, undelivered, summary }: Known): OfRequest {
+  const { status, callerOnly = false } = summary;
+  return { operationId: id, status, callerOnly, toolCallId, action, argumentsHash, undelivered };
+}
 
 /** Whether this run has seen for itself how an operation of its request ended. */
 export function hasSeenEnd(operation: Known | OfRequest, turn: TurnCall): boolean {

@@ -17,7 +17,10 @@ export interface Known extends Fingerprint {
   request: string | null;
   /** The operation beside which a person is asked about this one. */
   follows: string | null;
+  action?: string;
   toolCallId?: string | null;
+  /** The model got something else in place of its result. */
+  undelivered?: boolean | null;
   about?: About;
   actorHash?: string | null;
   summary: Summary;

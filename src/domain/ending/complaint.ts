@@ -12,6 +12,8 @@ const MAX_WORDS = 2000;
 /** "Error sending mail", "### Error", and what `String(error)` gives. */
 const BEGINS_WITH_ERROR = /^\W{0,12}([Ee]rror\b(?![-./]\w)|ERROR\b|[A-Z]\w{0,40}Error: )/;
 
+const BEGINS_WITH_SUCCESS = /^\W{0,12}(ok|done|success(ful(ly)?)?|saved|sent|created|added|updated|deleted|booked)\b/i;
+
 export function complaintIn(ending: Ending, input: unknown): Complaint | undefined {
   if ('error' in ending) return { kind: kindOf([ending.error], input), words: wordsOf(ending) };
 
@@ -27,6 +29,14 @@ export function complaintIn(ending: Ending, input: unknown): Complaint | undefin
   const exits = complaints.filter((part) => exitOf(part) === 'failed' || exitOf(part) === 'killed');
   const said = exits.length > 0 ? exits : isMarked ? parts : complaints;
   return { kind: kindOf(said, input), words: wordsOf(ending) };
+}
+
+/** Whether a result that does not complain also says that the work was done. */
+export function claimsSuccess(result: unknown, input: unknown): boolean {
+  return partsOf(result).some((part) => {
+    if (typeof part === 'string') return BEGINS_WITH_SUCCESS.test(part.slice(0, 100));
+    return isObject(part) && (field(part, 'ok') === true || field(part, 'success') === true || hasNewId(part, input));
+  });
 }
 
 export function isMarkedAsError(result: unknown): boolean {

@@ -1,7 +1,7 @@
 // How a wrapped tool's call ended, judged by evidence: what the tool said, and what it was seen to send.
 import type { ToolError } from '../operation/events';
 import type { Outcome, Status } from '../operation/outcome';
-import { complaintIn, isMarkedAsError } from './complaint';
+import { claimsSuccess, complaintIn, isMarkedAsError } from './complaint';
 import type { Complaint, Ending, SeenWrite } from './evidence';
 
 export interface Evidence {
@@ -43,7 +43,10 @@ export function judge(evidence: Evidence): Verdict {
   if (noEffect === false) return { status: complaint ? 'unknown' : 'succeeded' };
   if (complaint === 'cut_off') return { status: 'unknown' };
 
-  const why = refusalOf(writes) ?? (complaint && (`${complaint}_error` as const));
+  const refusal = refusalOf(writes);
+  // The tool may have ignored the refusal. Or it saved a row that we cannot see, and only its webhook was refused.
+  const isContradicted = refusal && !complaint && claimsSuccess(evidence.ending.result, evidence.input);
+  const why = isContradicted ? 'unclear_error' : (refusal ?? (complaint && (`${complaint}_error` as const)));
   if (why === 'unclear_error' && evidence.isStrict) return { status: 'unknown' };
   return why ? { status: 'errored', why } : { status: 'succeeded' };
 }

@@ -24,7 +24,13 @@ const nothing = z.object({});
 const turnOf = (
   { client, token }: Call,
   options: Omit<SavedTurn, 'tenant' | 'saved'> & Partial<Pick<SavedTurn, 'saved'>>,
-): Turn => client.turn({ ...options, tenant: tenantOf(token), actor: actorOf(token, options.actor) });
+): Turn =>
+  client.turn({
+    ...options,
+    tenant: tenantOf(token),
+    actor: actorOf(token, options.actor),
+    isForAnyone: options.actor === undefined,
+  });
 
 const told = z.object({ operationId: z.string(), status: z.enum(STATUSES) });
 /** A result as it was returned. A refusal reports the operation that it names. */

@@ -1,0 +1,71 @@
+// An answer is taken to have reached the model, unless there is a sign that it did not.
+import type { Context } from '../client/context';
+import { answeredWith, type CallRef } from '../domain/admission/answered';
+import { noteUndelivered, type Memory } from '../domain/admission/memory';
+import { messageOf } from '../domain/errors';
+import { markUndelivered } from '../ledger/turns';
+import { operationsNamedIn, type Told, type TurnResult } from './results';
+
+export interface Delivery {
+  call: CallRef;
+  /** An earlier call with the same ID and arguments has been answered, so the history says nothing of this one. */
+  isAmbiguous: boolean;
+  /** The history had an answer to it while it was still running, such as the loop's own "timed out". */
+  isOvertaken?: boolean;
+  answer?: { named: string[]; made?: string; isSuccess: boolean };
+}
+
+/** A run's writes whose answers the model has not yet been seen to have. */
+export class Deliveries {
+  readonly #open = new Set<Delivery>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly memory: Memory,
+  ) {}
+
+  begin({ toolCallId, action, argumentsHash }: CallRef): Delivery {
+    const call = { toolCallId, action, argumentsHash };
+    const delivery = { call, isAmbiguous: answeredWith(call, this.memory.answeredCalls) !== undefined };
+    if (toolCallId) this.#open.add(delivery);
+    return delivery;
+  }
+
+  async end(delivery: Delivery, answer: TurnResult, signal?: AbortSignal): Promise<void> {
+    const { operationId, repeat, effect, status } = answer as Told;
+    const named = operationsNamedIn(answer).map((one) => one.operationId);
+    const made = repeat || effect === 'none' ? undefined : operationId;
+    delivery.answer = { named, made, isSuccess: status === 'succeeded' };
+    if (signal?.aborted || delivery.isOvertaken) await this.#takeBack(delivery);
+  }
+
+  /** The model was given something else for its latest call with this ID. */
+  async replaced(toolCallId: string): Promise<void> {
+    const delivery = [...this.#open].findLast(({ call }) => call.toolCallId === toolCallId);
+    if (delivery) await this.#takeBack(delivery);
+  }
+
+  /** Call it when the model's history has been read. */
+  checkHistory(): void {
+    if (this.memory.answeredCalls.size === 0) return;
+    for (const delivery of this.#open) {
+      const found = !delivery.isAmbiguous && answeredWith(delivery.call, this.memory.answeredCalls);
+      if (!found) continue;
+      this.#open.delete(delivery);
+      const { answer } = delivery;
+      if (!answer) delivery.isOvertaken = true;
+      else if (found === 'error' && answer.isSuccess) noteUndelivered(this.memory, answer.named, answer.made);
+    }
+  }
+
+  async #takeBack(delivery: Delivery): Promise<void> {
+    const { named = [], made } = delivery.answer ?? {};
+    this.#open.delete(delivery);
+    noteUndelivered(this.memory, named, made);
+    if (made === undefined) return;
+    // For a run that is resumed with a new turn, whose history cannot show that a result is not the tool's own.
+    await markUndelivered(this.context.ledger.database, made).catch((error: unknown) => {
+      this.context.logger.warn({ operationId: made, error: messageOf(error) }, 'An undelivered result was not noted');
+    });
+  }
+}

@@ -1,0 +1,26 @@
+// A request's ID should be unique in its tenant. But some apps number each chat's messages from 1, and a queue may
+// deliver one message into two chats. Only the actor can tell which of the two it is.
+import type { Known, TurnCall } from './situation';
+
+/** Keyed hashes. There is no `actorHash` for a call that names no person, and 0.2 noted neither. */
+export interface Asker {
+  conversation: string | null;
+  actorHash?: string | null;
+}
+
+/** Whether two uses of one request ID are two requests. */
+export function areTwoRequests(first: Asker, later: Asker): boolean {
+  if (!first.conversation || !first.actorHash || !later.actorHash) return false;
+  return first.conversation !== later.conversation && first.actorHash !== later.actorHash;
+}
+
+/** Whether a call meets this operation only because another conversation has used its request's ID. */
+export function isFromOtherChat(operation: Known, turn: Pick<TurnCall, 'request' | 'conversation'>): boolean {
+  const { namedBy, request, conversation } = operation;
+  return namedBy === 'turn' && request === turn.request && conversation !== turn.conversation;
+}
+
+/** "Done" is then true only if one person asked in both. */
+export function isRedelivery(first: Pick<Asker, 'actorHash'>, later: Pick<Asker, 'actorHash'>): boolean {
+  return Boolean(later.actorHash) && first.actorHash === later.actorHash;
+}
