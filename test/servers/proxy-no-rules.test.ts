@@ -267,6 +267,22 @@ describe('an unclear error, which may have come after the write', () => {
     expect([server.made, await server.paged()]).toEqual([[tea], 0]);
   });
 
+  test.each([
+    error('Created issue #12. Failed to add label: not found'),
+    error('Payment succeeded. Receipt not sent: invalid email'),
+    error('Sent to 2 of 3 recipients; invalid address: x'),
+    error('Inserted 2 rows before error: duplicate key'),
+    error({ id: 'i_12', error: 'Label not found' }),
+    { isError: true, content: [...text('Created issue #12').content, ...text('Error: label not found').content] },
+    text({ success: false, created: ['a', 'b'], error: '1 of 3 items is invalid' }),
+  ])('a refusal that admits a write does not let its correction run: %j', async (reply) => {
+    const { call, refused } = await server.launch();
+    server.makesAndSays(reply);
+    await call('issue', tea);
+    await refused('issue', someTea);
+    expect(server.made).toEqual([tea]);
+  });
+
   test('a second in a row ends the offers', async () => {
     const { runs, offered, held } = await server.launch();
     server.rejects(UNCLEAR);
