@@ -4,7 +4,7 @@ import { createWorker } from 'onceward/worker';
 import { outbox, sendEmail } from './shop';
 
 /** In an application these come from the session and from the stored message of the user. */
-export const request = { tenant: 'acme', conversationId: randomUUID(), requestId: randomUUID() };
+export const request = { tenant: 'acme', actor: randomUUID(), conversationId: randomUUID(), requestId: randomUUID() };
 
 /** Runs an example beside a worker of its own, then counts the emails. */
 export async function withClient(example: (client: Client) => Promise<void>): Promise<void> {

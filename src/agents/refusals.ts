@@ -96,7 +96,7 @@ export function offer(
   return { ...refusal('held', `${state} ${condition} ${take(again)}.`), earlier, again };
 }
 
-function adviceFor(reason: 'conflict' | 'held', { status, sent, waiting }: Earlier, offers?: Offers): string {
+function adviceFor(reason: 'conflict' | 'held', { status, effect, sent, waiting }: Earlier, offers?: Offers): string {
   // An operation with no `sent` belongs to another conversation, so this model cannot cancel it.
   if (offers?.cancel && sent !== undefined && (status === 'awaiting_approval' || waiting)) {
     const wish =
@@ -104,7 +104,7 @@ function adviceFor(reason: 'conflict' | 'held', { status, sent, waiting }: Earli
     return `If the user ${wish}, withdraw that one with cancel_action and then make this call again; otherwise tell them.`;
   }
   if (reason === 'conflict') return 'Tell the user that this one was NOT done, and do not reword it or work around it.';
-  if (status === 'failed' || status === 'cancelled') {
+  if (effect === 'none' && (status === 'failed' || status === 'cancelled')) {
     return 'Tell the user that neither was done, and that they can ask again in a new message.';
   }
   return TELL;

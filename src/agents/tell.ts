@@ -45,7 +45,7 @@ const DELAYS: Record<Waiting['why'], string> = {
 
 /** An operation's state as the rest of a sentence, such as "may have happened". `done` is the wording for a success. */
 export function stateInWords(
-  { status, error, caveat, waiting, callerOnly }: Omit<Earlier, 'operationId'>,
+  { status, effect, error, caveat, waiting, callerOnly }: Omit<Earlier, 'operationId'>,
   done = 'was already done',
 ): string {
   switch (status) {
@@ -54,6 +54,7 @@ export function stateInWords(
     case 'processing':
       return 'was accepted by the provider, and its result is still to come';
     case 'failed':
+      if (effect === 'possible') return 'was reported as failed and also as done, so it may have happened';
       if (error?.code === 'failed_at_provider')
         return 'was accepted by the provider but then failed, so it did not happen';
       return error?.code === 'expired'
@@ -105,6 +106,7 @@ function ofOther(outcome: Outcome, { earlier, doneSince, offers }: Circumstances
   if (outcome.waiting) return `${state} ${adviceOnDelay(outcome)}`;
   switch (status) {
     case 'failed':
+      if (outcome.effect === 'possible') return `${state} ${NOT_CONFIRMED}`;
       return outcome.error?.code === 'failed_at_provider'
         ? `${state} Tell the user why, and correct any earlier word that it was done.`
         : `${state} Tell the user why.`;

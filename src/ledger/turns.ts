@@ -52,7 +52,8 @@ export async function hold(tx: Queryable, request: string, place: string, operat
 
 /** The columns of an {@link OfRequest}. */
 export const OF_REQUEST = `id as "operationId", status, summary->>'callerOnly' is not null as "callerOnly",
-  tool_call_id as "toolCallId", action, arguments_hash as "argumentsHash", undelivered`;
+  tool_call_id as "toolCallId", action, arguments_hash as "argumentsHash", undelivered,
+  floor(extract(epoch from closed_at) * 1000)::float8 as "closedAt"`;
 
 export function readOperationsOf(db: Queryable, request: string): Promise<OfRequest[]> {
   return db.query(`select ${OF_REQUEST} from onceward.operations where request = $1`, [request]);

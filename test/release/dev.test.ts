@@ -79,7 +79,7 @@ test('dev comes back after kill -9, and on Ctrl-C records the request in flight 
   expect(provider.count()).toBe(1);
 }, 240_000);
 
-test('the tour counts two objects for each naive retry and one for Onceward, then leaves one to settle', async () => {
+test('the tour counts two objects for each naive retry after a fault and one for Onceward, then leaves one to settle', async () => {
   const tour = start(['tour', '--port', '0'], { cwd: await newFolder() });
   const [, records, url, token, id] = await tour.printed(
     /records: (\S+)\n.* (http:[^ ]+)\/console\/sign-in\?token=(\w+)&next=\/console\/operations\/(\w+)\n/,
@@ -92,12 +92,13 @@ test('the tour counts two objects for each naive retry and one for Onceward, the
   const counts = (label: string) => [...stdout.matchAll(new RegExp(`${label} +(\\d+) object`, 'g'))].map(([, n]) => n);
   expect({ code, naive: counts('naive retry'), onceward: counts('Onceward') }).toEqual({
     code: 0,
-    naive: ['2', '2', '2', '2', '2'],
-    onceward: ['1', '1', '1', '1', '1'],
+    naive: ['1', '2', '2', '2', '2', '2'],
+    onceward: ['1', '1', '1', '1', '1', '1'],
   });
-  expect(stdout.match(/succeeded/g)).toHaveLength(5);
+  expect(stdout.match(/succeeded/g)).toHaveLength(4);
   expect(stdout).toContain('unknown, not resent');
-  expect(stdout).toContain('the wrapped tool: succeeded, by a lookup; the new words: refused\n');
+  expect(stdout).toContain("the tool's own error, then sent; nobody is paged\n");
+  expect(stdout).toContain('unknown, then refused; an operator decides "executed"\n');
 }, 240_000);
 
 test.each([[[]], [['--no-temporal']]])(

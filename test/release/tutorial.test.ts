@@ -98,7 +98,7 @@ test('the tutorial prints what it shows, and only its unprotected order is refun
 
   expect(surprises).toEqual([]);
   const refunds = (await readFile(join(cwd, 'refunds.txt'), 'utf8')).trim().split('\n');
-  const orders = refunds.map((line) => JSON.parse(line).order);
+  const orders = refunds.map((line) => JSON.parse(line).orderId);
   expect(orders).toEqual(['order-1', 'order-1', 'order-2', 'order-3', 'order-4', 'order-5']);
   await dev!.signal('SIGINT');
 }, 240_000);
@@ -117,6 +117,6 @@ test("the README's first example runs as it stands, and sends one email however 
   expect(await surprisesOf(command!, cwd)).toEqual([]);
 
   const again = await type(command!.line, cwd).done;
-  expect(again).toMatchObject({ code: 0, stdout: expect.stringContaining('already done') });
+  expect(again).toMatchObject({ code: 0, stdout: expect.stringContaining('started nothing new') });
   expect(again.stdout).not.toContain('Sending');
 });

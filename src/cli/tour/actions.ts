@@ -3,11 +3,6 @@ import { fakeAction, type FakeAction } from '../../testing/fake-action';
 
 export const TENANT = 'tour';
 
-export interface TourInput {
-  target: string;
-  note?: string;
-}
-
 /** One action for each kind of provider: with idempotency keys, with only a search, and with neither. */
 export function tourActions(url: string): Record<'refund' | 'ticket' | 'email', FakeAction> {
   const quick = { url, timeout: '5s', retry: { initialDelay: '200ms' } };
@@ -18,8 +13,9 @@ export function tourActions(url: string): Record<'refund' | 'ticket' | 'email', 
   };
 }
 
-/** One request to the provider. By default it has an ID of its own, so the provider takes it for a new one. */
-export function send(action: FakeAction, input: TourInput, id: string = randomUUID()): Promise<unknown> {
+/** One request to the provider. It has an ID of its own, so the provider takes it for a new one. */
+function send(action: FakeAction, input: { target: string }): Promise<unknown> {
+  const id = randomUUID();
   const context = { idempotencyKey: id, operationId: id, tenant: TENANT, attempt: 1, prepared: undefined };
   return action.execute(input, { ...context, signal: AbortSignal.timeout(action.policy.timeout) });
 }

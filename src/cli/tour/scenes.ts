@@ -6,7 +6,7 @@ import { faults, type Fault } from '../../testing/faults';
 import type { LocalSettings } from '../local-servers';
 import { naiveRetry, TENANT, tourActions } from './actions';
 import { startProcess, type TourProcess } from './processes';
-import { rewordUnprotected, rewordWrapped } from './rewording';
+import { CORRECTION, playUnguarded, playWrapped, REWORDING } from './wrapped';
 
 interface Scene {
   title: string;
@@ -40,7 +40,19 @@ export async function giveTour(provider: FakeProvider, settings: LocalSettings):
 
   const scenes: Scene[] = [
     {
-      title: 'A refund goes through, and its reply is lost.',
+      title: 'An unchanged tool, with no rules, gets an ordinary error. A scripted model corrects its call.',
+      fault: faults.status(422),
+      naive: (target) => playUnguarded(url, target, CORRECTION),
+      onceward: (target) => playWrapped(client, url, target, CORRECTION),
+    },
+    {
+      title: "The same tool's reply is lost, and the model asks again in new words.",
+      fault: faults.dropReply(),
+      naive: (target) => playUnguarded(url, target, REWORDING),
+      onceward: (target) => playWrapped(client, url, target, REWORDING),
+    },
+    {
+      title: 'An action makes a refund, and its reply is lost. Its provider takes idempotency keys.',
       fault: faults.dropReply(),
       naive: (target) => naiveRetry(refund, target),
       async onceward(target) {
@@ -79,12 +91,6 @@ export async function giveTour(provider: FakeProvider, settings: LocalSettings):
         const [outcome] = await Promise.all([run(ticket, target), replaced]);
         return `${summary(outcome)}; a new worker looked it up`;
       },
-    },
-    {
-      title: "A tool's reply is lost, and a scripted model asks again in new words, as a new call.",
-      fault: faults.dropReply(),
-      naive: (target) => rewordUnprotected(ticket, target),
-      onceward: (target) => rewordWrapped(client, ticket, target),
     },
   ];
 

@@ -54,9 +54,13 @@ export function speakers<Operation extends Generation>(operations: readonly Oper
   return [...byIntent.values()];
 }
 
+/** A failure that someone has also reported as done may have happened. */
+export const cameToNothing = ({ status, cause }: Known['summary']): boolean =>
+  status === 'failed' && cause !== 'disputed';
+
 /** Whether it is a wrapped tool's, and ended in a way that the same call may follow. */
 export const isToolSetback = ({ summary }: Pick<Known, 'summary'>): boolean =>
-  summary.callerOnly === true && (summary.status === 'failed' || summary.status === 'errored');
+  summary.callerOnly === true && (cameToNothing(summary) || summary.status === 'errored');
 
 /** Leaves out each error that the same call has followed. The later one speaks for both. */
 export function withoutReplaced<Operation extends Known>(operations: readonly Operation[]): Operation[] {

@@ -88,6 +88,7 @@ export function noteUndelivered(memory: Memory, named: string[], made?: string):
 /** An operation of the run's own request. */
 export interface OfRequest extends Shown, CallRef {
   callerOnly: boolean;
+  closedAt?: number | null;
   /** The model got something else in place of its result. */
   undelivered?: boolean | null;
 }

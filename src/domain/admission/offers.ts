@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { isAccepted } from '../operation/outcome';
 import { areApart } from './apart';
 import { speakers } from './generations';
+import type { OfRequest } from './memory';
 import { asksTheSame } from './recognize';
 import { hasSeenEnd } from './shown';
 import type { Call, Known, Met, Offer, RequestFacts, TurnCall } from './situation';
@@ -69,12 +70,14 @@ function successesAfter(
     .filter((one) => isAccepted(one.summary) && (earlier.request !== turn.request || one.request !== turn.request));
 
   // A run that is replayed has yet to meet the later writes, and would take an offer that the first run never got.
-  // A write from inside the tool ended before the tool did.
+  // It may also meet them early, which says nothing of an error. A write from inside a tool ends before the tool does.
   const seenInOrder = [...turn.seen.keys()];
   const endedBefore = new Set(seenInOrder.slice(0, Math.max(0, seenInOrder.indexOf(earlier.id))));
+  const cameFirst = ({ operationId, closedAt }: OfRequest): boolean =>
+    endedBefore.has(operationId) && !(isAccepted(earlier.summary) && Number(closedAt) > Number(earlier.closedAt));
   const inThisRequest = made
     .slice(made.findIndex(({ operationId }) => operationId === earlier.id) + 1)
-    .filter((one) => isAccepted(one) && hasSeenEnd(one, turn) && !endedBefore.has(one.operationId))
+    .filter((one) => isAccepted(one) && hasSeenEnd(one, turn) && !cameFirst(one))
     .map(({ operationId }) => recent.find(({ id }) => id === operationId) ?? {});
 
   return [...inOtherRequests, ...inThisRequest, ...(turn.proxy?.outdated.has(earlier.id) ? [{}] : [])];

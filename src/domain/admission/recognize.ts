@@ -74,7 +74,9 @@ function inRequest<Operation extends Known>(operations: readonly Operation[], ca
   const identical = own.filter((operation) => asksTheSame(operation, call));
   const made = identical[0]?.summary.callerOnly ? nextToMeet(identical, turn) : identical[0];
   // Another request may have withdrawn it and used its key again, and "cancelled" would then be a false answer.
-  return made && speakerOf(operations, made.intent);
+  const speaker = made && speakerOf(operations, made.intent);
+  // Its error under the same key is no answer to this request.
+  return speaker && isToolSetback(speaker) && !made.summary.withdrawnIn ? made : speaker;
 }
 
 /**

@@ -1,6 +1,6 @@
 import { isUnderWay, mayHaveHappened, stillHolds } from '../operation/outcome';
 import { areAlike, areApart } from './apart';
-import { speakerOf, speakers, withoutReplaced } from './generations';
+import { cameToNothing, speakerOf, speakers, withoutReplaced } from './generations';
 import { sameContent } from './identity';
 import { findOffer } from './offers';
 import { isOnTarget } from './recognize';
@@ -89,7 +89,7 @@ function findConflicts<Operation extends Known>(
   inTheWay: (operation: Known) => boolean,
 ): Operation[] {
   const writes = withoutReplaced(own).filter(
-    ({ summary }) => summary.status !== 'failed' && summary.withdrawnIn !== turn.request,
+    ({ summary }) => !cameToNothing(summary) && summary.withdrawnIn !== turn.request,
   );
   const open = writes.filter(({ summary }) => isUnderWay(summary)).filter(inTheWay);
   const counted = writes.filter(({ summary }) => summary.status !== 'errored');
@@ -123,6 +123,7 @@ function isUnreported(operation: Known, { now, firstSeenAt }: RequestFacts, turn
   const { conversation, summary, reports = [] } = operation;
   const mayHaveWritten = mayHaveHappened(summary) || summary.status === 'errored';
   if (conversation === null || !mayHaveWritten || endOf(operation) <= now - UNREPORTED_WINDOW) return false;
+  if (stillHolds(turn.proxy?.told?.get(operation.id), summary.status)) return false;
   const told = reports.filter((report) => stillHolds(report.status, summary.status) && report.at < firstSeenAt);
   return !told.some((report) => report.conversation === conversation || report.conversation === turn.conversation);
 }
