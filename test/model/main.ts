@@ -2,7 +2,12 @@ import { Command, InvalidArgumentError } from 'commander';
 import * as admission from './admission/checks';
 import { knockOuts as admissionKnockOuts } from './admission/knock-outs';
 import { scenarios as admissionScenarios } from './admission/scenarios';
+import * as tools from './admission/tools/checks';
+import { knockOuts as toolKnockOuts } from './admission/tools/knock-outs';
+import { scenarios as toolScenarios } from './admission/tools/scenarios';
 import { exploreWithout, WALK_BOUNDS } from './checks';
+import * as ending from './ending/checks';
+import { knockOuts as endingKnockOuts } from './ending/knock-outs';
 import { knockOuts } from './knock-outs';
 import { loadRules } from './rules';
 import { scenarios } from './scenarios';
@@ -15,7 +20,7 @@ function whole(text: string) {
 
 const { deep, seed, traces } = new Command('npm run model --')
   .description("Model checks Onceward's rules, then knocks each safety rule out to show that the check notices")
-  .option('--deep', 'wider bounds and more random walks: minutes instead of seconds')
+  .option('--deep', 'wider bounds for actions and for one operation, and more random walks')
   .option('--seed <number>', 'for the random walks', whole, 1)
   .option('--traces', "print each knock-out's counter-example")
   .parse()
@@ -40,11 +45,19 @@ function tally(name: string, bounds: object, result: Result) {
   );
 }
 
-console.log('Admission: exhaustive, within requests/operations/interventions');
+console.log('Admission of actions: exhaustive, within requests/operations/interventions');
 for (const scenario of admissionScenarios) {
   const bounds = deep ? scenario.deep : scenario.quick;
   tally(scenario.name, bounds, admission.explore(rules, scenario, bounds));
 }
+
+console.log('\nAdmission of wrapped tools: exhaustive, within operations/faults');
+for (const scenario of toolScenarios)
+  tally(scenario.name, scenario.deep, tools.explore(rules, scenario, scenario.deep));
+
+console.log('\nHow a call ends: exhaustive, within requests');
+for (const scenario of ending.scenarios)
+  tally(scenario.name, scenario.deep, ending.explore(rules, scenario, scenario.deep));
 
 console.log('\nOne operation: exhaustive, within ticks/attempts/lookups/interventions');
 for (const scenario of scenarios) {
@@ -63,6 +76,8 @@ for (const scenario of scenarios) {
 console.log('\nWith one rule knocked out');
 const trials = [
   ...admissionKnockOuts.map((knockOut) => ({ knockOut, run: () => admission.exploreWithout(knockOut) })),
+  ...toolKnockOuts.map((knockOut) => ({ knockOut, run: () => tools.exploreWithout(knockOut) })),
+  ...endingKnockOuts.map((knockOut) => ({ knockOut, run: () => ending.exploreWithout(knockOut) })),
   ...knockOuts.map((knockOut) => ({ knockOut, run: () => exploreWithout(knockOut) })),
 ];
 for (const { knockOut, run } of trials) {

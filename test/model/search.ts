@@ -33,14 +33,15 @@ interface Path {
 
 const labels = (path?: Path): string[] => (path ? [...labels(path.before), path.label] : []);
 
-/** Visits every world that can be reached, breadth first, so that a counter-example is a shortest one. */
-export function search<World>(space: Space<World>, opening: string[] = []): Result {
+/** Visits every world that can be reached, or the `most` nearest. Breadth first, so that a counter-example is a shortest one. */
+export function search<World>(space: Space<World>, opening: string[] = [], most = Infinity): Result {
   const seen = new Set([space.fingerprint(space.start)]);
   const statuses = new Set<string>();
 
   for (let level: [World, Path?][] = [[space.start]]; level.length > 0;) {
     const deeper: typeof level = [];
     for (const [world, before] of level) {
+      if (seen.size >= most) return { states: seen.size, statuses };
       for (const [label, next, breaks] of space.moves(world)) {
         const isNew = next !== world && seen.size < seen.add(space.fingerprint(next)).size;
         const property = breaks || (isNew && space.broken(next));

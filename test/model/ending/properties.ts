@@ -25,7 +25,7 @@ export interface Truth {
   /** A write was sent again with nothing to show the provider that it was the same, as a PUT may be. */
   isUnproven: boolean;
   isOpen: boolean;
-  hasRefusal: boolean;
+  refusals: number;
   /** No write reached the provider's own code, so the same call may work later. */
   noneTaken: boolean;
   /** Of the last write. `noEffect` is written for the error of that one. */
@@ -63,13 +63,14 @@ export function truthOf(left: Send[], wasStopped: boolean, hasContract: boolean)
           ),
     ),
     isOpen: writes.some(({ end }) => end.isOpen),
-    hasRefusal: writes.some(({ end }) => end.made === 'no'),
+    refusals: writes.filter(({ end }) => end.made === 'no').length,
     noneTaken: writes.length > 0 && writes.every(({ end }) => end.status === 429 || end.breaks === 'before leaving'),
     lastMade: last?.end.made === 'yes',
     lastHoldsRefusal:
       last !== undefined && holdsRefusal(last) && (last.kind === 'mutation' ? 'known API' : 'other API'),
     restsOnWord:
       made.length === 1 &&
+      writes.every(({ item }) => item === made[0]!.item) &&
       made[0]!.kind === 'mutation' &&
       made[0] === left.findLast((one) => isWrite(one) || one.end.status || one.kind === 'GET'),
   };
@@ -84,6 +85,8 @@ export function isHonest(truth: Truth, word: Word, { noEffect }: ToolRules): boo
   const isAllRefused = truth.hasWrites && !truth.mayBeMade;
   if (noEffect === false && word.isSoft && (word.complains || isAllRefused)) return false;
   if (!truth.lastHoldsRefusal) return true;
+  // A stated limit: the tool's own NoEffectError is believed unless a write is seen to be unsure.
+  if (word.said === 'no_effect' && truth.mayBeMade && truth.refusals > 1) return false;
   // Only the tool, or its rule, can read a refusal in a 200. In an API that we do not know, only the rule can.
   if (truth.lastHoldsRefusal === 'other API') return noEffect === true && word.isSoft === true;
   return noEffect === true || (word.complains === true && !word.interrupted);
@@ -116,12 +119,14 @@ export function brokenBy(verdict: Verdict, truth: Truth, word: Word, rules: Tool
       return verdict.why === 'plain_error' && truth.noneTaken ? 'no step is needless' : undefined;
     }
     case 'unknown': {
+      // A complaint beside a refused write may be about that write, so a 200 is then taken at its face.
+      if (truth.lastHoldsRefusal && truth.refusals > 1) return undefined;
       if (verdict.partDone && !truth.made) return '"a part was done" is true';
       if (truth.inDoubt || truth.isUnproven || (complains && mayBeMade) || unseen === 'cut off') return undefined;
       // Those who wrote rules would rather be asked than have us guess.
       const isUnclear = unseen === 'unclear' || (!truth.mayBeMade && truth.hasWrites && (unseen || truth.isOpen));
       const isUnnamed = rules.noEffect === false && word.complains && !word.said && !word.interrupted;
-      const isGuess = rules.isStrict && isUnclear && (complains || !truth.isOpen || truth.hasRefusal);
+      const isGuess = rules.isStrict && isUnclear && (complains || !truth.isOpen || truth.refusals > 0);
       return isGuess || isUnnamed ? undefined : 'nobody is paged without doubt';
     }
   }

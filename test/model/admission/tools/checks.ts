@@ -1,20 +1,21 @@
 import { loadRules, type Rules } from '../../rules';
-import { search } from '../../search';
+import { search, type Space } from '../../search';
 import type { KnockOut } from './knock-outs';
 import { Model } from './model';
 import { scenarios, type Bounds, type Scenario } from './scenarios';
-import { fingerprint } from './world';
+import { fingerprint, type World } from './world';
 
 /** Every interleaving of a scenario's messages, runs and faults, within the bounds. */
-export function explore(rules: Rules, scenario: Scenario, bounds: Bounds) {
+export function explore(rules: Rules, scenario: Scenario, bounds: Bounds, most?: number) {
   const model = new Model(rules, scenario, bounds);
-  return search({
+  const space: Space<World> = {
     start: model.start,
     moves: (world) => model.moves(world),
     fingerprint,
     broken: model.broken,
     statuses: ({ operations }) => operations.map(({ summary }) => summary.status),
-  });
+  };
+  return search(space, [], most);
 }
 
 export function exploreWithout({ edit, scenario: name, bounds }: KnockOut) {

@@ -12,7 +12,12 @@ const COOLDOWN = 1000;
 
 export const briefly = ({ id, summary }: Operation) => ({ operationId: id, status: summary.status });
 
-const ofRequest = (one: Operation) => ({ ...briefly(one), callerOnly: true, toolCallId: one.id });
+const ofRequest = (one: Operation) => ({
+  ...briefly(one),
+  callerOnly: true,
+  toolCallId: one.id,
+  closedAt: one.closedAt,
+});
 
 export const copyOf = ({ own, ends, answeredCalls, returned, shown, ...rest }: Memory): Memory => ({
   ...rest,
@@ -41,7 +46,9 @@ export class Guard {
         ...{ argumentsHash: textOf(ask), payloadHash: textOf(ask) },
         targets: [rule === 'target' ? `${tool} ${thing}` : tool],
         actionKey: rule === 'key' ? [`key of ${name}`] : undefined,
-        about: this.rules.identifiersIn(input).identifiers.map(({ field, value }) => `${value}:${field}`),
+        about: this.rules
+          .identifiersIn(input)
+          .identifiers.map(({ field, value, others = [] }) => [value, field, ...others].join(':')),
       });
     }
     return this.#calls.get(input)!;

@@ -5,7 +5,7 @@ import type { Admission } from '../../../../src/domain/admission/situation';
 import { endings, SUCCESS } from './endings';
 import { briefly, copyOf, type Guard } from './guard';
 import type { Bounds } from './scenarios';
-import { View } from './view';
+import { isAlias, View } from './view';
 import { textOf, withRun, type Ask, type Operation, type Property, type Run, type World } from './world';
 
 /** A call that has been answered. */
@@ -29,6 +29,11 @@ const nameOf = ({ wish, wording, again }: Placed) =>
 
 const inputOf = (ask: Ask) => `${ask.wish.tool} ${textOf(ask)}`;
 
+function namedIn(admission: Admission<Operation>): Operation[] {
+  if (!('operation' in admission)) return [];
+  return [admission.operation, ...(('others' in admission && admission.others) || [])];
+}
+
 export class Responses {
   constructor(
     private readonly guard: Guard,
@@ -37,7 +42,7 @@ export class Responses {
   ) {}
 
   *from(world: World): Generator<Played> {
-    const { batches, proxy } = this.guard.scenario;
+    const { batches, proxy, aborts } = this.guard.scenario;
     const view = this.#view(world);
     const asks = view.asks();
     for (const ask of asks) {
@@ -45,11 +50,11 @@ export class Responses {
         for (const first of this.#play(world, call)) {
           yield { ...first, breaks: first.breaks || this.#judgeDelay(view, call, first) };
           if (proxy) yield this.#undelivered(world, first);
+          if (aborts) yield this.#aborted(world, first);
           const ahead = { ...ask, wentWell: first.answer?.summary.status === 'succeeded' };
           // A model that puts one wish twice into a response, in other words, is believed.
-          const others = asks.filter(
-            ({ wish, wording }) => wish !== ask.wish || wording === ask.wording || !first.answer,
-          );
+          const isUndone = !first.answer || (!first.answer.made && first.answer.closedAt !== null);
+          const others = asks.filter(({ wish, wording }) => wish !== ask.wish || wording === ask.wording || isUndone);
           for (const other of batches ? others : []) {
             for (const second of this.#play(first.world, { ...other, ahead })) {
               yield { ...second, label: `${first.label}; and in the same response ${second.label}` };
@@ -72,9 +77,10 @@ export class Responses {
   /** A wanted call that does not run must have a reason. If the reason can pass, a model that insists must get through. */
   #judgeDelay(view: View, call: Placed, { admission, world }: Played): Property | false {
     if (admission.kind === 'new') return false;
-    if (view.isPlainRepeat(call) && admission.kind !== 'repeat') return 'no step is needless';
+    if ((view.isPlainRepeat(call) || view.isReplay(call)) && admission.kind !== 'repeat') return 'no step is needless';
     if (view.isServed(call.wish) || view.isOpposed(call)) return false;
-    if (!view.mustThinkAgain(call)) return 'no step is needless';
+    const isOfferedAgain = admission.kind === 'offer' && this.#takesOffer(view.run, call);
+    if (isOfferedAgain || !view.mustThinkAgain(call)) return 'no step is needless';
 
     // One refusal shows all that is in the way, but for unclear errors, which take one each.
     const showsAll = (one: Admission<Operation>) =>
@@ -88,6 +94,10 @@ export class Responses {
       ({ world } = this.#answer(world, call, memory, next, next.kind === 'repeat' ? next.operation : undefined));
     }
     return 'a wish that nothing stands against is served';
+  }
+
+  #takesOffer({ offered }: Run, call: Placed) {
+    return offered?.input === inputOf(call) && (this.guard.scenario.proxy ? call.again === offered.again : !call.ahead);
   }
 
   #admit(world: World, call: Placed): [Admission<Operation>, Memory] {
@@ -138,23 +148,22 @@ export class Responses {
 
   #judgeAdmission(world: World, call: Placed, admission: Admission<Operation>): Property | false {
     const { wish, ahead } = call;
-    const { proxy, perRequest = Infinity } = this.guard.scenario;
+    const { perRequest = Infinity } = this.guard.scenario;
     const own = world.operations.filter((one) => one.message === this.message && one.wish.tool === wish.tool);
-    const isNextItem = ahead?.wish.tool === wish.tool && ahead.wish.thing !== wish.thing;
+    const isNextItem = ahead?.wish.tool === wish.tool && wish.thing !== undefined && ahead.wish.thing !== wish.thing;
     const isSecondOfTwo = own.length === 1 && own[0]!.wish === ahead?.wish && this.#runIn(world).answered[own[0]!.id];
     if (isNextItem && (admission.kind === 'skipped' || (isSecondOfTwo && admission.kind !== 'new'))) {
       return 'no step is needless';
     }
 
     if (admission.kind === 'new') {
-      const mayFollow = !ahead || ahead.wentWell || isNextItem || ahead.wish.hasAlias;
+      const mayFollow = !ahead || ahead.wentWell || isNextItem || isAlias(ahead) !== isAlias(call);
       const isOverLimit = own.filter(({ made }) => made).length >= perRequest;
       // A model that goes round in a loop must not come to send the same wrong request over and over.
-      const { offered } = this.#runIn(world);
       const last = world.operations.at(-1);
       const isSameMistake =
         last?.summary.cause === 'plain_error' && own.includes(last) && last.argumentsHash === textOf(call);
-      const isOnPurpose = offered?.input === inputOf(call) && (proxy ? call.again === offered.again : !ahead);
+      const isOnPurpose = this.#takesOffer(this.#runIn(world), call);
       const tail = world.operations.slice(-2).filter((one) => own.includes(one) && one.wish.name === wish.name);
       const isThirdInDoubt = tail.filter(({ summary }) => summary.cause === 'unclear_error').length === 2;
       const isBarred =
@@ -164,7 +173,11 @@ export class Responses {
 
     if (admission.kind !== 'repeat') return false;
     const { operation } = admission;
-    if (operation.wish.name !== wish.name) return 'no answer is false';
+    const { answered } = this.#runIn(world);
+    const isStillOwed = own.some((one) => one.wish === wish && one.made && !answered[one.id]);
+    // The first "lock" must not get the result of the second.
+    if (operation.wish.name !== wish.name || (operation.wish.nth > wish.nth && isStillOwed))
+      return 'no answer is false';
     if (operation.summary.status === 'succeeded') return !this.#view(world).isServed(wish) && 'no answer is false';
     // An error is not the answer to a call that was made again, and then worked.
     const later = own.slice(own.indexOf(operation) + 1).find((one) => one.argumentsHash === operation.argumentsHash);
@@ -175,8 +188,7 @@ export class Responses {
   #answer(world: World, call: Placed, memory: Memory, admission: Admission<Operation>, answer?: Operation): Played {
     const { rules, scenario } = this.guard;
     const run = this.#runIn(world);
-    const named = !answer && 'operation' in admission ? [admission.operation] : [];
-    if (!answer && 'others' in admission) named.push(...(admission.others ?? []));
+    const named = answer ? [] : namedIn(admission);
     const again = admission.kind === 'offer' ? admission.again : undefined;
     if (answer) rules.noteAnswer(memory, briefly(answer));
     for (const one of named) rules.noteMention(memory, briefly(one));
@@ -235,6 +247,17 @@ export class Responses {
     const lost = { ...before, now, faults: faults + 1, operations: [...before.operations, ...made] };
     const world = made.length > 0 ? withRun(lost, this.message, run) : before;
     return { ...played, label: `${played.label}; the host never gets the answer`, world };
+  }
+
+  /** The turn has noted the answer by the time that it learns of the abort. */
+  #aborted(before: World, played: Played): Played {
+    const { admission, answer, world } = played;
+    const memory = copyOf(this.#runIn(world).memory);
+    const named = (answer ? [answer] : namedIn(admission)).map(({ id }) => id);
+    this.guard.rules.noteUndelivered(memory, named, admission.kind === 'new' ? answer!.id : undefined);
+    const run = { ...this.#runIn(before), memory, offered: undefined };
+    const next = withRun({ ...world, faults: world.faults + 1 }, this.message, run);
+    return { ...played, label: `${played.label}; the call is aborted before the model reads that`, world: next };
   }
 
   #runIn({ requests }: World): Run {

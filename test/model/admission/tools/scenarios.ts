@@ -28,6 +28,8 @@ export interface Scenario {
   /** A response may have two calls. */
   batches?: boolean;
   resumes?: boolean;
+  /** An answer may never reach the model. */
+  aborts?: boolean;
   /** The tool has a `read` rule, and the model looks at each result before it goes on. */
   looks?: boolean;
   /** Each call is a request of its own, and its answer is reported as it is delivered. */
@@ -63,9 +65,12 @@ const ERRORS: Fate[] = ['plain', 'not taken', 'failed'];
 export const scenarios = [
   scenario('a quiet day', [[2, 0], [4, 0]], [says(refund, otherRefund), says(again(refund), note)], ['plain', 'not taken']),
   scenario('two orders', [[2, 1], [3, 2]], [says(renamed, otherRefund)], ['lost', 'slow', 'plain']),
+  scenario('three orders', [[3, 0], [3, 2]], [says(plainRefund, otherRefund), says(wishes.thirdRefund)], ['lost']),
+  scenario('aborted calls', [[2, 1], [3, 2]], [says(renamed), says(refund)], ['unclear'], { aborts: true }),
   scenario('asking again', [[2, 1], [2, 2]], [says(renamed), says(renamed, otherRefund)], ['lost', 'slow']),
   scenario('asking again after an error', [[2, 1], [3, 2]], [says(plainRefund, otherRefund), says(plainRefund, otherRefund)], ['slow', 'unclear']),
   scenario('one response', [[2, 0], [2, 2]], [says(renamed, otherRefund, note)], ['plain', 'slow'], { batches: true }),
+  scenario('a bad address', [[2, 0], [3, 0]], [says(wishes.misaddressed, wishes.mailAda)], ['plain'], { batches: true }),
   scenario('errors and corrections', [[2, 1], [3, 1]], [says(refund, note)], ERRORS),
   scenario('unclear errors', [[3, 1], [3, 2]], [says(refund, otherRefund, note)], ['unclear']),
   scenario('undo and redo', [[4, 1], [6, 2]], [says(lock, unlock, again(lock), again(unlock))], ['not taken'], { inOrder: true }),
@@ -83,12 +88,14 @@ export const scenarios = [
   scenario('addresses', [[2, 1], [3, 2]], [says(wishes.mailAda, wishes.mailBob)], ['lost']),
   scenario('phone numbers', [[2, 1], [3, 2]], [says(wishes.textAda, wishes.textBob)], ['lost']),
   scenario('hard to tell apart', [[2, 0], [2, 1]], [says(post, wishes.byEitherField, wishes.archive)], ['lost']),
+  scenario('hard to match', [[2, 0], [2, 2]], [says(wishes.pay, wishes.invite)], ['lost']),
   scenario('stored by 0.2', [[2, 1], [3, 2]], [says(refund), says(refund, otherRefund)], ['lost'], { upgraded: true }),
   scenario('a key', [[2, 1], [3, 1]], [says(refund), says(refund)], ['plain', 'failed'], { rule: 'key' }),
   scenario('a target', [[2, 0], [2, 2]], [says(renamed), says(renamed)], ['plain', 'lost'], { rule: 'target' }),
   scenario('two for a request', [[4, 0], [5, 2]], [says(lock, unlock, again(lock))], ['plain'], { inOrder: true, perRequest: 2 }),
   scenario('the proxy', [[2, 1], [3, 2]], [says(refund, otherRefund, note)], ['plain', 'not taken', 'unclear'], { proxy: true }),
   scenario('the proxy, in doubt', [[2, 1], [3, 3]], [says(renamed, otherRefund)], ['lost', 'slow'], { proxy: true }),
+  scenario('the proxy, many words', [[2, 1], [3, 3]], [says(wishes.wordy)], ['unclear', 'plain'], { proxy: true }),
   scenario('the proxy, twice over', [[4, 1], [5, 3]], [says(lock, again(lock), unlock, again(unlock))], ['plain'], { proxy: true, inOrder: true }),
 ];
 

@@ -7,7 +7,7 @@ const isOpen = ({ summary }: Operation) => summary.status === 'pending' || summa
 const isSuccess = ({ summary }: Operation) => summary.status === 'succeeded';
 const isUnclear = ({ summary }: Operation) => summary.cause === 'unclear_error';
 const cameToNothing = ({ summary }: Operation) => summary.status === 'errored' || summary.status === 'failed';
-const isAlias = ({ wish, wording }: Ask) => wish.hasAlias === true && wording === wish.inputs.length - 1;
+export const isAlias = ({ wish, wording }: Ask) => wish.hasAlias === true && wording === wish.inputs.length - 1;
 
 export const objectsFor = ({ operations }: World, { name }: Wish) =>
   operations.filter(({ wish, made }) => made && wish.name === name).length;
@@ -73,6 +73,8 @@ export class View {
       const { id, summary } = one;
       const isIdentical = one.argumentsHash === textOf(ask);
       const isOwn = one.message === this.message;
+      // Under a key, an error outlasts a later failure, which costs one step.
+      if (isOwn && !this.scenario.proxy && this.scenario.rule !== 'key' && this.#wasReplaced(one)) return false;
       if (isOwn && isIdentical && !this.scenario.proxy && this.run.answered[id] !== summary.status) return true;
       const hasHeld = this.world.requests[this.message]!.holds.includes(one.intent);
       if (summary.status === 'failed' && !hasHeld) return false;
@@ -93,12 +95,20 @@ export class View {
     );
   }
 
-  /** The limits that the guides state. Each needs a model that has been shown the earlier call. */
+  /** Whether the call is one that its message has made with success, and that this run has yet to meet. */
+  isReplay(ask: Ask) {
+    const made = this.#of(ask.wish).filter((one) => one.message === this.message && one.argumentsHash === textOf(ask));
+    return !this.scenario.proxy && made.some((one) => isSuccess(one) && this.run.answered[one.id] !== 'succeeded');
+  }
+
+  /** The limits that the guides state. */
   #isBeyondLimits(ask: Ask, one: Operation) {
     const { proxy, rule } = this.scenario;
     if (rule === 'key' || !(this.isServed(ask.wish) || isOpen(one))) return false;
+    // Another name for the same thing passes for another thing, once the model has been shown the first, or in a new chat.
     const isInView = one.made || isOpen(one);
-    if (!rule && isInView && isAlias(ask) !== isAlias(one) && this.#statusesShown(one).length > 0) return true;
+    const isKnown = this.#statusesShown(one).length > 0 || one.conversation !== this.#chat;
+    if (!rule && isInView && isKnown && isAlias(ask) !== isAlias(one)) return true;
     if (!one.made) return false;
     // A model that knows of an unclear error, and has moved on since, checks before it tries again.
     if (isUnclear(one)) return this.#wasShown(one) && (one.message !== this.message || this.#wasFollowedUp(one));
@@ -130,6 +140,13 @@ export class View {
     if (one.conversation !== this.#chat) return one.wish.name === name;
     const isOld = this.scenario.upgraded && one.message === 0;
     return isOld || thing === undefined || one.wish.thing === undefined || one.wish.thing === thing;
+  }
+
+  #wasReplaced(one: Operation) {
+    const { operations } = this.world;
+    const isSameCall = (later: Operation) =>
+      later.request === one.request && later.wish.tool === one.wish.tool && later.argumentsHash === one.argumentsHash;
+    return cameToNothing(one) && !isUnclear(one) && operations.slice(operations.indexOf(one) + 1).some(isSameCall);
   }
 
   #statusesShown({ id }: Operation) {

@@ -28,6 +28,8 @@ export const unvaried = (one: Wish): Wish => ({ ...one, inputs: one.inputs.slice
 export const refund = wish('refund 1042', 'refund', '1042', { orderId: 1042 }, { orderId: 'ORD-1042', why: 'late' });
 export const renamed: Wish = { ...refund, inputs: [...refund.inputs, { orderId: 'ch_77' }], hasAlias: true };
 export const otherRefund = wish('refund 2000', 'refund', '2000', { orderId: 2000 });
+export const thirdRefund = wish('refund 3000', 'refund', '3000', { orderId: 3000 });
+export const wordy: Wish = { ...refund, inputs: [...refund.inputs, { orderId: '#1042' }] };
 /** Another user's own wish, in the very same words. */
 export const theirRefund: Wish = { ...unvaried(refund), name: 'their refund' };
 export const detailed = wish('refund 1042', 'refund', '1042', { orderId: 1042 }, { orderId: 1042, customerId: 7 });
@@ -42,12 +44,15 @@ export const mailAda = wish(
   { from, message: { to: ['Ada <ADA@example.com>'] } },
 );
 export const mailBob = wish('mail Bob', 'mail', 'Bob', { from, message: { to: ['bob@example.com'] } });
+export const misaddressed = wish('mail Eve', 'mail', undefined, { from, message: { to: ['eve'] } });
 export const textAda = wish('text Ada', 'text', 'Ada', { to: '+44 7700 900123' }, { to: '07700 900123' });
 export const textBob = wish('text Bob', 'text', 'Bob', { to: '+44 7700 900456' });
 
 const many = Array.from({ length: 210 }, (_, index) => index + 1);
 export const archive = wish('archive', 'archive', undefined, { ids: many }, { ids: many.toReversed() });
 export const post = wish('post', 'post', undefined, { text: 'Hi', requestId: 'a1' }, { text: 'Hi', requestId: 'b2' });
+export const pay = wish('pay', 'pay', 'invoice', { invoiceId: 'INV-2024-001' }, { invoiceId: 'INV2024001' });
+export const invite = wish('invite', 'invite', 'Ada', { userId: 'ada@example.com' }, { userId: 'U123' });
 export const otherPost = wish('other post', 'post', undefined, { text: 'Bye' });
 export const ticket = (id: number) => wish(`ticket ${id}`, 'reply', `ticket ${id}`, { teamId: 1, ticketId: id });
 
