@@ -42,6 +42,7 @@ function given(operations: Known[], request: Partial<RequestFacts> = {}) {
       if (answer.kind === 'new') return answer.follows ? `new beside ${answer.follows.id}` : 'new';
       if (answer.kind === 'refused') return answer.code;
       if (answer.kind === 'skipped') return 'skipped';
+      if (answer.kind === 'offer') return `offer about ${answer.operation.id}`;
       const named = [answer.operation, ...(answer.others ?? [])].map(({ id }) => id).join(' and ');
       return `${answer.kind} ${{ repeat: 'of', conflict: 'with', held: 'by' }[answer.kind]} ${named}`;
     },
@@ -176,6 +177,52 @@ describe('in a later request', () => {
     expect(given([operation('x', 'succeeded')]).when(asking)).toBe('new beside x');
     expect(given([operation('x', 'succeeded'), waiting]).when(asking)).toBe('held by y and x');
     expect(given([operation('x', 'unknown')]).when(asking)).toBe('held by x');
+  });
+});
+
+describe('a wrapped tool with no target', () => {
+  const wrapped = (status: Status, more: Partial<Known> = {}) =>
+    operation('x', status, {
+      summary: { status, attempts: 1, needsOperator: false, callerOnly: true },
+      ...{ about: ['1042:order'], actorHash: 'ada', ...more },
+    });
+  const shown = (status: Status) => ({ shown: new Map([['x', status]]) });
+  const about = (order: number, turn: Partial<TurnCall> = {}, more: Partial<Call> = {}) =>
+    inTurn(
+      { ...words('b'), about: [`${order}:order`], actorHash: 'ada', ...more },
+      { untargeted: true, sharedTarget: true, perRequest: 100, ...turn },
+    );
+
+  test('is held as a whole until the model has been shown the doubt, and then only for what it may be about', () => {
+    const doubt = given([wrapped('unknown')]);
+    expect(doubt.when(about(2000))).toBe('held by x');
+    expect(doubt.when(about(2000, shown('unknown')))).toBe('new');
+    expect(doubt.when(about(1042, shown('unknown')))).toBe('held by x');
+  });
+
+  test('a finished turn of this conversation shows it too', () => {
+    const toldIn = (conversation: string) =>
+      given([wrapped('unknown', { reports: [{ conversation, status: 'unknown', at: NOW - 1000 }] })]).when(about(2000));
+    expect([toldIn('here'), toldIn('there')]).toEqual(['new', 'held by x']);
+  });
+
+  test('an operation that 0.2 stored holds the whole tool in its conversation, and nothing in another', () => {
+    const old = { about: null, actorHash: null };
+    expect(given([wrapped('unknown', old)]).when(about(2000, shown('unknown')))).toBe('held by x');
+    expect(given([wrapped('unknown', { ...old, ...elsewhere })]).when(about(1042))).toBe('new');
+  });
+
+  test('in another conversation a doubt holds only the same actor, about the same thing', () => {
+    const doubt = given([wrapped('unknown', elsewhere)]);
+    const others = [about(2000), about(1042, {}, { actorHash: 'bob' }), about(1042, {}, { actorHash: undefined })];
+    expect(doubt.when(about(1042))).toBe('held by x');
+    expect(others.map(doubt.when)).toEqual(['new', 'new', 'new']);
+  });
+
+  test('an error that nobody was told of holds it until the model has been shown that error', () => {
+    const error = given([wrapped('errored')]);
+    const calls = [about(1042), about(1042, shown('pending')), about(1042, shown('errored'))];
+    expect(calls.map(error.when)).toEqual(['held by x', 'held by x', 'new']);
   });
 });
 

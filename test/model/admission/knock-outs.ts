@@ -17,7 +17,7 @@ export const knockOuts = [
   knockOut('A reworded call is a conflict',
     ['turn', 'const conflicting = likeliest(conflicts);', 'const conflicting = undefined;'], 'two conversations', TWICE),
   knockOut('A call that corrects a failure is new',
-    ['turn', "summary.status !== 'failed'", 'true'], 'two conversations', UNSERVED),
+    ['turn', '!cameToNothing(summary)', 'true'], 'two conversations', UNSERVED),
   knockOut('An open operation holds its target',
     ['turn', 'if (underWay)', 'if (false)'], 'two conversations', TWICE),
   knockOut('It holds it in every conversation',

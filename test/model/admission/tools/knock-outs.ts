@@ -128,7 +128,7 @@ export const knockOuts = [
   knockOut('A run meets identical calls in order',
     ['recognize', '.find((one) => !hasSeenEnd(one, turn))', '.findLast((one) => !hasSeenEnd(one, turn))'], 'undo and redo', FALSE),
   knockOut('It makes none of them anew',
-    ['recognize', 'return unseen ?? ', 'return '], 'undo and redo', STEP),
+    ['recognize', 'return unseen ?? ', 'return '], 'undo and redo', FALSE),
   knockOut('It skips an error that a later call replaced',
     ['recognize', 'withoutReplaced(identical)', 'identical'], 'errors and corrections', FALSE),
   knockOut('Such an error holds nothing',
