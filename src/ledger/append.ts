@@ -44,6 +44,11 @@ function isGuarded(event: Event): boolean {
   return GUARDED.has(event.type) || 'processing' in event;
 }
 
+/** Whether 0.2 would misread the event: it knows neither `errored` nor a report that corrects or disputes another. */
+function isGuardedFrom02(event: Event): boolean {
+  return event.type === 'attempt_errored' || 'failure' in event || (event.type === 'flagged' && event.by !== undefined);
+}
+
 const RESCHEDULE = `
   update onceward.operations o set due_at = onceward.at($3), swept = null, leased_until = null
   where id = (select id from onceward.operations where id = $1 for update skip locked) and ${REVISION} = $2
@@ -56,7 +61,7 @@ const appendIf = (condition: string, before = ''): string => `
       case when "objectId" is not null then onceward.kept_version(tenant, "objectId") <> "keptVersion" end as "missesReport"
     from json_to_recordset($1) as given(
       id text, revision text, now float8, slack float8, status text, summary text, version int, due float8, closed boolean,
-      "needsPerson" boolean, guarded boolean, schema text, payload text, notices text[], identifiers text[],
+      "needsPerson" boolean, guarded boolean, "guardedFrom02" boolean, schema text, payload text, notices text[], identifiers text[],
       tenant text, "objectId" text, "keptVersion" float8)
   ),
   clock as materialized (select onceward.ms(onceward.now()) as now, onceward.durable()),${before}
@@ -66,6 +71,7 @@ const appendIf = (condition: string, before = ''): string => `
       due_at = case when not g.closed then onceward.at(g.due) end,
       swept = null, leased_until = null, schema_hash = coalesce(g.schema, o.schema_hash),
       guarded_version = case when g.guarded or o.guarded_version is not null then g.version end,
+      guarded_from_02 = case when g."guardedFrom02" or o.guarded_from_02 is not null then g.version end,
       person_since = case when g."needsPerson" then coalesce(o.person_since, g.at) end,
       closed_at = case when g.closed then case when o.status = g.status then o.closed_at else g.at end end
     from given g, clock
@@ -174,6 +180,7 @@ function toRows({ events, state, before, summary, revision, now, slack, due, new
     closed: isClosed(summary),
     needsPerson: needsPerson(summary),
     guarded: events.some(isGuarded),
+    guardedFrom02: events.some(isGuardedFrom02),
     schema: defaults?.schema,
     payload: defaults?.details?.payload,
     notices: noticesFor(before, summary),

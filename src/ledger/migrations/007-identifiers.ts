@@ -33,10 +33,9 @@ security definer set search_path = pg_catalog, pg_temp as $$
   having max(seq) >= (select last_value + is_called::int from onceward.operations_seq_seq)$$;
 select onceward.catch_up_seq();
 
-update onceward.operations set seq = default where id in (
-  select id from (select id, row_number() over (partition by seq order by created_at) as place from onceward.operations
-    where seq in (select seq from onceward.operations group by seq having count(*) > 1)) twins
-  where place > 1);
+with shared as (select seq from onceward.operations group by seq having count(*) > 1),
+term as (delete from onceward.terms where seq in (select seq from shared))
+update onceward.operations set seq = default where seq in (select seq from shared);
 drop index onceward.operations_seq_idx;
 create unique index operations_seq_idx on onceward.operations (seq);
 
@@ -54,7 +53,10 @@ alter table onceward.operations
   -- The keyed hash of its actor and its tool, if it can hold that actor in other conversations.
   add column actor_hash text collate "C",
   -- Its result never reached the model, so whatever the model's history has in its place does not count.
-  add column undelivered boolean;
+  add column undelivered boolean,
+  -- What guarded_version is to 0.1: set once it has an event that 0.2 would misread, so that a write of 0.2 fails.
+  add column guarded_from_02 int,
+  add constraint needs_onceward_03 check (guarded_from_02 = version) not valid;
 create index on onceward.operations (actor_hash) where actor_hash is not null and closed_at is null;
 
 -- Where a request's ID was first seen, and from whom, as keyed hashes. Another chat may use the same ID.
