@@ -108,7 +108,9 @@ describe('any text', () => {
   });
 
   test('cannot make an error plain whose cause was cut off', () => {
-    const cutOff = realErrors.filter((row) => row.kind === 'cut_off' && row.error).map(({ error }) => error);
+    const cutOff = realErrors
+      .filter((row) => row.kind === 'cut_off' && row.error && !row.readAs)
+      .map(({ error }) => error);
     const property = fc.property(fc.constantFrom(...messages), fc.constantFrom(...cutOff), (message, cause) => {
       expect(complaintIn({ error: new Error(message, { cause }) }, {}).kind).toBe('cut_off');
     });

@@ -2,11 +2,11 @@ import { complaintIn } from '../../src/domain/ending/complaint';
 import { realErrors, said, saidAsError } from '../support/complaints/real-errors';
 
 describe('a real error', () => {
-  test.each(realErrors)('$what is $kind', (row) => {
-    expect(complaintIn(row, row.input)?.kind).toBe(row.kind);
+  test.each(realErrors)('$what', (row) => {
+    expect(complaintIn(row, row.input)?.kind).toBe(row.readAs ?? row.kind);
   });
 
-  const thrown = realErrors.filter((row) => 'error' in row);
+  const thrown = realErrors.filter((row) => 'error' in row && !row.readAs);
   const misread = (rows, pass, isWrong) =>
     rows.filter((row) => isWrong(complaintIn(pass(row.error), row.input)?.kind, row.kind)).map((row) => row.what);
 

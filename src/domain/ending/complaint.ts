@@ -28,7 +28,13 @@ export function complaintIn(ending: Ending, input: unknown): Complaint | undefin
   // A command's exit says all. The text beside it is its output.
   const exits = complaints.filter((part) => exitOf(part) === 'failed' || exitOf(part) === 'killed');
   const said = exits.length > 0 ? exits : isMarked ? parts : complaints;
-  return { kind: kindOf(said, input), words: wordsOf(ending) };
+  const kind = kindOf(said, input);
+  const isPartlyDone = kind === 'plain' && parts.some((part) => namesWhatItMade(part, input));
+  return { kind: isPartlyDone ? 'unclear' : kind, words: wordsOf(ending) };
+}
+
+function namesWhatItMade(value: unknown, input: unknown): boolean {
+  return hasNewId(value, input) || ['created', 'inserted', 'sent'].some((name) => !isEmpty(field(value, name)));
 }
 
 /** Whether a result that does not complain also says that the work was done. */
@@ -128,19 +134,19 @@ function hasError(value: object, input: unknown): boolean {
   return !fieldsOf(input).some((each) => (isText || /error/i.test(each.key)) && isSame(each.value, error));
 }
 
-function isEmpty(error: unknown): boolean {
-  if (!isObject(error)) return !error;
-  if (isList(error)) return field(error, 'length') === 0;
-  return !isErrorObject(error) && !field(error, 'message') && keysOf(error).length === 0;
+function isEmpty(value: unknown): boolean {
+  if (!isObject(value)) return !value;
+  if (isList(value)) return field(value, 'length') === 0;
+  return !isErrorObject(value) && !field(value, 'message') && keysOf(value).length === 0;
 }
 
 /** An ID that the input gave names what the call was about, and is no sign that anything was made. */
-function hasNewId(value: object, input: unknown): boolean {
+function hasNewId(value: unknown, input: unknown): boolean {
   const id = idOf(value);
   return id !== undefined && !fieldsOf(input).some((each) => /id$/i.test(each.key) && isSame(each.value, id));
 }
 
-function idOf(value: object): unknown {
+function idOf(value: unknown): unknown {
   // These two have an ID of the message itself.
   if (field(value, 'jsonrpc') || field(value, 'tool_call_id')) return undefined;
   return field(value, 'id') || field(value, '_id') || undefined;

@@ -18,9 +18,8 @@ const CODES: [RegExp, Sign][] = [
   // Files. A full disk or a device's error can come halfway through a write.
   [/^E(NOENT|EXIST|ACCES|PERM|ISDIR|NOTDIR|NOTEMPTY|NAMETOOLONG|LOOP|ROFS|XDEV|INVAL)$/, 'plain'],
   [/^E(IO|NOSPC|DQUOT|NOMEM)$/, 'cut_off'],
-  [/^ERR_INVALID_URL$/, 'plain'],
-  // A reply that is not HTTP, and a command that was ended for printing too much.
-  [/^(HPE_|ERR_CHILD_PROCESS_STDIO_MAXBUFFER)/, 'cut_off'],
+  // A reply that is not HTTP.
+  [/^HPE_/, 'cut_off'],
   // SQLSTATE: no connection; a lost one, an unknown commit, a shutdown, a fault; bad data, SQL or rights, a rollback.
   // 08P01 is also what PostgreSQL says of too few parameters.
   [/^(08001|08004|53300|57P03)$/, 'never_connected'],
@@ -29,10 +28,8 @@ const CODES: [RegExp, Sign][] = [
   // SQLite. `SQLITE_ERROR` is its code for a mistake in the SQL.
   [/^SQLITE_(ERROR|CONSTRAINT|MISMATCH|RANGE|TOOBIG|READONLY|AUTH|PERM|CANTOPEN)/, 'plain'],
   [/^SQLITE_(IOERR|FULL|CORRUPT|INTERRUPT|NOMEM|INTERNAL)/, 'cut_off'],
-  // Prisma: unreachable; timed out or closed; a stored row that it cannot read back, or a transaction that had ended;
+  // Prisma: a stored row that it cannot read back, or a transaction that had ended;
   // a value, a constraint or a record that the query got wrong.
-  [/^P1001$/, 'never_connected'],
-  [/^P(1002|1008|1017|2024)$/, 'cut_off'],
   [/^P20(05|23|28|32)$/, 'either'],
   [/^P20(0\d|1[1-9]|2[0-25]|34)$/, 'plain'],
 ];
@@ -43,10 +40,12 @@ export function signOfCode(error: unknown): Sign | undefined {
   const code = textField(error, 'code').slice(0, 100);
   if (wasNeverSent({ syscall, code })) return 'never_connected';
 
-  // SMTP's numbers are not HTTP's. A 5xx is a refusal, and so is a 4xx that comes before the message.
+  // SMTP's numbers are not HTTP's. A 5xx is a refusal, and so is a 4xx that comes before the message. After it, 421
+  // is a server that is going down.
   const reply = field(error, 'responseCode');
   if (typeof reply === 'number' && reply >= 400 && /^E(ENVELOPE|MESSAGE|AUTH)$/.test(code)) {
-    return reply >= 500 || code !== 'EMESSAGE' ? 'plain' : 'either';
+    if (reply >= 500 || code !== 'EMESSAGE') return 'plain';
+    return reply === 421 ? 'cut_off' : 'either';
   }
 
   if (field(error, 'timeoutType') === 'GREETING_TIMEOUT') return 'never_connected';
@@ -65,12 +64,19 @@ export function failedStatus(value: unknown): number | undefined {
   return typeof status === 'number' && Number.isInteger(status) && status >= 400 && status < 600 ? status : undefined;
 }
 
+function statusesOf(value: unknown): unknown[] {
+  return STATUS_FIELDS.map((name) => field(value, name));
+}
+
 export function signOfStatus(error: unknown): Sign | undefined {
   const response = field(error, 'response');
-  const holders = [error, response, field(error, '$metadata')];
-  const values = [...holders.flatMap((each) => STATUS_FIELDS.map((name) => field(each, name))), field(error, 'code')];
-  const status = values.map(failedStatus).find(Boolean);
-  if (!status) return undefined;
+  const replies = [response, field(error, '$metadata'), field(error, 'meta')].flatMap(statusesOf);
+  const status = [...statusesOf(error), ...replies, field(error, 'code')].map(failedStatus).find(Boolean);
+  if (!status) {
+    // The request was taken, unless this is GraphQL, which refuses inside a 200.
+    const wasTaken = replies.some((each) => typeof each === 'number' && each >= 200 && each < 300);
+    return wasTaken && !field(response, 'errors') ? 'either' : undefined;
+  }
   // Octokit makes up a 500 when there was no response.
   if (status === 500 && field(error, 'name') === 'HttpError' && !response && isObject(field(error, 'cause'))) {
     return 'network';

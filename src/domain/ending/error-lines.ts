@@ -11,7 +11,11 @@ const TOOL_NAME = /^Error (executing|calling) tool '?[\w.-]+'?:?/;
 /** What follows is the command or its output. */
 const BEFORE_OUTPUT = /((^|: )Command failed|\bexit(ed with)? (code|status) \d+): /;
 
-export function lineOf(text: string): string {
+/** Drizzle and Knex quote the statement, whose words show nothing. */
+const STATEMENT = /(?<=Failed query: ).*|(?<=^|: )(insert into|update \S+ set|delete from) .*? - /;
+
+/** @param inputTexts A second line that is one of these is only quoted. */
+export function lineOf(text: string, inputTexts: string[]): string {
   const [first = '', second = ''] = linesIn(text.slice(0, MAX_TEXT));
   let line = first;
   if (first.includes('Traceback (most recent call last)')) line = raisedIn(linesIn(text.slice(-MAX_TEXT)));
@@ -21,16 +25,26 @@ export function lineOf(text: string): string {
     line = lines.at(lines.at(-1)?.startsWith('Please ') ? -2 : -1) ?? '';
   } else if (/^\s*<(!doctype html|html)/i.test(first)) {
     line = `<html> ${/<title>([^<]{0,200})/i.exec(text.slice(0, MAX_TEXT))?.[1] ?? ''}`;
-  } else if (/^\W*(error|result)\W*$|:$/i.test(first)) line = `${first} ${second}`;
+  } else if (/^\W*(error|result)\W*$|:$/i.test(first) && !isQuoted(second, inputTexts)) line = `${first} ${second}`;
 
   const output = BEFORE_OUTPUT.exec(line);
   if (output) line = line.slice(0, output.index + output[0].length);
-  return line.replace(TOOL_NAME, 'Error:').slice(0, MAX_LINE);
+  return line.replace(TOOL_NAME, 'Error:').replace(STATEMENT, '').slice(0, MAX_LINE);
+}
+
+function isQuoted(line: string, inputTexts: string[]): boolean {
+  return inputTexts.some((text) => linesIn(text.slice(0, MAX_LINE))[0] === line);
+}
+
+/** The one line of a command's output that is read: curl's last, which says how its request ended. */
+export function curlErrorIn(output: string): string | undefined {
+  const last = linesIn(output.slice(-MAX_LINE)).at(-1);
+  return last && /^curl: \(\d+\)/.test(last) ? last : undefined;
 }
 
 /** The rest of the text from the next cause on, as Java and Rust print it. */
 export function causeIn(line: string, text: string): string | undefined {
-  if (BEFORE_OUTPUT.test(line)) return undefined;
+  if (BEFORE_OUTPUT.test(line)) return curlErrorIn(text);
   return /\nCaused by:([^]*)/.exec(text.slice(0, MAX_TEXT))?.[1];
 }
 
@@ -56,13 +70,16 @@ export function signOfLayout(line: string, text: string): Sign | undefined {
   if (/^Error (executing|calling) tool \S+: ?$/.test(text.slice(0, MAX_LINE))) return 'cut_off';
   // `exec` says the same of a command that was killed, which leaves no last words.
   if (line.endsWith('Command failed: ') && linesIn(text.slice(0, MAX_TEXT)).length === 1) return 'either';
+  // Chromium says this of any 4xx or 5xx that has no body.
+  if (line.includes('net::ERR_HTTP_RESPONSE_CODE_FAILURE')) return 'either';
   return /Timeout \d+ms exceeded/.test(line) ? signOfCallLog(line, text) : undefined;
 }
 
 /** Playwright says "Timeout" both of an element that is not there and of a click that hung. Its call log tells which. */
 function signOfCallLog(line: string, text: string): Sign {
-  if (text.length > MAX_TEXT || /performing \w+ action|action done|navigat(ing|ed|ions?) /.test(text)) return 'cut_off';
-  if (!/waiting for (locator|getBy|selector|frameLocator)/.test(text)) return 'cut_off';
+  if (text.length > MAX_TEXT || !/waiting for (locator|getBy)/.test(text)) return 'cut_off';
+  const neverActed = !text.includes('locator resolved to') || /retrying [\w ]+ action/.test(text);
+  if (!neverActed || /performing \w+ action|navigat(ed|ion)\b/.test(text)) return 'cut_off';
   // What a tool only waits for or reads may be the confirmation of its click.
   return /\.(waitFor\w*|textContent|innerText|innerHTML|getAttribute|inputValue):/.test(line) ? 'either' : 'plain';
 }

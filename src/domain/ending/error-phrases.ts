@@ -10,38 +10,41 @@ const BROKEN_CONNECTION = [
   /socket (hang up|closed|close|ended|disconnected)|other side closed|broken pipe|premature(ly)? close|reset by peer/,
   /(connection|stream|transport|channel|socket) ([\w.:]+ ){0,3}(reset|closed|closing|lost|terminated|broken|dropped|ended|killed)\b/,
   /(lost|closed|closing|terminating|dropped|bad) (the |network )?connection|has gone away|(server|remote|client) disconnected/,
-  /incomplete (chunked )?read|(?<!bulk )(read|write|remote protocol|chunked encoding) error|\bgoaway\b|rst stream|(^|: )terminated$/,
-  /empty (reply|response)|no (response|reply)\b|(browser|target|page|session) (has been |was )?closed|context was destroyed/,
+  /incomplete (chunked )?read|(?<!bulk )(read|write|remote protocol|chunked encoding) error|(^|: )terminated$/,
+  /empty (reply|response)|(browser|target|page|session) (has been |was )?closed|context was destroyed/,
   // A client that tried before may have got through then.
   /request was retried|max retries per request/,
+  // An SMTP server that went down with the message in hand, and curl's codes for a transfer that broke.
+  /message failed: 421|curl: \((18|28|52|55|56|92)\)/,
 ];
 
 const ABORT = [
   /\babort(ed|ing)?\b|\binterrupted\b/,
-  /(context|request|operation|call|task|query|command|err) (was |has been )?cancell?ed|^cancell?ed( error|$)|cancelled error|cancell?ing statement/,
+  /(context|request|operation|call|task|query|command|err) (was |has been )?cancell?ed|^cancell?ed$|cancelled error/,
 ];
 
 const SERVER_FAULT = [
-  /(status|status ?code|http|http\/[\d.]+|http error|error code|response code|responded with|returned)\W{1,4}(5\d\d|408|499)\b/,
+  /(status|status ?code|http|http\/[\d.]+|http error|error code|response code|responded with|returned( error)?)\W{1,4}(5\d\d|408|499)\b/,
   /internal (\w+ )?(error|failure|exception)|(?<!mongo )server error|bad gateway|(service|server|temporarily) (is )?unavailable/,
-  /(backend|fatal) error|\boverloaded\b|out of memory|no space left|disk (is )?full|i\/o error|input\/output error/,
+  /(backend|fatal) error|\boverloaded\b|out of memory|no space left|(i\/o|input\/output) error/,
   // gRPC, as Node, Go and Python print it.
-  /(\b\d\d? |code = |status code\.)(cancell?ed|unknown|internal|data loss)(:| desc|$)|^\W*internal\W*(:|$)/,
+  /(\b\d\d? |code = |status code\.)(cancell?ed|unknown|internal|data loss)(:| desc|$)/,
   // Our own word for doubt, and others'.
-  /uncertain error|write concern|unknown transaction commit|(outcome|result) (is )?(unknown|ambiguous)|may (or may not )?have (been|succeeded)/,
+  /uncertain error|write concern|(outcome|result) (is )?(unknown|ambiguous)|may (or may not )?have (been|succeeded)/,
 ];
 
 const UNREADABLE_REPLY = [
-  /unexpected end of (json|data|file|stream)|in json at position|is not valid json|after json|json ?decode|json parse error/,
-  /expecting value: line|looking for beginning of value|cannot unmarshal|invalid json (response|received)/,
+  /unexpected end of (json|data|file|stream)|in json at position|is not valid json/,
+  /expecting value: line|looking for beginning of value|cannot unmarshal|can't decode byte|decode json|invalid json (response|received)/,
   /(parse|parsing|decode|decoding|unmarshal|deserialize|read|reading) (\w+ ){0,2}(response|reply)\b/,
   /(invalid|malformed|unexpected|bad|unreadable) ([\w/]+ ){0,2}(response|reply|result|output)\b(?! (format|type|path|dir|file|url|to))/,
-  /(output|response|result) validation|validation errors? for [\w ]*(output|response)\b|structured content|output schema/,
+  /(output|response|result) validation|validation errors? for [\w ]*(output|response)\b|output schema/,
+  /(response|reply) (\w+ )?is not complete|cannot return null for/,
   /expected http\/|received message larger|max ?(buffer|content length)|(response|reply|stdout) (\w+ ){0,2}(too large|larger)/,
 ];
 
 const KILLED = [
-  /\bsig(kill|term|segv|abrt|int|bus)\b|signal: \w|(killed|terminated) (by|with) signal|\boom ?killed|segmentation fault/,
+  /\bsig(kill|term|segv|abrt|int|bus)\b|signal: \w|(killed|terminated) (by|with) signal|segmentation fault/,
   new RegExp(`exit(ed with)? (code|status):? (-\\d|(${KILLED_CODES.join('|')})\\b)`),
   /\bcrashed\b|\bpanic(ked)?\b/,
 ];
@@ -55,21 +58,19 @@ const PART_DONE = [
 
 const CUT_OFF = [...BROKEN_CONNECTION, ...ABORT, ...SERVER_FAULT, ...UNREADABLE_REPLY, ...KILLED, ...PART_DONE];
 
-const TIMEOUT = [
-  /time[d -]{0,2}outs?\b|deadline (exceeded|expired)|time limit|max time ms|took too long|did not respond/,
-];
+const TIMEOUT = [/time[d -]{0,2}outs?\b|deadline (exceeded|expired)|time limit exceeded|took too long|did not respond/];
 
-const CONNECT_TIMEOUT = [/connect (timeout|etimedout)|dial tcp \S+ (i\/o timeout|connect: )|server selection/];
+const CONNECT_TIMEOUT = [/connect (timeout|etimedout)|server selection/];
 
 const NEVER_CONNECTED = [
-  /\b(econnrefused|enotfound|eai again|getaddrinfo)\b|connection refused|actively refused|no such host/,
-  /name or service not known|name (not )?resol(ution|ved)(?!: \d)|(not|failed to) resolve host|nodename nor servname/,
-  /failed to establish a new connection|all connection attempts failed|no connection established|can't reach database/,
-  /certificate (verify failed|has expired|signed by unknown)|self.signed certificate|unable to verify the first cert/,
+  /\b(econnrefused|enotfound|eai again|getaddrinfo)\b|connection refused|connect call failed|no such host/,
+  /name or service not known|name (not )?resol(ution|ved)(?!: \d)/,
+  /all connection attempts failed|can't reach database/,
+  /certificate (verify failed|has expired|signed by unknown)|self.signed certificate/,
 ];
 
 const NETWORK = [
-  /fetch failed|failed to fetch$|unable to fetch data|(network|connection|socket|transport) (error|failure|exception)/,
+  /fetch failed|failed to fetch$|no (response|reply)\b|unable to fetch data|(network|connection|socket|transport) (error|failure|exception)/,
   /error occurred with our connection|max retries exceeded|error sending request|\b(ehostunreach|enetunreach|econnection|esocket)\b/,
   /(\b14 |code = |status code\.|^\W*)unavailable(:| desc|$)|net::err/,
 ];
@@ -84,68 +85,74 @@ const EITHER = [
   // A read that failed may have come after the write.
   /(failed to|could not|couldn't|unable to|error) (fetch|retriev|get|load|verify|confirm)/,
   // What did not fit may be the reply.
-  /invalid (json|response|output)|validation errors? for (?![\w ]*arguments|call\[)/,
-  /\b(response|reply|result) (is|was|has|had|did|does|missing|lacks)\b|\b(in|from) (\w+ ){0,2}(response|reply|result)\b/,
+  /invalid json|expected 2\d\d|validation errors? for (?![\w ]*arguments|call\[)/,
+  /\b(response|reply|result) (body |payload )?(is|was|has|had|did|does|missing|lacks|exceeds)\b|\b(in|from) (\w+ ){0,2}(response|reply|result)\b/,
+  // It tells of something done, or of a step that follows a write.
+  /(?<!(not|n't|never|be|not been|already|already been) )\b(created|sent|inserted|saved|posted|charged|succeeded)\b(?! (at|by)\b)/,
+  /commit failed|\b(polling|waiting)\b|after submit|(transaction|client|body) (has )?already/,
+  /(confirmation|notification|receipt) (\w+ )?failed|to send (\w+ )?(confirmation|notification|receipt)/,
   // The rows before the bad one stay written.
-  /bulk write/,
+  /bulk write|of pipeline caused/,
   // An earlier request is still at work, or SMTP put off a message that it had been given.
   /in.progress|being processed|message failed: 4\d\d/,
 ];
 
 const PLAIN = [
   // The input is wrong.
-  /\binvalid|not (a )?valid|validation|malformed|bad (request|argument|input)|unprocessable|illegal argument/,
+  /\binvalid|not (a )?valid|validation|malformed|bad (request|argument|input)|unprocessable/,
   /\b(required|missing|must|should (be|have|match))\b|(cannot|can't|can not) be (empty|blank|null|negative)|\bexpected .{1,60}(received|got)\b/,
-  /too (long|short|large|big|small|many|few)|out of range|\bexceeds\b|unsupported|not supported|\bunrecogni[sz]ed|ambiguous (?!result)/,
+  /too (long|short|large|big|small|many|few)|out of range|\bexceeds\b|unsupported|not supported|\bunrecogni[sz]ed|is ambiguous/,
   /unknown (column|field|tool|argument|option|parameter|property|user|key|command|type|table|database)|no recipients/,
   /\b(wrong|incorrect)(type| (number|kind|type|\w+ value))|mismatch|\brequires\b|immutable|\bunimplemented|no value provided/,
-  /(greater|more|less|fewer|larger|smaller) (\w+ )?than|cannot (apply|type)|parse url|parsing (css )?selector/,
+  /(greater|more|less|fewer|larger|smaller) (\w+ )?than|(above|over|below) (the )?limit|can only be|does not handle|cannot (apply|type|query)|parse url|parsing (css )?selector/,
   // It is not there, or is there already.
-  /not ?found|no such|(does not|doesn't|do not) (exist|match)|(could not|couldn't|cannot|can't|unable to) (find|locate)/,
-  /no (\w+ ){1,3}(found|named)|no match|\balready\b|duplicate|\bconflict\b|file exists|(is|not) a directory|not empty/,
+  /not ?found|no such|(does not|doesn't|do not|did not) (exist|match)|(could not|couldn't|cannot|can't|unable to) (find|locate)/,
+  /no (\w+ ){1,3}(found|named)|no match|\balready\b|duplicate|\bconflict\b|file exists|(is|not) a (directory|git repo)|not empty/,
   // It is not allowed.
   /not (allowed|permitted|authori[sz]ed|authed|in channel)|denied|forbidden|unauthori[sz]ed|unauthenticated|read.only/,
-  /authentication failed|bad credentials|insufficient|declined|\bexpired\b|is archived|precondition/,
-  /\b(is|are) (taken|closed|full|locked|booked|occupied|in use|reserved)\b|sold out|out of stock|fully booked/,
+  /authentication failed|insufficient|declined|\bexpired\b|precondition/,
+  /\b(is|are) (taken|closed|full|locked|booked|occupied|in use|reserved|archived)\b|sold out|out of stock|fully booked/,
   /not (eligible|enough (?!data|bytes))|no longer|conditional (check|request) failed/,
   /rate.?limit|throttl|quota|resource exhausted/,
   // A 4xx, and SMTP's refusals.
-  /((^|[:('[]) ?|(status|code|http|error|returned|with)\W{1,4})4[0-3]\d\b(?![.,]\d)|\b5\d\d[ -]5\.\d\.\d|recipients were rejected/,
+  /((^|[:('[]) ?|(status|code|http|error|returned|with)\W{1,4})4[0-3]\d\b(?![.,]\d)|\b5\d\d([ -]5\.\d\.\d|, b\W)/,
+  /recipients were rejected|message failed: 5\d\d/,
   // The model's SQL, page or command.
-  /syntax error|sql syntax|violat(es|ion)|constraint|division by zero|has no column|integrity error|programming error/,
+  /syntax error|sql syntax|violat(es|ion)|constraint|division by zero|has no column/,
   /have a default value|values were supplied|incomplete input/,
-  /not (visible|enabled|editable|an? <?(input|select))|command failed|exit(ed with)? (code|status):? [1-9]/,
+  /not (clickable|visible|enabled|editable|an? <?(input|select|checkbox))|command failed|exit(ed with)? (code|status):? [1-9]/,
   /\be(noent|exist|acces|perm|isdir|notdir|notempty)\b/,
 ];
 
 /** Matched as written, since "SyntaxError" is a crash and "syntax error" is the model's SQL. */
 const CRASH = [
   /(?<![\w.])(Type|Reference|Range|Syntax|URI|DataClone|Key|Index|Attribute|Name|UnboundLocal|ZeroDivision|Recursion|Assertion)Error\b(?!: syntax error)/,
-  /NullPointerException|NullReferenceException|NoMethodError|runtime error: /,
+  /NullPointerException|runtime error: /,
   // The usual messages of JavaScript, and then of Python, whose KeyError is only the key.
   /Cannot (read|set|destructure|convert) (propert|undefined)|is not (a function|defined|iterable|a constructor)|Maximum call stack/,
-  /Invalid time value|circular structure|serialize a BigInt|before initialization|argument must be of type|URI malformed/,
+  /Invalid time value|circular structure|serialize a BigInt|argument must be of type|URI malformed/,
   /Unexpected token(?!.* selector)|Assignment to constant|Expected values to be/,
   /object (has no attribute|is not \w+able)|index out of range|not JSON serializable|indices must be|unsupported operand/,
-  /positional argument|unexpected keyword argument|values to unpack|\(\) argument must|^Error: +'\w+'$/,
+  /positional argument|values to unpack|NoneType|supported between|only concatenate|^Error: +'\w+'$/,
 ];
 
 /** `fetch` throws a TypeError for these too. */
 const NO_CRASH = [...NETWORK, /(invalid|parse) url/];
 
 /** A database that undid the work, and says so with an alarming word. */
-const ROLLED_BACK = /\b10 ABORTED\b|code = Aborted|transaction is aborted|EXECABORT|Lock wait timeout|deadlock/gi;
+const ROLLED_BACK = /\b10 ABORTED\b|transaction is aborted|EXECABORT|Lock wait timeout|deadlock/gi;
 
+/** A URL or a path. */
 const ADDRESS =
-  /\bhttps?:\/\/[^\s'"]*[^\s'":]|(?<=^|[\s'"`(])[.~]{0,2}\/[^\s'":]+|[\w/-]{1,80}\.(txt|md|json|[jt]sx?|py|log|csv|ya?ml|html|pdf|sh|go)\b|[\w.+-]{1,64}@[\w.-]+/g;
-const QUOTED = /"[^"]*"|(?<!\w)'[^']*'|`[^`]*`/g;
+  /\bhttps?:\/\/[^\s'"]*[^\s'":]|(?<=^|[\s'"`(])[.~]{0,2}\/[^\s'":]+|[\w/-]{1,80}\.(txt|md|json|[jt]sx?|py|log)\b/g;
+const QUOTED = /"[^"]*"|(?<!\w)'(?!NoneType)[^']*'|`[^`]*`/g;
 
 /** An alarming word or number where it is the name of something. */
 const AS_A_NAME = [
   /\b(invalid|unknown|missing|column|field|parameter|argument|option|property|table|named|for|failed|found|exists?|(no such|unknown) \w+):? [\w.-]*(timeout|abort)\w*(?= value|$)/gi,
   /\b(invalid|unknown|missing|column|field|parameter|argument|option|property|table|named) [\w.-]*(timeout|abort)\w*/gi,
-  /(timeout|abort)\w*(?=:? (must|should be|is required|required|expected|invalid|cannot be|value|parameter|is not|not found))/gi,
-  /\b(?<=(found|exists?|no such \w{1,20}|invalid \w{1,20}): )\d{3}$/gi,
+  /(timeout|abort)\w*(?=:? (must|should be|(is |is a )?required|expected|invalid|cannot be|value|parameter|is not|not found))/gi,
+  /\b(?<=(found|exists?|limit|amount|total|no such \w{1,20}|invalid \w{1,20}): )\d{3}$/gi,
 ];
 
 /**

@@ -1,20 +1,20 @@
 // Which kind a complaint is, by its name, code and first line, and those of its causes.
 import { fieldsOf, hasScript, textsOf, type InputField } from './echoes';
 import { signOfCode, signOfStatus, type Sign } from './error-codes';
-import { causeIn, lineOf, MAX_TEXT, signOfLayout } from './error-lines';
+import { causeIn, curlErrorIn, lineOf, MAX_TEXT, signOfLayout } from './error-lines';
 import { signsOfWords } from './error-phrases';
 import type { Complaint } from './evidence';
 import { exitOf, saidBesideOutput } from './exits';
 import { field, firstItems, isList, isObject, objectIn, textField } from './peek';
 
-/** How many errors and causes are read. It also ends a cycle. */
+/** How many errors and causes are read. */
 const MAX_PARTS = 24;
 
-const NAME_FIELDS = ['name', 'code', 'type', 'codeName'];
+const NAME_FIELDS = ['name', 'code', 'type'];
 /** The first of these that has text is the error's message. */
 const MESSAGE_FIELDS = ['message', 'error_description', 'errorMessage', 'msg', 'detail', 'reason', 'data', 'body'];
-/** Stripe keeps the cause in `detail`, Sequelize in `original`, and the AI SDK in `lastError`. */
-const CAUSE_FIELDS = ['cause', 'error', 'errors', 'detail', 'original', 'lastError'];
+/** The last five are where Stripe, Supabase, Mongoose, Sequelize and the AI SDK keep the cause. */
+const CAUSE_FIELDS = ['cause', 'error', 'errors', 'detail', 'details', 'reason', 'original', 'lastError'];
 
 interface Reading {
   signs: (Sign | undefined)[];
@@ -24,22 +24,26 @@ interface Reading {
 /** @param said A thrown value, or the parts of a result. */
 export function kindOf(said: unknown[], input: unknown): Complaint['kind'] {
   const fields = fieldsOf(input);
-  const parts = new Set(said);
-  const signs = new Set<Sign | undefined>();
-  for (const part of parts) {
+  const seen = new Set<unknown>();
+
+  function signsOf(part: unknown): (Sign | undefined)[] {
+    if (!part || seen.has(part)) return [];
+    // What is left unread may be a timeout.
+    if (seen.size === MAX_PARTS) return ['either'];
+    seen.add(part);
     const reading = typeof part === 'string' ? readText('', part, fields) : readValue(part, fields);
-    for (const sign of reading.signs) signs.add(sign);
-    for (const cause of reading.causes.filter(Boolean)) {
-      if (parts.size < MAX_PARTS) parts.add(cause);
-      // What is left unread may be a timeout.
-      else if (!parts.has(cause)) signs.add('either');
-    }
+    const signs = [...reading.signs, ...reading.causes.flatMap(signsOf)];
+    // Only its own words or causes can show that a failure of the network came before the connection.
+    return signs.includes('network') && !signs.includes('never_connected')
+      ? ['cut_off']
+      : signs.filter((sign) => sign !== 'network');
   }
-  return weigh(signs);
+
+  return weigh(new Set(said.flatMap(signsOf)));
 }
 
 function weigh(signs: Set<Sign | undefined>): Complaint['kind'] {
-  if (signs.has('cut_off') || (signs.has('network') && !signs.has('never_connected'))) return 'cut_off';
+  if (signs.has('cut_off')) return 'cut_off';
   const looksPlain = signs.has('plain') || signs.has('never_connected');
   if (signs.has('suspect')) return looksPlain ? 'unclear' : 'cut_off';
   return looksPlain && !signs.has('either') ? 'plain' : 'unclear';
@@ -51,7 +55,9 @@ function readValue(error: unknown, fields: InputField[]): Reading {
 
   const exit = exitOf(error);
   if (exit === 'killed') return { signs: ['cut_off'], causes: [] };
-  if (exit === 'failed') return { signs: ['plain'], causes: saidBesideOutput(error) };
+  if (exit === 'failed') {
+    return { signs: ['plain'], causes: [curlErrorIn(textField(error, 'stderr')), ...saidBesideOutput(error)] };
+  }
 
   // An issue of Zod's. If it is not about a field of the input, what was rejected may be the reply.
   if (isList(field(error, 'path')) && textField(error, 'code')) {
@@ -77,7 +83,7 @@ function nameIn(value: unknown): string {
 }
 
 function readText(name: string, text: string, fields: InputField[]): Reading {
-  let line = lineOf(text);
+  let line = lineOf(text, textsOf(fields));
   const sign = signOfLayout(line, text);
   if (sign) return { signs: [sign], causes: [] };
 

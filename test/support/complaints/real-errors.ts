@@ -8,6 +8,8 @@ import type { Complaint, Ending } from '../../../src/domain/ending/evidence';
 export interface RealError extends Ending {
   what: string;
   kind: Complaint['kind'];
+  /** The error does not show its kind. Unclear is the one wrong answer that neither pages nor lets a duplicate by. */
+  readAs?: 'unclear';
   input?: unknown;
 }
 
