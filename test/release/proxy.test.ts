@@ -120,15 +120,28 @@ test('server-everything behaves as without the proxy', async () => {
   expect(await tour(proxied(reference('server-everything')))).toEqual(direct);
 });
 
-test('a task is made once, and progress stops at the answer pending', async () => {
-  const only = 'simulate-research-query,trigger-long-running-operation';
-  const { host, heard } = await launch(proxied(reference('server-everything'), '--only', only, '--wait', '300ms'));
+test('a task is made once while it runs, and gets an offer when it has ended', async () => {
+  const tenant = randomUUID();
+  const { host, heard } = await launch(proxied(reference('server-everything'), '--tenant', tenant));
   const params = { name: 'simulate-research-query', arguments: { topic: 'tea' }, task: { ttl: 60_000 } };
   const made = z.object({ task: z.object({ taskId: z.string() }) });
   const research = () => host.request({ method: 'tools/call', params }, made);
-  expect(await research()).toEqual(await research());
+  const { task } = await research();
+  expect(await research()).toEqual({ task });
 
-  const long = { name: 'trigger-long-running-operation', arguments: { duration: 2, steps: 2 } };
+  await host.request({ method: 'tasks/result', params: task }, z.looseObject({ content: z.array(z.unknown()) }));
+  expect((await (await start.client()).list({ tenant })).operations).toMatchObject([{ status: 'succeeded' }]);
+  // The first call after its end may be the one that is told of it.
+  await research().catch(() => {});
+  await expect(research()).rejects.toThrow('onceward_again');
+  const { tasks } = await host.request({ method: 'tasks/list' }, z.object({ tasks: z.array(made.shape.task) }));
+  expect([tasks, heard.errors]).toEqual([[task], []]);
+});
+
+test('progress stops at the answer pending', async () => {
+  const only = 'trigger-long-running-operation';
+  const { host, heard } = await launch(proxied(reference('server-everything'), '--only', only, '--wait', '300ms'));
+  const long = { name: only, arguments: { duration: 2, steps: 2 } };
   expect(textOf(await host.callTool(long, { onprogress: () => {} }))).toContain('"pending"');
   await until(async () => textOf(await host.callTool(long)).includes('completed'));
   expect(heard.errors).toEqual([]);
