@@ -6,14 +6,19 @@
 
     outcome = refund("return-1042", charge="ch_1", cents=500)  # read outcome["status"]
 
+An `async def` works in the same way, and is awaited. This needs Python 3.9.
 In place of the key, an agent passes its turn: {"conversationId": ..., "requestId": ..., "history": [...]}.
 To take an offer, it adds "again" with the value from the refusal.
 """
 
+import asyncio
 import functools
 import http.client
+import inspect
 import json
 import os
+import queue
+import threading
 import time
 import urllib.error
 import urllib.request
@@ -43,32 +48,79 @@ def post(path, body, headers=None):
     raise ConnectionError("Onceward did not answer")
 
 
+def ask(key, fields):
+    """Returns the permission or the answer, and the function that reports how the attempt ended."""
+    turn, headers = (key, {}) if isinstance(key, dict) else ({}, {"Idempotency-Key": key.encode()})
+    attempt_id, asked_at = str(uuid.uuid4()), time.monotonic()
+    attempt = post("/v1/attempts", dict(fields, **turn, attemptId=attempt_id), headers)
+    send = functools.partial(post, f"/v1/attempts/{attempt_id}/report")
+    if attempt["send"] and time.monotonic() - asked_at >= attempt["timeLeft"] / 1000:
+        late = {"answer": "no_effect", "retryable": True, "message": "The permission came too late"}
+        return {**send(late), "send": False}, None
+    return attempt, functools.partial(report, send, attempt)
+
+
+def report(send, attempt, **ending):
+    """Gives the outcome or, after five seconds with no answer, what is known here. The report then goes on by itself."""
+    outcomes = queue.SimpleQueue()
+    threading.Thread(target=lambda: outcomes.put(deliver(send, **ending)), daemon=False).start()
+    try:
+        return outcomes.get(timeout=5)
+    except queue.Empty:
+        known = {"error": {"message": words(ending["error"])}} if "error" in ending else ending
+        message = "It ran, and its end is not recorded yet. Do not repeat it."
+        return dict(known, operationId=attempt["operationId"], status="pending", effect="possible", message=message)
+
+
+def deliver(send, result=None, error=None):
+    if error is not None:
+        return send({"answer": "no_effect" if isinstance(error, NoEffect) else "threw", "message": words(error)})
+    try:
+        return send({"answer": "returned", "result": result})
+    except (TypeError, ValueError, RecursionError, Refused):
+        # A result that is not JSON, or is too large, must not hide the success.
+        return {**send({"answer": "succeeded"}), "result": result}
+
+
+def words(error):
+    return f"{type(error).__name__}: {error}"[:2000]
+
+
 def once(action, **rule):
     """`rule` holds further fields of POST /v1/attempts, such as `contract` and `timeout`."""
 
     def decorate(function):
-        @functools.wraps(function)
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError("A generator returns before it has done anything. Wrap a function that runs it to its end")
+
         def call(key, /, **input):
-            turn, headers = (key, {}) if isinstance(key, dict) else ({}, {"Idempotency-Key": key.encode()})
-            attempt_id, asked_at = str(uuid.uuid4()), time.monotonic()
-            attempt = post("/v1/attempts", dict(rule, **turn, action=action, input=input, attemptId=attempt_id), headers)
+            attempt, report = ask(key, dict(rule, action=action, input=input))
             if not attempt["send"]:
                 return attempt
-
-            report = functools.partial(post, f"/v1/attempts/{attempt_id}/report")
-            if time.monotonic() - asked_at >= attempt["timeLeft"] / 1000:
-                return report({"answer": "no_effect", "retryable": True, "message": "The permission came too late"})
             try:
                 result = function(attempt, **input)
             except Exception as error:
-                answer = "no_effect" if isinstance(error, NoEffect) else "threw"
-                return report({"answer": answer, "message": f"{type(error).__name__}: {error}"[:2000]})
-            try:
-                return report({"answer": "returned", "result": result})
-            except (TypeError, ValueError, Refused):
-                # A result that is not JSON, or is too large, must not hide the success.
-                return {**report({"answer": "succeeded"}), "result": result}
+                return report(error=error)
+            if inspect.isawaitable(result):
+                # Something else has wrapped an `async def`. It has not run, though a task may have begun.
+                error = TypeError("The function returned an awaitable. Put @once on an `async def` that awaits it")
+                report(error=error)
+                raise error
+            return report(result=result)
 
-        return call
+        async def call_async(key, /, **input):
+            attempt, report = await asyncio.to_thread(ask, key, dict(rule, action=action, input=input))
+            if not attempt["send"]:
+                return attempt
+            try:
+                ending = {"result": await function(attempt, **input)}
+            except asyncio.CancelledError:
+                await asyncio.to_thread(report, error=TimeoutError("The call was aborted"))
+                raise
+            except Exception as error:
+                ending = {"error": error}
+            return await asyncio.to_thread(report, **ending)
+
+        return functools.wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)
 
     return decorate

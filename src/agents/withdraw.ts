@@ -6,7 +6,7 @@ import { toIdentifier } from '../domain/action/receipt';
 import { OncewardError } from '../domain/errors';
 import { isClosed } from '../domain/operation/outcome';
 import type { OperationRow } from '../ledger/read';
-import { authorOf } from './author';
+import { signAsUser } from './author';
 import type { Withdrawal } from './results';
 import { notFound, withdrawal } from './tell-withdrawal';
 import type { TurnState } from './turn-state';
@@ -17,23 +17,21 @@ export async function withdraw(state: TurnState, operationId: string): Promise<W
   // Another conversation's operation is as absent as one that never was.
   if (row?.conversation !== state.position.conversation) return notFound();
 
-  const by = authorOf(state.options.actor);
-  const stopped = await stop(state, row, { by, reason: 'Withdrawn in its conversation.' });
+  const stopped = await stop(state, row, 'Withdrawn in its conversation.');
   state.questions.delete(stopped.id);
   return withdrawal(await state.describe(stopped), row.summary.status);
 }
 
 /** Cancels the operation or its retry, if either can still send. It returns the one whose state is the true answer. */
-export async function stop(
-  { context, position, options: { tenant } }: TurnState,
-  row: OperationRow,
-  author: { by?: string; reason: string },
-): Promise<OperationRow> {
+export async function stop(state: TurnState, row: OperationRow, reason: string): Promise<OperationRow> {
+  const { context, position } = state;
+  const { tenant } = state.options;
   const generations = ofSameWish(await context.ledger.read.byIntent(row.intent), row);
   const latest = latestOf(generations, row.intent) as OperationRow;
   const speaker = speakerOf(generations, row.intent) as OperationRow;
   const ref = { tenant, operationId: speaker.id };
   if (isClosed(latest.summary)) return find(context, ref);
+  const author = { ...(await signAsUser(state, latest.id)), reason };
   try {
     const { operationId } = await cancelLatest(context, ref, { type: 'cancel', ...author, request: position.request });
     return await find(context, { tenant, operationId });

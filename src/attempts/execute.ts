@@ -10,15 +10,17 @@ import { NOT_SENT, timeLeft, winFence, type Won } from './fence';
 import { observe } from './observe';
 import { watch, type Wire } from './outgoing';
 import { afterDeadline } from './overrun';
-import { holdPermit, returnPermit, shareRetryAfter } from './permit';
+import { holdPermit, returnPermit, shareRetryAfter, type HeldPermit } from './permit';
 import { record, recordStall, recordUntilStored, type Recorded } from './record';
 import { send } from './send';
+import { reportIfSlow, type OnUnrecorded } from './unrecorded';
 
 /** What an inline caller brings to a step. */
 export interface Inline {
   action: Action;
   /** Runs between the fence and the send. Unless it says yes, nothing is sent. */
   maySend?(won: Won): Promise<boolean>;
+  onUnrecorded?: OnUnrecorded;
 }
 
 /** Makes the next attempt, if the ledger allows one. `expected` is its number when the step was planned. */
@@ -49,14 +51,10 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
   const { id: operationId } = row;
   const { number, token } = attempt;
   const bookmark: Bookmark = { operationId, seen: fence.seen };
-  const recordAnswer = async (answer: AttemptAnswer, wire?: Wire): Promise<Recorded> => {
+  const recordAnswer = (answer: AttemptAnswer, wire?: Wire, permit?: HeldPermit): Promise<Recorded> => {
     const command: Command = { type: 'record_answer', attempt: number, token, ...sentOn(wire, action), answer };
-    if (answer.kind === 'success') {
-      // Whatever stops this shortcut is met again, and waited out, by the full write.
-      const written = await writeSuccess(deps.ledger, fence, command).catch(() => undefined);
-      if (written) return written;
-    }
-    return recordUntilStored(deps, bookmark, command);
+    const recording = storeAnswer(deps, won, command, permit);
+    return reportIfSlow(deps, recording, { last: fence, command, onUnrecorded: inline?.onUnrecorded });
   };
 
   const maySend = !inline?.maySend || (await inline.maySend(won));
@@ -87,17 +85,31 @@ export async function sendAndRecord(deps: Dependencies, won: Won, inline?: Inlin
       () => observe(deps, { row, attempt: number }, () => send(action, ready.payload, withSignal(context, abort))),
     );
     // However late the answer comes, it is recorded.
-    recorded = answer.then(async ([reply, wire]) => {
-      // Before the slot is free, or the next in line would be sent into the same refusal.
-      if (reply.kind !== 'success' && reply.retryAfter)
-        await shareRetryAfter(deps, action, row.tenant, reply.retryAfter);
-      const [written] = await Promise.all([recordAnswer(reply, wire), permit?.release()]);
-      return written;
-    });
+    recorded = answer.then(([reply, wire]) => recordAnswer(reply, wire, permit));
     deps.keepOpenUntil(recorded);
     return answer;
   });
   return answered === TIMED_OUT ? afterDeadline(deps, bookmark, token, { answer, recorded }) : recorded;
+}
+
+async function storeAnswer(
+  deps: Dependencies,
+  { action, row, fence }: Won,
+  command: CommandOf<'record_answer'>,
+  permit?: HeldPermit,
+): Promise<Recorded> {
+  const { answer } = command;
+  // Before the slot is free, or the next in line would be sent into the same refusal.
+  if (answer.kind !== 'success' && answer.retryAfter)
+    await shareRetryAfter(deps, action, row.tenant, answer.retryAfter);
+  const store = async (): Promise<Recorded> => {
+    // Whatever stops this shortcut is met again, and waited out, by the full write.
+    const written =
+      answer.kind === 'success' && (await writeSuccess(deps.ledger, fence, command).catch(() => undefined));
+    return written || recordUntilStored(deps, { operationId: row.id, seen: fence.seen }, command);
+  };
+  const [written] = await Promise.all([store(), permit?.release()]);
+  return written;
 }
 
 /** What the ledger keeps of an attempt's requests. An action's receipt names its own, so they are kept only to show a resend. */

@@ -1,5 +1,5 @@
 import type { Action, LookupContext } from '../domain/action/definition';
-import type { LookupFinding } from '../domain/operation/commands';
+import type { Command, LookupFinding } from '../domain/operation/commands';
 import { duration } from '../domain/duration';
 import type { UncertainError } from '../domain/errors';
 import { failureIn, toSuccess } from '../domain/action/receipt';
@@ -7,29 +7,29 @@ import { leadingObject } from '../domain/operation/objects';
 import { isIntact, type FullRow } from '../ledger/requests';
 import { actionFor, callerOf, type Bookmark, type Dependencies } from './context';
 import { TIMED_OUT, within } from './deadline';
+import type { Inline } from './execute';
 import { observe } from './observe';
 import { shareRetryAfter } from './permit';
 import { comparePayload, prepare } from './readiness';
 import { record, recordStall, recordUntilStored, type Recorded } from './record';
 import { describe } from './send';
+import { reportIfSlow } from './unrecorded';
 
 /** Asks the provider what happened, if the ledger still wants to know. */
-export async function lookup(
-  deps: Dependencies,
-  bookmark: Bookmark,
-  row: FullRow,
-  inlineAction?: Action,
-): Promise<Recorded> {
+export async function lookup(deps: Dependencies, bookmark: Bookmark, row: FullRow, inline?: Inline): Promise<Recorded> {
   const { operationId } = bookmark;
-  const action = actionFor(deps, row, inlineAction);
+  const action = actionFor(deps, row, inline?.action);
   if (!action) return recordStall(deps, bookmark, row, { why: 'unknown_action' });
 
   // The clock is read before the provider is asked: only a lookup begun late enough proves absence.
   const begun = await record(deps, bookmark, [{ type: 'adopt_policy', policy: action.policy }]);
   if (begun?.step.kind !== 'lookup') return begun;
   const { state, now: startedAt, seen } = begun;
-  const recordFinding = (finding: LookupFinding): Promise<Recorded> =>
-    recordUntilStored(deps, { operationId, seen }, { type: 'record_lookup', startedAt, basis: state.version, finding });
+  const recordFinding = (finding: LookupFinding): Promise<Recorded> => {
+    const command: Command = { type: 'record_lookup', startedAt, basis: state.version, finding };
+    const recording = recordUntilStored(deps, { operationId, seen }, command);
+    return reportIfSlow(deps, recording, { last: begun, command, onUnrecorded: inline?.onUnrecorded });
+  };
 
   // Only a restore reopens an erased operation.
   if (!isIntact(row)) return recordFinding({ kind: 'failed' });
@@ -76,6 +76,6 @@ async function ask(action: Action, payload: string, context: LookupContext): Pro
     throw new Error('The lookup must return { found: true } or { found: false }');
   } catch (error) {
     const retryAfter = duration.safeParse((Object(error) as UncertainError).retryAfter).data;
-    return { kind: 'failed', retryAfter, details: describe(error) };
+    return { kind: 'failed', retryAfter, details: describe(error, context.prepared) };
   }
 }

@@ -20,21 +20,21 @@ export async function executeWhenRoom(
   deps: Dependencies,
   bookmark: Bookmark,
   { scope, since, giveUp }: PlaceInLine,
-  { action, maySend }: Required<Inline>,
+  inline: Inline,
 ): Promise<Recorded | typeof TIMED_OUT> {
   for (;;) {
     const next = scope ? await deps.lines.untilRoom(scope, since, giveUp) : () => {};
     if (!next) return TIMED_OUT;
-    const passFence = (won: Won): Promise<boolean> => {
+    const maySend = async (won: Won): Promise<boolean> => {
       next();
-      return maySend(won);
+      return !inline.maySend || inline.maySend(won);
     };
 
     try {
       const row = await readFull(deps.ledger.database, bookmark.operationId);
       // Another process has moved it meanwhile.
       if (row?.summary.cause !== 'limit') return await record(deps, bookmark);
-      const recorded = await execute(deps, bookmark, row, row.summary.attempts + 1, { action, maySend: passFence });
+      const recorded = await execute(deps, bookmark, row, row.summary.attempts + 1, { ...inline, maySend });
       if (!scope || !recorded || !waitsForRoom(recorded.state, recorded.now)) return recorded;
     } finally {
       next();

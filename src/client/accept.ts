@@ -144,7 +144,10 @@ function toPlacedCall(
   const intentsOf = (text?: string): string[] =>
     text === undefined ? [] : actions.map((name) => identity.intent(tenant, name, text));
   const parsed = 'payloadText' in call ? call : undefined;
-  const targets = parsed ? actions.map((name) => identity.target(tenant, name, parsed.target)) : [];
+  // A whole tool's target is its name.
+  const targets = parsed
+    ? actions.map((name) => identity.target(tenant, name, action.untargeted ? name : parsed.target))
+    : [];
   const followsActor = turn && action.untargeted && !action.sharedTarget && actor != null && !isForAnyone;
   return {
     tenant,

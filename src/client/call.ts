@@ -1,15 +1,17 @@
 import { z } from 'zod';
-import type { Action, Actor } from '../domain/action/definition';
+import type { Action, Actor, Caller } from '../domain/action/definition';
 import { invalidInput } from '../domain/action/input';
 import { toIdentifier } from '../domain/action/receipt';
 import { identifiersIn } from '../domain/admission/identifiers';
 import { duration } from '../domain/duration';
-import { OncewardError, parse } from '../domain/errors';
+import { OncewardError } from '../domain/errors';
 import { name } from '../domain/fields';
 import { toJsonText } from '../domain/json';
+import { parsingOf } from '../domain/size';
 import { spellingsOf, subjectsOfAddress } from '../domain/subject';
 import { consult, patienceFor } from './consult';
 import type { Context } from './context';
+import { askRule } from './names';
 
 /** Who is calling, and what the application attaches to the operation. */
 export interface Origin {
@@ -52,7 +54,6 @@ export interface FrozenCall extends TurnOrigin {
 }
 
 export interface ParsedCall extends FrozenCall {
-  payload: unknown;
   payloadText: string;
   payloadHash: string;
   target: string;
@@ -89,39 +90,38 @@ export function freeze(
   };
 }
 
-const declaredSubjects = z.array(name).max(1000);
-const targetField = z.string().min(1, 'must not be empty');
-
 /** The one parse whose result is kept: what it gives is what every attempt sends. */
-export async function parseCall({ ledger: { identity } }: Context, call: FrozenCall): Promise<ParsedCall> {
+export async function parseCall(context: Context, call: FrozenCall): Promise<ParsedCall> {
   const { action, argumentsText } = call;
   // A wrapped tool's input has been through its own schema, and is taken as it is.
-  const { callerOnly } = action.policy;
-  const payload: unknown = callerOnly ? JSON.parse(argumentsText) : await parseArguments(call);
-  const payloadText = callerOnly ? argumentsText : toJsonText(payload, 'input after parsing');
-  const payloadHash = payloadText === argumentsText ? call.argumentsHash : identity.content(payload);
-  const derive = async <T>(what: 'target' | 'key' | 'subjects', schema: z.ZodType<T>): Promise<T> =>
-    parse(schema, await consult(call, what, 'invalid_input', () => action[what]?.(payload)), what);
+  const payloadText = action.policy.callerOnly ? argumentsText : await parseArguments(call);
+  const payloadHash =
+    payloadText === argumentsText ? call.argumentsHash : context.ledger.identity.content(JSON.parse(payloadText));
 
-  const target = await derive('target', targetField);
-  const key = action.key && (await derive('key', name));
-  const declared = action.subjects ? await derive('subjects', declaredSubjects) : [];
+  const target = await askRule(context, call, 'target', payloadText);
+  const key = action.key && (await askRule(context, call, 'key', payloadText));
+  const declared = action.subjects ? await askRule(context, call, 'subjects', payloadText) : [];
   const subjects = [...new Set([...(call.subjects ?? []), ...declared].flatMap(spellingsOf))];
-  return { payload, payloadText, payloadHash, target, key, ...call, subjects };
+  return { payloadText, payloadHash, target, key, ...call, subjects };
 }
 
-async function parseArguments(call: FrozenCall): Promise<unknown> {
+async function parseArguments(call: FrozenCall): Promise<string> {
   const { input } = call.action;
   const given: unknown = JSON.parse(call.argumentsText);
-  const parsed = await consult(call, 'schema', 'invalid_input', () => input.safeParseAsync(given));
+  const parsed = await consult(call, 'schema', 'invalid_input', () => input.safeParseAsync(given, parsingOf(given)));
   if (!parsed.success) throw invalidInput(input, parsed.error);
-  return parsed.data;
+  return toJsonText(parsed.data, 'input after parsing');
 }
 
-export async function authorize(call: FrozenCall, input: unknown): Promise<void> {
-  const { action, tenant, actor } = call;
+/** Each check gets copies of its own, because it may change what it is given. */
+export function callerFor({ tenant, actor }: FrozenCall, payloadText: string): Caller<unknown> {
+  return { tenant, actor: structuredClone(actor), input: JSON.parse(payloadText) };
+}
+
+export async function authorize(call: FrozenCall, payloadText: string): Promise<void> {
+  const { action } = call;
   if (!action.authorize) return;
   // A check that could not be made says nothing about an earlier call with this key, hence `unavailable`.
-  if (await consult(call, 'authorize', 'unavailable', () => action.authorize?.({ tenant, actor, input }))) return;
+  if (await consult(call, 'authorize', 'unavailable', () => action.authorize?.(callerFor(call, payloadText)))) return;
   throw new OncewardError('not_authorized', `This caller is not authorized to run ${action.name}.`);
 }

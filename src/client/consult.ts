@@ -1,5 +1,6 @@
 import { TIMED_OUT, within } from '../attempts/deadline';
 import type { Action } from '../domain/action/definition';
+import { clipMessage } from '../domain/action/receipt';
 import { messageOf, OncewardError, type ErrorCode } from '../domain/errors';
 
 const LEAST_PATIENCE = 2000;
@@ -27,7 +28,7 @@ export async function consult<T>(
   try {
     answer = await within(patience, () => run());
   } catch (cause) {
-    throw new OncewardError(code, `The action's ${what} threw: ${messageOf(cause)}`, { cause });
+    throw new OncewardError(code, `The action's ${what} threw: ${clipMessage(messageOf(cause))}`, { cause });
   }
   if (answer !== TIMED_OUT) return answer;
   throw new OncewardError('unavailable', `The action's ${what} did not answer within ${patience / 1000} s.`);

@@ -1,11 +1,12 @@
 import { fingerprintOf } from '../domain/action/fingerprint';
 import type { Known } from '../domain/admission/situation';
+import { subjectsOfActor } from '../domain/subject';
 import type { Draft } from '../ledger/admit';
 import { countUnresolved } from '../ledger/open';
 import type { Envelope } from '../ledger/requests';
 import type { PlacedCall } from '../ledger/situation';
 import type { Way } from './accept';
-import type { ParsedCall } from './call';
+import { callerFor, type ParsedCall } from './call';
 import { consult } from './consult';
 import type { Context } from './context';
 
@@ -18,7 +19,7 @@ export async function toDraft(context: Context, call: ParsedCall, placed: Placed
 
   let needsApproval = false;
   if (action.needsApproval) {
-    const caller = { tenant, actor, input: call.payload, unresolved: await countUnresolved(tx, targetHash) };
+    const caller = { ...callerFor(call, call.payloadText), unresolved: await countUnresolved(tx, targetHash) };
     needsApproval = Boolean(await consult(call, 'needsApproval', 'unavailable', () => action.needsApproval?.(caller)));
   }
 
@@ -32,7 +33,7 @@ export async function toDraft(context: Context, call: ParsedCall, placed: Placed
     requestId,
   };
   if (subjects.length > 0) envelope.subjects = subjects;
-  const erasable = [...subjects, ...(call.addresses ?? [])];
+  const erasable = [...new Set([...subjects, ...(call.addresses ?? []), ...subjectsOfActor(actor)])];
   return {
     tenant,
     action: action.name,

@@ -5,6 +5,7 @@ import type { Won } from '../attempts/fence';
 import { lookup } from '../attempts/lookup';
 import { executeWhenRoom } from '../attempts/queued';
 import { record, type Recorded } from '../attempts/record';
+import type { OnUnrecorded } from '../attempts/unrecorded';
 import type { Action } from '../domain/action/definition';
 import { isAtRest, summarize } from '../domain/operation/outcome';
 import { waitsForRoom } from '../domain/operation/stalls';
@@ -30,18 +31,20 @@ export interface InlineCall {
   isOver?(): boolean;
   /** Whether the caller leaves in place of waiting out the pause that follows this write. */
   leavesAfter?(written: Written): Promise<boolean>;
+  onUnrecorded: OnUnrecorded;
 }
 
 /** Takes an operation's steps in this process, as a worker would, and leaves to workers whatever is still open. */
 export async function takeSteps(context: Context, call: InlineCall): Promise<Recorded> {
   const { deps, workflows } = context;
-  const { operationId, action, isNew, won } = call;
+  const { operationId, action, isNew, won, onUnrecorded } = call;
   const { callerOnly } = action.policy;
 
   const earlier = isNew ? undefined : await readWitness(context, operationId);
   let hasWorkflow = earlier?.exists ?? false;
-  const inline: Required<Inline> = {
+  const inline: Inline = {
     action,
+    onUnrecorded,
     async maySend(attempt) {
       const consulted = hasWorkflow;
       hasWorkflow = workflows.enabled;
@@ -87,12 +90,7 @@ function shouldContinue({ action, until, isOver }: InlineCall, { state, step, no
   return endsInTime && (state.stalled === undefined || isPacing(state.stalled.why));
 }
 
-async function takeStep(
-  { deps, ledger }: Context,
-  call: InlineCall,
-  inline: Required<Inline>,
-  last: Written,
-): Promise<Recorded> {
+async function takeStep({ deps, ledger }: Context, call: InlineCall, inline: Inline, last: Written): Promise<Recorded> {
   const { operationId } = call;
   const { state, step, now, seen } = last;
   const bookmark = { operationId, seen };
@@ -101,7 +99,7 @@ async function takeStep(
     if (!row) return undefined;
     return step.kind === 'execute'
       ? execute(deps, bookmark, row, step.attempt, inline)
-      : lookup(deps, bookmark, row, call.action);
+      : lookup(deps, bookmark, row, inline);
   }
 
   // A worker or another caller may settle it meanwhile.

@@ -2,7 +2,9 @@ import { TIMED_OUT, within } from '../attempts/deadline';
 import type { Action } from '../domain/action/definition';
 import { LONGEST_TIMER } from '../domain/duration';
 import { messageOf } from '../domain/errors';
-import { isAtRest, isUnderWay, summarize, type Summary } from '../domain/operation/outcome';
+import type { Applied } from '../domain/operation/apply';
+import type { Transition } from '../domain/operation/decide';
+import { isAccepted, isAtRest, isUnderWay, summarize, type Summary } from '../domain/operation/outcome';
 import { rateAllowsAt } from '../domain/operation/permits';
 import { isPacing } from '../domain/operation/state';
 import { HANDOVER, isDelayed, waitingOf } from '../domain/operation/waiting';
@@ -93,14 +95,34 @@ async function settleInline(
   const leavesAfter = stopsWhenDelayed
     ? (last: Written) => leavesToWorkers(context, call.action, last, { wait, until })
     : undefined;
-  const steps = takeSteps(context, { operationId: row.id, until, leavesAfter, ...call }).catch((error: unknown) => {
+  let hasLeft = false;
+  let leave!: (answer: OperationRow) => void;
+  const left = new Promise<OperationRow>((resolve) => (leave = resolve));
+  const onUnrecorded = (expected: Applied): void => {
+    const isKnown = isAccepted(summarize(expected.state));
+    // Anything else may be overtaken by another process's attempt, so only the ledger can say it. An action's caller
+    // has said how long it will wait for that. A wrapped tool's wait is only the time that the tool may take.
+    if (!isKnown && !call.action.policy.callerOnly) return;
+    hasLeft = true;
+    leave((isKnown && asWritten(row, expected)) || inFlight(row, expected));
+  };
+  const isOver = (): boolean => hasLeft || call.isOver?.() === true;
+
+  const inline = { operationId: row.id, until, leavesAfter, onUnrecorded, ...call, isOver };
+  const steps = takeSteps(context, inline).catch((error: unknown) => {
     context.logger.warn({ operationId: row.id, error: messageOf(error) }, 'An inline step was not taken');
     return undefined;
   });
   // A request in flight when the wait runs out goes on, and is recorded.
   context.steps.add(steps);
-  const written = await within(Math.min(wait, LONGEST_TIMER), () => steps);
-  return (written !== TIMED_OUT && written && asWritten(row, written)) || readAgain(context, row);
+  const answered = steps.then((written) => written && asWritten(row, written));
+  const answer = await within(Math.min(wait, LONGEST_TIMER), () => Promise.race([answered, left]));
+  return (answer !== TIMED_OUT && answer) || readAgain(context, row);
+}
+
+/** The operation as the ledger has it until an answer is recorded. */
+function inFlight(row: OperationRow, { before }: Applied): OperationRow {
+  return { ...row, summary: summarize(before), details: null };
 }
 
 /**
@@ -128,7 +150,7 @@ async function leavesToWorkers(
  * The row as a write has just left it, which saves a read. Nothing is returned if that write lacks the details for an
  * answer.
  */
-function asWritten(row: OperationRow, { state, events }: Written): OperationRow | undefined {
+function asWritten(row: OperationRow, { state, events }: Transition): OperationRow | undefined {
   const summary = summarize(state);
   const explaining = events.find(({ seq }) => seq === summary.detailSeq);
   if (isUnderWay(summary) || !explaining) return undefined;

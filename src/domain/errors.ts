@@ -117,9 +117,25 @@ export class ErroredAttempt extends Error {
   }
 }
 
+/** One of an action's own functions threw, or gave what it must not. Other arguments are not the cure. */
+export class FaultyRule extends OncewardError {
+  constructor(
+    readonly rule: string,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super('invalid_input', message, options);
+  }
+}
+
 /** Parses `value`, or throws `invalid_input` naming the first few fields at fault. */
-export function parse<Schema extends z.ZodType>(schema: Schema, value: unknown, subject: string): z.output<Schema> {
-  const parsed = schema.safeParse(value);
+export function parse<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  subject: string,
+  parsing?: z.core.ParseContext<z.core.$ZodIssue>,
+): z.output<Schema> {
+  const parsed = schema.safeParse(value, parsing);
   if (parsed.success) return parsed.data;
   throw invalid(subject, parsed.error);
 }

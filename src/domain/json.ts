@@ -1,4 +1,5 @@
 import { OncewardError } from './errors';
+import { hasTooManyValues } from './size';
 
 export const MAX_BYTES = 1024 * 1024;
 export const MAX_DEPTH = 64;
@@ -17,8 +18,14 @@ export function mayBeRounded(value: unknown): boolean {
 
 export const ROUNDED = 'is beyond 2^53, where it would be rounded. Send it as a string';
 
-/** `JSON.parse`, but a number that it would round is `invalid_input`. Text that is not JSON throws as it does there. */
+/**
+ * `JSON.parse`, but a number that it would round is `invalid_input`, and so are too many values. Text that is not JSON
+ * throws as it does there.
+ */
 export function parseJson(text: string): unknown {
+  if (hasTooManyValues(text)) {
+    throw new OncewardError('invalid_input', 'The JSON has over a million values.', { tooLarge: true });
+  }
   return JSON.parse(text, MAY_BE_ROUNDED.test(text) ? refuseRounded : undefined);
 }
 
@@ -76,7 +83,7 @@ export function requirePlainJson(value: unknown, subject: string): void {
 }
 
 // Not compared with Object.prototype, which differs between realms such as Jest's.
-function isPlainObject(value: unknown): value is object {
+export function isPlainObject(value: unknown): value is object {
   if (typeof value !== 'object' || value === null) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
   return prototype === null || Object.getPrototypeOf(prototype) === null;

@@ -64,6 +64,20 @@ export function subjectsOfAddress(address: string): string[] {
   return [`tel:${address.startsWith('+') ? address : national}`, `tel:any:${national}`];
 }
 
+const MOST_FIELDS = 30;
+
+/** The subjects under which an actor is stored, if it is an address or has one in a field. Over HTTP it is one level down. */
+export function subjectsOfActor(actor: unknown, levels = 2): string[] {
+  if (typeof actor === 'object' && actor !== null && levels > 0) {
+    return Object.values(actor)
+      .slice(0, MOST_FIELDS)
+      .flatMap((field) => subjectsOfActor(field, levels - 1));
+  }
+  if (typeof actor !== 'string' || actor.length > LONGEST_ADDRESS) return [];
+  const phone = phoneIn(actor, false);
+  return phone === undefined ? addressesIn(actor) : subjectsOfAddress(phone);
+}
+
 /** The subjects that an erasure looks under. A number with one country's code does not reach another country's. */
 export function subjectsToErase(subject: string): string[] {
   const phone = phoneIn(subject, true);

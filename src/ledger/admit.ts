@@ -74,7 +74,10 @@ async function admitOrFindWinner(ledger: Ledger, entry: Entry): Promise<Admitted
   // winner on the next try.
   const again = (): Promise<Admitted | undefined> =>
     admitOnce(ledger, { ...entry, matches: undefined, first: undefined });
-  const admitted = (await admitOnce(ledger, entry)) ?? (await again()) ?? (await again());
+  // What is taken may also be its `seq`, in a ledger that was copied without that sequence.
+  const lastTry = (): Promise<Admitted | undefined> =>
+    (entry.tx ?? ledger.database).query('select onceward.catch_up_seq()').then(again);
+  const admitted = (await admitOnce(ledger, entry)) ?? (await again()) ?? (await lastTry());
   if (admitted) return admitted;
   throw new OncewardError('unavailable', 'This is not the ledger that the client opened: check `tx`, or reconnect.');
 }

@@ -1,6 +1,7 @@
-import { Client, Pool } from 'pg';
+import { Client, defaults, Pool } from 'pg';
 import type { ClientBase, ClientConfig, PoolClient, QueryConfig, QueryResult } from 'pg';
 import { OncewardError } from '../domain/errors';
+import { columnTypes } from './column-types';
 import { explainFailure } from './failure';
 import { StatementNames } from './statement-names';
 
@@ -59,8 +60,9 @@ export function queryable(client: Pool | ClientBase, nameOf?: (text: string) => 
     }
   };
   return {
-    query: (text, values, timeout = QUERY_TIMEOUT) => run({ text, query_timeout: timeout }, values),
-    prepared: (text, values) => run({ name: nameOf?.(text), text, query_timeout: QUERY_TIMEOUT }, values),
+    query: (text, values, timeout = QUERY_TIMEOUT) => run({ text, types: columnTypes, query_timeout: timeout }, values),
+    prepared: (text, values) =>
+      run({ name: nameOf?.(text), text, types: columnTypes, query_timeout: QUERY_TIMEOUT }, values),
     isShared: false,
   };
 }
@@ -78,9 +80,19 @@ function againIfCancelled<T>(statement: () => Promise<T>, tries = 1): Promise<T>
   });
 }
 
+const TIMEOUTS = ['statement_timeout', 'lock_timeout', 'idle_in_transaction_session_timeout', 'query_timeout'];
+
 class Connection extends Client {
+  declare binary: boolean;
+  declare connectionParameters: Record<string, unknown>;
+
   constructor(config?: ClientConfig) {
     super({ ...config, connectionTimeoutMillis: CONNECT_TIMEOUT });
+    // What an application puts in `pg.defaults` is meant for its own queries, and no option can turn it off again.
+    this.binary = false;
+    for (const name of TIMEOUTS) {
+      if (this.connectionParameters[name] === Reflect.get(defaults, name)) this.connectionParameters[name] = false;
+    }
     // A dropped connection also fails the query that uses it. Unheard, this event would end the process.
     this.on('error', () => {});
   }

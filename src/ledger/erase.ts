@@ -49,6 +49,16 @@ export function eraseBatch(
   });
 }
 
+/** The operation is about to hold these people's data too. They are given as keyed hashes. */
+export async function addSubjects(db: Queryable, id: string, subjects: string[]): Promise<void> {
+  if (subjects.length === 0) return;
+  await db.query(
+    `update onceward.operations set subjects = array(select distinct unnest(subjects || $2::text[]))
+     where id = $1 and erased_at is null and (subjects @> $2::text[]) is not true`,
+    [id, subjects],
+  );
+}
+
 export async function generationsOf(db: Queryable, intent: string): Promise<string[]> {
   return idsOf(await db.query('select id from onceward.operations where intent = $1', [intent]));
 }

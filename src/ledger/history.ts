@@ -26,12 +26,11 @@ export async function readHistory(db: Queryable, id: string): Promise<Event[]> {
      from onceward.events left join onceward.details using (operation_id, seq) where operation_id = $1 order by seq`,
     [id],
   );
-  return rows.map(({ seq, at, fact, body }) => ({
-    seq,
-    at,
-    ...fact,
-    ...(body !== null && { details: JSON.parse(body) as Details }),
-  }));
+  return rows.map(({ seq, at, fact, body }) => {
+    if (body === null) return { seq, at, ...fact };
+    const { user, ...details } = JSON.parse(body) as Details;
+    return { seq, at, ...fact, ...(user !== undefined && { by: user }), details };
+  });
 }
 
 export async function readClock(db: Queryable): Promise<number> {

@@ -1,5 +1,6 @@
 // The activities behind `proxyActions`, which run on the application's own Temporal worker.
-import { activityInfo } from '@temporalio/activity';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { activityInfo, Context } from '@temporalio/activity';
 import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
 import type { Client } from '../client/client';
 import type { SubmitRequest } from '../client/submit';
@@ -11,7 +12,9 @@ import type { Called, OncewardActivities } from '../workflows/actions';
 /** How long an activity holds its slot. Most operations close within it. */
 const WAIT = 1000;
 const LEAST_PAUSE = 1000;
-const LONGEST_PAUSE = 60_000;
+/** Temporal Cloud bills for each try. This is also how late a call may return if its worker stopped meanwhile. */
+const LONGEST_PAUSE = 900_000;
+const WATCH_EVERY = 20_000;
 
 /**
  * What a worker needs so that its workflows can use `proxyActions`.
@@ -61,7 +64,10 @@ export function oncewardActivities(
     async oncewardOutcome(called) {
       const outcome = await latest(called).catch(toFailure);
       if (isClosed(outcome)) return outcome;
-      throw stillOpen(outcome);
+      const pause = pauseBeforeNextTry();
+      // If the watch fails, as it does when this worker stops, the next try still comes.
+      if (pause > WATCH_EVERY) completeOnceClosed(() => latest(called), pause).catch(() => {});
+      throw stillOpen(outcome, pause);
     },
 
     async oncewardCancel({ tenant, operationId }) {
@@ -78,12 +84,27 @@ export function oncewardActivities(
  * The wait is the pause between an activity's tries, which holds no slot and adds nothing to the workflow's history.
  * It is a tenth of the time waited so far.
  */
-function stillOpen({ operationId, status }: Outcome): ApplicationFailure {
+function pauseBeforeNextTry(): number {
   const waited = Date.now() - activityInfo().scheduledTimestampMs;
+  return Math.min(Math.max(Math.round(waited / 10), LEAST_PAUSE), LONGEST_PAUSE);
+}
+
+/** Reads the ledger during a long pause, which costs nothing in Temporal, and cuts the pause short. */
+async function completeOnceClosed(read: () => Promise<Outcome>, pause: number): Promise<void> {
+  const { client, info } = Context.current();
+  for (const end = performance.now() + pause; performance.now() + WATCH_EVERY < end;) {
+    await sleep(WATCH_EVERY, undefined, { ref: false });
+    const outcome = await read();
+    if (isClosed(outcome))
+      return client.activity.complete({ ...info.workflowExecution, activityId: info.activityId }, outcome);
+  }
+}
+
+function stillOpen({ operationId, status }: Outcome, pause: number): ApplicationFailure {
   return ApplicationFailure.create({
     type: 'open',
     message: `${operationId} is ${status}`,
-    nextRetryDelay: Math.min(Math.max(Math.round(waited / 10), LEAST_PAUSE), LONGEST_PAUSE),
+    nextRetryDelay: pause,
     category: ApplicationFailureCategory.BENIGN,
   });
 }

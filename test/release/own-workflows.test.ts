@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { cp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { WorkflowHandle } from '@temporalio/client';
-import { Worker } from '@temporalio/worker';
+import { Worker, type WorkerOptions } from '@temporalio/worker';
 import type { Action, Client } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
 import { oncewardActivities } from 'onceward/worker';
@@ -46,7 +46,7 @@ const failureOf = (handle: WorkflowHandle) =>
   );
 
 /** The application's worker, with one activity slot, and an inline client in place of Onceward's worker. */
-async function startTheirs(actions: Action[] | undefined) {
+async function startTheirs(actions: Action[] | undefined, options?: Partial<WorkerOptions>) {
   const client = await start.client({ inline: true, temporal: false });
   const taskQueue = randomUUID();
   const worker = await Worker.create({
@@ -55,6 +55,7 @@ async function startTheirs(actions: Action[] | undefined) {
     workflowBundle: { code: await readFile(codePath, 'utf8') },
     activities: actions ? oncewardActivities(client, actions) : { own: async () => {} },
     maxConcurrentActivityTaskExecutions: 1,
+    ...options,
   });
   const running = worker.run();
   start.defer(() => (worker.shutdown(), running));
@@ -134,6 +135,31 @@ test('a call that waits holds no slot, and one that continues as new is a repeat
   await client.approve({ ...ref(operation), ...signed });
   expect(await waiting.result()).toMatchObject({ status: 'succeeded', result: { target: 'large' } });
   expect(provider.count()).toBe(2);
+});
+
+test('a call that has waited for a day is tried 96 times a day, and still returns without its next try', async () => {
+  const provider = await start.provider({ keyRetention: 'none' });
+  const { refund } = defineActions(provider.url);
+  const DAY = 86_400_000;
+  const aDayLater = ({ info }: { info: object }) => (
+    Object.assign(info, { scheduledTimestampMs: Date.now() - DAY }),
+    {}
+  );
+  const { client, call } = await startTheirs([refund], { interceptors: { activity: [aDayLater] } });
+
+  const waiting = await call('refund', { target: 'large', amount: 900 });
+  const operation = await waitingFor(client, 'refund');
+  const pause = await until(async () => {
+    const [pending] = (await waiting.describe()).raw.pendingActivities ?? [];
+    const [last, next] = [pending?.lastAttemptCompleteTime?.seconds, pending?.nextAttemptScheduleTime?.seconds];
+    return last && next && (Number(next) - Number(last)) * 1000;
+  });
+  expect(Math.round(DAY / pause)).toBe(96);
+
+  await client.approve({ ...ref(operation), ...signed });
+  expect(await waiting.result()).toMatchObject({ status: 'succeeded', result: { target: 'large' } });
+  await Worker.runReplayHistory({ workflowBundle: { codePath } }, await waiting.fetchHistory());
+  expect(provider.count()).toBe(1);
 });
 
 test('a cancellation is passed on, and one that comes too late returns the truth', async () => {

@@ -2,11 +2,12 @@
 import { find } from '../../client/context';
 import { intervene } from '../../client/intervene';
 import { OncewardError } from '../../domain/errors';
+import type { Decision } from '../../domain/operation/events';
 import { visibleLine } from '../../domain/visible';
 import { readHistory } from '../../ledger/history';
 import type { OperationRow } from '../../ledger/read';
 import { readFull } from '../../ledger/requests';
-import { authorOf } from '../author';
+import { signAsUser } from '../author';
 import type { Earlier } from '../results';
 import { stateInWords } from '../tell';
 import type { TurnState } from '../turn-state';
@@ -80,21 +81,28 @@ function wordsFor({ action, payload, earlier }: Omit<Question, 'message'>): stri
   return `${other} ${stateInWords(earlier)}. Run ${call(payload)} as well?`;
 }
 
+export type UserDecision = { reason: string } & (
+  { type: 'approve' | 'deny' | 'cancel' } | { type: 'reconcile'; attempt: number; decision: Decision }
+);
+
+/** Records what the turn's user has said of an operation. It throws `conflict` if the rules refuse that. */
+export async function decideAsUser(state: TurnState, operationId: string, decision: UserDecision): Promise<void> {
+  const ref = { tenant: state.options.tenant, operationId };
+  await intervene(state.context, ref, { ...decision, ...(await signAsUser(state, operationId)) });
+}
+
 /** Records the answer as the turn's actor's, and gives the operation as it then stands. An operator may have been first. */
 export async function recordAnswer(state: TurnState, row: OperationRow, answer: UserAnswer): Promise<OperationRow> {
   const { context, options } = state;
   const ref = { tenant: options.tenant, operationId: row.id };
   const said = typeof answer.reason === 'string' ? answer.reason.trim().slice(0, LONGEST_REASON) : '';
-  const review = {
-    by: authorOf(options.actor) ?? 'the user',
-    reason: `Answered in the chat${said ? `: ${said}` : '.'}`,
-  };
+  const reason = `Answered in the chat${said ? `: ${said}` : '.'}`;
   try {
-    await intervene(context, ref, { type: answer.approved ? 'approve' : 'deny', ...review });
+    await decideAsUser(state, row.id, { type: answer.approved ? 'approve' : 'deny', reason });
   } catch (error) {
     if (!(error instanceof OncewardError) || error.code !== 'conflict') throw error;
     // It is too late to deny it, but perhaps not to stop it.
-    if (!answer.approved) await stop(state, await find(context, ref), review);
+    if (!answer.approved) await stop(state, await find(context, ref), reason);
   }
   state.questions.delete(row.id);
   return find(context, ref);

@@ -6,7 +6,6 @@ import { NOTHING_RECORDED } from '../../commands/answer';
 import { messageOf, type OncewardError } from '../../domain/errors';
 import { mayHaveHappened } from '../../domain/operation/outcome';
 import { visibleLine } from '../../domain/visible';
-import { authorOf } from '../author';
 import { saidIn, scoped, yesOrNo } from '../mcp-calls';
 import { blocked, notWantedAgain, replyNotRecorded } from '../refusals';
 import type { Earlier, Refusal, TurnResult } from '../results';
@@ -31,11 +30,12 @@ export function questionFor(answer: TurnResult, input: unknown): Question | unde
     return { kind: 'happened', about: { ...answer, sent: input }, otherwise: answer };
   }
   const about = answer.status === 'refused' && answer.reason === 'held' ? answer.earlier : undefined;
-  // An operation with no `sent` belongs to another conversation, so this user knows nothing of it.
-  if (about?.sent === undefined) return undefined;
-  if (about.status === 'unknown') return { kind: 'happened', about, otherwise: answer };
-  if (!mayHaveHappened(about)) return undefined;
   const { again, ...refusal } = answer as Refusal;
+  // An operation with no `sent` may be another person's, so this user can only say whether they want their own.
+  if (!about || (about.sent === undefined && again === undefined)) return undefined;
+  if (about.status === 'unknown') return { kind: 'happened', about, otherwise: answer };
+  const mayBeSecondTry = again !== undefined && about.error?.code === 'unclear_error';
+  if (!mayHaveHappened(about) && !mayBeSecondTry) return undefined;
   const otherwise = again === undefined ? answer : { ...refusal, message: blocked('held', about).message };
   return { kind: 'again', about, otherwise, again };
 }
@@ -46,7 +46,8 @@ export function formFor({ kind, about }: Question, tool: string, input: unknown)
   const title = kind === 'again' ? 'Do it again?' : 'Did it happen?';
   const wish = isOther ? ` The assistant now asks for it with ${show(input)}.` : '';
   const where = about.otherEnvironment ? ', on a server with other settings, which may be another account' : '';
-  return yesOrNo(`${tool} with ${show(about.sent)} ${state}${where}.${wish} ${title}`, title);
+  const earlier = about.sent === undefined ? tool : `${tool} with ${show(about.sent)}`;
+  return yesOrNo(`${earlier} ${state}${where}.${wish} ${title}`, title);
 }
 
 /** Records the user's reply as their decision, and goes on with the call. */
@@ -86,17 +87,18 @@ async function review(
   const saidNo = { ...otherwise, message: notWantedAgain(about) };
   if (asked.status !== 'awaiting_approval') return yes ? asked : saidNo;
 
-  const decision = { tenant: options.tenant, operationId: asked.operationId, by: userOf(request), reason: REASON };
+  const { operationId } = asked;
   if (!yes) {
-    await client.deny(decision);
+    await turn.decide(operationId, { type: 'deny', reason: REASON });
     return saidNo;
   }
   // An identical call that overlapped this one may have been approved a moment ago.
   if (!asked.repeat && asked.earlier?.operationId !== about.operationId) {
-    await client.cancel({ ...decision, reason: 'The user was asked about another operation than the one in its way.' });
+    const reason = 'The user was asked about another operation than the one in its way.';
+    await turn.decide(operationId, { type: 'cancel', reason });
     return otherwise;
   }
-  await client.approve(decision);
+  await turn.decide(operationId, { type: 'approve', reason: REASON });
   const answer = await write.run(request, turn);
   // The question has told the user of the earlier one.
   return answer.status === 'refused' || answer.operationId === undefined ? answer : { ...answer, earlier: about };
@@ -107,13 +109,9 @@ async function reconcile({ about }: Question, yes: boolean, write: Write, reques
   const ref = { tenant: options.tenant, operationId: about.operationId };
   const decision = yes ? 'executed' : 'not_executed';
   const { attempts: attempt } = await client.get(ref);
-  await client.reconcile({ ...ref, attempt, decision, by: userOf(request), reason: REASON, wait: 0 });
+  await client.turn(options).decide(about.operationId, { type: 'reconcile', attempt, decision, reason: REASON });
   // After a yes, the call is the one that happened or a rewording of it, and meets a success that is unreported.
   return write.run(request, client.turn({ ...options, requestId: randomUUID() }));
-}
-
-function userOf({ options: { actor } }: Request): string {
-  return authorOf(actor) ?? 'the user';
 }
 
 function show(input: unknown): string {

@@ -9,6 +9,9 @@ import type { Policy } from './policy';
 
 type Awaitable<T> = T | Promise<T>;
 
+/** A number stands for its text. */
+export type Name = string | number | bigint;
+
 /** Who asked for an operation: an ID, or any plain JSON that `authorize` understands. */
 export type Actor = string | Record<string, unknown>;
 
@@ -97,7 +100,7 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
    * Names the thing that the write affects, such as a payment or a recipient. Leave out amounts and free text, so that
    * a reworded call has the same target.
    */
-  target(input: z.output<Schema>): string;
+  target(input: z.output<Schema>): Name;
   /**
    * Set it where many conversations write to one target, such as a channel, so that they do not hold each other. The
    * default is `false`.
@@ -111,9 +114,9 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
    * Names the intent from the input, such as an invoice's number. Calls with the same key are one operation, in turns
    * and in `client.run` alike.
    */
-  key?(input: z.output<Schema>): string;
+  key?(input: z.output<Schema>): Name;
   /** The people whose data an input holds, for `erase`. They are added to those that the request or turn names. */
-  subjects?(input: z.output<Schema>): string[];
+  subjects?(input: z.output<Schema>): Name[];
   /** What the provider promises about keys and lookups. `'none'` is short for `{ keyRetention: 'none' }`. */
   contract: ContractDefinition | 'none';
   /** How long one attempt or lookup may take. The default is 30 seconds, and the most an hour. */

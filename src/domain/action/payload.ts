@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { toJsonText } from '../json';
+import { parsingOf } from '../size';
 import { fingerprintOf } from './fingerprint';
 
 /** A request as its caller's version of the action froze it. The first two are JSON text. */
@@ -35,7 +36,7 @@ export async function checkPayload(schema: z.ZodType, frozen: FrozenPayload): Pr
 }
 
 async function parseToText(schema: z.ZodType, given: unknown): Promise<string | undefined> {
-  const parsed = await schema.safeParseAsync(given);
+  const parsed = await schema.safeParseAsync(given, parsingOf(given));
   return parsed.success ? toJsonText(parsed.data, 'input after parsing') : undefined;
 }
 

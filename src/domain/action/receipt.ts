@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import type { Action } from './definition';
 import type { Success } from '../operation/events';
 import { MAX_BYTES } from '../json';
+import { isLargerThan, parsingOf } from '../size';
 
 /** As much of a message or a reason as the ledger keeps. */
 export const clipMessage = (text: string): string => text.slice(0, 2000);
@@ -37,9 +38,14 @@ async function withResult(receipt: unknown, output?: z.ZodType): Promise<Success
   const ids = { objectId: toIdentifier(objectId), requestId: toIdentifier(requestId) };
   if (result === undefined) return ids;
 
-  const parsed = output ? await output.safeParseAsync(result).catch(() => undefined) : { success: true, data: result };
+  // The schema comes first, because it may keep only a small part of a large result.
+  const parsed = output
+    ? await output.safeParseAsync(result, parsingOf(result)).catch(() => undefined)
+    : { success: true, data: result };
+  const kept = parsed?.success ? parsed.data : result;
   try {
-    const text = JSON.stringify(parsed?.success ? parsed.data : result);
+    if (isLargerThan(MAX_BYTES, kept)) return { ...ids, resultProblem: 'too_large' };
+    const text = JSON.stringify(kept);
     if (Buffer.byteLength(text) > MAX_BYTES) return { ...ids, resultProblem: 'too_large' };
     const stored: unknown = JSON.parse(text);
     if (!parsed?.success) return { ...ids, resultProblem: 'invalid', details: { invalidResult: stored } };

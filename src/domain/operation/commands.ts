@@ -54,6 +54,7 @@ export type Command = { basedOn?: string } & (
       requests?: KeptRequest[];
       answer: AttemptAnswer;
     }
+  | { type: 'record_ending'; objectId: string; answer: AttemptAnswer }
   | { type: 'record_lookup'; startedAt: number; basis: number; finding: LookupFinding }
   | Report
   | ({ type: 'apply_kept' } & KeptReport)

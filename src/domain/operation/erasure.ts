@@ -1,5 +1,8 @@
 import { isClosed, type Summary } from './outcome';
 
+/** What an event calls someone who answered in a chat. Events outlive erasure, so their name is in its details. */
+export const THE_USER = 'the user';
+
 /** Why an operation's personal data cannot go yet. */
 export type WhyKept = 'open' | 'flagged' | 'undelivered_hook';
 

@@ -13,7 +13,7 @@ export interface UnreadOperation {
   hour: number;
   /** Null once erased. */
   envelope: string | null;
-  /** Keyed hashes. */
+  /** Keyed hashes. Only an operation of 0.1 needs its subjects read from them. */
   subjects: string[] | null;
   about: string[] | null;
   conversation: string | null;
@@ -44,7 +44,8 @@ const DROP_EMPTY = `delete from onceward.unread u
 const READ = `
   with newest as (
     select o.* from onceward.unread u, lateral (
-      select id, seq, tenant, created_at, subjects, about, conversation, request from onceward.operations
+      select id, seq, tenant, created_at, case when named_by is null then subjects end as subjects, about, conversation, request
+      from onceward.operations
       where seq between u.first_seq and u.last_seq order by seq desc limit ${MOST_ROWS}) o
     order by seq desc limit ${MOST_ROWS}
   ),

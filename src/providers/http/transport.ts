@@ -1,5 +1,6 @@
 import { Agent, EnvHttpProxyAgent, type buildConnector, type Dispatcher } from 'undici';
 import { NoEffectError } from '../../domain/errors';
+import { hasTooManyValues } from '../../domain/size';
 import { isLoopback } from '../loopback';
 import { networkFailure } from '../network-error';
 import type { WireRequest } from './request';
@@ -90,8 +91,10 @@ function exchange(agent: Dispatcher, request: Dispatcher.DispatchOptions, onLeav
 }
 
 function read(bytes: Buffer, contentType = ''): Pick<HttpReply, 'body' | 'flaw'> {
+  const text = new TextDecoder().decode(bytes);
+  if (hasTooManyValues(text) && /^\s*[[{]/.test(text)) return { body: undefined, flaw: 'a cut-off or oversized body' };
   try {
-    return { body: JSON.parse(new TextDecoder().decode(bytes)) };
+    return { body: JSON.parse(text) };
   } catch {
     return { body: undefined, flaw: /html/i.test(contentType) ? 'an HTML page' : undefined };
   }
