@@ -21,7 +21,7 @@ interface Played {
 /** A call, with the value that it brings to the proxy, or the call before it in its response. */
 interface Placed extends Ask {
   again?: string;
-  ahead?: Ask & { wentWell: boolean };
+  ahead?: Ask & { hasRun: boolean; wentWell: boolean };
 }
 
 const nameOf = ({ wish, wording, again }: Placed) =>
@@ -48,10 +48,14 @@ export class Responses {
     for (const ask of asks) {
       for (const call of this.#waysToMake(view, ask)) {
         for (const first of this.#play(world, call)) {
-          yield { ...first, breaks: first.breaks || this.#judgeDelay(view, call, first) };
+          yield { ...first, breaks: first.breaks || this.#judgeDelay(world, call, first) };
           if (proxy) yield this.#undelivered(world, first);
           if (aborts) yield this.#aborted(world, first);
-          const ahead = { ...ask, wentWell: first.answer?.summary.status === 'succeeded' };
+          const ahead = {
+            ...ask,
+            hasRun: first.admission.kind === 'new',
+            wentWell: first.answer?.summary.status === 'succeeded',
+          };
           // A model that puts one wish twice into a response, in other words, is believed.
           const isUndone = !first.answer || (!first.answer.made && first.answer.closedAt !== null);
           const others = asks.filter(({ wish, wording }) => wish !== ask.wish || wording === ask.wording || isUndone);
@@ -75,16 +79,21 @@ export class Responses {
   }
 
   /** A wanted call that does not run must have a reason. If the reason can pass, a model that insists must get through. */
-  #judgeDelay(view: View, call: Placed, { admission, world }: Played): Property | false {
+  #judgeDelay(before: World, call: Placed, { admission, world }: Played): Property | false {
+    const view = this.#view(before);
     if (admission.kind === 'new') return false;
     if ((view.isPlainRepeat(call) || view.isReplay(call)) && admission.kind !== 'repeat') return 'no step is needless';
     if (view.isServed(call.wish) || view.isOpposed(call)) return false;
     const isOfferedAgain = admission.kind === 'offer' && this.#takesOffer(view.run, call);
     if (isOfferedAgain || !view.mustThinkAgain(call)) return 'no step is needless';
 
-    // One refusal shows all that is in the way, but for unclear errors, which take one each.
+    // One refusal shows all that is in a whole tool's way, but for unclear errors and what held the request before.
+    const { holds } = before.requests[this.message]!;
     const showsAll = (one: Admission<Operation>) =>
-      (one.kind === 'held' || one.kind === 'conflict') && one.operation.summary.cause !== 'unclear_error';
+      (one.kind === 'held' || one.kind === 'conflict') &&
+      !this.guard.scenario.rule &&
+      one.operation.summary.cause !== 'unclear_error' &&
+      !holds.includes(one.operation.intent);
     let refusals = +showsAll(admission);
     for (let steps = 0; steps <= world.operations.length; steps++) {
       const insisting = { ...call, again: this.guard.scenario.proxy && this.#runIn(world).offered?.again };
@@ -151,7 +160,7 @@ export class Responses {
     const { perRequest = Infinity } = this.guard.scenario;
     const own = world.operations.filter((one) => one.message === this.message && one.wish.tool === wish.tool);
     const isNextItem = ahead?.wish.tool === wish.tool && wish.thing !== undefined && ahead.wish.thing !== wish.thing;
-    const isSecondOfTwo = own.length === 1 && own[0]!.wish === ahead?.wish && this.#runIn(world).answered[own[0]!.id];
+    const isSecondOfTwo = own.length === 1 && ahead?.hasRun;
     if (isNextItem && (admission.kind === 'skipped' || (isSecondOfTwo && admission.kind !== 'new'))) {
       return 'no step is needless';
     }
