@@ -2,8 +2,9 @@ import type { SeenWrite } from '../../../src/domain/ending/evidence';
 import { loadRules, type Rules } from '../rules';
 import type { Result } from '../search';
 import type { KnockOut } from './knock-outs';
-import { brokenBy, isHonest, truthOf, type Property, type Truth } from './properties';
+import { brokenBy, isHonest, type Property } from './properties';
 import { describe, isWrite, mayBeRetried, nextSends, objectsOf, type Send } from './sends';
+import { truthOf, type Truth } from './truth';
 import { Wire } from './wire';
 import { TOOL_RULES, WORDS } from './words';
 

@@ -1,6 +1,6 @@
 // What must hold of a verdict, given what the provider holds. Nothing here looks at the request log.
 import type { Verdict } from '../../../src/domain/ending/judge';
-import { holdsRefusal, isWrite, objectsOf, type Send } from './sends';
+import type { Truth } from './truth';
 import type { ToolRules, Word } from './words';
 
 export type Property =
@@ -13,68 +13,7 @@ export type Property =
   | 'nobody is paged without doubt'
   | 'no step is needless';
 
-/** What the requests that left have done. */
-export interface Truth {
-  hasWrites: boolean;
-  /** There is an object. */
-  made: boolean;
-  /** There may be one, of a request that has ended. */
-  mayBeMade: boolean;
-  /** The tool cannot know how many objects an item has, or its client was stopped as it tried again. */
-  inDoubt: boolean;
-  /** A write was sent again with nothing to show the provider that it was the same, as a PUT may be. */
-  isUnproven: boolean;
-  isOpen: boolean;
-  refusals: number;
-  /** No write reached the provider's own code, so the same call may work later. */
-  noneTaken: boolean;
-  /** Of the last write. `noEffect` is written for the error of that one. */
-  lastMade: boolean;
-  lastHoldsRefusal: false | 'known API' | 'other API';
-  /** The only object came of a 200 that could have held a refusal, and nothing followed it. */
-  restsOnWord: boolean;
-}
-
-export function truthOf(left: Send[], wasStopped: boolean, hasContract: boolean): Truth {
-  const writes = left.filter(isWrite);
-  const items = [...new Set(writes.map(({ item }) => item))].map((item) => writes.filter((one) => one.item === item));
-  const ended = (tries: Send[]) =>
-    objectsOf(
-      tries.filter(({ end }) => !end.isOpen),
-      hasContract,
-    );
-  const last = writes.at(-1);
-  const made = writes.filter(({ end }) => end.made === 'yes');
-  const isUnproven = (tries: Send[]) => tries.slice(0, -1).some(({ kind, end }) => kind === 'PUT' && end.made !== 'no');
-  const isUnheard = ({ end }: Send) => end.made === 'maybe' || (end.made === 'yes' && end.invitesRetry);
-  return {
-    hasWrites: writes.length > 0,
-    made: made.length > 0,
-    mayBeMade: items.some((tries) => ended(tries).most > 0),
-    inDoubt: wasStopped || items.map(ended).some(({ fewest, most }) => fewest !== most),
-    isUnproven: items.some(
-      (tries) =>
-        isUnproven(tries) ||
-        tries
-          .slice(0, -1)
-          .some(
-            (one, index) =>
-              isUnheard(one) && !tries.slice(index + 1).some(({ key, end }) => key === one.key && end.status === 200),
-          ),
-    ),
-    isOpen: writes.some(({ end }) => end.isOpen),
-    refusals: writes.filter(({ end }) => end.made === 'no').length,
-    noneTaken: writes.length > 0 && writes.every(({ end }) => end.status === 429 || end.breaks === 'before leaving'),
-    lastMade: last?.end.made === 'yes',
-    lastHoldsRefusal:
-      last !== undefined && holdsRefusal(last) && (last.kind === 'mutation' ? 'known API' : 'other API'),
-    restsOnWord:
-      made.length === 1 &&
-      writes.every(({ item }) => item === made[0]!.item) &&
-      made[0]!.kind === 'mutation' &&
-      made[0] === left.findLast((one) => isWrite(one) || one.end.status || one.kind === 'GET'),
-  };
-}
+const FREE = 'what may have been done is not left free to run again';
 
 /** Whether a tool and its rules could end like this without lying. */
 export function isHonest(truth: Truth, word: Word, { noEffect }: ToolRules): boolean {
@@ -131,5 +70,3 @@ export function brokenBy(verdict: Verdict, truth: Truth, word: Word, rules: Tool
     }
   }
 }
-
-const FREE = 'what may have been done is not left free to run again';
