@@ -94,7 +94,9 @@ export function createMcpServer(options: McpOptions): McpServer {
       tool.name === CANCEL_TOOL && !tool.action ? withdrawalUnheard : unanswered,
     );
     const [question] = turn.questions;
-    return question && !reply ? askByElicitation(question, request) : toContent(result);
+    return question && !reply
+      ? askByElicitation(question, request)
+      : toContent(tool.action ? withWayToResult(result) : result);
   }
 
   // Any second write awaits approval here, so any action can wait.
@@ -116,6 +118,12 @@ function describe({ name, action }: Tool): { outputSchema: z.ZodObject; annotati
   return name === STATUS_TOOL
     ? { outputSchema: statusOutput, annotations: { readOnlyHint: true, openWorldHint: false } }
     : { outputSchema: cancelOutput, annotations: { readOnlyHint: false, idempotentHint: true, openWorldHint: false } };
+}
+
+/** No later message reaches a host's model by itself. */
+function withWayToResult(result: ToolResult): ToolResult {
+  const isRunning = 'status' in result && (result.status === 'pending' || result.status === 'processing');
+  return isRunning ? { ...result, message: `${result.message} Call ${STATUS_TOOL} to learn how it ends.` } : result;
 }
 
 function toContent(result: ToolResult): CallToolResult {

@@ -27,7 +27,8 @@ async function serve(options: Options): Promise<void> {
   const protocol = takeStdout();
   const config = await readConfig({ ...options, config: options.config ?? requireConfigFile() });
   await requireClientSettings(config);
-  const { serveStdio, StdioServerTransport } = await import('@modelcontextprotocol/server/stdio');
+  const { serveStdio } = await import('@modelcontextprotocol/server/stdio');
+  const { HostTransport } = await import('../agents/proxy/stdio');
   const { createMcpServer } = await import('../agents/mcp');
   const { startBackend, startClient } = await import('./backend');
   const { client, running, stop } = await (options.worker ? startBackend(config) : startClient(config));
@@ -36,7 +37,8 @@ async function serve(options: Options): Promise<void> {
   // A bad action or option must stop the command now, and not fail the host's first request.
   createMcpServer(serverOptions);
   const server = serveStdio(() => createMcpServer(serverOptions), {
-    transport: new StdioServerTransport(process.stdin, protocol),
+    // An action's input is read as JavaScript reads it, and a number that this has rounded is then refused.
+    transport: new HostTransport(process.stdin, protocol, Number),
   });
 
   await Promise.race([once(process.stdin, 'end'), stopRequested(), running]);

@@ -60,11 +60,11 @@ async function serve(command: string[], options: Options): Promise<void> {
   const environment = { ...process.env };
   const config = await readConfig({ config: file });
   const settings = await settingsOf(config);
-  const { StdioServerTransport } = await import('@modelcontextprotocol/server/stdio');
+  const { HostTransport } = await import('../agents/proxy/stdio');
   const { McpProxy } = await import('../agents/proxy/proxy');
   const { upstreamCommand, upstreamUrl } = await import('../agents/proxy/upstream');
 
-  const host = new StdioServerTransport(process.stdin, protocol, { maxBufferSize: Infinity });
+  const host = new HostTransport(process.stdin, protocol);
   const upstream = url === undefined ? upstreamCommand(command, environment, settings.databaseUrl) : upstreamUrl(url);
   const ledger = connectLazily(settings);
   const proxy = new McpProxy({

@@ -26,6 +26,7 @@ import { OncewardError, parse } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
 import type { Outcome } from '../domain/operation/outcome';
 import { outcomeOf } from '../ledger/read';
+import { ProxyRecords } from '../agents/proxy/records';
 import { RemoteCalls } from '../agents/remote-calls';
 import { Turn, type TurnOptions } from '../agents/turn';
 import { waitField } from './call';
@@ -51,6 +52,8 @@ export class Client {
   readonly tokens: Tokens;
   /** @internal Behind `/v1/attempts`. */
   readonly remoteCalls: RemoteCalls;
+  /** @internal */
+  readonly proxyRecords: ProxyRecords;
   readonly #context: Context;
   readonly #metrics: Metrics;
 
@@ -61,6 +64,7 @@ export class Client {
     logActivity(context.ledger, context.logger);
     this.tokens = new Tokens(context.ledger);
     this.remoteCalls = new RemoteCalls(context);
+    this.proxyRecords = new ProxyRecords(context);
   }
 
   /**

@@ -56,6 +56,7 @@ test('onceward mcp answers pending before the timeout, and keeps its conversatio
   const first = await launch();
   const pending = await first.call('create_object', { target });
   expect(pending).toMatchObject({ status: 'pending', effect: 'possible', isError: false });
+  expect(pending).toMatchObject({ message: expect.stringContaining('Call action_status') });
   await hold.reached;
   expect(await first.call('create_object', { target })).toMatchObject({ reason: 'held', isError: false });
   hold.release();

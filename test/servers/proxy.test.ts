@@ -51,7 +51,7 @@ test('an offer is taken once, by an argument that only writes list and that the 
 test("two servers' tools of one name never meet, and nor do two conversations", async () => {
   const { launch, made } = scene();
   await (await launch({ fingerprint: 'a' })).call('order', 'tea');
-  const other = await launch({ fingerprint: 'b' });
+  const other = await launch({ fingerprint: 'b', name: 'mill' });
   await other.call('order', 'tea');
   await other.call('order', 'tea', { 'onceward/conversationId': 7 });
   expect(made).toHaveLength(3);

@@ -8,6 +8,7 @@ import { OncewardError } from '../../domain/errors';
 import { defineTool, defineTools, onlyReads, requireTools } from '../tool-rules';
 import type { ProtectedTool, Rule, ToolRule } from '../tool-rules';
 import { envelopeOf } from './envelope';
+import { isWhole } from './json';
 import type { Peer } from './peer';
 
 export interface Choice {
@@ -87,20 +88,24 @@ export class Catalog {
   }
 
   /** Whether this call changes nothing. One of an idempotent tool is passed on too, but may. */
-  isRead(name: string, listed: Tool | undefined, input: unknown): boolean {
+  isRead(name: string, listed: Tool | undefined, params: JSONRPCRequest['params']): boolean {
     const rule = this.#rules.get(name);
-    if (typeof rule === 'object') return onlyReads(rule, input);
+    if (typeof rule === 'object') return isWhole(params) && onlyReads(rule, structuredClone(params?.arguments ?? {}));
     return !this.isWrite(name, listed) && (rule === 'read' || listed?.annotations?.readOnlyHint === true);
   }
 
-  /** The write as an action, under a name that no other server's tool has. It throws if that name is not known yet. */
+  /**
+   * The write as an action. Its name has the hash of the command or URL, which may hold a secret that is changed, so its
+   * operations are found under a second name without that. It throws if the server's name is not known yet.
+   */
   protect(name: string): ProtectedTool {
     // With no handshake, the server's name comes with its list. Under another name, a write would miss the earlier ones.
     if (this.#serverName === undefined && !this.#latest) throw new Error('The server did not list its tools');
     const given = this.#rules.get(name);
     const rule: ToolRule = { cooldown: COOLDOWN, ...(typeof given === 'object' && given) };
     const server = (this.#serverName ?? 'mcp').replace(/[^\w.-]+/g, '-').slice(0, 60);
-    return defineTool(`${server}-${this.#fingerprint}.${name}`, rule);
+    const tool = defineTool(`${server}-${this.#fingerprint}.${name}`, rule);
+    return { ...tool, action: { ...tool.action, formerly: [`${server}-any.${name}`] } };
   }
 
   async #list(during: JSONRPCRequest['params']): Promise<Map<string, Tool> | undefined> {

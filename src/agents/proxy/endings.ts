@@ -45,6 +45,19 @@ export function endingOf(tool: string, response: JSONRPCResponse, rule: ToolRule
   return refused === undefined || refused === tool ? 'result' : 'doubt';
 }
 
+/** A task has begun its work, so no code shows that it was turned away. */
+export function endingOfTask(tool: string, response: JSONRPCResponse, rule: ToolRule): Ending {
+  if ('error' in response) return provesNoEffect(rule, { error: response.error }) ? 'no_effect' : 'doubt';
+  return endingOf(tool, response, rule);
+}
+
+/** The ID of the task that a result says has begun, in either version of tasks. */
+export function taskIdIn(result: unknown): string | undefined {
+  const { resultType, task } = Object(result) as Record<string, unknown>;
+  const { taskId, status } = Object(resultType === 'task' ? result : task) as Record<string, unknown>;
+  return typeof taskId === 'string' && typeof status === 'string' ? taskId : undefined;
+}
+
 /** The server's own words for an error. */
 export function textOf(response: JSONRPCResponse): string {
   if ('error' in response) return response.error.message;

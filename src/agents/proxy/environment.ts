@@ -1,38 +1,55 @@
-// One command with two environments may be two accounts, or one account before and after its secret was rotated.
-// Nothing that the proxy can see tells those apart. Taking them for two servers would repeat a write after a rotation,
-// so they share their holds. But the call that is held must not be told that its work is done, and must not resend
-// or look up the other's operation: that account's key and object mean nothing in this one.
-import { heldByOtherEnvironment } from '../refusals';
-import type { Earlier, TurnResult } from '../results';
-import { notRun } from '../tell';
+// One server with two sets of arguments, two URLs or two environments may be two accounts, or one account before and after
+// its secret was rotated. Nothing that the proxy can see tells those apart. Taking them for two servers would repeat a
+// write after a rotation, so they share their holds. But the call that is held must not be told that its work is done,
+// must not be shown what may be another person's, and must not resend or look up the other's operation: that account's
+// key and object mean nothing in this one.
+import { heldByOtherEnvironment, TAKE } from '../refusals';
+import type { Earlier, Refusal, TurnResult } from '../results';
+import { notRun, stateInWords } from '../tell';
 import type { Request } from './requests';
 
-/** Whether an operation went to a server with this proxy's environment. It rejects if the ledger does not answer. */
-export async function isFromThisEnvironment(operationId: string, { client, options }: Request): Promise<boolean> {
+const ELSEWHERE =
+  'That call went to a server with another environment, so its arguments and result are not shown. If that is another account, this was NOT done in this account.';
+
+/** Whether an operation went to a server with this proxy's settings. It rejects if the ledger does not answer. */
+export async function isFromThisEnvironment(
+  operationId: string,
+  action: string,
+  { client, options }: Request,
+): Promise<boolean> {
   const { tenant, metadata } = options;
-  if (!metadata?.environment) return true;
   const operation = await client.get({ tenant, operationId });
+  // The action's name has the hash of the command or the URL.
+  if (operation.action !== action) return false;
   // An erased operation has no metadata left to compare, and nothing left to send.
-  return Boolean(operation.erased) || operation.metadata?.environment === metadata.environment;
+  return Boolean(operation.erased) || operation.metadata?.environment === metadata?.environment;
 }
 
-/** Replaces the answer to a call that was not sent, if the operation in its way came from another environment. */
-export async function checkEnvironment(answer: TurnResult, input: unknown, request: Request): Promise<TurnResult> {
-  const earlier = earlierIn(answer, input);
-  if (!earlier || earlier.otherEnvironment) return answer;
+/** Of another environment's operations, the answer to a call that was not sent keeps only the state. */
+export async function checkEnvironment(answer: TurnResult, action: string, request: Request): Promise<TurnResult> {
+  async function checked(earlier: Earlier): Promise<Earlier> {
+    const { operationId, status, effect } = earlier;
+    const isOwn = await isFromThisEnvironment(operationId, action, request);
+    return isOwn ? earlier : { operationId, status, effect, otherEnvironment: true };
+  }
 
-  const isOwn = await isFromThisEnvironment(earlier.operationId, request).catch(() => undefined);
-  if (isOwn === undefined) return notRun();
-  if (isOwn) return answer;
-
-  const refusal = heldByOtherEnvironment(earlier);
-  return answer.status === 'refused' ? { ...answer, message: refusal.message, earlier: refusal.earlier } : refusal;
+  try {
+    const earlier = answer.earlier && (await checked(answer.earlier));
+    if (answer.status === 'refused') {
+      const alsoEarlier = answer.alsoEarlier && (await Promise.all(answer.alsoEarlier.map(checked)));
+      const message = earlier?.otherEnvironment ? reworded(answer, earlier) : answer.message;
+      return { ...answer, message, earlier, alsoEarlier };
+    }
+    if (answer.operationId === undefined) return answer;
+    const repeated = answer.repeat ? await checked(answer) : undefined;
+    return repeated?.otherEnvironment ? heldByOtherEnvironment(repeated) : { ...answer, earlier };
+  } catch {
+    return notRun();
+  }
 }
 
-/** The operation that refused the call, or that the call was taken to repeat. */
-function earlierIn(answer: TurnResult, input: unknown): Earlier | undefined {
-  if (answer.status === 'refused') return answer.earlier;
-  if (answer.operationId === undefined || !answer.repeat) return undefined;
-  const { operationId, status, effect, result, error, waiting, callerOnly } = answer;
-  return { operationId, status, effect, result, error, waiting, callerOnly, sent: input };
+function reworded({ message, again }: Refusal, earlier: Earlier): string {
+  if (again === undefined) return `${message} ${ELSEWHERE}`;
+  const state = `A call like it (${earlier.operationId}) ${stateInWords(earlier, 'was carried out')}.`;
+  return `This call did nothing. ${state} ${ELSEWHERE} Only if the user wants it done here too, ${TAKE.byArgument(again)}.`;
 }

@@ -2,6 +2,7 @@
 import type { JSONRPCRequest, Tool } from '@modelcontextprotocol/client';
 import type { TurnResult } from '../results';
 import { dropOldest } from './drop-oldest';
+import { isWhole } from './json';
 
 const ARGUMENT = 'onceward_again';
 
@@ -20,7 +21,7 @@ export function withAgainArgument(tool: Tool): Tool {
 
 /** The call as the server must get it, and the offer that it takes. */
 export function takeAgainArgument<Params extends JSONRPCRequest['params']>(params: Params): [Params, string?] {
-  if (!Object.hasOwn(Object(params?.arguments), ARGUMENT)) return [params];
+  if (!Object.hasOwn(Object(params?.arguments), ARGUMENT) || !isWhole(params)) return [params];
   const { [ARGUMENT]: again, ...rest } = params?.arguments as Record<string, unknown>;
   return [{ ...params, arguments: rest }, typeof again === 'string' ? again.trim() : undefined];
 }

@@ -1,26 +1,43 @@
 import { randomUUID } from 'node:crypto';
-import type {
-  JSONRPCMessage,
-  JSONRPCRequest,
-  JSONRPCResponse,
-  Transport,
-  TransportSendOptions,
+import {
+  InsufficientScopeError,
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+  type JSONRPCResponse,
+  type Transport,
+  type TransportSendOptions,
 } from '@modelcontextprotocol/client';
+import { wasNeverSent } from '../../domain/ending/never-sent';
 
 /** A request that will get no answer. Its message is ours, because a transport's may quote the URL. */
 export class NoAnswer extends Error {
   /** Whether the other side certainly did not take the request. */
   readonly notTaken: boolean;
+  /** Over HTTP. */
+  readonly status?: number;
 
-  constructor(message: string, notTaken = false) {
+  constructor(message: string, notTaken = false, status?: number) {
     super(message);
     this.notTaken = notTaken;
+    this.status = status;
   }
 }
 
 /** HTTP statuses with which a server turns a request away before it runs anything. */
-const TURNED_AWAY = [400, 401, 403, 404, 405, 406, 413, 415, 429];
-const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN'];
+const TURNED_AWAY = [
+  307, 308, 400, 401, 402, 403, 404, 405, 406, 407, 410, 411, 413, 414, 415, 421, 426, 429, 431, 451,
+];
+
+function noAnswerFor(error: unknown): NoAnswer {
+  if (error instanceof InsufficientScopeError) {
+    const scope = error.requiredScope ? `the scope ${error.requiredScope.slice(0, 200)}` : 'a wider scope';
+    return new NoAnswer(`The server answered HTTP 403, and asks for ${scope}`, true, 403);
+  }
+  const { cause, data } = Object(error) as { cause?: { code?: string }; data?: { status?: number } };
+  const status = data?.status;
+  if (status) return new NoAnswer(`The server answered HTTP ${status}`, TURNED_AWAY.includes(status), status);
+  return new NoAnswer(`The connection to the server failed (${cause?.code ?? 'no code'})`, wasNeverSent(error));
+}
 
 interface Waiter {
   resolve(response: JSONRPCResponse): void;
@@ -64,19 +81,16 @@ export class Peer {
     try {
       await this.#transport.send(message, options);
     } catch (error) {
-      const { cause, data } = Object(error) as { cause?: { code?: string }; data?: { status?: number } };
-      // The server has forgotten the session, and only the host can begin another.
-      if (data?.status === 404 && this.#transport.sessionId) setImmediate(() => void this.#transport.close());
-      if (data?.status)
-        throw new NoAnswer(`The server answered HTTP ${data.status}`, TURNED_AWAY.includes(data.status));
-      const code = cause?.code ?? 'no code';
-      throw new NoAnswer(`The connection to the server failed (${code})`, NEVER_CONNECTED.includes(code));
+      throw noAnswerFor(error);
     }
   }
 
-  /** Sends a message that nothing waits for. If the other side has gone, `closed` says so. */
-  post(message: JSONRPCMessage): void {
-    this.send(message).catch(() => {});
+  /** Sends a message that needs no answer, and says whether it went. If the other side has gone, `closed` says so. */
+  post(message: JSONRPCMessage): Promise<boolean> {
+    return this.send(message).then(
+      () => true,
+      () => false,
+    );
   }
 
   /** Makes a request of our own. Rejects only with {@link NoAnswer}. */
@@ -90,7 +104,7 @@ export class Peer {
       this.#waiting.set(id, { resolve, reject });
       signal?.addEventListener('abort', () => {
         if (!this.#waiting.has(id)) return;
-        this.post({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: id } });
+        void this.post({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: id } });
         reject(new NoAnswer('No answer came in time'));
       });
       const onRequestStreamEnd = (): void => reject(new NoAnswer('The connection to the server ended'));

@@ -1,28 +1,28 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   LATEST_PROTOCOL_VERSION,
-  ProtocolErrorCode,
-  StreamableHTTPClientTransport,
   type ClientCapabilities,
   type JSONRPCMessage,
   type JSONRPCRequest,
-  type JSONRPCResultResponse,
   type RequestId,
-  type Tool,
   type Transport,
 } from '@modelcontextprotocol/client';
 import { Background } from '../../client/background';
 import type { Client } from '../../client/client';
 import type { Duration } from '../../domain/duration';
-import { complaintIn } from '../../domain/ending/complaint';
 import { messageOf, parse } from '../../domain/errors';
 import { name } from '../../domain/fields';
 import { settingsSchema } from '../mcp-calls';
 import { Catalog, type Choice } from './catalog';
-import { hasEnvelope, mirroredHeaders } from './envelope';
-import { Errors, takeAgainArgument, withAgainArgument } from './offers';
-import { Peer, type NoAnswer } from './peer';
+import { Declines } from './declines';
+import { mirroredHeaders } from './envelope';
+import { HttpTransport } from './http';
+import { Errors, takeAgainArgument } from './offers';
+import { Passage } from './passage';
+import { Peer } from './peer';
 import { Requests } from './requests';
+import { ServerPeer, START_PATIENCE } from './session';
+import { Tasks } from './tasks';
 import type { Upstream } from './upstream';
 import { Writes } from './writes';
 
@@ -40,17 +40,7 @@ export interface ProxyOptions extends Choice {
   onChecked?(tools: { writes: string[]; others: string[] }): void;
 }
 
-interface Passed {
-  request: JSONRPCRequest;
-  stream?: AbortController;
-  /** For a call that is safe to repeat but not read-only. */
-  onSuccess?(): void;
-}
-
 const optionsSchema = settingsSchema.extend({ actor: name.optional() });
-
-/** As long as the official client would wait for a handshake. */
-const START_PATIENCE = 60_000;
 
 /** The least time that writes in flight get to end, however short the wait. */
 const STOP_PATIENCE = 5000;
@@ -64,12 +54,13 @@ export class McpProxy {
   readonly #catalog: Catalog;
   readonly #requests: Requests;
   readonly #writes: Writes;
+  readonly #tasks: Tasks;
+  readonly #passage: Passage;
   readonly #errors = new Errors();
+  readonly #declines = new Declines();
   readonly #serving = new Background();
   /** The host's requests that the server has not been given. */
   readonly #kept = new Map<RequestId, AbortController>();
-  /** Those that it has been given, and has yet to answer. */
-  readonly #passed = new Map<RequestId, Passed>();
   /** Over HTTP, a request could overtake the end of the handshake. */
   #greeted: Promise<unknown> = Promise.resolve();
   /** Whether the host has sent nothing so far, as when the command is run by hand to check a setup. */
@@ -80,7 +71,7 @@ export class McpProxy {
   constructor(options: ProxyOptions) {
     const { tenant, credential, wait } = parse(optionsSchema, options, 'proxy settings');
     const { transport, fingerprint, environment, redact } = options.upstream;
-    const [host, server] = [new Peer(options.host), new Peer(transport)];
+    const [host, server] = [new Peer(options.host), new ServerPeer(transport)];
     const catalog = new Catalog(server, fingerprint, options);
     const requests = new Requests({ tenant, actor: options.actor, credential, environment }, options.connect);
     this.#options = options;
@@ -89,7 +80,11 @@ export class McpProxy {
     this.#server = server;
     this.#catalog = catalog;
     this.#requests = requests;
-    this.#writes = new Writes({ host, server, catalog, requests, errors: this.#errors, redact, wait });
+    const parts = { host, server, catalog, requests, errors: this.#errors, declines: this.#declines, redact };
+    this.#tasks = new Tasks(parts);
+    this.#writes = new Writes({ ...parts, tasks: this.#tasks, wait });
+    this.#passage = new Passage({ ...parts, tasks: this.#tasks, transport });
+    server.onrenewed = () => catalog.forget();
     host.onmessage = (message) => this.#fromHost(message);
     server.onmessage = (message) => this.#fromServer(message);
   }
@@ -147,12 +142,12 @@ export class McpProxy {
   async #windDown(): Promise<void> {
     const { host, upstream } = this.#options;
     if (this.#host.isClosed) for (const call of this.#kept.values()) call.abort();
-    await this.#waitFor(Promise.all([this.#requests.report(), this.#serving.ended()]));
-    await host.close();
     const { transport } = upstream;
-    if (transport instanceof StreamableHTTPClientTransport && !this.#server.isClosed) {
-      await this.#waitFor(transport.terminateSession());
-    }
+    const isRemote = transport instanceof HttpTransport;
+    await this.#waitFor(Promise.all([this.#requests.report(), this.#serving.ended()]));
+    await this.#waitFor(this.#tasks.leave(isRemote));
+    await host.close();
+    if (isRemote && !this.#server.isClosed) await this.#waitFor(transport.terminateSession());
     await transport.close();
   }
 
@@ -162,11 +157,14 @@ export class McpProxy {
 
   #fromHost(message: JSONRPCMessage): void {
     this.#isTrial = false;
-    if (!('method' in message)) return this.#server.post(message);
+    if (!('method' in message)) {
+      this.#declines.noteHostResponse(message);
+      return void this.#server.post(message);
+    }
     if ('id' in message) return this.#serving.add(this.#serve(message).catch((error: unknown) => this.#fail(error)));
     if (message.method === 'notifications/cancelled')
       return this.#cancel(message.params?.requestId as RequestId, message);
-    const sent = this.#server.send(message).catch(() => {});
+    const sent = this.#server.post(message);
     if (message.method === 'notifications/initialized') this.#greeted = sent;
   }
 
@@ -176,6 +174,7 @@ export class McpProxy {
     this.#kept.set(id, call);
     try {
       await this.#greeted;
+      this.#declines.noteHostRequest(request);
       if (method === 'initialize') this.#writes.capabilities = params?.capabilities as ClientCapabilities;
       if (method === 'tools/list') {
         // The host may see tools that we have not.
@@ -185,7 +184,9 @@ export class McpProxy {
       if (method === 'tools/call' && typeof params?.name === 'string') {
         await this.#callTool(request, params.name, call.signal);
       } else if (!call.signal.aborted) {
-        this.#pass({ request });
+        const onNotSent =
+          method === 'initialize' ? (error: unknown) => this.#fail(this.#unreachable(error)) : undefined;
+        this.#passage.pass({ request, onNotSent });
       }
     } finally {
       if (this.#kept.get(id) === call) this.#kept.delete(id);
@@ -196,66 +197,31 @@ export class McpProxy {
     const listed = (await this.#catalog.tools(request.params)).get(name);
     if (signal.aborted) return;
     const [params, again] = takeAgainArgument({ ...request.params, name });
-    const isRead = this.#catalog.isRead(name, listed, (params as { arguments?: unknown }).arguments ?? {});
+    const isRead = this.#catalog.isRead(name, listed, params);
     if (!isRead && this.#catalog.isWrite(name, listed)) {
-      return this.#writes.serve({ id: request.id, params, listed, again, signal });
+      const { method: _method, params: _params, ...frame } = request;
+      return this.#writes.serve({ frame, params, listed, again, signal });
     }
-    const passed = { request: { ...request, params }, onSuccess: isRead ? undefined : this.#errors.noteWrite(params) };
-    this.#pass(passed, listed && mirroredHeaders(params, listed));
-  }
-
-  #pass({ request, onSuccess }: Passed, headers?: Record<string, string>): void {
-    const { id, method, params } = request;
-    // With no session, a request is cancelled by closing its stream.
-    const byStream = this.#options.upstream.transport.hasPerRequestStream && hasEnvelope(params);
-    const stream = byStream ? new AbortController() : undefined;
-    this.#passed.set(id, { request, stream, onSuccess });
-    const unanswered = (message: string): void => {
-      if (!this.#passed.delete(id)) return;
-      this.#host.post({ jsonrpc: '2.0', id, error: { code: ProtocolErrorCode.InternalError, message } });
-    };
-    const onRequestStreamEnd = (): void => unanswered('The connection to the server ended');
-    this.#server
-      .send(request, { headers, requestSignal: stream?.signal, onRequestStreamEnd })
-      .catch((error: NoAnswer) => {
-        unanswered(error.message);
-        if (method === 'initialize') this.#fail(this.#unreachable(error));
-      });
+    const onSuccess = isRead ? undefined : this.#errors.noteWrite(params);
+    this.#passage.pass({
+      request: { ...request, params },
+      headers: listed && mirroredHeaders(params, listed),
+      onSuccess,
+    });
   }
 
   #cancel(id: RequestId, notification: JSONRPCMessage): void {
-    const passed = this.#passed.get(id);
-    this.#passed.delete(id);
-    if (passed?.stream) passed.stream.abort();
-    else if (passed) this.#server.post(notification);
+    this.#passage.cancel(id, notification);
     this.#kept.get(id)?.abort();
     this.#requests.cancel(id);
   }
 
   #fromServer(message: JSONRPCMessage): void {
-    if ('method' in message) {
-      const { method, params } = message;
-      if (method === 'notifications/tools/list_changed') this.#catalog.forget();
-      if (method === 'notifications/progress' && this.#writes.staleProgressTokens.has(params?.progressToken)) return;
-    } else if (message.id !== undefined) {
-      const passed = this.#passed.get(message.id);
-      this.#passed.delete(message.id);
-      if (passed && 'result' in message) return this.#host.post({ ...message, result: this.#read(passed, message) });
-    }
-    this.#host.post(message);
-  }
-
-  /** Learns from the result of a request that was passed on, and gives it as the host must get it. */
-  #read({ request, onSuccess }: Passed, { result }: JSONRPCResultResponse): JSONRPCResultResponse['result'] {
-    if (request.method === 'initialize') {
-      this.#catalog.noteServer(result.serverInfo);
-      this.#options.upstream.transport.setProtocolVersion?.(String(result.protocolVersion));
-    }
-    if (onSuccess && !complaintIn({ result }, request.params?.arguments)) onSuccess();
-    if (request.method !== 'tools/list' || !Array.isArray(result.tools)) return result;
-    const tools = (result.tools as (Tool | null)[]).map((tool) =>
-      tool && this.#catalog.isWrite(tool.name, tool) ? withAgainArgument(tool) : tool,
-    );
-    return { ...result, tools };
+    if (!('method' in message)) return this.#serving.add(this.#passage.answer(message));
+    const { method, params } = message;
+    if ('id' in message) this.#declines.noteServerRequest(message);
+    if (method === 'notifications/tools/list_changed') this.#catalog.forget();
+    if (method === 'notifications/progress' && this.#writes.staleProgressTokens.has(params?.progressToken)) return;
+    void this.#host.post(message);
   }
 }

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import type { RequestId } from '@modelcontextprotocol/client';
 import type { Client } from '../../client/client';
 import type { Actor } from '../../domain/action/definition';
-import type { Shown } from '../../domain/admission/memory';
+import type { Status } from '../../domain/operation/outcome';
 import { hostIds, scoped, type Meta } from '../mcp-calls';
-import type { TurnResult } from '../results';
+import type { Earlier, TurnResult } from '../results';
 import type { Turn, TurnOptions } from '../turn';
 import { dropOldest } from './drop-oldest';
 
@@ -13,6 +13,8 @@ export interface Request {
   client: Client;
   options: TurnOptions;
   turn: Turn;
+  /** What the host had been told of other environments' operations when the request arrived. */
+  told: ReadonlyMap<string, Status>;
 }
 
 interface Caller {
@@ -28,7 +30,20 @@ interface Current {
   /** The host's own ID for it, if it gave one. */
   named?: string;
   unanswered: Set<RequestId>;
+  /** When its latest call arrived, on the monotonic clock. */
+  joinedAt: number;
 }
+
+interface Delivery {
+  request: Request;
+  shown: Earlier[];
+  /** Whether the answer was written out whole. */
+  sent: Promise<boolean>;
+  isReported?: boolean;
+}
+
+/** The calls of one response come within this time of each other. No model can read an error and answer it so soon. */
+const TOGETHER = 1000;
 
 /** How long a cancellation that crossed our answer may take to arrive. */
 const CROSSING = 1000;
@@ -41,7 +56,9 @@ export class Requests {
   readonly #caller: Caller;
   readonly #connect: () => Promise<Client>;
   readonly #current = new Map<string, Current>();
-  readonly #delivered = new Map<RequestId, { request: Request; shown: Shown[] }>();
+  readonly #delivered = new Map<RequestId, Delivery>();
+  /** Other environments' operations that the host has been told of, by conversation. */
+  readonly #told = new Map<string, Map<string, Status>>();
   #reported: Promise<unknown> = Promise.resolve();
   #timer?: NodeJS.Timeout;
 
@@ -55,15 +72,25 @@ export class Requests {
     const conversationId = scoped(this.#caller.credential, meta['onceward/conversationId']);
     const named = meta['onceward/requestId'] ?? undefined;
     let current = this.#current.get(conversationId);
-    if (!current || current.named !== named) {
+    const now = performance.now();
+    // A host that has given up on a slow call need not say so, and its model's next call may be that one in new words.
+    const isLate = current && current.unanswered.size > 0 && now - current.joinedAt > TOGETHER;
+    if (!current || current.named !== named || isLate) {
       const request = this.#begin(conversationId, scoped(conversationId, named ?? randomUUID()), meta);
-      current = { request, named, unanswered: new Set() };
+      current = { request, named, unanswered: new Set(), joinedAt: now };
       request.catch(() => this.#current.delete(conversationId));
       this.#current.set(conversationId, current);
       dropOldest(this.#current, MOST_KEPT);
     }
     current.unanswered.add(id);
+    current.joinedAt = now;
     return current.request;
+  }
+
+  /** A request for work that no call has caused. */
+  outsideCalls(): Promise<Request> {
+    const conversationId = scoped(this.#caller.credential);
+    return this.#begin(conversationId, scoped(conversationId), {});
   }
 
   /** Takes an answered call out of its request, so that calls which arrive later can begin a new request. */
@@ -81,31 +108,58 @@ export class Requests {
     for (const [conversationId, { unanswered }] of this.#current) {
       if (unanswered.has(id)) this.#current.delete(conversationId);
     }
-    const crossed = this.#delivered.get(id);
-    if (crossed) this.#current.delete(crossed.request.options.conversationId);
+    const delivery = this.#delivered.get(id);
     this.#delivered.delete(id);
+    if (!delivery) return;
+    this.#current.delete(delivery.request.options.conversationId);
+    // A host that could not read the answer cancels only when its own time is up.
+    if (delivery.isReported) this.#reported = this.#reported.then(() => this.#retract(delivery)).catch(() => {});
   }
 
-  /** The answer has been written to the host. */
-  deliver(id: RequestId, request: Request, answer: TurnResult): void {
+  /** The answer is being written to the host. */
+  deliver(id: RequestId, request: Request, answer: TurnResult, sent: Promise<boolean>): void {
     const named = answer.status === 'refused' ? (answer.alsoEarlier ?? []) : [answer];
-    const shown = [...named, answer.earlier].flatMap((one) =>
-      one?.operationId ? [{ operationId: one.operationId, status: one.status }] : [],
-    );
-    this.#delivered.set(id, { request, shown });
+    const shown = [...named, answer.earlier].flatMap((one): Earlier[] => {
+      if (one?.operationId === undefined) return [];
+      const { operationId, status, effect, otherEnvironment } = one as Earlier;
+      return [{ operationId, status, effect, otherEnvironment }];
+    });
+    this.#delivered.set(id, { request, shown, sent });
+    dropOldest(this.#delivered, MOST_KEPT);
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => void this.report(), CROSSING).unref();
   }
 
   /** Reports every answer that the host has had and has not cancelled. */
   report(): Promise<unknown> {
-    // Each is reported through a new turn, because the request's own turn would report the cancelled answers too.
-    const reports = [...this.#delivered.values()].map(({ request, shown }) =>
-      request.client.turn(request.options).finish(shown),
-    );
-    this.#delivered.clear();
-    this.#reported = Promise.all([this.#reported, ...reports]).then(() => {});
+    const due = [...this.#delivered.values()].filter(({ isReported }) => !isReported);
+    for (const delivery of due) delivery.isReported = true;
+    this.#reported = this.#reported
+      .then(() => Promise.all(due.map((delivery) => this.#report(delivery))))
+      .then(() => {});
     return this.#reported;
+  }
+
+  async #report({ request: { client, options }, shown, sent }: Delivery): Promise<void> {
+    if (!(await sent)) return;
+    const own = shown.filter(({ otherEnvironment }) => !otherEnvironment);
+    if (own.length < shown.length) {
+      const told = this.#told.get(options.conversationId) ?? new Map();
+      for (const one of shown) {
+        if (one.otherEnvironment) told.set(one.operationId, one.status);
+        dropOldest(told, MOST_KEPT);
+      }
+      this.#told.set(options.conversationId, told);
+      dropOldest(this.#told, MOST_KEPT);
+    }
+    // Through a new turn, because the request's own turn would report the cancelled answers too.
+    if (own.length > 0) await client.turn(options).finish(own);
+  }
+
+  async #retract({ request: { client, options }, shown }: Delivery): Promise<void> {
+    for (const { operationId } of shown) this.#told.get(options.conversationId)?.delete(operationId);
+    const own = shown.filter(({ otherEnvironment }) => !otherEnvironment).map(({ operationId }) => operationId);
+    await client.proxyRecords.retract(options, own);
   }
 
   async #begin(conversationId: string, requestId: string, meta: Meta): Promise<Request> {
@@ -115,6 +169,6 @@ export class Requests {
     const { tenant, actor, environment } = this.#caller;
     const metadata = environment === undefined ? undefined : { environment };
     const options = { tenant, actor, metadata, conversationId, requestId, knownAs: hostIds(meta) };
-    return { client, options, turn: client.turn(options) };
+    return { client, options, turn: client.turn(options), told: new Map(this.#told.get(conversationId)) };
   }
 }

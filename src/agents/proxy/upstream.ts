@@ -1,16 +1,17 @@
 import { scryptSync } from 'node:crypto';
-import { StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
-import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import type { Transport } from '@modelcontextprotocol/client';
 import { OncewardError } from '../../domain/errors';
+import { HttpTransport } from './http';
+import { CommandTransport } from './stdio';
 
 /** The server that the proxy stands in front of. Its arguments, environment and URL may hold secrets, so they stay here. */
 export interface Upstream {
   transport: Transport;
   /** The server's name in messages: the program, or the URL's origin. */
   label: string;
-  /** A hash of the command or the URL, which tells this server from others across restarts. */
+  /** A hash of the command or the URL. */
   fingerprint: string;
-  /** A hash of a command's environment and working directory. See `environment.ts` for why it is kept apart. */
+  /** A hash of a command's environment and working directory. See `environment.ts` for what both are for. */
   environment?: string;
   /** Removes anything that may be one of the server's secrets from an error's text. */
   redact(text: string): string;
@@ -40,8 +41,7 @@ export function upstreamCommand(argv: string[], environment: NodeJS.ProcessEnv, 
   const lasting = names.filter((name) => !SESSION_VARIABLES.test(name)).map((name) => `${name}=${env[name]}`);
   const secrets = names.filter((name) => SECRET_VARIABLES.test(name)).map((name) => env[name] as string);
   return {
-    // The proxy sets no limit on a message's size, because the host has its own.
-    transport: new StdioClientTransport({ command, args, env, maxBufferSize: Infinity }),
+    transport: new CommandTransport(command, args, env),
     // A whole command line, secrets included, is sometimes given as one word by mistake.
     label: command.replace(/\s+(-|\S*[=:]).*/s, ' ...'),
     fingerprint: fingerprintOf(argv),
@@ -62,7 +62,7 @@ export function upstreamUrl(text: string): Upstream {
   url.username = url.password = '';
   const headers = login ? { authorization: `Basic ${basic}` } : undefined;
   return {
-    transport: new StreamableHTTPClientTransport(url, { requestInit: { headers } }),
+    transport: new HttpTransport(url, headers),
     label: origin,
     fingerprint: fingerprintOf([href]),
     redact: redacting([href, basic]),

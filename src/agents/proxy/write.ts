@@ -1,19 +1,23 @@
-import type { JSONRPCRequest, JSONRPCResponse, Tool } from '@modelcontextprotocol/client';
+import type { JSONRPCRequest, Result, Tool } from '@modelcontextprotocol/client';
 import { currentAttempt, type CurrentAttempt } from '../../attempts/outgoing';
 import { NoEffectError, UncertainError } from '../../domain/errors';
 import { ownEnding, runTool, type ToolCall } from '../protect';
 import type { TurnResult } from '../results';
 import { notRun, tell } from '../tell';
 import type { ProtectedTool } from '../tool-rules';
-import { ToolRun } from '../tool-run';
-import { endingOf, textOf, type Ending } from './endings';
+import { noIn, type Declines, type Watch } from './declines';
+import { endingOf, taskIdIn } from './endings';
 import { mirroredHeaders } from './envelope';
 import { isFromThisEnvironment } from './environment';
 import type { NoAnswer, Peer } from './peer';
 import type { Request } from './requests';
+import { resultOf, ServerRun, type Heard } from './run';
+import type { Tasks } from './tasks';
 
 export interface WriteOptions {
   server: Peer;
+  tasks: Tasks;
+  declines: Declines;
   redact(text: string): string;
   params: NonNullable<JSONRPCRequest['params']> & { name: string };
   /** As the server lists it, if it does. */
@@ -29,21 +33,20 @@ export interface WriteOptions {
 
 /** One call of a write, on its way through the fence to the server. */
 export class Write {
-  /** The server's response to the latest attempt, and what it shows. */
-  heard?: { response: JSONRPCResponse; ending: Ending };
+  /** The arguments as rules and the ledger see them. A rule that changes them does not change what is sent. */
+  readonly input: unknown;
+  /** Of the latest attempt. */
+  heard?: Heard;
   /** Resolves once no request is at the server. */
   atServer: Promise<unknown> = Promise.resolve();
   readonly #options: WriteOptions;
   readonly #withdrawn = new AbortController();
-  #run?: ToolRun<unknown>;
+  #run?: ServerRun;
   #sent?: { operationId: string; attempts: number };
 
   constructor(options: WriteOptions) {
     this.#options = options;
-  }
-
-  get input(): unknown {
-    return this.#options.params.arguments ?? {};
+    this.input = structuredClone(options.params.arguments ?? {});
   }
 
   get wasSent(): boolean {
@@ -54,18 +57,18 @@ export class Write {
   run(request: Request, turn = request.turn, again = this.#options.proxy?.again): Promise<TurnResult> {
     const { toolCallId, wait, redact, proxy } = this.#options;
     const tool = this.#tool();
-    const call: ToolCall<unknown> = {
+    const call: ToolCall<Result> = {
       input: this.input,
-      run: () => this.#send(),
+      run: () => this.#send(request),
       toolCallId,
       signal: AbortSignal.any([this.#options.signal, this.#withdrawn.signal]),
       wait,
-      mayResume: (operationId) => isFromThisEnvironment(operationId, request),
+      mayResume: (operationId) => isFromThisEnvironment(operationId, tool.action.name, request),
       interrupts: () => this.heard?.ending === 'paused',
       redact,
-      proxy: proxy && { ...proxy, again },
+      proxy: proxy && { ...proxy, again, told: request.told },
     };
-    this.#run = new ToolRun(tool.rule, call);
+    this.#run = new ServerRun(tool.rule, call);
     return runTool(turn, tool, call, this.#run);
   }
 
@@ -100,25 +103,26 @@ export class Write {
     return { rule, action: { ...action, subjects: (input) => [...(action.subjects?.(input) ?? []), ...subjects] } };
   }
 
-  async #send(): Promise<unknown> {
-    const { server, params, listed, tool } = this.#options;
+  async #send(request: Request): Promise<Result> {
+    const { server, tasks, declines, params, listed, tool } = this.#options;
     const { operationId, attempt, idempotencyKey } = currentAttempt() as CurrentAttempt;
     this.#sent = { operationId, attempts: attempt };
     this.heard = undefined;
 
     // A cancellation is not passed on. The server would fall silent, and what it did could never be known.
     const keyed = { ...params, _meta: { ...params._meta, 'onceward/idempotencyKey': idempotencyKey } };
-    const request = server.request('tools/call', keyed, { headers: mirroredHeaders(params, listed) });
-    this.atServer = request.catch(() => {});
-    const response = await request.catch((error: NoAnswer) => {
+    const watch: Watch = { no: noIn(Reflect.get(params, 'inputResponses')) };
+    declines.watches.add(watch);
+    const sent = server.request('tools/call', keyed, { headers: mirroredHeaders(params, listed) });
+    this.atServer = sent.catch(() => {}).then(() => declines.watches.delete(watch));
+    const response = await sent.catch((error: NoAnswer) => {
       throw error.notTaken ? new NoEffectError(error.message) : new UncertainError(error.message);
     });
 
-    const ending = endingOf(params.name, response, tool.rule);
-    this.heard = { response, ending };
-    if (ending === 'result' && 'result' in response) return response.result;
-    const text = textOf(response);
-    if (ending === 'paused') throw new Error(text);
-    throw ending === 'no_effect' ? new NoEffectError(text) : new UncertainError(text);
+    this.heard = { response, ending: endingOf(params.name, response, tool.rule), no: watch.no };
+    const result = resultOf(this.heard, params.name, this.input);
+    const taskId = taskIdIn(result);
+    if (taskId !== undefined) void tasks.follow({ taskId, operationId, tool, params, request, no: watch.no }, result);
+    return result;
   }
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import {
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
-  type RequestId,
+  type JSONRPCRequest,
   type Tool,
 } from '@modelcontextprotocol/client';
 import { invalid, messageOf } from '../../domain/errors';
@@ -13,6 +13,7 @@ import { notRun } from '../tell';
 import type { ProtectedTool } from '../tool-rules';
 import type { Catalog } from './catalog';
 import { dropOldest } from './drop-oldest';
+import { taskIdIn } from './endings';
 import { hasEnvelope } from './envelope';
 import { checkEnvironment } from './environment';
 import type { Errors } from './offers';
@@ -24,7 +25,8 @@ import { Write, type WriteOptions } from './write';
 
 /** A `tools/call` from the host. */
 export interface HostCall {
-  id: RequestId;
+  /** The request without its method and parameters. A reply is made from it, so that its ID is spelt as it came. */
+  frame: Pick<JSONRPCRequest, 'jsonrpc' | 'id'>;
   params: WriteOptions['params'];
   listed?: Tool;
   /** The value of the offer that it takes. */
@@ -33,7 +35,7 @@ export interface HostCall {
   signal: AbortSignal;
 }
 
-interface Parts extends Pick<WriteOptions, 'server' | 'redact' | 'wait'> {
+interface Parts extends Pick<WriteOptions, 'server' | 'tasks' | 'declines' | 'redact' | 'wait'> {
   host: Peer;
   catalog: Catalog;
   requests: Requests;
@@ -66,8 +68,12 @@ export class Writes {
 
   /** Resolves once the host has its answer and the server has given its own. It never rejects. */
   async serve(call: HostCall): Promise<void> {
-    const { server, redact, wait, catalog, requests, errors } = this.#parts;
-    const { id, listed, signal } = call;
+    const { wait, catalog, requests, errors } = this.#parts;
+    const {
+      frame: { id },
+      listed,
+      signal,
+    } = call;
     const meta = metaSchema.safeParse(call.params._meta ?? {});
     if (!meta.success) return this.#refuse(call, invalid('_meta', meta.error).message);
     let tool: ProtectedTool;
@@ -82,13 +88,13 @@ export class Writes {
     const subjects = meta.data['onceward/subjects'];
     const toolCallId = meta.data['onceward/toolCallId'] as string | undefined;
     const proxy = { outdated: errors.outdated, again: call.again };
-    const write = new Write({ server, redact, wait, params, listed, tool, subjects, toolCallId, proxy, signal });
+    const write = new Write({ ...this.#parts, params, listed, tool, subjects, toolCallId, proxy, signal });
 
     const onSuccess = errors.noteWrite(params);
 
     let request: Request | undefined;
     const check = async (answer: TurnResult): Promise<TurnResult> =>
-      request && !write.wasSent ? checkEnvironment(answer, write.input, request) : answer;
+      request && !write.wasSent ? checkEnvironment(answer, tool.action.name, request) : answer;
     const inTime = (running: Promise<TurnResult>): Promise<TurnResult> =>
       answerInTime(wait, running.then(check), () => write.giveUp());
     const run = (joined: Request): Promise<TurnResult> => {
@@ -111,10 +117,13 @@ export class Writes {
     requests.leave(id);
     this.#noteOwed(answer, signal.aborted);
     if (answer.status === 'succeeded' && !answer.repeat) onSuccess();
-    if (!signal.aborted) errors.noteDelivered(params, answer);
-    // Before the reply is out, because the host's next call may follow it at once.
-    if (request && !signal.aborted) requests.deliver(id, request, answer);
-    this.#reply(call, replyFor(params, listed, answer, write));
+    const reply = replyFor(params, listed, answer, write);
+    const sent = this.#reply(call, reply);
+    // A host keeps a task to itself, and tells its model only of the end.
+    if (request && !signal.aborted && !('result' in reply && taskIdIn(reply.result))) {
+      errors.noteDelivered(params, answer);
+      requests.deliver(id, request, answer, sent);
+    }
 
     const token = params._meta?.progressToken;
     if (token !== undefined) this.staleProgressTokens.add(token);
@@ -133,7 +142,8 @@ export class Writes {
   #noteOwed(answer: TurnResult, isLost: boolean): void {
     const outcome = answer.status === 'refused' ? answer.earlier : answer;
     if (outcome?.operationId === undefined) return;
-    if (outcome.status === 'pending' || (isLost && outcome === answer)) this.#owed.add(outcome.operationId);
+    const isRunning = outcome.status === 'pending' || outcome.status === 'processing';
+    if (isRunning || (isLost && outcome === answer)) this.#owed.add(outcome.operationId);
     else if (!isLost) this.#owed.delete(outcome.operationId);
     dropOldest(this.#owed, MOST_KEPT);
   }
@@ -143,7 +153,7 @@ export class Writes {
     this.#asked.set(requestState, { question, params: call.params });
     dropOldest(this.#asked, MOST_KEPT);
     const inputRequests = { onceward: { method: 'elicitation/create', params: form } };
-    this.#reply(call, { result: { resultType: 'input_required', inputRequests, requestState } });
+    void this.#reply(call, { result: { resultType: 'input_required', inputRequests, requestState } });
   }
 
   /** A reply counts once, and for the call that was asked about. */
@@ -154,10 +164,10 @@ export class Writes {
   }
 
   #refuse(call: HostCall, problem: string): void {
-    this.#reply(call, replyFor(call.params, call.listed, misnamed(problem)));
+    void this.#reply(call, replyFor(call.params, call.listed, misnamed(problem)));
   }
 
-  #reply({ id, signal }: HostCall, reply: Reply): void {
-    if (!signal.aborted) this.#parts.host.post({ jsonrpc: '2.0', id, ...reply });
+  async #reply({ frame, signal }: HostCall, reply: Reply): Promise<boolean> {
+    return !signal.aborted && this.#parts.host.post({ ...frame, ...reply });
   }
 }

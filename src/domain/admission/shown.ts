@@ -39,5 +39,6 @@ function statusesShown(operation: Known, { firstSeenAt }: RequestFacts, turn: Tu
     ({ conversation, at }) => conversation === turn.conversation && at < firstSeenAt,
   );
   const asOwn = request === turn.request && hasSeenEnd(operation, turn) ? summary.status : undefined;
-  return [...inEarlierTurns.map(({ status }) => status), turn.shown?.get(id), asOwn].filter((one) => one !== undefined);
+  const elsewhere = [turn.shown?.get(id), turn.proxy?.told?.get(id), asOwn].filter((one) => one !== undefined);
+  return [...inEarlierTurns.map(({ status }) => status), ...elsewhere];
 }

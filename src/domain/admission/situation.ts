@@ -96,9 +96,10 @@ export interface TurnCall {
   looks?: number;
   /**
    * The proxy cannot see the user's messages, so the cooldown stands in for the request. `outdated` are the errors after
-   * which it has seen another tool write.
+   * which it has seen another tool write. `told` is what it had said, before this request, of operations that may be
+   * another person's: a report in the ledger would count for that person too.
    */
-  proxy?: { outdated: ReadonlySet<string> };
+  proxy?: { outdated: ReadonlySet<string>; told?: ReadonlyMap<string, Status> };
   // The action's own settings.
   /** It is a wrapped tool with no `target`, so its identifiers say what a call is about. */
   untargeted?: boolean;

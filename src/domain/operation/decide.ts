@@ -4,6 +4,7 @@ import { isStale, STALE } from './basis';
 import { awaitCaller, endCall, resumeCall } from './calls';
 import type { Command, Ruling } from './commands';
 import { cancel, clearFlag, recheck, reconcile, review } from './decisions';
+import { recordEnding } from './endings';
 import type { Event, Fact } from './events';
 import { evolve } from './evolve';
 import { meetPrerequisites, reportStall, startAttempt } from './fence';
@@ -29,6 +30,7 @@ const NEWS = new Set<Command['type']>([
   'adopt_policy',
   'extend_attempt',
   'record_answer',
+  'record_ending',
   'record_lookup',
   'confirm',
   'report_failure',
@@ -104,6 +106,8 @@ function rule(state: State, command: Command, now: number): Ruling {
       return startAttempt(state, command, now);
     case 'record_answer':
       return recordAnswer(state, command);
+    case 'record_ending':
+      return recordEnding(state, command);
     case 'record_lookup':
       return recordLookup(state, command);
     case 'confirm':

@@ -178,8 +178,10 @@ function ended(state: State, event: Event & { attempt: number }, change: Partial
   const attempts = state.attempts.map((attempt) =>
     attempt.number === event.attempt ? { endedAt: event.at, ...attempt, ...change } : attempt,
   );
-  const wasOpen = state.attempts[event.attempt - 1]?.status === 'open';
-  return { attempts, ...(wasOpen && lookAgain(event)) };
+  const before = state.attempts[event.attempt - 1]?.status;
+  // Only a task's attempt is answered twice. One that ends badly is no longer an object that the provider is processing.
+  if (before === 'succeeded') return { attempts, objects: [], ...lookAgain(event) };
+  return { attempts, ...(before === 'open' && lookAgain(event)) };
 }
 
 function afterSetback(state: State, event: EventOf<'attempt_rejected' | 'attempt_uncertain'>): Partial<State> {

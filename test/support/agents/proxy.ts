@@ -18,6 +18,8 @@ import { createShop } from './shop';
 export interface Launch extends Partial<ProxyOptions> {
   fingerprint?: string;
   environment?: string;
+  /** What the server calls itself. */
+  name?: string;
   /** The user, in a host that offers elicitation. */
   user?(question: string): ElicitResult;
   modern?: boolean;
@@ -54,9 +56,9 @@ export function useProxies() {
       return then?.();
     };
 
-    async function inMemory(fingerprint: string, environment?: string) {
+    async function inMemory(fingerprint: string, environment?: string, name?: string) {
       const [transport, far] = InMemoryTransport.createLinkedPair();
-      await createShop({ make }).connect(far);
+      await createShop({ make, name }).connect(far);
       return { transport, fingerprint, environment, label: 'shop', redact: (text: string) => text };
     }
 
@@ -76,9 +78,9 @@ export function useProxies() {
       },
       statuses: async () => (await ledger.list({ tenant })).operations.map(({ status }) => status).reverse(),
 
-      async launch({ fingerprint = 'a', environment, user, modern, ...options }: Launch = {}) {
+      async launch({ fingerprint = 'a', environment, name, user, modern, ...options }: Launch = {}) {
         const [near, far] = InMemoryTransport.createLinkedPair();
-        const upstream = options.upstream ?? (await inMemory(fingerprint, environment));
+        const upstream = options.upstream ?? (await inMemory(fingerprint, environment, name));
         const proxy = new McpProxy({
           host: far,
           upstream,
@@ -100,7 +102,7 @@ export function useProxies() {
         await host.listTools().catch(() => {});
         const call = (name: string, item: unknown, _meta?: Record<string, unknown>, signal?: AbortSignal) =>
           host.callTool({ name, arguments: { item }, _meta }, { signal });
-        return { host, call, close, ended };
+        return { host, call, close, ended, toHost: far };
       },
     };
   }
