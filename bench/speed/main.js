@@ -10,6 +10,7 @@ import { burst, stuck, waiting } from './pressure.js';
 import { proxy } from './proxy.js';
 import { inline, rates, repeats, witness } from './rates.js';
 import { startup } from './startup.js';
+import { watching } from './watching.js';
 import { agents, operating } from './ways/index.js';
 import { tools } from './ways/tools.js';
 
@@ -26,6 +27,7 @@ async function describe({ postgres, temporal }) {
 const sections = chosen({
   inline,
   proxy,
+  watching,
   rates,
   witness,
   repeats,

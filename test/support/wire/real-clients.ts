@@ -212,13 +212,7 @@ describe('nodemailer, whose writes are not seen', () => {
 
   test('a dropped reply makes one mail', async (t) => staysInDoubt(...(await start(t, 'drop-after'))));
 
-  test('a 421 after the mail was taken makes one', async (t) => {
-    const [{ call, statuses }, count] = await start(t, 'server-error');
-    await call('ada');
-    assert.deepEqual([await call('ada'), await count()], ['refused', 1]);
-    // Both leave the effect possible.
-    assert.match(String(await statuses()), /^(errored|unknown)$/);
-  });
+  test('a 421 after the mail was taken makes one', async (t) => staysInDoubt(...(await start(t, 'server-error'))));
 
   test('after an unknown recipient, the corrected call makes one', async (t) =>
     recovers(...(await start(t)), 'nobody', 'ada'));
