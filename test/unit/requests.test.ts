@@ -115,6 +115,13 @@ describe('fates', () => {
     expect(retried.fates()).toEqual(['not_taken', 'answered']);
   });
 
+  test('a lost write is not settled by a resend whose 200 may hold a refusal', () => {
+    const mutation = keyed('a', { url: '/graphql', body: { query: 'mutation { close }' } });
+    const { send, fates } = attempt();
+    for (const end of ['lost', 200] as const) send(end, mutation);
+    expect(fates()).toEqual(['in_flight', 'answered']);
+  });
+
   test('an inner call is a write, in its place among the requests', () => {
     const { log, send, fates } = attempt();
     send(200);
@@ -154,6 +161,7 @@ describe('the table of reads', () => {
       { url: 'https://login.microsoftonline.com/acme/oauth2/v2.0/token' },
       { url: 'https://api.github.com/app/installations/7/access_tokens' },
       { url: 'https://api.notion.com/v1/search' },
+      { url: '/auth/login', body: { user: 'shop', password: 'planted' } },
       { url: '/orders/_search' },
       { url: 'https://api.intercom.io/contacts/search' },
       { url: 'https://connect.squareup.com/v2/orders/search' },
@@ -188,6 +196,7 @@ describe('the table of reads', () => {
       { url: '/v1/logs', body: { entry: 'Called the customer' } },
       { url: '/v1/tokens', body: 'card=4242' },
       { url: '/users/7/token' },
+      { url: '/auth/login', body: { sendLinkTo: 'ada@example.com' } },
       { url: '/saved/search' },
       { url: '/api/saved_objects/search' },
       { url: '/queries', body: { query: 'query Sales { total }', name: 'Sales' } },
@@ -265,6 +274,13 @@ describe('resends', () => {
   test('an identical request goes beside one that has just begun, and not beside one that is overdue', () => {
     expect([PATIENCE_MS - 1, PATIENCE_MS].map((at) => goesAfter('open', {}, {}, at))).toEqual([true, false]);
     expect(goesAfter('open', { body: 1 }, { body: 2 }, PATIENCE_MS)).toBe(true);
+  });
+
+  test('an overdue write is not sent under a new key because its own key was answered "in use"', () => {
+    const { send } = attempt();
+    send('open', keyed('a'));
+    expect(send(409, keyed('a'), PATIENCE_MS)).toBeDefined();
+    expect(send(200, keyed('b'), PATIENCE_MS)).toBeUndefined();
   });
 
   test('a resend is stopped after the attempt has ended, but not for ever', () => {

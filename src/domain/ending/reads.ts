@@ -24,6 +24,7 @@ const TELEMETRY: Row[] = [
 const TOKENS: Row[] = [
   { path: /\/(oauth2?|connect|openid-connect)\/(v[\d.]+\/)?(access_)?token\/?$/ },
   { path: /\/token\/?$/, body: /(^|&)grant_type=|"grant_type"/ },
+  { path: /\/(log-?in|sign-?in|auth\/token)\/?$/, body: /password|secret|api_?key/i },
   { path: /\/app\/installations\/\d+\/access_tokens$/ }, // GitHub
   { path: /^\/latest\/api\/token$/, header: 'x-aws-ec2-metadata-token-ttl-seconds' },
 ];

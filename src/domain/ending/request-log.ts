@@ -147,7 +147,9 @@ export class RequestLog {
       // A tool that goes on, to write or to read back what it made, has found no refusal in the answer.
       const { answered = Infinity } = (write.settledBy ?? write).order;
       const wentOn = Math.max(lastWrite, this.lastRead.get(write.url.host) ?? 0) > answered;
-      return { fate: wentOn || writes.some((other) => explainsComplaint(other, write)) ? 'accepted' : 'answered' };
+      if (wentOn || writes.some((other) => explainsComplaint(other, write))) return { fate: 'accepted' };
+      // A refusal of the resend would leave the first try in doubt.
+      return { fate: write.settledBy ? 'in_flight' : 'answered' };
     });
     return this.isBlind ? [...seen, { fate: 'in_flight' }] : seen;
   }

@@ -15,7 +15,7 @@ export function canBeStopped({ method }: Exchange, hasKeys: boolean): boolean {
   return !hasKeys && (method === 'POST' || method === 'PATCH');
 }
 
-function haveOneKey(earlier: Exchange, later: Exchange): boolean {
+export function haveOneKey(earlier: Exchange, later: Exchange): boolean {
   const key = keyOf(earlier);
   return key !== undefined && key === keyOf(later);
 }

@@ -1,6 +1,6 @@
 import { isOpen, isUnsure, leavesDoubt } from './fates';
 import type { Exchange } from './request';
-import { canBeStopped, isResend, mayBeResend, settles } from './resends';
+import { canBeStopped, haveOneKey, isResend, mayBeResend, settles } from './resends';
 import { areIdentical } from './sameness';
 
 export const MAX_REMEMBERED = 1000;
@@ -53,7 +53,8 @@ export class Unsettled {
   answered(later: Exchange, status: number): Exchange[] {
     if (leavesDoubt(status)) return [];
     const others = this.beside(later);
-    for (const other of others) other.hasTwin ||= isOpen(other) && areIdentical(other, later);
+    for (const other of others)
+      other.hasTwin ||= isOpen(other) && areIdentical(other, later) && !haveOneKey(other, later);
     return status < 300 ? others.filter((earlier) => isUnsure(earlier) && settles(earlier, later, this.hasKeys)) : [];
   }
 
