@@ -64,8 +64,8 @@ function adviceOnceShown({ status, effect, error }: Earlier): string {
   if (error?.code === 'unclear_error')
     return 'Check first whether it did, and make this call again only if it did not.';
   if (status === 'errored') return 'Read its error, and make this call again if it is still right.';
-  const next = effect === 'none' ? '' : ' If it was meant to do the same, tell the user and do not reword it.';
-  return `Make this call again only if it is for something else that the user wants.${next}`;
+  const next = effect === 'none' ? '' : '; otherwise tell them, and do not reword it';
+  return `Make this call again only if it is for something else that the user wants${next}.`;
 }
 
 /** How a model takes an offer, by the way that its call came in. */

@@ -6,9 +6,11 @@ import {
   noSuchTool,
   notAsked,
   notWantedAgain,
+  offer,
   refusedNow,
   replyNotRecorded,
   skipped,
+  TAKE,
   unreadable,
 } from '../../src/agents/refusals';
 import {
@@ -32,6 +34,8 @@ const STATES: Record<string, Outcome> = {
   'succeeded in part': outcome('succeeded', {}, { caveat: 'It was not sent to bob@example.com' }),
   'succeeded, flagged': outcome('succeeded', { flag: 'second_object' }),
   'failed later': outcome('failed', { cause: 'failed_at_provider' }),
+  disputed: outcome('failed', { cause: 'disputed' }),
+  'unclear error': outcome('errored', { cause: 'unclear_error' }),
   'failed, retried': { ...outcome('failed'), retriedAs: 'op_2' },
   expired: outcome('failed', { cause: 'expired' }),
   denied: outcome('cancelled', { cause: 'denied' }),
@@ -76,6 +80,9 @@ const MESSAGES: Record<string, string> = Object.fromEntries([
   ...each('held by another conversation', ['awaiting_approval'], (one) =>
     blocked('held', { ...one, sent: undefined }, { offers }),
   ),
+  ...each('held until shown', ['succeeded', 'errored', 'unclear error'], (one) =>
+    blocked('held', one, { untilShown: true }),
+  ),
   ...each('no longer authorized', ['succeeded', 'failed'], (one) => refusedNow('not_authorized', one)),
   ...each('no longer valid', ['unknown'], (one) => refusedNow('invalid_input', one)),
   ...each(
@@ -95,8 +102,8 @@ const MESSAGES: Record<string, string> = Object.fromEntries([
     'not authorized': forbidden(),
     skipped: skipped(),
     'approval without a question': notAsked(),
-    'a tool threw': inDoubtAfter('Timed out', tell(outcome('unknown'))),
-    'a local tool threw': inDoubtAfter('Disk full', tell(outcome('abandoned', { cause: 'local_error' }))),
+    'a tool threw': inDoubtAfter(tell(outcome('unknown')), { words: 'Timed out' }),
+    'a tool threw after a write': inDoubtAfter(tell(outcome('unknown')), { words: 'Not found', partDone: true }),
     'status, some': statusReport([{ ...tell(earlier), action: 'refund' }]),
     'status, none': statusReport([]),
     'cancel, not found': notFound(),
@@ -113,10 +120,10 @@ test('what a model is told, in every state', () => {
    {
      "a late no: succeeded": "The user said no too late: this had been approved before, and it was already done. Tell the user, and make no call in its place.",
      "a late no: unknown": "The user said no too late: this had been approved before, and it may have happened. Tell the user, and make no call in its place.",
-     "a local tool threw": "The tool reported an error: Disk full
-   It may have happened. Check before you repeat it.",
-     "a tool threw": "The tool reported an error: Timed out
+     "a tool threw": "The tool reported: Timed out
    It may have happened. Do not repeat it or work around it. Tell the user that it is not confirmed.",
+     "a tool threw after a write": "The tool reported: Not found
+   A part of it was done before that, and the rest may not have been. Do not repeat it or work around it. Tell the user that it is not confirmed.",
      "approval without a question": "This call did nothing. The approval that came with it is not for anything that the user was asked about. If it is wanted, make the call again.",
      "bad _meta": "This call did nothing. Invalid _meta: onceward/requestId: must not be empty. Tell the user.",
      "bad arguments": "This call did nothing. Invalid input: amount: must not be null. Correct the arguments.",
@@ -125,6 +132,7 @@ test('what a model is told, in every state', () => {
      "cancel, not found": "Nothing was cancelled: this conversation has no operation with that ID. Find the ID with action_status.",
      "cancel: abandoned": "It is too late to cancel: it may have happened, and nobody could find out. Tell the user, and make no call in its place.",
      "cancel: cancelled": "Cancelled in time: it did not happen, and will not. Tell the user, or make the call that they want in its place.",
+     "cancel: errored": "There was nothing to cancel: it ended in an error. Tell the user.",
      "cancel: failed": "There was nothing to cancel: it failed and did not happen. Tell the user.",
      "cancel: pending": "It was NOT cancelled in time: a request has left, so it may have happened. Nothing more will be sent. Tell the user, and make no call in its place.",
      "cancel: processing": "It is too late to cancel: it was accepted by the provider, and its result is still to come. Tell the user, and make no call in its place.",
@@ -133,6 +141,7 @@ test('what a model is told, in every state', () => {
      "conflict: abandoned": "This call did nothing. A call with other arguments (op_1) may have happened, and nobody could find out. Tell the user that this one was NOT done, and do not reword it or work around it.",
      "conflict: awaiting_approval": "This call did nothing. A call with other arguments (op_1) is waiting for approval and has not happened. Tell the user that this one was NOT done, and do not reword it or work around it.",
      "conflict: cancelled": "This call did nothing. A call with other arguments (op_1) was cancelled and did not happen. Tell the user that this one was NOT done, and do not reword it or work around it.",
+     "conflict: errored": "This call did nothing. A call with other arguments (op_1) ended in an error. Tell the user that this one was NOT done, and do not reword it or work around it.",
      "conflict: failed": "This call did nothing. A call with other arguments (op_1) failed and did not happen. Tell the user that this one was NOT done, and do not reword it or work around it.",
      "conflict: pending": "This call did nothing. A call with other arguments (op_1) is in progress and may have happened. Tell the user that this one was NOT done, and do not reword it or work around it.",
      "conflict: processing": "This call did nothing. A call with other arguments (op_1) was accepted by the provider, and its result is still to come. Tell the user that this one was NOT done, and do not reword it or work around it.",
@@ -145,6 +154,9 @@ test('what a model is told, in every state', () => {
      "extra: processing": "This was accepted by the provider, and its result is still to come; an earlier action on the same target (op_0) was already done. Do not repeat it or work around it. Tell the user that it is under way, not that it is done.",
      "extra: succeeded": "Done, as a further one: an earlier action on the same target (op_0) was already done.",
      "held by another conversation: awaiting_approval": "This call did nothing. An earlier action on the same target (op_1) is waiting for approval and has not happened. Tell the user, and do not repeat it or work around it.",
+     "held until shown: errored": "This call did nothing. An earlier action on the same target (op_1) ended in an error. Read its error, and make this call again if it is still right.",
+     "held until shown: succeeded": "This call did nothing. An earlier action on the same target (op_1) was already done. Make this call again only if it is for something else that the user wants; otherwise tell them, and do not reword it.",
+     "held until shown: unclear error": "This call did nothing. An earlier action on the same target (op_1) ended in an error, and may have taken effect first. Check first whether it did, and make this call again only if it did not.",
      "held, by several: succeeded": "This call did nothing. An earlier action on the same target (op_1) was already done, and alsoEarlier lists others. Tell the user, and do not repeat it or work around it.",
      "held, can cancel: awaiting_approval": "This call did nothing. An earlier action on the same target (op_1) is waiting for approval and has not happened. If the user wants this one in its place, withdraw that one with cancel_action and then make this call again; otherwise tell them.",
      "held, can cancel: paused": "This call did nothing. An earlier action on the same target (op_1) has not been sent yet, because an operator has paused this action. If the user wants this one in its place, withdraw that one with cancel_action and then make this call again; otherwise tell them.",
@@ -153,6 +165,7 @@ test('what a model is told, in every state', () => {
      "held: abandoned": "This call did nothing. An earlier action on the same target (op_1) may have happened, and nobody could find out. Tell the user, and do not repeat it or work around it.",
      "held: awaiting_approval": "This call did nothing. An earlier action on the same target (op_1) is waiting for approval and has not happened. Tell the user, and do not repeat it or work around it.",
      "held: cancelled": "This call did nothing. An earlier action on the same target (op_1) was cancelled and did not happen. Tell the user that neither was done, and that they can ask again in a new message.",
+     "held: errored": "This call did nothing. An earlier action on the same target (op_1) ended in an error. Tell the user, and do not repeat it or work around it.",
      "held: failed": "This call did nothing. An earlier action on the same target (op_1) failed and did not happen. Tell the user that neither was done, and that they can ask again in a new message.",
      "held: paused": "This call did nothing. An earlier action on the same target (op_1) has not been sent yet, because an operator has paused this action. Tell the user, and do not repeat it or work around it.",
      "held: pending": "This call did nothing. An earlier action on the same target (op_1) is in progress and may have happened. Tell the user, and do not repeat it or work around it.",
@@ -168,6 +181,8 @@ test('what a model is told, in every state', () => {
      "new: behind others": "This has not been sent yet, because it waits for other actions. It will be sent by itself, so do not repeat it or work around it. Tell the user that it is delayed.",
      "new: cancelled": "This was cancelled and did not happen. Do not repeat it or work around it. Tell the user.",
      "new: denied": "This was denied and did not happen. Do not repeat it or work around it. Tell the user.",
+     "new: disputed": "This was reported as failed and also as done, so it may have happened. Do not repeat it or work around it. Tell the user that it is not confirmed.",
+     "new: errored": "This ended in an error. Read the error, and correct the call or tell the user.",
      "new: expired": "This was not approved or sent in time, and did not happen. Tell the user why.",
      "new: failed": "This failed and did not happen. Tell the user why.",
      "new: failed later": "This was accepted by the provider but then failed, so it did not happen. Tell the user why, and correct any earlier word that it was done.",
@@ -184,6 +199,7 @@ test('what a model is told, in every state', () => {
      "new: throttled": "This has not been sent yet, because the provider could not take it just now. It will be sent by itself, so do not repeat it or work around it. Tell the user that it is delayed.",
      "new: throttled too long": "This has not been sent yet, because the provider cannot take it in time. Do not repeat it or work around it. Tell the user that it will not be sent.",
      "new: told to wait": "This has not been sent yet, because the provider has asked for a wait. It will be sent by itself, so do not repeat it or work around it. Tell the user that it is delayed.",
+     "new: unclear error": "This ended in an error, and may have taken effect first. Check what it did before you make it again.",
      "new: unknown": "This may have happened. Do not repeat it or work around it. Tell the user that it is not confirmed.",
      "no ledger, a no": "The user said no, but that could not be recorded. This may still run if another person approves it. Tell the user.",
      "no ledger, action": "This may have happened: its record cannot be reached. Do not repeat it or work around it. Tell the user that it is not confirmed.",
@@ -203,6 +219,7 @@ test('what a model is told, in every state', () => {
      "repeat: awaiting_approval": "This call started nothing new: the same action is waiting for approval and has not happened. Do not repeat it or work around it. Tell the user that it will run if a person approves it.",
      "repeat: cancelled": "This call started nothing new: the same action was cancelled and did not happen. Do not repeat it or work around it. Tell the user.",
      "repeat: denied": "This call started nothing new: the same action was denied and did not happen. Do not repeat it or work around it. Tell the user.",
+     "repeat: errored": "This call started nothing new: the same action ended in an error. Read the error, and correct the call or tell the user.",
      "repeat: failed": "This call started nothing new: the same action failed and did not happen. Tell the user why.",
      "repeat: failed later": "This call started nothing new: the same action was accepted by the provider but then failed, so it did not happen. Tell the user why, and correct any earlier word that it was done.",
      "repeat: paused": "This call started nothing new: the same action has not been sent yet, because an operator has paused this action. It will be sent by itself, so do not repeat it or work around it. Tell the user that it is delayed.",
@@ -215,6 +232,24 @@ test('what a model is told, in every state', () => {
      "status, none": "Nothing was found in this conversation. That says nothing of what was done outside it.",
      "status, some": "Newest first. Nothing was changed.",
    }
+  `);
+});
+
+test('an offer says that the call did not run, when the earlier one did, and how to run this one', () => {
+  const offered = (state: string, again?: string, take: (again: string) => string = TAKE.byNextWrite) =>
+    offer(own(state), { ago: 120_000, again, take }).message;
+  expect([
+    offered('succeeded', 'abc'),
+    offered('errored', 'abc', TAKE.byArgument),
+    offered('unclear error', 'abc', TAKE.byField),
+    offered('unclear error'),
+  ]).toMatchInlineSnapshot(`
+   [
+     "This call did nothing. The same call (op_1), made 2 minutes ago, was carried out. Its result, in earlier, may be out of date. Only if the user wants it done once more, make this same call again, unchanged and by itself, as your very next write.",
+     "This call did nothing. The same call (op_1), made 2 minutes ago, ended in an error. Correct the call. Or, if the cause of that error has gone, make this same call again with the argument onceward_again set to "abc".",
+     "This call did nothing. An earlier call about the same thing (op_1), made 2 minutes ago, ended in an error, and may have taken effect first. Check first whether it did. Only if it did not, make this same call again with again set to "abc".",
+     "This call did nothing. An earlier call about the same thing (op_1), made 2 minutes ago, ended in an error, and may have taken effect first. That is the second such error in a row. Tell the user, and do not repeat it or work around it.",
+   ]
   `);
 });
 
