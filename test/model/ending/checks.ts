@@ -13,6 +13,7 @@ export interface Bounds {
 }
 
 export const scenarios = [
+  { name: 'tries at one item' as const, hasContract: false, items: 1, quick: { requests: 3 }, deep: { requests: 4 } },
   { name: 'no contract' as const, hasContract: false, quick: { requests: 2 }, deep: { requests: 3 } },
   { name: 'a contract with keys' as const, hasContract: true, quick: { requests: 2 }, deep: { requests: 3 } },
 ];
@@ -22,7 +23,7 @@ export type Scenario = (typeof scenarios)[number];
 type Finding = [property: Property, ...trace: string[]];
 
 /** Every sequence of requests within the bounds, shortest first, with every word and rule that could follow it. */
-export function explore(rules: Rules, { hasContract }: Scenario, bounds: Bounds): Result {
+export function explore(rules: Rules, { hasContract, items = Infinity }: Scenario, bounds: Bounds): Result {
   const result: Result = { states: 0, statuses: new Set() };
   /** Many sequences leave the same evidence and the same truth. Each pair has so many honest endings. */
   const judged = new Map<string, number>();
@@ -78,7 +79,8 @@ export function explore(rules: Rules, { hasContract }: Scenario, bounds: Bounds)
     for (const sent of level) {
       const [property, ...ending] = play(sent) ?? [];
       if (property) return { ...result, violation: { property, trace: [...sent.map(describe), ...ending] } };
-      if (sent.length < bounds.requests) for (const send of nextSends(sent)) deeper.push([...sent, send]);
+      if (sent.length === bounds.requests) continue;
+      for (const send of nextSends(sent)) if (send.item < items) deeper.push([...sent, send]);
     }
     level = deeper;
   }

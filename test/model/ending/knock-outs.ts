@@ -149,4 +149,8 @@ export const knockOuts = [
     ['resends', 'later.order.began && !bodiesDiffer(earlier, later)', 'later.order.began'], KEYS, DONE),
   knockOut('Nor does a resend that is refused',
     ['unsettled', 'status < 300', 'true'], PLAIN, DONE),
+  knockOut('Or one whose 200 held a refusal',
+    ['request-log', "write.settledBy ? 'in_flight' : 'answered'", "'answered'"], KEYS, FREE),
+  knockOut('A resend under the same key does not show that equal requests are wanted',
+    ['unsettled', ' && !haveOneKey(other, later)', ''], 'tries at one item', TWICE),
 ];
