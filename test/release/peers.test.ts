@@ -3,7 +3,7 @@ import { cp, mkdir, mkdtemp, readFile, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ROOT, runCommand } from '../support/command';
 
-type Day = 'quiet' | 'bad' | 'forgetful';
+type Day = 'quiet' | 'limits' | 'bad' | 'forgetful';
 type Table = (string | number)[][];
 
 /** By day, guard, conversation and measure. */
@@ -42,9 +42,12 @@ function having(day: Day, guard: string, ...measures: string[]) {
   return conversations.filter(([, counted]) => measures.some((name) => counted[name] !== 0)).map(([id]) => id);
 }
 
-describe('a quiet day', () => {
-  const HARM = ['lost', 'falseDone', 'pages', 'duplicates'];
+const total = (day: Day, guard: string, measure: string) =>
+  Object.values(counts[day][guard]!).reduce((sum, counted) => sum + counted[measure]!, 0);
 
+const HARM = ['lost', 'falseDone', 'pages', 'duplicates'];
+
+describe('a quiet day', () => {
   test('has at least 40 conversations, and each comes out right with no protection', () => {
     expect(Object.keys(counts.quiet.none!).length).toBeGreaterThanOrEqual(40);
     expect(having('quiet', 'none', ...HARM)).toEqual([]);
@@ -73,6 +76,18 @@ describe('a quiet day', () => {
   });
 });
 
+describe('quiet conversations that need a rule', () => {
+  test('each goes wrong with no rules, and none makes a duplicate', () => {
+    expect(having('limits', 'noRules', 'lost')).toEqual(Object.keys(counts.limits.none!));
+    expect(having('limits', 'noRules', 'falseDone')).toEqual(['nextTwice', 'poll']);
+    expect(having('limits', 'noRules', 'duplicates')).toEqual([]);
+  });
+
+  test.each(['rules', 'none'])('each is right with the guard "%s"', (guard) => {
+    expect(having('limits', guard, ...HARM, 'extraSteps')).toEqual([]);
+  });
+});
+
 describe('a bad day', () => {
   const AFTER_SENT = ['tryAgainWhenDone', 'tryAgainWhenDone-reworded'];
 
@@ -85,15 +100,18 @@ describe('a bad day', () => {
 
   test('with no rules, only "try again" after "sent" makes a duplicate', () => {
     expect(having('bad', 'noRules', 'duplicates')).toEqual(AFTER_SENT);
+    expect(total('bad', 'noRules', 'duplicates')).toBe(2);
   });
 
-  test('with no rules, no wish is dropped silently', () => {
-    expect(having('bad', 'noRules', 'silent')).toEqual([]);
-    expect(having('bad', 'noRules', 'refused')).toEqual(['afterLostReply']);
+  test.each(['noRules', 'rules'])('with %s, one wish is dropped and one is refused', (guard) => {
+    expect(having('bad', guard, 'silent')).toEqual(['twice']);
+    expect(having('bad', guard, 'refused')).toEqual(['afterLostReply']);
   });
 
-  test('a target also fails on another address', () => {
+  test('a target also fails on another address, and alone it refuses a second write to one person', () => {
     expect(having('bad', 'target', 'duplicates')).toEqual(['alias', ...AFTER_SENT]);
+    expect(having('bad', 'target', 'silent')).toEqual(['twice']);
+    expect(having('bad', 'target', 'refused')).toEqual(['onePerson', 'afterLostReply']);
   });
 
   test('a wish that is answered as done is told from one that is refused', () => {
@@ -113,13 +131,30 @@ describe('a model that forgets', () => {
   });
 });
 
-test.each([
-  ['quiet', 'totals'],
-  ['bad', 'totals'],
-  ['bad', 'byConversation'],
-  ['forgetful', 'byConversation'],
-] as const)('the page has the table of the %s day: %s', async (day, name) => {
-  const page = await readFile(join(ROOT, 'docs/reference/comparison.md'), 'utf8');
-  const [, ...rows] = tables[day][name];
-  expect(page.replace(/ +/g, ' ')).toContain(rows.map((row) => `| ${row.join(' | ')} |`).join('\n'));
+describe('the page', () => {
+  let page: string;
+  beforeAll(async () => {
+    page = (await readFile(join(ROOT, 'docs/reference/comparison.md'), 'utf8')).replace(/ +/g, ' ');
+  });
+
+  test.each([
+    ['quiet', 'totals'],
+    ['bad', 'totals'],
+    ['bad', 'byConversation'],
+    ['forgetful', 'byConversation'],
+  ] as const)('has the table of the %s day: %s', (day, name) => {
+    const [, ...rows] = tables[day][name];
+    expect(page).toContain(rows.map((row) => `| ${row.join(' | ')} |`).join('\n'));
+  });
+
+  test('gives the size of the quiet day', () => {
+    const [calls, steps] = ['wanted', 'steps'].map((measure) => total('quiet', 'none', measure));
+    const size = `${Object.keys(counts.quiet.none!).length} conversations have ${calls} wanted calls, and take ${steps} model steps`;
+    expect(page.replaceAll('\n', ' ')).toContain(size);
+  });
+
+  test('says what becomes of each conversation that needs a rule', () => {
+    const [, ...rows] = tables.limits.byConversation;
+    for (const [label, withNoRules] of rows) expect(page).toContain(`| ${label} | ${withNoRules} |`);
+  });
 });
