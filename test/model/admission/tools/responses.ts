@@ -50,7 +50,9 @@ export class Responses {
         for (const first of this.#play(world, call)) {
           yield { ...first, breaks: first.breaks || this.#judgeDelay(world, call, first) };
           if (proxy) yield this.#undelivered(world, first);
-          if (aborts) yield this.#aborted(world, first);
+          // A stated limit: a repeat of what a refusal has shown counts as read, even if it is aborted.
+          const met = first.admission.kind === 'repeat' ? first.answer!.id : '';
+          if (aborts && (!view.run.read[met] || view.run.answered[met])) yield this.#aborted(world, first);
           const ahead = {
             ...ask,
             hasRun: first.admission.kind === 'new',
