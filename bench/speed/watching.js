@@ -2,9 +2,9 @@ import { createDatabase } from '../../dist/testing/index.js';
 import { figure, median, table, target } from '../support/report.js';
 
 // No two processes are compiled quite alike, so several pairs are measured.
-const PAIRS = 4;
-const WARM_UP_CALLS = 1000;
-const ROUNDS = 100;
+const PAIRS = 3;
+const WARM_UP_CALLS = 600;
+const ROUNDS = 60;
 const CALLS = 10;
 
 /** What it costs a write through `protect` that its request is watched. */
@@ -20,7 +20,8 @@ export async function watching(stack) {
     for (const [name, results] of Object.entries(rounds)) {
       await Promise.all(sides.map(({ call }) => call('round', name, WARM_UP_CALLS)));
       for (let round = 0; round < ROUNDS; round++) {
-        for (const side of round % 2 ? [0, 1] : [1, 0]) results[side].push(await sides[side].call('round', name, CALLS));
+        for (const side of round % 2 ? [0, 1] : [1, 0])
+          results[side].push(await sides[side].call('round', name, CALLS));
       }
       const saw = await Promise.all(sides.map(({ call }) => call('sawRequests')));
       if (saw[0] || !saw[1]) throw new Error('Only one of the two processes should have watched its requests');
