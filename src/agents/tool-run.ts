@@ -128,7 +128,8 @@ export class ToolRun<Output> {
 function saidBy(error: unknown, wire: Wire | undefined): Evidence['said'] {
   const { name } = Object(error) as Error;
   if (name === 'UncertainError') return 'uncertain';
-  return name === 'NoEffectError' && passedUp.get(error as object) !== wire ? 'no_effect' : undefined;
+  const isPassedUp = passedUp.has(error as object) && passedUp.get(error as object) === wire;
+  return name === 'NoEffectError' && !isPassedUp ? 'no_effect' : undefined;
 }
 
 /** A `noEffect` written for results may throw when given an error, or the other way round. A throw proves nothing. */

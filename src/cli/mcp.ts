@@ -29,6 +29,7 @@ async function serve(options: Options): Promise<void> {
   await requireClientSettings(config);
   const { serveStdio } = await import('@modelcontextprotocol/server/stdio');
   const { HostTransport } = await import('../agents/proxy/stdio');
+  const { readPlainJson } = await import('../agents/proxy/json');
   const { createMcpServer } = await import('../agents/mcp');
   const { startBackend, startClient } = await import('./backend');
   const { client, running, stop } = await (options.worker ? startBackend(config) : startClient(config));
@@ -37,8 +38,7 @@ async function serve(options: Options): Promise<void> {
   // A bad action or option must stop the command now, and not fail the host's first request.
   createMcpServer(serverOptions);
   const server = serveStdio(() => createMcpServer(serverOptions), {
-    // An action's input is read as JavaScript reads it, and a number that this has rounded is then refused.
-    transport: new HostTransport(process.stdin, protocol, Number),
+    transport: new HostTransport(process.stdin, protocol, readPlainJson),
   });
 
   await Promise.race([once(process.stdin, 'end'), stopRequested(), running]);

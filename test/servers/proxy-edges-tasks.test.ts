@@ -16,14 +16,14 @@ const { start, scene, listen } = useProxies();
 
 const text = (words: string, isError?: true): CallToolResult => ({ content: [{ type: 'text', text: words }], isError });
 const clientInfo = { name: 'test', version: '1' };
-const ENVELOPE = {
+const envelope = (capabilities: object) => ({
   'io.modelcontextprotocol/protocolVersion': '2026-07-28',
   'io.modelcontextprotocol/clientInfo': clientInfo,
   'io.modelcontextprotocol/clientCapabilities': {
-    elicitation: {},
+    ...capabilities,
     extensions: { 'io.modelcontextprotocol/tasks': {} },
   },
-};
+});
 
 function serverOf2025(make: (item: string) => unknown, pollInterval: number) {
   const store = new OldStore();
@@ -81,7 +81,7 @@ function withTasks<Server extends { upstream(): Promise<Upstream> }>(
   const server = serverOf(make, pollInterval);
   const isModern = 'store' in server;
 
-  async function launch() {
+  async function launch(capabilities = {}) {
     const [near, far]: Transport[] = InMemoryTransport.createLinkedPair();
     const settings = {
       host: far!,
@@ -96,7 +96,7 @@ function withTasks<Server extends { upstream(): Promise<Upstream> }>(
     const host = new Peer(near!);
     await near!.start();
     const ask = async (method: string, params: object) =>
-      Object(await host.request(method, { ...params, ...(isModern && { _meta: ENVELOPE }) }));
+      Object(await host.request(method, { ...params, ...(isModern && { _meta: envelope(capabilities) }) }));
     if (!isModern) await ask('initialize', { protocolVersion: '2025-11-25', capabilities: {}, clientInfo });
 
     const order = (item: string) =>
@@ -199,7 +199,7 @@ test('a task that outlives the proxy is ended by the next one', async () => {
 
 test('a task whose question the user declines has not succeeded', async () => {
   const { server, statuses, launch } = withTasks(serverOf2026);
-  const { begin, ask } = await launch();
+  const { begin, ask } = await launch({ elicitation: {} });
   const taskId = await begin('tea');
   const sure = inputRequired.elicit({ message: 'Sure?', requestedSchema: { type: 'object', properties: {} } });
   const replied = server.store.handle(taskId).requireInput({ sure });

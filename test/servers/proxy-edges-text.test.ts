@@ -43,7 +43,7 @@ async function launch(args: string[], env: Record<string, string> = {}) {
       { chat = randomUUID() as string, id = undefined as string | undefined } = {},
     ) {
       const given = typeof input === 'string' ? input : JSON.stringify(input);
-      const meta = `{"onceward/conversationId":"${chat}","onceward/requestId":${chat.startsWith('named') ? 1 : null}}`;
+      const meta = `{"onceward/conversationId":"${chat}"}`;
       return request('tools/call', `{"name":"${tool}","arguments":${given},"_meta":${meta}}`, id);
     },
     cancelLast: () =>

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
-import { changesIn, readJson, writeJson } from '../../src/agents/proxy/json';
+import { changesIn, readJson, readPlainJson, writeJson } from '../../src/agents/proxy/json';
 import { Lines, messageIn } from '../../src/agents/proxy/lines';
 import { saysNotDone } from '../../src/domain/ending/declined';
 
-const read = (text: string) => readJson(Buffer.from(text), Number);
+const read = (text: string) => readPlainJson(Buffer.from(text));
 const written = (value: unknown) => Buffer.concat(writeJson(value)).toString();
 const orError = (parse: () => unknown) => {
   try {
@@ -15,8 +15,9 @@ const orError = (parse: () => unknown) => {
 
 test('any JSON is read as JSON.parse reads it, and written on one line', () => {
   const same = fc.property(fc.jsonValue({ stringUnit: 'binary' }), fc.nat(2), (value, indent) => {
-    const view = read(JSON.stringify({ value }, null, indent));
-    expect(JSON.stringify(view)).toBe(JSON.stringify({ value }));
+    const text = JSON.stringify({ value }, null, indent);
+    expect(JSON.stringify(read(text))).toBe(JSON.stringify({ value }));
+    const view = readJson(Buffer.from(text));
     expect(written(view)).not.toContain('\n');
     expect(JSON.stringify(JSON.parse(written(view)))).toBe(JSON.stringify({ value }));
   });
@@ -36,7 +37,7 @@ test('a copy keeps the spelling of the numbers that were not replaced', () => {
   const view = readJson(Buffer.from('{"id":9007199254740993,"price":1.50,"zero":-0,"count":2.0}')) as object;
   expect(JSON.stringify(view)).toBe('{"id":"9007199254740993","price":1.5,"zero":0,"count":2}');
   expect(written({ ...view, count: 3 })).toBe('{"id":9007199254740993,"price":1.50,"zero":-0,"count":3}');
-  expect(changesIn(read('{"id":9007199254740991,"price":1.5}'))).toBe(0);
+  expect(changesIn(readJson(Buffer.from('{"id":9007199254740991,"price":1.5}')))).toBe(0);
 });
 
 test('messages are found however their bytes arrive, and other lines are left out', () => {

@@ -7,7 +7,7 @@ import {
 import { OncewardError } from '../../domain/errors';
 import { defineTool, defineTools, onlyReads, requireTools } from '../tool-rules';
 import type { ProtectedTool, Rule, ToolRule } from '../tool-rules';
-import { envelopeOf } from './envelope';
+import { envelopeOf, inputOf } from './envelope';
 import { isWhole } from './json';
 import type { Peer } from './peer';
 
@@ -90,7 +90,7 @@ export class Catalog {
   /** Whether this call changes nothing. One of an idempotent tool is passed on too, but may. */
   isRead(name: string, listed: Tool | undefined, params: JSONRPCRequest['params']): boolean {
     const rule = this.#rules.get(name);
-    if (typeof rule === 'object') return isWhole(params) && onlyReads(rule, structuredClone(params?.arguments ?? {}));
+    if (typeof rule === 'object') return isWhole(params) && onlyReads(rule, inputOf(params));
     return !this.isWrite(name, listed) && (rule === 'read' || listed?.annotations?.readOnlyHint === true);
   }
 

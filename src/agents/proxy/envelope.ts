@@ -15,6 +15,11 @@ export function hasEnvelope(params: Params): boolean {
   return params?._meta?.[PROTOCOL_VERSION_META_KEY] !== undefined;
 }
 
+/** A call's arguments as rules and the ledger see them. A rule that changes them does not change what is sent. */
+export function inputOf(params: Params): unknown {
+  return JSON.parse(JSON.stringify(params?.arguments ?? {}));
+}
+
 /** The `_meta` for a request of our own, made while the host's is served. */
 export function envelopeOf(params: Params): Record<string, unknown> | undefined {
   return hasEnvelope(params) ? Object.fromEntries(KEYS.map((key) => [key, params?._meta?.[key]])) : undefined;

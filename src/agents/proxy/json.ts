@@ -30,8 +30,13 @@ const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLO
 const SPACES = new Set<unknown>(Buffer.from(' \t\r\n'));
 const AFTER_A_VALUE = new Set<unknown>([...SPACES, COMMA, CLOSE_OBJECT, CLOSE_LIST, undefined]);
 
-/** Throws a `SyntaxError` for what is not JSON. `tooLong` is given the digits that a number cannot hold. */
-export function readJson(text: Buffer, tooLong: (digits: string) => unknown = String): unknown {
+/** Throws a `SyntaxError` for what is not JSON. A number that JavaScript would round is given as text. */
+export const readJson = (text: Buffer): unknown => read(text, true);
+
+/** The same for a message that is not passed on. As far as it goes, it is what `JSON.parse` would give. */
+export const readPlainJson = (text: Buffer): unknown => read(text, false);
+
+function read(text: Buffer, keepsSources: boolean): unknown {
   let at = 0;
   let room = ROOM;
   let changes = 0;
@@ -86,10 +91,10 @@ export function readJson(text: Buffer, tooLong: (digits: string) => unknown = St
     while (!AFTER_A_VALUE.has(text[at])) at++;
     const spelling = text.toString('latin1', start, at);
     const value: unknown = JSON.parse(spelling);
-    if (typeof value !== 'number') return value;
+    if (typeof value !== 'number' || !keepsSources) return value;
     const fits = isExact(value, spelling.toLowerCase());
     if (!fits || String(value) !== spelling) changes |= RESPELT;
-    return fits ? value : tooLong(spelling);
+    return fits ? value : spelling;
   }
 
   function readMembers(close: number | undefined, level: number, readOne: () => void): void {
@@ -116,7 +121,7 @@ export function readJson(text: Buffer, tooLong: (digits: string) => unknown = St
       changes = 0;
       const value = readValue(level + 1);
       fields.push([key, value]);
-      if (changes) sources.push({ key, value, changes, text, start, end: at });
+      if (changes && keepsSources) sources.push({ key, value, changes, text, start, end: at });
       changes |= before;
     });
     // A copy has no spare room, of which there could be a great deal in all.

@@ -19,9 +19,9 @@ export class Lines {
 }
 
 /** Nothing is returned for other text, such as a line that a server has logged. */
-export function messageIn(text: Buffer, tooLong?: (digits: string) => unknown): JSONRPCMessage | undefined {
+export function messageIn(text: Buffer, read = readJson): JSONRPCMessage | undefined {
   try {
-    const value = readJson(text, tooLong);
+    const value = read(text);
     return isMessage(value) ? value : undefined;
   } catch {
     return undefined;

@@ -31,9 +31,10 @@ export function questionFor(answer: TurnResult, input: unknown): Question | unde
   }
   const about = answer.status === 'refused' && answer.reason === 'held' ? answer.earlier : undefined;
   const { again, ...refusal } = answer as Refusal;
-  // An operation with no `sent` may be another person's, so this user can only say whether they want their own.
-  if (!about || (about.sent === undefined && again === undefined)) return undefined;
-  if (about.status === 'unknown') return { kind: 'happened', about, otherwise: answer };
+  // An operation with no `sent` belongs to another conversation, so this user knows nothing of it.
+  if (!about || (about.sent === undefined && !about.otherEnvironment)) return undefined;
+  // Nor may they settle a doubt that may be another person's.
+  if (about.status === 'unknown' && !about.otherEnvironment) return { kind: 'happened', about, otherwise: answer };
   const mayBeSecondTry = again !== undefined && about.error?.code === 'unclear_error';
   if (!mayHaveHappened(about) && !mayBeSecondTry) return undefined;
   const otherwise = again === undefined ? answer : { ...refusal, message: blocked('held', about).message };

@@ -35,7 +35,7 @@ export function replyFor(
   }
 
   const complete = hasEnvelope(params) ? { resultType: 'complete' } : {};
-  const kept = keptResult(answer, params.arguments ?? {});
+  const kept = keptResult(answer, write?.input);
   if (kept && taskIdIn(kept) !== undefined && Boolean(kept.task) === (params.task !== undefined))
     return { result: kept };
   const words = tooDeep ? [{ type: 'text', text: textOf(tooDeep) }] : [];

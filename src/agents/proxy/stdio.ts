@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
-import { writeJson } from './json';
+import { readJson, writeJson } from './json';
 import { Lines, messageIn } from './lines';
 
 // It finds `npx.cmd` and its like on Windows, as the SDK's transport does.
@@ -13,11 +13,11 @@ const spawn = require('cross-spawn') as typeof Spawn; // eslint-disable-line @ty
 /** How long a server has to exit, first after the end of its input and then after SIGTERM. */
 const EXIT_PATIENCE = 2000;
 
-function readMessages(input: Readable, transport: Transport, tooLong?: (digits: string) => unknown): void {
+function readMessages(input: Readable, transport: Transport, read = readJson): void {
   const lines = new Lines();
   input.on('data', (chunk: Buffer) => {
     for (const line of lines.add(chunk)) {
-      const message = messageIn(line, tooLong);
+      const message = messageIn(line, read);
       if (message) transport.onmessage?.(message);
     }
   });
@@ -43,12 +43,12 @@ export class HostTransport implements Transport {
   constructor(
     private readonly input: Readable,
     private readonly output: Writable,
-    private readonly tooLong?: (digits: string) => unknown,
+    private readonly read = readJson,
   ) {}
 
   async start(): Promise<void> {
     const close = (): void => void this.close();
-    readMessages(this.input, this, this.tooLong);
+    readMessages(this.input, this, this.read);
     this.input.on('end', close).on('close', close).on('error', close);
     this.output.on('error', close);
   }

@@ -7,7 +7,7 @@ import { notRun, tell } from '../tell';
 import type { ProtectedTool } from '../tool-rules';
 import { noIn, type Declines, type Watch } from './declines';
 import { endingOf, taskIdIn } from './endings';
-import { mirroredHeaders } from './envelope';
+import { inputOf, mirroredHeaders } from './envelope';
 import { isFromThisEnvironment } from './environment';
 import type { NoAnswer, Peer } from './peer';
 import type { Request } from './requests';
@@ -33,7 +33,6 @@ export interface WriteOptions {
 
 /** One call of a write, on its way through the fence to the server. */
 export class Write {
-  /** The arguments as rules and the ledger see them. A rule that changes them does not change what is sent. */
   readonly input: unknown;
   /** Of the latest attempt. */
   heard?: Heard;
@@ -46,7 +45,7 @@ export class Write {
 
   constructor(options: WriteOptions) {
     this.#options = options;
-    this.input = structuredClone(options.params.arguments ?? {});
+    this.input = inputOf(options.params);
   }
 
   get wasSent(): boolean {
