@@ -22,7 +22,7 @@ const waiting = async () => [await seed({ ends: 'approval' }), await seed({ ends
 const box = (page: Page, { operationId }: Seeded) => page.locator(`[type=checkbox][value=${operationId}]`);
 const ticks = (page: Page, rows: readonly Seeded[]) => Promise.all(rows.map((row) => box(page, row).isChecked()));
 const wrap = <Tools extends Record<string, (input: never) => unknown>>(tools: Tools) =>
-  protect(stage.client.turn({ tenant: stage.tenant, conversationId: randomUUID(), requestId: 'r' }), tools);
+  protect(stage.client.turn({ tenant: stage.tenant, conversationId: randomUUID(), requestId: randomUUID() }), tools);
 
 async function signIn(page: Page, name = 'on-call') {
   await page.getByLabel('Operator token').fill((await stage.service.as('operator', name, stage.tenant)).token);
@@ -77,8 +77,11 @@ describe('two operators', () => {
       start.defer(proxy.stop);
       const options = way === 'directly' ? {} : { baseURL: proxy.url, ignoreHTTPSErrors: true };
       const { paid, operation } = await payout();
-      const alice = await open(pathOf(operation), { name: 'alice', ...options });
-      const bob = await open(pathOf(operation), { name: 'bob', ...options });
+      const [alice, bob] = [await stage.newPage(options), await stage.newPage(options)];
+      for (const [name, page] of Object.entries({ alice, bob })) {
+        await page.goto(pathOf(operation));
+        await signIn(page, name);
+      }
       await unfold(bob, 'It failed at the provider');
       await bob.getByLabel('What does the provider say').fill('Account closed');
 
@@ -429,7 +432,7 @@ test('an errored call claims nothing, asks for nobody, and shows its requests, b
   const provider = await start.provider();
   provider.script(faults.status(422));
   const create = async (_input: object) => ({
-    ok: (await fetch(`${provider.url}/objects`, { method: 'POST', body: '{}' })).ok,
+    ok: (await fetch(`${provider.url}/objects`, { method: 'POST', body: '{"target":"a"}' })).ok,
   });
   await wrap({ create }).create({});
   const { id } = provider.requests[0]!;

@@ -18,7 +18,7 @@ async function setUp() {
   const [client, provider] = [await start.client({ inline: true, temporal: false }), await start.provider()];
   provider.script(faults.status(422));
   const create = async (_input: object) => ({
-    ok: (await fetch(`${provider.url}/objects`, { method: 'POST', body: '{}' })).ok,
+    ok: (await fetch(`${provider.url}/objects`, { method: 'POST', body: '{"target":"a"}' })).ok,
   });
   await protect(client.turn({ tenant, conversationId: 'c', requestId: 'r' }), { create }).create({});
   const { operationId } = (await client.list({ tenant })).operations[0]!;
@@ -90,7 +90,7 @@ test('the command line shows it with its requests, and suggests no command', asy
 test('the metrics count it as closed, and as an attempt that errored', async () => {
   const { client } = await setUp();
   const metrics = await client.metrics();
-  expect(metrics).toContain('closed_total{action="create",status="errored"} 1');
+  expect(metrics).toContain('closed_operations_total{action="create",status="errored"} 1');
   expect(metrics).toContain('seconds_count{action="create",answer="errored"} 1');
 });
 
@@ -99,7 +99,7 @@ test('onSettled hears of it, and onNeedsPerson does not', async () => {
   await start.worker([], { onSettled: (one) => settled.push(one), onNeedsPerson: (one) => paged.push(one) });
   const { client, tenant, operationId } = await setUp();
   const send = (_input: object) => Promise.reject(new Error('Read timed out'));
-  await protect(client.turn({ tenant, conversationId: 'other', requestId: 'r' }), { send }).send({});
+  await protect(client.turn({ tenant, conversationId: 'other', requestId: 'other' }), { send }).send({});
 
   await until(() => settled.length > 0 && paged.length > 0);
   expect(settled).toMatchObject([{ operationId, ...ERRORED }]);
