@@ -195,7 +195,9 @@ test("it finds the servers of `dev` and the config's rules, and keeps the comman
   await mkdir(join(cwd, '.onceward'));
   await writeFile(join(cwd, '.onceward/env'), `DATABASE_URL=${servers.env.DATABASE_URL}\n`);
   await writeFile(join(cwd, 'onceward.config.ts'), `console.log('Hi'); export default { tools: { note: 'read' } };`);
-  const { call, heard, host } = await launch(proxied([...SHOP, '--token=sk_live_1234']), { DATABASE_URL: '' });
+  const { call, heard, host } = await launch(proxied([...SHOP, '--token=sk_live_1234'], '--tenant', randomUUID()), {
+    DATABASE_URL: '',
+  });
   for (const tool of ['note', 'note', 'order', 'order']) await call(tool, { item: 'tea' });
   expect(objects()).toHaveLength(3);
   expect(textOf(await call('order', { item: 'fail' }))).toContain('Bad login');
