@@ -190,10 +190,7 @@ export class Client {
     return this.give(cancel, request);
   }
 
-  /**
-   * Makes a failed operation's one successor, however often it is called. That awaits approval if another operation on
-   * its target is open, or may have taken effect since.
-   */
+  /** Makes a failed operation's one successor, however often it is called. That awaits approval if it may be a duplicate. */
   retry(request: RetryRequest): Promise<Answered> {
     return this.give(retry, request);
   }
@@ -284,8 +281,7 @@ export class Client {
 
   /** Waits for inline requests in flight. Operations go on without it. A worker's client is closed by the worker, and this does nothing. */
   async close(): Promise<void> {
-    if (this.#context.workflows.sharedWithWorker) return;
-    await closeContext(this.#context);
+    if (!this.#context.workflows.sharedWithWorker) await closeContext(this.#context);
   }
 }
 

@@ -45,17 +45,25 @@ export async function readPauses(db: Queryable, onlyFor?: string): Promise<Pause
   const rows = await db.query<Pause>(
     `select action, tenant, paused_by as by, onceward.ms(paused_at) as since,
        (select summary->'callerOnly' from onceward.operations o
-        where o.action = p.action and o.tenant = coalesce($1, nullif(p.tenant, ''), o.tenant)
+        where o.action = p.action and o.tenant = coalesce(nullif(p.tenant, ''), o.tenant)
         order by seq desc limit 1) as "callerOnly"
      from onceward.pauses p where $1::text is null or tenant in ('', $1) order by 1, 2`,
     [onlyFor ?? null],
   );
-  return rows.map(({ action, tenant, by, since, callerOnly }) => ({ action, ...(tenant && { tenant }), by, since, ...(callerOnly && { callerOnly }) }));
+  return rows.map(({ action, tenant, by, since, callerOnly }) => ({
+    action,
+    ...(tenant && { tenant }),
+    by,
+    since,
+    ...(callerOnly && { callerOnly }),
+  }));
 }
 
 /** Whether any operation has this action, this tenant, or both. */
 export async function isUsed(db: Queryable, { action, tenant }: Partial<Scope>): Promise<boolean> {
-  const [text, values] = statement((bind) => `select from onceward.operations o where ${conditions({ action, tenant }, bind)} limit 1`);
+  const [text, values] = statement(
+    (bind) => `select from onceward.operations o where ${conditions({ action, tenant }, bind)} limit 1`,
+  );
   return (await db.query(text, values)).length > 0;
 }
 

@@ -82,6 +82,7 @@ export function judgeRetry(
   if (outcome.status !== 'failed' || standing.length === 0) return undefined;
   if (standing.includes('another') && outcome.effect === 'none') return 'a success is never dropped';
   const failed = { id: 'op', intent: 'op', generation: 0, summary: rules.summarize(state), closedAt: 0, createdAt: 0 };
-  const retry = rules.admit({ operations: [failed as Known] }, { retryOf: 'op', state });
+  const call = { retryOf: 'op', state };
+  const retry = rules.admit({ operations: [failed as Known] }, call);
   return retry.kind === 'new' && !retry.follows ? 'no retry goes unapproved while a report stands' : undefined;
 }

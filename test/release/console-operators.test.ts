@@ -1,7 +1,7 @@
 // What two operators, a slow provider or a slip of the hand must not make the console do or say.
 import { randomUUID } from 'node:crypto';
 import type { Page } from 'playwright-core';
-import { NoEffectError, protect } from 'onceward';
+import { NoEffectError, protect, UncertainError } from 'onceward';
 import { faults } from 'onceward/testing';
 import { banner, click, decide, email, pathOf, press, scripted, text, unfold, useConsole } from '../support/console';
 import { quickRetry, sql, until, useFixtures } from '../support/core';
@@ -263,7 +263,11 @@ describe('a banner', () => {
   test.each(['Recheck', 'Recheck all keyed'])(
     'after a second click on "%s" says what the first did',
     async (button) => {
-      const operation = await seed({ ends: 'doubt' }, { action: keyed });
+      // The resend spends the key, which leaves a second recheck nothing to do.
+      let attempts = 0;
+      const execute = () => Promise.reject(new UncertainError('Server error', { keySpent: ++attempts > 1 }));
+      const action = scripted('keyed', { contract: { keyRetention: '24h' }, retry: { maxAttempts: 1 }, execute });
+      const operation = await seed({}, { action });
       const path = button === 'Recheck' ? pathOf(operation) : '/console';
       for (const page of [await open(path, NO_SCRIPT), await open(path, NO_SCRIPT)]) {
         if (button === 'Recheck') await unfold(page, 'Recheck');

@@ -28,7 +28,9 @@ export function recordAnswer(state: State, command: CommandOf<'record_answer'>):
   if (answer.kind === 'errored') {
     // Doubt is sticky: an error that claims nothing settles neither an earlier attempt nor this one's own overrun.
     const isAlone = own === openAttempt(state) && !hasDoubt(state);
-    return [isAlone ? { type: 'attempt_errored', why: answer.why, ...setback } : { type: 'attempt_uncertain', ...setback }];
+    return [
+      isAlone ? { type: 'attempt_errored', why: answer.why, ...setback } : { type: 'attempt_uncertain', ...setback },
+    ];
   }
   // If the write was sent again, the rejection speaks for the last one alone. A wrapped tool's was judged with them all.
   const wasResent = !state.policy.callerOnly && (writes > 1 || requests?.some(({ stopped }) => stopped));

@@ -90,7 +90,6 @@ function recover(state: State, now: number): Move {
   if (owesLookup(state)) return { kind: 'lookup' };
   const { count, lastAt } = state.lookups;
 
-
   if (state.operatorNeeded) return awaitOperator(state, state.operatorNeeded.lookupsBefore, now);
   if (state.callOver) return record({ type: 'operator_needed', why: 'call_over' });
 

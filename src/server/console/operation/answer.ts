@@ -1,3 +1,4 @@
+import { STALE } from '../../../domain/operation/basis';
 import { SENTENCES } from '../../../domain/operation/causes';
 import { FLAGGED, inWords } from '../../../domain/operation/in-words';
 import type { Outcome } from '../../../domain/operation/outcome';
@@ -17,6 +18,8 @@ export function answerBanner(said: Said, operation: Outcome, onward: Content): M
     return banner({ ...said, message: `${message.split(/(?<=\.) /)[0]} ${MOVED_ON}` }, onward, 'nothing');
   }
   const { error } = operation;
-  const shownBelow = isSuccess(said) ? [inWords(operation)] : [error ? SENTENCES[error.code] : '', FLAGGED];
+  // Any other answer keeps the status, which is part of why it did not go as asked.
+  const shownBelow =
+    isSuccess(said) || message.includes(STALE) ? [inWords(operation)] : [error ? SENTENCES[error.code] : '', FLAGGED];
   return banner({ ...said, message: shownBelow.reduce((rest, part) => rest.replace(part, ''), message) }, onward);
 }
