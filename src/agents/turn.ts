@@ -16,6 +16,7 @@ import { report } from '../ledger/turns';
 import { Approvals } from './approval/ahead';
 import { decideAsUser, type Question, type UserDecision } from './approval/questions';
 import { readArguments } from './arguments';
+import { recentResults } from './messages';
 import { CallQueue, type Place } from './queue';
 import type { Told, TurnResult, Withdrawal } from './results';
 import { restore, save, savedSchema, type SavedTurn } from './saved-turn';
@@ -92,7 +93,7 @@ export class Turn {
     // A call from inside a wrapped tool is one of that tool's writes.
     const endCall = currentWire()?.beginCall();
     // A tool's own code reads no answers, so its next call must not pass for a model's considered one.
-    const isFromModel = write.toolCallId !== undefined || !currentAttempt();
+    const isFromModel = !currentAttempt() || isFromSubAgent(write);
     let queued: Queued = {};
     let delivery = state.deliveries.begin({});
     const freezeAndRun = async (place: Place): Promise<TurnResult> => {
@@ -201,6 +202,11 @@ export class Turn {
   toJSON(): SavedTurn {
     return save(this.#state);
   }
+}
+
+/** A call from inside a tool. Code that makes up an ID has no results in its history, and a model that has read any does. */
+function isFromSubAgent({ toolCallId, history }: Write): boolean {
+  return toolCallId !== undefined && (history === undefined || recentResults(history).length > 0);
 }
 
 /** A call of an action, with the arguments as a model sent them. */

@@ -183,18 +183,21 @@ describe('a second try in another spelling is not apart from a doubt', () => {
   });
 });
 
-test("a retry loop in a tool's own code cannot take an offer", async () => {
-  const turn = office.business(inLoop(handWritten)).chat().turn();
-  const save = jest.fn((_row: object) => Promise.reject(new Error('Could not save')));
-  const inner = protect(turn, { save });
-  const { file } = protect(turn, {
-    async file(row: object) {
-      for (let tries = 0; tries < 4; tries++) await inner.save(row).catch(() => {});
-    },
-  });
-  await file({ ticketId: 9 });
-  expect(save).toHaveBeenCalledTimes(1);
-});
+test.each([[() => ({})], [() => ({ toolCallId: 'own', history: [] })]])(
+  "a retry loop in a tool's own code cannot take an offer",
+  async (details) => {
+    const turn = office.business(inLoop(handWritten)).chat().turn();
+    const save = jest.fn((_row: object) => Promise.reject(new Error('Could not save')));
+    const inner = protect(turn, { save });
+    const { file } = protect(turn, {
+      async file(row: object) {
+        for (let tries = 0; tries < 4; tries++) await inner.save(row, details()).catch(() => {});
+      },
+    });
+    await file({ ticketId: 9 });
+    expect(save).toHaveBeenCalledTimes(1);
+  },
+);
 
 describe('with rules', () => {
   const business = () => office.business(inLoop(handWritten));

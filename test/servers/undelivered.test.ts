@@ -10,7 +10,15 @@ import * as forAi from 'onceward/ai';
 import * as forLangChain from 'onceward/langchain';
 import * as forAgents from 'onceward/openai-agents';
 import { fakeAction, faults } from 'onceward/testing';
-import { anyInput, handWritten, messages, prompt, shownByAgents, shownByLangChain } from '../support/agents/loops';
+import {
+  anyInput,
+  handWritten,
+  LOOPS,
+  messages,
+  prompt,
+  shownByAgents,
+  shownByLangChain,
+} from '../support/agents/loops';
 import { agentsModel, langChainModel } from '../support/agents/models';
 import { call, inLoop, useOffice, WAYS, WRAPPED, type Call } from '../support/agents/office';
 import { until } from '../support/core';
@@ -143,16 +151,15 @@ describe('a call is aborted, and its tool still succeeds', () => {
     expect(made()).toEqual(['Hi', 'Hello']);
   });
 
-  test.each(WRAPPED)('%s: the same turn, run again, cannot reword it', async (_, way) => {
-    const { chat, post, made, statuses } = office.business(way);
-    const [play, stopping] = [chat(), new AbortController()];
+  test.each(LOOPS)('%s: the same turn, run again, cannot reword it', async (_, loop) => {
+    const { chat, post, made, statuses } = business();
+    const [turn, stopping] = [chat().turn(), new AbortController()];
     const tools = { mail: ({ text }: { text: string }) => post(text).finally(() => stopping.abort()) };
-    const turn = play.turn();
-    const same = jest.spyOn(office.client, 'turn').mockReturnValue(turn);
-    await play({ tools, signal: stopping.signal }, call('mail', { to, text: 'Hi' })).catch(() => {});
-    await until(async () => (await statuses()).includes('succeeded'));
-    const shown = await play({ tools }, call('mail', { to, text: 'Hello' })).finally(() => same.mockRestore());
-    expect([shown, made()]).toMatchObject([[refused], ['Hi']]);
+    const say = (text: string, signal?: AbortSignal) =>
+      loop(turn, { tools, input: anyInput, signal }, [[call('mail', { to, text })]]);
+    await say('Hi', stopping.signal).catch(() => {});
+    await until(async () => !(await statuses()).includes('pending'));
+    expect([await say('Hello'), made()]).toMatchObject([[refused], ['Hi']]);
   });
 
   test("an action's answer is not reported either", async () => {
