@@ -181,7 +181,7 @@ export function inDoubtAfter(
   { words, partDone, stoppedResend }: { words: string; partDone?: boolean; stoppedResend?: boolean },
 ): TurnResult {
   const state = partDone
-    ? 'A part of it was done before that, and the rest may not have been.'
+    ? 'A part of it seems to have been done before that, and the rest may not have been.'
     : 'It may have happened.';
   const resend = stoppedResend ? ' The tool tried to send its request again, and that was stopped.' : '';
   return { ...answer, message: `The tool reported: ${words}\n${state}${resend} ${NOT_CONFIRMED}` };

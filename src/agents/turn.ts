@@ -23,6 +23,7 @@ import { restore, save, savedSchema, type SavedTurn } from './saved-turn';
 import { tell } from './tell';
 import { withdrawalUnheard } from './tell-withdrawal';
 import { turnFields, TurnState, type TurnOptions } from './turn-state';
+import type { Delivery } from './undelivered';
 import { withdraw } from './withdraw';
 import { answerForError, freezeWrite, queuedAs, runWrite, type CallOptions, type Write } from './write';
 
@@ -95,7 +96,7 @@ export class Turn {
     // A tool's own code reads no answers, so its next call must not pass for a model's considered one.
     const isFromModel = !currentAttempt() || isFromSubAgent(write);
     let queued: Queued = {};
-    let delivery = state.deliveries.begin({});
+    let delivery: Delivery | undefined;
     const freezeAndRun = async (place: Place): Promise<TurnResult> => {
       // Before the queue, where the caller could still change the arguments.
       const frozen = freezeWrite(state, write);
@@ -110,7 +111,7 @@ export class Turn {
       await place.failedAhead;
       noteWrite(state.memory, answer.status === 'refused' ? answer : {});
       state.hasWritten = true;
-      await state.deliveries.end(delivery, answer, write.signal);
+      if (delivery) await state.deliveries.end(delivery, answer, write.signal);
       endCall?.(fateOfCall(answer, write.action?.policy?.callerOnly));
       // A refusal can be ready before the framework has dispatched the rest of the response.
       if (answer.status === 'refused') await setImmediate();

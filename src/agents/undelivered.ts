@@ -12,7 +12,10 @@ export interface Delivery {
   isAmbiguous: boolean;
   /** The history had an answer to it while it was still running, such as the loop's own "timed out". */
   isOvertaken?: boolean;
-  answer?: { named: string[]; made?: string; isSuccess: boolean };
+  /** The operations that the run's calls had been answered with before this one. It is dropped once there is an answer. */
+  ownBefore?: Set<string>;
+  /** `fresh` is the operation that the run got for the first time, and `made` the one that this call made. */
+  answer?: { named: string[]; fresh?: string; made?: string; isSuccess: boolean };
 }
 
 /** A run's writes whose answers the model has not yet been seen to have. */
@@ -26,7 +29,8 @@ export class Deliveries {
 
   begin({ toolCallId, action, argumentsHash }: CallRef): Delivery {
     const call = { toolCallId, action, argumentsHash };
-    const delivery = { call, isAmbiguous: answeredWith(call, this.memory.answeredCalls) !== undefined };
+    const { own, answeredCalls } = this.memory;
+    const delivery = { call, isAmbiguous: answeredWith(call, answeredCalls) !== undefined, ownBefore: new Set(own) };
     if (toolCallId) this.#open.add(delivery);
     return delivery;
   }
@@ -35,7 +39,9 @@ export class Deliveries {
     const { operationId, repeat, effect, status } = answer as Told;
     const named = operationsNamedIn(answer).map((one) => one.operationId);
     const made = repeat || effect === 'none' ? undefined : operationId;
-    delivery.answer = { named, made, isSuccess: status === 'succeeded' };
+    const fresh = delivery.ownBefore?.has(operationId) ? undefined : operationId;
+    delivery.ownBefore = undefined;
+    delivery.answer = { named, fresh, made, isSuccess: status === 'succeeded' };
     if (signal?.aborted || delivery.isOvertaken) await this.#takeBack(delivery);
   }
 
@@ -54,14 +60,14 @@ export class Deliveries {
       this.#open.delete(delivery);
       const { answer } = delivery;
       if (!answer) delivery.isOvertaken = true;
-      else if (found === 'error' && answer.isSuccess) noteUndelivered(this.memory, answer.named, answer.made);
+      else if (found === 'error' && answer.isSuccess) noteUndelivered(this.memory, answer.named, answer.fresh);
     }
   }
 
   async #takeBack(delivery: Delivery): Promise<void> {
-    const { named = [], made } = delivery.answer ?? {};
+    const { named = [], fresh, made } = delivery.answer ?? {};
     this.#open.delete(delivery);
-    noteUndelivered(this.memory, named, made);
+    noteUndelivered(this.memory, named, fresh);
     if (made === undefined) return;
     // For a run that is resumed with a new turn, whose history cannot show that a result is not the tool's own.
     await markUndelivered(this.context.ledger.database, made).catch((error: unknown) => {

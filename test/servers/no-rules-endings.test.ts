@@ -158,7 +158,7 @@ describe.each(WRAPPED)("%s: the tool's requests", (_, way) => {
     const rules = { refund: { noEffect: ({ error }: { error?: unknown }) => String(error).includes('422') } };
     const steps = ['ada@example', 'ada@example.com'].map((to) => call('refund', { orderId: 7, to }));
     const shown = await chat()({ tools: { refund }, rules }, ...steps);
-    expect(shown).toMatchObject([{ ...doubt, message: saying('A part of it was done') }, refused]);
+    expect(shown).toMatchObject([{ ...doubt, message: saying('A part of it seems to have been done') }, refused]);
     expect(made()).toEqual(['refund']);
   });
 

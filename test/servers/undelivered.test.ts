@@ -135,6 +135,13 @@ describe('a call is aborted, and its tool still succeeds', () => {
     expect([made(), await statuses()]).toEqual([['Hi'], ['succeeded']]);
   });
 
+  test('nor can it once a repeat has been aborted too', async () => {
+    const { first, reword, made } = await abortedMail();
+    await reword(first);
+    await protect(first, { mail: (_input: object) => {} }).mail({ to, text: 'Hi' }, { signal: AbortSignal.abort() });
+    expect([await reword(first), made()]).toMatchObject([refused, ['Hi']]);
+  });
+
   test("the app's own stand-in for the result does not count, in a new turn either", async () => {
     const { turn, first, reword, made } = await abortedMail();
     expect([await reword(first, placeholder), await reword(turn(), placeholder)]).toMatchObject([refused, refused]);

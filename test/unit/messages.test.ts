@@ -123,7 +123,7 @@ test('what a model is told, in every state', () => {
      "a tool threw": "The tool reported: Timed out
    It may have happened. Do not repeat it or work around it. Tell the user that it is not confirmed.",
      "a tool threw after a write": "The tool reported: Not found
-   A part of it was done before that, and the rest may not have been. Do not repeat it or work around it. Tell the user that it is not confirmed.",
+   A part of it seems to have been done before that, and the rest may not have been. Do not repeat it or work around it. Tell the user that it is not confirmed.",
      "approval without a question": "This call did nothing. The approval that came with it is not for anything that the user was asked about. If it is wanted, make the call again.",
      "bad _meta": "This call did nothing. Invalid _meta: onceward/requestId: must not be empty. Tell the user.",
      "bad arguments": "This call did nothing. Invalid input: amount: must not be null. Correct the arguments.",

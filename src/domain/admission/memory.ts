@@ -76,11 +76,11 @@ export function noteWrite(memory: Memory, { again, reason }: { again?: string; r
 
 /**
  * An answer never reached the model, because its call was aborted or something replaced it. What the model had read of
- * these operations before still counts.
+ * these operations before still counts, unless it is `fresh`: one that the run had not got as an answer until now.
  */
-export function noteUndelivered(memory: Memory, named: string[], made?: string): void {
+export function noteUndelivered(memory: Memory, named: string[], fresh?: string): void {
   memory.offer = undefined;
-  for (const operationId of named.filter((one) => one === made || !memory.shown.has(one))) {
+  for (const operationId of named.filter((one) => one === fresh || !memory.shown.has(one))) {
     for (const known of [memory.own, memory.ends, memory.returned, memory.shown]) known.delete(operationId);
   }
 }

@@ -50,9 +50,7 @@ export class Responses {
         for (const first of this.#play(world, call)) {
           yield { ...first, breaks: first.breaks || this.#judgeDelay(world, call, first) };
           if (proxy) yield this.#undelivered(world, first);
-          // A stated limit: a repeat of what a refusal has shown counts as read, even if it is aborted.
-          const met = first.admission.kind === 'repeat' ? first.answer!.id : '';
-          if (aborts && (!view.run.read[met] || view.run.answered[met])) yield this.#aborted(world, first);
+          if (aborts) yield this.#aborted(world, first);
           const ahead = {
             ...ask,
             hasRun: first.admission.kind === 'new',
@@ -265,7 +263,8 @@ export class Responses {
     const { admission, answer, world } = played;
     const memory = copyOf(this.#runIn(world).memory);
     const named = (answer ? [answer] : namedIn(admission)).map(({ id }) => id);
-    this.guard.rules.noteUndelivered(memory, named, admission.kind === 'new' ? answer!.id : undefined);
+    const isFresh = answer && !copyOf(this.#runIn(before).memory).own.has(answer.id);
+    this.guard.rules.noteUndelivered(memory, named, isFresh ? answer.id : undefined);
     const run = { ...this.#runIn(before), memory, offered: undefined };
     const next = withRun({ ...world, faults: world.faults + 1 }, this.message, run);
     return { ...played, label: `${played.label}; the call is aborted before the model reads that`, world: next };
