@@ -37,7 +37,9 @@ function isError({ is_error: isMarked, status, output }: Part): boolean {
 }
 
 function callIn(part: Part): HistoryCall | undefined {
-  const { name = part.toolName, ...fields } = Object(part.function ?? part) as Part;
+  // Not copied: a part may be a file, or a long text.
+  const fields = Object(part.function ?? part) as Part;
+  const name = fields.name ?? part.toolName;
   const input = fields.input ?? fields.args ?? fields.arguments;
   return typeof name === 'string' && input !== undefined ? { name, input } : undefined;
 }

@@ -26,6 +26,8 @@ export type Called<Output> = Ending<Output> | { kind: 'answered'; answer: TurnRe
 /** Time for the ledger to record an answer that came at the deadline. */
 const MARGIN = 5000;
 
+const READ_ADVICE = "A tool's `read` rule threw, so the call was taken for a write. Fix that function.";
+
 const INTERRUPT_ADVICE =
   'A tool paused its run after it had sent a write. A paused tool runs again from its start, and would write twice, so the call is in doubt instead. Call interrupt() before any write.';
 
@@ -35,7 +37,7 @@ export async function callTool<Output>(
   tool: ProtectedTool,
   call: ToolCall<Output>,
 ): Promise<Called<Output>> {
-  if (onlyReads(tool.rule, call.input)) {
+  if (onlyReads(tool.rule, call.input, () => turn.adviseOnce(tool.action.name, READ_ADVICE))) {
     turn.noteLook();
     return endingOf(() => call.run(call.input));
   }

@@ -100,10 +100,11 @@ export function defineTool(name: string, rule: ToolRule = {}): ProtectedTool {
 }
 
 /** A rule that throws, or gives anything but `true`, has not shown that the call only reads. */
-export function onlyReads({ read }: ToolRule, input: unknown): boolean {
+export function onlyReads({ read }: ToolRule, input: unknown, onThrow?: () => void): boolean {
   try {
     return read?.(input) === true;
   } catch {
+    onThrow?.();
     return false;
   }
 }

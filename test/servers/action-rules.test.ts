@@ -91,6 +91,14 @@ test.each([
   expect(sent).toEqual([]);
 });
 
+test('a read rule that throws is logged, and its call is protected as a write', async () => {
+  const { client, lines } = await clientWithLog();
+  let runs = 0;
+  const { query } = protect(turnOf(client), { query: async (_: object) => ++runs }, { query: { read: throws } });
+  expect([await query({}), await query({}), runs]).toMatchObject([1, { repeat: true }, 1]);
+  expect(lines).toEqual([expect.stringMatching(/"action":"query".*`read` rule threw/)]);
+});
+
 test.each(['inline', 'on a worker'])('whatever changes its input, the next gets it as it was, %s', async (where) => {
   const seen: unknown[] = [];
   const spoil = <Answer>(payload: { cents?: number }, answer: Answer, actor?: unknown) => {
