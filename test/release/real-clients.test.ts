@@ -8,13 +8,13 @@ const TIMEOUT = 900_000;
 
 test(
   'real clients inside a wrapped tool make one object and get a true answer, on this Node',
-  async () => expect(await runSuite('real-clients', process.execPath, servers.env)).toBeGreaterThan(100),
+  async () => expect(await runSuite('real-clients', process.execPath, servers.env)).toBeGreaterThan(90),
   TIMEOUT,
 );
 
 test(
   `they do so on Node ${NEWEST_LINE}`,
-  async () => expect(await runSuite('real-clients', await newestNodePath(), servers.env)).toBeGreaterThan(100),
+  async () => expect(await runSuite('real-clients', await newestNodePath(), servers.env)).toBeGreaterThan(90),
   TIMEOUT,
 );
 

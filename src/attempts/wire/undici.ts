@@ -90,7 +90,7 @@ function begin(request: Request, watcher: Watcher): void {
   if (isPlainIterable(body) && contentLength !== 0) {
     // Over HTTP/2 the head leaves before the body can be read, and a server that expects `{}` may act on the head alone.
     if (contentLength === '{}'.length) error = watched.stopIfResend();
-    if (!error) request.body = passOn(body, watched, watched.isHeld ? resetterOf(request) : undefined);
+    if (!error) request.body = watched.isHeld ? holdBack(body, watched, resetterOf(request)) : passOn(body, watched);
   } else {
     // A Node stream, a Blob or a FormData stays unread.
     if (body === null || contentLength === 0 || ArrayBuffer.isView(body)) {
@@ -125,11 +125,32 @@ function resetterOf(request: Request): AbortController {
   return controller;
 }
 
-/** The same chunks, seen on their way. A request that is failed here has sent no byte of its body. */
-async function* passOn(
+/** The same chunks, seen on their way. Every write takes this path, and a generator would cost it a dozen promises. */
+function passOn(body: AsyncIterable<unknown>, watched: Watched): AsyncIterable<unknown> {
+  const chunks = body[Symbol.asyncIterator]();
+  const see = (step: IteratorResult<unknown>): IteratorResult<unknown> => {
+    if (step.done) watched.endBody();
+    else watched.addBody(step.value);
+    return step;
+  };
+  const iterator: AsyncIterableIterator<unknown> = {
+    [Symbol.asyncIterator]: () => iterator,
+    next: () => Promise.resolve(chunks.next()).then(see),
+    return: async () => ({ done: true, value: cancel(chunks) }),
+  };
+  return iterator;
+}
+
+/** Not awaited: `fetch` sends a copy of its body, and to cancel that waits for the original to be cancelled too. */
+function cancel(chunks: AsyncIterator<unknown>): void {
+  Promise.resolve(chunks.return?.()).catch(() => {});
+}
+
+/** The same for a request that may be a resend. If it is failed here, it has sent no byte of its body. */
+async function* holdBack(
   body: AsyncIterable<unknown>,
   watched: Watched,
-  resetter?: AbortController,
+  resetter: AbortController,
 ): AsyncIterable<unknown> {
   const chunks = body[Symbol.asyncIterator]();
   const held: unknown[] = [];
@@ -145,14 +166,13 @@ async function* passOn(
       if (watched.isHeld && watched.wantsBody && !isLast) continue;
       const error = watched.decide();
       if (error) {
-        resetter?.abort(error);
+        resetter.abort(error);
         throw error;
       }
       for (const chunk of held.splice(0)) yield chunk;
     }
   } finally {
-    // Not awaited: `fetch` sends a copy of its body, and to cancel that waits for the original to be cancelled too.
-    Promise.resolve(chunks.return?.()).catch(() => {});
+    cancel(chunks);
   }
 }
 

@@ -76,6 +76,14 @@ const WITH_VERDICT: Row[] = [
   { path: /^\/psdb\.\w+\.Database\/Execute$/ }, // PlanetScale
 ];
 
+/** Most writes fit no row's path, which one test shows sooner than thirty. */
+const LISTED_PATH = new RegExp(
+  [TELEMETRY, TOKENS, SEARCHES, MODELS, WITH_VERDICT]
+    .flat()
+    .flatMap(({ path }) => path?.source ?? [])
+    .join('|'),
+);
+
 export function purposeOf(request: SeenRequest): Purpose {
   if (isTelemetry(request)) return 'telemetry';
   // A PUT to /search or a DELETE of /oauth/token changes something. The one PUT among the tokens has its own header.
@@ -100,9 +108,10 @@ function onlyReads(request: SeenRequest): boolean {
 
 function fits(rows: Row[], { url, headers, body }: SeenRequest): boolean {
   const { hostname, pathname } = url;
+  const isListed = LISTED_PATH.test(pathname);
   return rows.some(
     (row) =>
-      (row.path?.test(pathname) ?? true) &&
+      (!row.path || (isListed && row.path.test(pathname))) &&
       (row.host?.test(hostname) ?? true) &&
       (row.header === undefined || row.header in headers) &&
       (row.body?.test(body.text) ?? true),
