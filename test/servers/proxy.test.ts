@@ -131,6 +131,38 @@ test.each<[string, Launch, string[]]>([
   expect(made).toEqual([...tools, ...tools.filter((tool) => !writes.includes(tool))]);
 });
 
+test('a call that a read rule names simply runs, and the other calls of its tool are writes', async () => {
+  const { launch, made, statuses } = scene();
+  const { call } = await launch({ rules: { order: { read: ({ item }) => item === 'menu' } } });
+  for (const item of ['menu', 'tea', 'menu', 'tea']) await call('order', item);
+  expect({ made, statuses: await statuses() }).toEqual({ made: ['menu', 'tea', 'menu'], statuses: ['succeeded'] });
+});
+
+test.each([
+  [false, ['tea']],
+  [true, ['tea', 'jam']],
+])('with sharedTarget %s, a doubt in one conversation leaves %j made', async (sharedTarget, expected) => {
+  const { launch, made, failNext } = scene();
+  const { call } = await launch({ rules: { order: { target: () => 'the basket', sharedTarget } } });
+  failNext();
+  await call('order', 'tea', { 'onceward/conversationId': 'ada' });
+  await call('order', 'jam', { 'onceward/conversationId': 'bob' });
+  expect(made).toEqual(expected);
+});
+
+test('a limit keeps a call back until the one before it has ended', async () => {
+  const { launch, made, holdNext, ledger, tenant } = scene();
+  const { call } = await launch({ rules: { order: { limit: { concurrency: 1 } } } });
+  const release = holdNext();
+  const first = call('order', 'tea', { 'onceward/conversationId': 'ada' });
+  await until(() => made.length === 1);
+  const second = call('order', 'jam', { 'onceward/conversationId': 'bob' });
+  await until(async () => (await ledger.list({ tenant })).operations.some(({ waiting }) => waiting?.why === 'limit'));
+  expect(made).toEqual(['tea']);
+  release();
+  expect([await first, await second]).toEqual([ordered('tea'), ordered('jam')]);
+});
+
 test('a name that is no tool stops the proxy before anything is sent, and a misspelt rule before it starts', async () => {
   const { launch } = scene();
   expect(await (await launch({ only: ['odrer'] })).ended).toMatch(/^--only names odrer, .* order, /);

@@ -48,8 +48,11 @@ export async function checkEnvironment(answer: TurnResult, action: string, reque
   }
 }
 
-function reworded({ message, again }: Refusal, earlier: Earlier): string {
-  if (again === undefined) return `${message} ${ELSEWHERE}`;
-  const state = `A call like it (${earlier.operationId}) ${stateInWords(earlier, 'was carried out')}.`;
-  return `This call did nothing. ${state} ${ELSEWHERE} Only if the user wants it done here too, ${TAKE.byArgument(again)}.`;
+function reworded({ reason, message, again }: Refusal, earlier: Earlier): string {
+  // A success holds a call only until it has been shown.
+  const isLifted = again !== undefined || (reason === 'held' && earlier.status === 'succeeded');
+  if (!isLifted) return `${message} ${ELSEWHERE}`;
+  const state = `An earlier call (${earlier.operationId}) ${stateInWords(earlier, 'was carried out')}.`;
+  const how = again === undefined ? 'make this call again' : TAKE.byArgument(again);
+  return `This call did nothing. ${state} ${ELSEWHERE} Only if the user wants it done here too, ${how}.`;
 }

@@ -95,18 +95,29 @@ export class CommandTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    if (!this.#child?.stdin) throw new Error('The server is not running');
-    await writeMessage(this.#child.stdin, message);
+    const child = this.#child;
+    if (!child?.stdin) throw new Error('The server is not running');
+    try {
+      await writeMessage(child.stdin, message);
+    } catch (error) {
+      // The pipe breaks a moment before the exit is known, and the exit is the better explanation.
+      await this.#awaitExit();
+      throw error;
+    }
   }
 
   async close(): Promise<void> {
+    this.#child?.stdin?.end();
+    for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+      await this.#awaitExit();
+      this.#child?.kill(signal);
+    }
+  }
+
+  async #awaitExit(): Promise<void> {
     const child = this.#child;
     if (!child) return;
     const closed = new Promise((resolve) => child.once('close', resolve));
-    child.stdin?.end();
-    for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
-      await Promise.race([closed, sleep(EXIT_PATIENCE, undefined, { ref: false })]);
-      child.kill(signal);
-    }
+    await Promise.race([closed, sleep(EXIT_PATIENCE, undefined, { ref: false })]);
   }
 }
