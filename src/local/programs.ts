@@ -44,14 +44,19 @@ export function temporalCli(): Promise<string> {
   return provide({
     name: 'Temporal',
     find: () => which('temporal', [cachedBin(TEMPORAL_PACKAGE)]),
-    installers: () => [condaForge(TEMPORAL_PACKAGE), emulated(), sdkDownload(), homebrew('temporal')],
+    installers: () => [
+      condaForge(TEMPORAL_PACKAGE),
+      emulated(TEMPORAL_PACKAGE, 'temporal'),
+      sdkDownload(),
+      homebrew('temporal'),
+    ],
     command:
       process.platform === 'darwin' ? 'brew install temporal' : `conda install -c conda-forge ${TEMPORAL_PACKAGE}`,
   });
 }
 
 /** For Arm machines whose conda-forge mirror has only the x86 build. */
-function emulated(): Installer {
+export function emulated(name: string, program: string, spec = name): Installer {
   const qemu = apt('qemu-user-static', 'libc6-amd64-cross');
   const hasQemu = which('qemu-x86_64-static') !== undefined && existsSync(X86_LIBRARIES);
   const isArmLinux = process.platform === 'linux' && process.arch === 'arm64';
@@ -59,10 +64,10 @@ function emulated(): Installer {
     source: 'conda-forge (the x86 build, under QEMU)',
     usable: isArmLinux && which('micromamba') !== undefined && (hasQemu || qemu.usable),
     install: () =>
-      intoCache(TEMPORAL_PACKAGE, async (prefix) => {
-        await micromambaCreate(prefix, ['--platform', 'linux-64', TEMPORAL_PACKAGE], { CONDA_OVERRIDE_GLIBC: '2.36' });
+      intoCache(name, async (prefix) => {
+        await micromambaCreate(prefix, ['--platform', 'linux-64', spec], { CONDA_OVERRIDE_GLIBC: '2.36' });
         if (!hasQemu) await qemu.install();
-        const command = join(prefix, 'bin', 'temporal');
+        const command = join(prefix, 'bin', program);
         await rename(command, `${command}.x86`);
         const wrapper = `#!/bin/sh\nexec qemu-x86_64-static -L ${X86_LIBRARIES} "$0.x86" "$@"\n`;
         await writeFile(command, wrapper, { mode: 0o755 });

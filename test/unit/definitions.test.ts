@@ -28,6 +28,8 @@ describe('an action', () => {
     [{ contract: { keyRetention: 'none', absenceProvenAfter: '1m' } }, /absenceProvenAfter: needs a lookup/],
     [{ retry: { maxAttempts: 0 } }, /retry.maxAttempts/],
     [{ authorise: () => false }, /authorise/],
+    [{ async *execute() {} }, /execute: must not be a generator/],
+    [{ *authorize() {} }, /authorize: must not be a generator/],
     [{ name: 'send email' }, /name/],
     [{ target: undefined }, /target/],
   ])('defined with %j is refused, naming the field', (change, message) => {

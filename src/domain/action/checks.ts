@@ -6,7 +6,10 @@ import type { Policy } from './policy';
 
 export const MAX_TIMEOUT = 3_600_000;
 
-const callback = z.custom((value) => typeof value === 'function', 'expected a function');
+// A generator has done nothing when it is returned, and would pass for a receipt or for a yes.
+const callback = z
+  .custom((value) => typeof value === 'function', 'expected a function')
+  .refine((value) => !Object.prototype.toString.call(value).includes('Generator'), 'must not be a generator');
 const zodSchema = z.custom((value) => '_zod' in Object(value), 'expected a zod 4 schema');
 const actionName = z.string().regex(/^[\w-]{1,64}$/, 'expected 1 to 64 letters, digits, _ or -');
 const positive = duration.pipe(z.number().positive('must be longer than zero'));
