@@ -199,6 +199,18 @@ test.each([[() => ({})], [() => ({ toolCallId: 'own', history: [] })]])(
   },
 );
 
+test('a success that is reported as failed and as done is not said to have failed, and is not sent again', async () => {
+  const { chat, post, made, tenant } = office.business(inLoop(handWritten));
+  const [play, run] = [chat(), { tools: { pay: () => post('pay') } }];
+  await play(run, call('pay', { note: 'a' }));
+  const ref = { tenant, operationId: (await office.client.list({ tenant })).operations[0]!.operationId };
+  await office.client.reportFailure({ ...ref, source: 'webhook', reason: 'Bounced' });
+  await office.client.reportObject({ ...ref, by: 'ada', reason: 'It is on the statement' });
+  const shown = await play(run, call('pay', { note: 'b' }), call('pay', { note: 'a' }), call('pay', { note: 'a' }));
+  const disputed = { effect: 'possible', message: expect.stringContaining('may have happened') };
+  expect([shown, made()]).toMatchObject([[refused, disputed, disputed], ['pay']]);
+});
+
 describe('with rules', () => {
   const business = () => office.business(inLoop(handWritten));
 
