@@ -68,6 +68,6 @@ test('what waited is in the inbox, and its last week is in the overview', async 
   expect((await client.overview()).day.total).toMatchObject({
     operations: 21,
     stopped: { agent_loop: 1, replay: 0, delivery: 0 },
-    settled: { withoutPerson: { count: 0 }, withPerson: { count: 2 } },
+    settled: { withoutPerson: { count: 1 }, withPerson: { count: 1 } },
   });
 });
