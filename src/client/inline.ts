@@ -86,7 +86,9 @@ function shouldContinue({ action, until, isOver }: InlineCall, { state, step, no
   // Nobody else can take the next step of a caller-only operation, so the call stays only for a pause that it can wait
   // out.
   if (step.kind !== 'sleep') return true;
-  const endsInTime = step.until - now < until - performance.now();
+  // Under a limit, the step's time is only for when nobody waits in line. Room may come at any moment before that.
+  const endsAt = waitsForRoom(state, now) ? (state.stalled?.until ?? now) : step.until;
+  const endsInTime = endsAt - now < until - performance.now();
   return endsInTime && (state.stalled === undefined || isPacing(state.stalled.why));
 }
 
