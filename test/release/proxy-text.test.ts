@@ -135,6 +135,13 @@ describe.each(['stdio', 'JSON', 'events'])('a server on %s', (kind) => {
     expect(line.includes('may have happened')).toBe(kind === 'events');
   });
 
+  test('is not sent a rewording after a result that is too large for some hosts', async () => {
+    const chat = randomUUID();
+    await host.call('save', { reply: '"*"', repeat: ['x', 11 * MB] }, { chat });
+    expect(await host.call('save', { reply: '1' }, { chat })).toContain('was already done');
+    expect(received()).toHaveLength(1);
+  });
+
   test('is sent no write that is too large or too deep', async () => {
     const inputs = [`[${'{},'.repeat(7 * MB)}0]`, `"${'x'.repeat(20 * MB)}"`, '['.repeat(MB) + ']'.repeat(MB)];
     for (const value of inputs) {

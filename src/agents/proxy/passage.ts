@@ -16,6 +16,7 @@ import { hasEnvelope } from './envelope';
 import { isWhole } from './json';
 import { withAgainArgument, type Errors } from './offers';
 import type { NoAnswer, Peer } from './peer';
+import { reachesModel } from './replies';
 import type { Requests } from './requests';
 import { mayShowEnd, type Tasks } from './tasks';
 
@@ -94,7 +95,7 @@ export class Passage {
     const task = await answerInTime(0, tasks.noteEnd(params), () => undefined);
     const isWanted = this.#endsOnTheirWay.delete(id);
     const sent = host.post(response);
-    if (!task?.outcome || !isWanted) return;
+    if (!task?.outcome || !isWanted || !reachesModel(response)) return;
     errors.noteDelivered(task.params, tell(task.outcome));
     requests.deliver(id, task.request, tell(task.outcome), sent);
   }

@@ -4,7 +4,7 @@ import { isError } from '../mcp-calls';
 import type { TurnResult } from '../results';
 import { taskIdIn, textOf } from './endings';
 import { hasEnvelope } from './envelope';
-import { changesIn, TOO_DEEP } from './json';
+import { changesIn, isWhole, TOO_DEEP } from './json';
 import { answerText, fromKept } from './kept';
 import type { Write, WriteOptions } from './write';
 
@@ -50,6 +50,14 @@ export function replyFor(
   const wasError = heard !== undefined && answer.status !== 'succeeded';
   const asError = isError(answer) || wasError || listed?.outputSchema !== undefined;
   return { result: { ...complete, content: [note(answer), ...words], isError: asError } };
+}
+
+/**
+ * Whether a host that gets this can be taken to show it to its model. It keeps a task to itself until the end, and may drop
+ * what is very large or deep: the official client closes its connection at 10 MB.
+ */
+export function reachesModel(reply: Reply): boolean {
+  return !('result' in reply) || (taskIdIn(reply.result) === undefined && isWhole(reply.result));
 }
 
 /** The usual advice for a call that is still running is not to repeat it, but here nothing else fetches its result. */

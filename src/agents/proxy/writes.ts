@@ -13,13 +13,12 @@ import { notRun } from '../tell';
 import type { ProtectedTool } from '../tool-rules';
 import type { Catalog } from './catalog';
 import { dropOldest } from './drop-oldest';
-import { taskIdIn } from './endings';
 import { hasEnvelope } from './envelope';
 import { checkEnvironment } from './environment';
 import type { Errors } from './offers';
 import type { Peer } from './peer';
 import { applyReply, formFor, questionFor, type Question } from './questions';
-import { keptResult, replyFor, type Reply } from './replies';
+import { keptResult, reachesModel, replyFor, type Reply } from './replies';
 import type { Request, Requests } from './requests';
 import { Write, type WriteOptions } from './write';
 
@@ -119,8 +118,7 @@ export class Writes {
     if (answer.status === 'succeeded' && !answer.repeat) onSuccess();
     const reply = replyFor(params, listed, answer, write);
     const sent = this.#reply(call, reply);
-    // A host keeps a task to itself, and tells its model only of the end.
-    if (request && !signal.aborted && !('result' in reply && taskIdIn(reply.result))) {
+    if (request && !signal.aborted && reachesModel(reply)) {
       errors.noteDelivered(params, answer);
       requests.deliver(id, request, answer, sent);
     }
