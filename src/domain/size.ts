@@ -60,8 +60,11 @@ export function hasTooManyValues(json: string): boolean {
 
 const SMALL = 16 * 1024;
 
-/** zod lists every fault, and a long list of wrong items has millions. Of a large value, the first fault is enough. */
-export function parsingOf(value: unknown): z.core.ParseContextInternal<z.core.$ZodIssue> {
+/**
+ * zod lists every fault, and a long list of wrong items has millions. Of a large value, the first fault is enough. The
+ * oldest zod that we support ignores this.
+ */
+export function parsingOf(value: unknown): z.core.ParseContext<z.core.$ZodIssue> & { abortEarly: boolean } {
   try {
     return { abortEarly: isLargerThan(SMALL, value) };
   } catch {

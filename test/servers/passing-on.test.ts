@@ -200,7 +200,7 @@ describe('a LangGraph tool that returns a Command', () => {
 
   test('updates one state once, however often the call is repeated', async () => {
     const { graphOf, made } = setUp(updating);
-    for (const _run of ['first', 'regenerated']) {
+    for (let runs = 0; runs < 2; runs++) {
       const { bookings } = await graphOf([call('book'), call('book')], [call('book')]).invoke({ messages });
       expect([bookings, made()]).toEqual([['room 4'], ['room']]);
     }
@@ -210,7 +210,7 @@ describe('a LangGraph tool that returns a Command', () => {
     const handOver = (message: ToolMessage) =>
       new Command({ graph: Command.PARENT, goto: 'pay', update: { messages: [message] } });
     const { graphOf, made } = setUp(handOver);
-    for (const _run of ['first', 'regenerated']) {
+    for (let runs = 0; runs < 2; runs++) {
       const parent = new StateGraph(State)
         .addNode('desk', graphOf([call('book')]), { ends: ['pay'] })
         .addNode('pay', () => ({ bookings: ['paid'] }))
