@@ -8,6 +8,7 @@ import { operatorMoves } from './operators';
 import { pacedMoves } from './paced';
 import type { Rules } from './rules';
 import { policyOf, type Bounds, type Scenario } from './scenarios';
+import { taskMoves } from './tasks';
 import type { Move, Request, Word, World } from './world';
 
 const GATES = { paused: false, prerequisites: 0, superseded: false };
@@ -61,6 +62,7 @@ export class Model {
     if (world.interventions < this.bounds.interventions) this.#intervene(world, moves);
     if (this.scenario.clockSteps && world.behind === 0 && world.requests.length > 0) moves.push(this.#stepClock(world));
     if (this.scenario.answersLater) moves.push(...webhookMoves(this, world));
+    if (this.scenario.tasks) moves.push(...taskMoves(this, world));
     if (this.scenario.paced) moves.push(...pacedMoves(this, world));
     if (this.scenario.flags) moves.push(...flagMoves(this, world));
     if (this.scenario.retriesDisputed && world.disputedAt === undefined) {

@@ -42,6 +42,8 @@ export interface Scenario {
   callerOnly?: true;
   /** An object is processing at first. Answers, lookups and webhooks tell of it, each perhaps out of date. */
   answersLater?: boolean;
+  /** A wrapped tool may answer with a task, which ends later. */
+  tasks?: boolean;
   /** The provider may keep a refusal under a key, and replay it. */
   replays?: boolean;
   /** Operators report objects, and clear flags from pages that may be stale. */
@@ -118,6 +120,7 @@ export const scenarios = [
     { ...none, ...later },
     { answersLater: true, callerOnly: true },
   ),
+  scenario('tasks', [2, 1, 0, 2], [4, 1, 0, 3], { ...none, ...later }, { callerOnly: true, tasks: true }),
   scenario('limits', [4, 2, 0, 0], [4, 2, 0, 1], keys, { paced: true }),
   scenario('replayed refusal', [2, 2, 0, 0], [3, 3, 0, 0], keys, { replays: true }),
   scenario('flags', [2, 2, 0, 2], [2, 2, 0, 3], none, {

@@ -9,12 +9,14 @@ import { isProcessing, type State } from './state';
 export function recordEnding(state: State, { objectId, answer }: CommandOf<'record_ending'>): Fact[] {
   const [task, ...others] = state.objects;
   const attempt = state.attempts.findLast(({ status }) => status === 'succeeded')?.number;
-  if (!isProcessing(state) || task?.id !== objectId || others.length > 0 || attempt === undefined) return [];
+  if (task?.id !== objectId || attempt === undefined) return [];
 
+  // Even if an operator has given up on it.
   if (answer.kind === 'success') {
     const { kind: _, ...success } = answer;
     return recordSuccess(state, { type: 'confirmed', source: `attempt ${attempt}`, ...success, objectId });
   }
+  if (!isProcessing(state) || others.length > 0) return [];
   const setback = { attempt, writes: 0, details: answer.details };
   if (answer.kind === 'errored') return [{ type: 'attempt_errored', why: answer.why, ...setback }];
   if (answer.kind === 'no_effect') return [{ type: 'attempt_rejected', retryable: false, ...setback }];
