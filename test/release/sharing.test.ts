@@ -165,9 +165,10 @@ test('a ledger that turns read-only leaves no retry loop behind for each failed 
   const { client } = await start.worker([action], { ...ledger.settings, logger });
   const outcome = await client.submit(action, request());
   await until(() => fences >= 3);
+  // Before the connections are ended again: a fence that is cut off may have committed, and is rightly recorded as unsent.
+  expect(warnings.filter((line) => line.includes('Recording failed'))).toEqual([]);
   await setReadOnly(false);
 
   await until(() => provider.count() === 1);
-  expect(warnings.filter((line) => line.includes('Recording failed'))).toEqual([]);
   expect(await client.wait(ref(outcome))).toMatchObject({ status: 'succeeded', attempts: 1 });
 });
