@@ -1,6 +1,7 @@
 // A tool may change its input, and so may its caller while the call waits. Every attempt must still send what was recorded.
 import { isDeepStrictEqual, types } from 'node:util';
 import { NoEffectError } from '../domain/errors';
+import { isPlainObject, mapFields } from '../domain/json';
 import { showsAllItHas } from '../domain/readable';
 import { hasToJson } from '../domain/size';
 import { toPlain } from './plain';
@@ -30,6 +31,7 @@ export class KeptInput {
 
   #copy(value: unknown): unknown {
     if (typeof value !== 'object' || value === null) return value;
+    if (isPlainObject(value) && !hasToJson(value) && !(Symbol.iterator in value)) return this.#copyFields(value);
     if (Buffer.isBuffer(value)) return Buffer.from(value);
     if (types.isTypedArray(value)) return value.slice();
 
@@ -38,13 +40,15 @@ export class KeptInput {
     if (!hasToJson(value)) {
       if (Array.isArray(value)) return value.map((item) => this.#copy(item));
       if (make?.name === 'Map' || make?.name === 'Set') return new make(this.#copy([...(value as Set<unknown>)]));
-      if (showsAllItHas(value)) {
-        const fields = Object.entries(value).map(([name, held]) => [name, this.#copy(held)]);
-        return Object.setPrototypeOf(Object.fromEntries(fields), Object.getPrototypeOf(value));
-      }
+      if (showsAllItHas(value)) return this.#copyFields(value);
     }
     // Such as a URL, which only its own class could copy.
     this.#isShared = true;
     return value;
+  }
+
+  #copyFields(value: object): object {
+    const fields = mapFields(value, (held) => this.#copy(held));
+    return Object.setPrototypeOf(fields, Object.getPrototypeOf(value));
   }
 }

@@ -1,6 +1,6 @@
 import { types } from 'node:util';
 import { OncewardError } from '../domain/errors';
-import { MAX_BYTES, MAX_DEPTH, mayBeRounded, ROUNDED, tooLarge } from '../domain/json';
+import { isPlainObject, mapFields, MAX_BYTES, MAX_DEPTH, mayBeRounded, ROUNDED, tooLarge } from '../domain/json';
 import { showsAllItHas } from '../domain/readable';
 import { hasToJson } from '../domain/size';
 
@@ -27,6 +27,10 @@ export function toPlain(input: unknown): unknown {
     if (depth > MAX_DEPTH) refuse('', `it is over ${MAX_DEPTH} levels deep, or refers to itself`);
 
     const inner = (item: unknown): unknown => read(item, depth + 1, field);
+    if (Array.isArray(value) && !hasToJson(value)) return Array.from(value, inner);
+    // Nearly every object is a plain one, and the tests below take time.
+    if (isPlainObject(value) && !hasToJson(value) && showsAllItHas(value)) return readFields(value, depth);
+
     if (ArrayBuffer.isView(value)) return readBytes(Buffer.from(value.buffer, value.byteOffset, value.byteLength));
     if (types.isAnyArrayBuffer(value)) return readBytes(Buffer.from(value));
     if (hasToJson(value)) return inner(value.toJSON());
@@ -38,12 +42,15 @@ export function toPlain(input: unknown): unknown {
     // It says when to stop, and nothing of what to do.
     if (value instanceof AbortSignal) return {};
     if (value instanceof Blob) refuseUnreadable(field, 'a Blob', 'Give its bytes as a Uint8Array');
-    if (!showsAllItHas(value))
-      refuseUnreadable(field, 'an object with private state', 'Give plain data, or add toJSON');
+    if (showsAllItHas(value)) return readFields(value, depth);
+    refuseUnreadable(field, 'an object with private state', 'Give plain data, or add toJSON');
+  }
 
-    const fields = Object.entries(value).filter(([, held]) => held !== undefined);
-    for (const [name] of fields) spend(name.length);
-    return Object.fromEntries(fields.map(([name, held]) => [name, read(held, depth + 1, name)]));
+  function readFields(value: object, depth: number): object {
+    return mapFields(value, (held, name) => {
+      spend(held === undefined ? 1 : name.length);
+      return held === undefined ? undefined : read(held, depth + 1, name);
+    });
   }
 
   function readBytes(bytes: Buffer): string {

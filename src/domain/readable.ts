@@ -8,7 +8,8 @@ const HIDES_STATE = /\.#[\p{L}_$]|(?<!assign|call|apply|bind)\(this\s*,(?!\s*["'
 
 /** Whether an object's enumerable fields are all that there is to it. When in doubt, they are not. */
 export function showsAllItHas(value: object): boolean {
-  if (Reflect.ownKeys(value).length !== Object.keys(value).length) return false;
+  if (Object.getOwnPropertyNames(value).length !== Object.keys(value).length) return false;
+  if (Object.getOwnPropertySymbols(value).length > 0) return false;
   if (Symbol.iterator in value || Symbol.asyncIterator in value) return false;
   for (let link = value; !isPlainObject(link); link = Object.getPrototypeOf(link) as object) {
     const maker: unknown = Object.getOwnPropertyDescriptor(Object.getPrototypeOf(link), 'constructor')?.value;
