@@ -17,23 +17,24 @@ export interface FirstSeen extends Asker {
   isNow: boolean;
 }
 
-const SEE_REQUESTS = `
-  with seen as (
-    select * from json_to_recordset($1) as seen(request text, tenant text, conversation text, "actorHash" text, ago float8)
-  ),
-  noted as (
-    insert into onceward.turns (request, first_seen_at, tenant, conversation, actor_hash)
-    select request, onceward.now() - ago * interval '1 ms', tenant, conversation, "actorHash" from seen
-    order by request, ago desc on conflict do nothing returning request, conversation, actor_hash as "actorHash"
-  )
-  select *, true as "isNow" from noted union all
-  select request, conversation, actor_hash, false from onceward.turns where request = any(array(select request from seen))`;
+const ASKER = 'request, conversation, actor_hash as "actorHash"';
 
-/** Notes when a request was first seen. It gives nothing if another process has noted that during the statement. */
+const NOTE_REQUESTS = `
+  insert into onceward.turns (request, first_seen_at, tenant, conversation, actor_hash)
+  select request, onceward.now() - ago * interval '1 ms', tenant, conversation, "actorHash"
+  from json_to_recordset($1) as seen(request text, tenant text, conversation text, "actorHash" text, ago float8)
+  order by request, ago desc on conflict do nothing returning ${ASKER}, true as "isNow"`;
+
+const READ_REQUESTS = `select ${ASKER}, false as "isNow" from onceward.turns where request = any($1)`;
+
+/** Notes when a request was first seen. It gives nothing if the note was there, and has just been pruned. */
 export const seeRequest = batched(async (db, sightings: readonly Sighting[]): Promise<(FirstSeen | undefined)[]> => {
   const rows = sightings.map(({ began, ...names }) => ({ ...names, ago: Math.floor(performance.now() - began) }));
-  const found = await db.prepared<FirstSeen>(SEE_REQUESTS, [JSON.stringify(rows)]);
-  return rows.map(({ request }) => found.find((one) => one.request === request));
+  const found = await db.prepared<FirstSeen>(NOTE_REQUESTS, [JSON.stringify(rows)]);
+  const firstSeen = (request: string): FirstSeen | undefined => found.find((one) => one.request === request);
+  const known = rows.map(({ request }) => request).filter((request) => !firstSeen(request));
+  if (known.length > 0) found.push(...(await db.query<FirstSeen>(READ_REQUESTS, [known])));
+  return rows.map(({ request }) => firstSeen(request));
 });
 
 export async function hasOperationIn(db: Queryable, request: string, conversation: string): Promise<boolean> {
