@@ -1,7 +1,7 @@
 import type { FunctionTool, RunContext } from '@openai/agents';
 import type { Action } from '../domain/action/definition';
 import { askInChat } from './approval/openai-agents';
-import { watchGuardrails } from './protected/openai-agents-guardrails';
+import { pastGuardrails, watchGuardrails } from './protected/openai-agents-guardrails';
 import { turnFinder } from './saved-turn';
 import { toTools, type ToolOptions } from './tools';
 import { writeOf, type Turn } from './turn';
@@ -38,11 +38,15 @@ export function oncewardTools<Context = unknown>(
       needsApproval: async () => false,
       isEnabled: async () => true,
       ...chat?.hooks,
-      invoke(context, input, details) {
+      async invoke(context, input, details) {
         const toolCallId = details?.toolCall?.callId;
         const consent = chat?.consentFor(this, context, toolCallId);
-        watchGuardrails(this as FunctionTool<Context>, turnOf);
-        return run(turnOf(context), input, { toolCallId, consent, signal: details?.signal });
+        const tool = this as FunctionTool<Context>;
+        watchGuardrails(tool, turnOf);
+        return pastGuardrails(
+          tool,
+          await run(turnOf(context), input, { toolCallId, consent, signal: details?.signal }),
+        );
       },
     };
   });

@@ -82,7 +82,7 @@ export function ownEnding<Output>({ latest }: ToolRun<Output>, answer?: TurnResu
 }
 
 /** A call in the form that a turn takes. Leave `run` out to check for approval, when the tool must not run yet. */
-export function writeFor<Output>(tool: ProtectedTool, call: CallOf<Output>, run?: ToolRun<Output>): Write {
+function writeFor<Output>(tool: ProtectedTool, call: CallOf<Output>, run?: ToolRun<Output>): Write {
   const {
     input,
     toolCallId,

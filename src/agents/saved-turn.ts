@@ -14,6 +14,7 @@ export const savedSchema = z.object({
   answeredCalls: z.array(z.string()),
   returned: statuses,
   offer: z.string().optional(),
+  looks: z.int().optional(),
   lastDone: z.object({ action: z.string(), operationId: z.string(), createdAt: z.number() }).optional(),
 });
 
@@ -26,9 +27,9 @@ export interface SavedTurn extends TurnOptions {
 }
 
 export function save(state: TurnState): SavedTurn {
-  const { own, ends, answeredCalls, returned, offer } = state.memory;
+  const { own, ends, answeredCalls, returned, offer, looks } = state.memory;
   const shown = { own: [...own], ends: [...ends], answeredCalls: [...answeredCalls], returned: [...returned] };
-  return { ...state.options, saved: { of: nameOf(state), ...shown, offer, lastDone: state.lastDone } };
+  return { ...state.options, saved: { of: nameOf(state), ...shown, offer, looks, lastDone: state.lastDone } };
 }
 
 export function restore(state: TurnState, saved: Saved): void {
@@ -43,6 +44,7 @@ export function restore(state: TurnState, saved: Saved): void {
   memory.answeredCalls = new Set(saved.answeredCalls);
   memory.returned = new Map(saved.returned);
   memory.offer = saved.offer;
+  memory.looks = saved.looks;
   state.lastDone = saved.lastDone;
 }
 

@@ -102,6 +102,8 @@ export class Turn {
       const frozen = freezeWrite(state, write);
       queued = queuedAs(frozen.call);
       delivery = state.deliveries.begin({ ...frozen.call, action: frozen.call.action.name });
+      // Under the same name, the result of the earlier call would vouch for this one too.
+      if (delivery.isAmbiguous && !write.consent) frozen.call.toolCallId += ' (again)';
       const beginsResponse = place.beginsResponse && isFromModel;
       if (beginsResponse) noteResponse(state.memory);
       return runWrite(state, write, frozen, { ...place, beginsResponse });

@@ -24,6 +24,7 @@ export async function withdraw(state: TurnState, operationId: string): Promise<W
 
 /** Cancels the operation or its retry, if either can still send. It returns the one whose state is the true answer. */
 export async function stop(state: TurnState, row: OperationRow, reason: string): Promise<OperationRow> {
+  await state.seen();
   const { context, position } = state;
   const { tenant } = state.options;
   const generations = ofSameWish(await context.ledger.read.byIntent(row.intent), row);

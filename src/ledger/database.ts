@@ -46,6 +46,7 @@ export function wasRefused(error: unknown): boolean {
   return /^(?!08|57|58)(\d|P0)/.test(sqlState(error) ?? '');
 }
 
+export const DEADLOCK = '40P01';
 export const LOCK_NOT_AVAILABLE = '55P03';
 export const SERIALIZATION_FAILURE = '40001';
 

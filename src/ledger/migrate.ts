@@ -1,5 +1,5 @@
 import { OncewardError } from '../domain/errors';
-import type { Database, Queryable } from './database';
+import { DEADLOCK, sqlState, type Database, type Queryable } from './database';
 import { ledger } from './migrations/001-ledger';
 import { admission } from './migrations/002-admission';
 import { noticeTenants } from './migrations/003-notice-tenants';
@@ -12,10 +12,22 @@ import { identifiers } from './migrations/007-identifiers';
 const MIGRATIONS = [ledger, admission, noticeTenants, lateResults, search, limits, identifiers];
 
 const MIGRATION_TIMEOUT = 3_600_000;
+const MOST_TRIES = 5;
 
 /** Brings the schema up to date. Processes that start together take turns, and an up-to-date schema needs no lock. */
 export async function migrate(database: Database): Promise<void> {
   if ((await schemaVersion(database)) === MIGRATIONS.length) return;
+  for (let tries = 1; ; tries++) {
+    try {
+      return await applyMissing(database);
+    } catch (error) {
+      // Processes of the last release are still at work, and take the tables' locks in an order of their own.
+      if (sqlState(error) !== DEADLOCK || tries === MOST_TRIES) throw error;
+    }
+  }
+}
+
+async function applyMissing(database: Database): Promise<void> {
   await database.transaction(async (tx) => {
     // A transaction's lock, not a session's, so that it passes PgBouncer.
     await tx.query(`select pg_advisory_xact_lock(hashtextextended('onceward.migrations', 0))`, [], MIGRATION_TIMEOUT);

@@ -3,9 +3,10 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
+import { Client as PgClient } from 'pg';
 import { createClient, protect, type Client, type SavedTurn, type TurnOptions } from 'onceward';
 import { faults, startFakeProvider, type FakeProvider } from 'onceward/testing';
-import { silent } from '../support/core';
+import { silent, sql, until } from '../support/core';
 import { buildRelease } from '../support/release-0.1';
 import { useServers } from '../support/servers';
 import type { Job } from '../support/tools-of-0.2';
@@ -44,6 +45,19 @@ const latestOf = async (tenant: string) => ({
   operationId: (await client.list({ tenant })).operations[0]!.operationId,
 });
 
+/** Migrates while another transaction takes two tables' locks in the opposite order. */
+async function despiteDeadlock(migrate: () => Promise<Client>) {
+  const { databaseUrl } = servers.settings;
+  const rival = new PgClient(databaseUrl);
+  await rival.connect();
+  await rival.query("begin; set local deadlock_timeout = '1min'; select from onceward.operations");
+  const migrating = migrate();
+  const waiting = `select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'`;
+  await until(async () => (await sql(databaseUrl, waiting)).length > 0);
+  await Promise.all([migrating, rival.query('select from onceward.turns; commit').finally(() => rival.end())]);
+  return migrating;
+}
+
 beforeAll(async () => {
   folder = buildRelease('0.2');
   provider = await startFakeProvider();
@@ -59,7 +73,7 @@ beforeAll(async () => {
     const finish = tenant === 'doubt' || tenant === 'reported';
     before[tenant] = await old({ turn: turnOf(tenant), input: order(1), toolCallId: 'call_0', finish });
   }
-  client = await createClient({ databaseUrl, temporal: false, logger: silent });
+  client = await despiteDeadlock(() => createClient({ databaseUrl, temporal: false, logger: silent }));
 });
 
 afterAll(async () => {
@@ -69,7 +83,7 @@ afterAll(async () => {
 });
 
 describe('what 0.2 stored', () => {
-  test('opens whole', async () => {
+  test('opens whole, though the migration met a deadlock', async () => {
     expect(await client.verify()).toMatchObject({ checked: 4, mismatched: 0 });
     expect(await client.get(await latestOf('reported'))).toMatchObject({
       status: 'succeeded',

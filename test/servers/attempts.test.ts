@@ -65,6 +65,19 @@ describe('under a key', () => {
     expect((await client.get(ref({ operationId }))).actor).toEqual({ token: 'support-bot', user: 'ana' });
   });
 
+  test('an ordinary error leaves the key free, and a success then takes it for good', async () => {
+    const key = randomUUID();
+    const [first, second] = [attempt(key), attempt(key, { input: { cents: 50 } })];
+    await first.ask();
+    expect(await first.report('threw', { message: 'HTTPError: HTTP Error 429: Too Many Requests' })).toMatchObject({
+      status: 'errored',
+    });
+    expect([await first.ask(), await second.ask()]).toMatchObject([{ send: false }, { send: true }]);
+    await second.report('returned', { result: 'Refunded' });
+    expect(await attempt(key, { input: { cents: 50 } }).ask()).toMatchObject({ send: false, status: 'succeeded' });
+    expect((await attempt(key).begin()).status).toBe(422);
+  });
+
   test('copies of either request make one attempt, even where another would be allowed', async () => {
     const call = attempt(randomUUID(), { contract: { keyRetention: '24h' } });
     const copies = await Promise.all([call.ask(), call.ask(), call.ask()]);

@@ -1,5 +1,5 @@
 // What an earlier call of a tool with no rules holds, and how a model asks again on purpose, through every way in.
-import { protect } from 'onceward';
+import { protect, type Turn } from 'onceward';
 import { faults } from 'onceward/testing';
 import { handWritten } from '../support/agents/loops';
 import { call, inLoop, useOffice, WAYS, WRAPPED } from '../support/agents/office';
@@ -66,6 +66,19 @@ describe.each(WAYS)('%s', (_, way) => {
     expect(await chat('bob')(run, call('refund', { orderId: 7 }))).toEqual([{ made: '7' }]);
     expect(await chat(null)(run, call('refund', { orderId: 7 }))).toEqual([{ made: '7' }]);
     expect(made()).toEqual(['7', '8', '7', '7']);
+  });
+
+  test('an actor that is a session is the same person after they sign in again', async () => {
+    const { chat, post, made } = office.business(way);
+    office.provider.script(faults.dropReply());
+    const actors = [
+      { id: 'ada', iat: 1 },
+      { id: 'ada', iat: 2 },
+      { id: 'bob', iat: 2 },
+    ];
+    for (const actor of actors)
+      await chat(actor)({ tools: { refund: () => post(actor.id) } }, call('refund', { orderId: 7 }));
+    expect(made()).toEqual(['ada', 'bob']);
   });
 
   test('a success whose reply never arrived holds its actor after a reload, until a reply has said so', async () => {
@@ -237,6 +250,16 @@ describe('with rules', () => {
     expect(made()).toEqual(['next', 'next', 'buy']);
   });
 
+  test('a saved turn remembers that the model has looked', async () => {
+    const browser = ({ action }: { action: string }) => action;
+    const toolsOf = (turn: Turn) =>
+      protect(turn, { browser }, { browser: { read: ({ action }) => action === 'look' } });
+    const turn = business().chat().turn();
+    for (const action of ['next', 'look']) await toolsOf(turn).browser({ action });
+    const resumed = office.client.turn(JSON.parse(JSON.stringify(turn)));
+    expect(await toolsOf(resumed).browser({ action: 'next' })).toMatchObject(offer);
+  });
+
   test('a read rule that throws leaves the call guarded', async () => {
     const { chat, post, made } = business();
     const rules = { pay: { read: (input: { query: string }) => input.query.startsWith('select') } };
@@ -319,7 +342,7 @@ describe('identifiers in the ledger', () => {
     },
   );
 
-  test.each(['ada@example.com', 'ADA@example.com', '+44 20 7946 0958', '+442079460958'])(
+  test.each(['ada@example.com', 'ADA@example.com', '+44 20 7946 0958', '+442079460958', 'shop@example.com'])(
     'erasing %j reaches her operation and no other, with no subjects rule',
     async (subject) => {
       const { chat, post, tenant } = business();

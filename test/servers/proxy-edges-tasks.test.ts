@@ -121,7 +121,7 @@ function withTasks<Server extends { upstream(): Promise<Upstream> }>(
 describe.each([
   ['2025', serverOf2025],
   ['2026', serverOf2026 as unknown as typeof serverOf2025],
-])('a write that runs as a task of %s', (_year, serverOf) => {
+])('a write that runs as a task of %s', (year, serverOf) => {
   test('is processing until it has succeeded, and is begun once', async () => {
     const { server, made, statuses, launch } = withTasks(serverOf);
     const { begin, ask, refused } = await launch();
@@ -132,6 +132,7 @@ describe.each([
     await server.end(taskId, text('Ordered'));
     expect(await ask('tasks/get', { taskId })).toMatchObject({ result: { status: 'completed' } });
     expect(await statuses()).toEqual(['succeeded']);
+    if (year === '2025') await ask('tasks/result', { taskId });
     await begin('jam');
     await begin('jam');
     expect(made).toEqual(['tea', 'jam']);
@@ -176,6 +177,15 @@ describe.each([
     expect(await refused('some tea')).toMatchObject({ earlier: { result: { content: [{ text: 'Ordered' }] } } });
     expect(made).toEqual(['tea']);
   });
+});
+
+test('a task of 2025 whose status the host has had, but not its result, holds a rewording', async () => {
+  const { server, made, launch } = withTasks(serverOf2025);
+  const { begin, ask, refused } = await launch();
+  const taskId = await begin('tea');
+  await server.end(taskId, text('Ordered'));
+  await ask('tasks/get', { taskId });
+  expect([await refused('some tea'), made]).toMatchObject([{ reason: 'held' }, ['tea']]);
 });
 
 test('a task whose server ends with the proxy is in doubt', async () => {

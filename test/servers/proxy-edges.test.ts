@@ -40,6 +40,46 @@ describe('a result that the model never got', () => {
     expect(made).toEqual(['tea', 'jam']);
   });
 
+  test("is not an earlier one of the host's request, which goes on after a late call", async () => {
+    const { launch, made, holdNext } = scene();
+    const { call } = await launch();
+    const meta = { 'onceward/requestId': 1 };
+    await call('note', 'a', meta);
+    const release = holdNext();
+    const slow = call('order', 'tea', meta);
+    await until(() => made.length === 2).then(aWhile);
+    await call('order', 'some tea', meta);
+    release();
+    await slow;
+    await call('note', 'b', meta);
+    await call('order', 'jam', meta);
+    expect(made).toEqual(['a', 'tea', 'b', 'jam']);
+  });
+
+  test("leaves another tool's late call in the queue, where it is skipped if the slow one fails", async () => {
+    const { launch, made, holdNext } = scene();
+    const { call, host } = await launch();
+    const release = holdNext(new Error('No such item'));
+    const slow = call('order', 'tea');
+    await until(() => made.length === 1).then(aWhile);
+    const note = call('note', 'It was ordered');
+    await host.listTools().then(release);
+    await slow;
+    expect([answerIn(await note), made]).toMatchObject([{ reason: 'skipped' }, ['tea']]);
+  });
+
+  test('is not one that the model went on from, though the host cancels it when the run is stopped', async () => {
+    const { launch, made } = scene();
+    const { host, call } = await launch();
+    const send = jest.spyOn(host.transport!, 'send');
+    await call('order', 'tea');
+    await call('note', 'a');
+    const { id: requestId } = send.mock.calls[0]![0] as { id: number };
+    await host.notification({ method: 'notifications/cancelled', params: { requestId } });
+    await call('order', 'jam');
+    expect(made).toEqual(['tea', 'a', 'jam']);
+  });
+
   test('is one whose call the host cancels long after the answer, and that outlasts a restart', async () => {
     const { launch, made } = scene();
     const { host, call, close } = await launch();
@@ -134,6 +174,21 @@ describe.each<[string, Launch, Launch]>([
   });
 });
 
+test("a call that another account's server turned down does not hide this one's success", async () => {
+  const { launch, made, failNext } = scene();
+  const [live, staging] = [
+    await launch({ fingerprint: 'a' }),
+    await launch({ fingerprint: 'b', rules: { order: { noEffect: () => true } } }),
+  ];
+  await live.call('order', 'tea');
+  await aWhile();
+  const { again } = answerIn(await staging.call('order', 'tea'));
+  failNext('Not allowed');
+  await staging.host.callTool({ name: 'order', arguments: { item: 'tea', onceward_again: again } });
+  await aWhile();
+  expect([answerIn(await live.call('order', 'tea')), made.length]).toMatchObject([{ reason: 'held' }, 2]);
+});
+
 test("a doubt that was stored under the command's hash alone still holds", async () => {
   const { launch, made, ledger, tenant } = scene();
   const turn = ledger.turn({ tenant, conversationId: scoped('c'), requestId: randomUUID() });
@@ -148,7 +203,7 @@ describe.each(['during the call', 'as its result'])('a server that asks the user
   const modern = how === 'as its result';
   const form = {
     message: 'Sure?',
-    requestedSchema: { type: 'object', properties: { confirm: { type: 'boolean' } } },
+    requestedSchema: { type: 'object', properties: { confirm: { type: 'boolean' }, notify: { type: 'boolean' } } },
   } as const;
 
   async function asking(ifNo: (make: () => unknown) => string) {
@@ -186,6 +241,13 @@ describe.each(['during the call', 'as its result'])('a server that asks the user
     expect(await statuses()).not.toContain('succeeded');
     expect((await call('invoice', 'tea')).content).toEqual([{ type: 'text', text: 'Created' }]);
     expect(made).toEqual(['tea']);
+  });
+
+  test('and is told no to something else may have done its work, whatever it says', async () => {
+    const { call, user, statuses } = await asking((make) => (make(), 'Booking cancelled. Guest not notified.'));
+    user.mockReturnValue({ action: 'accept', content: { notify: false } });
+    await call('invoice', 'tea');
+    expect((await statuses()).at(-1)).toBe('errored');
   });
 
   test('may go ahead all the same, so a no alone does not let the call run again', async () => {

@@ -48,6 +48,12 @@ describe.each(ways)('%s', (_, way) => {
     expect(count()).toBe(4);
   });
 
+  test("a visitor's use of the ID does not join those who are signed in", async () => {
+    const { chat, count } = chats();
+    for (const actor of [undefined, 'ada', 'bob']) await chat(actor)('1');
+    expect(count()).toBe(3);
+  });
+
   test('with one actor it is a redelivery', async () => {
     const { chat, count } = chats();
     await chat('ada')('1');
@@ -57,7 +63,6 @@ describe.each(ways)('%s', (_, way) => {
   test.each([
     [undefined, undefined],
     ['ada', undefined],
-    [undefined, 'bob'],
   ])('with the actors %s and %s it is held, never "done", and the log names the cause', async (first, second) => {
     const { chat, count } = chats();
     await chat(first)('1');

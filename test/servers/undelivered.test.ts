@@ -90,6 +90,21 @@ describe('a model that numbers its calls call_0 in every step', () => {
     },
   );
 
+  test.each(SHAPES)(
+    'in a history of %s, an error does not vouch for the same call that then succeeded',
+    async (_, shape) => {
+      const { chat, post, made } = business();
+      office.provider.script(faults.status(429));
+      const [{ turn }, first] = [chat(), numbered('mail', { to, text: 'Hi' })];
+      const tools = (on: Turn) => protect(on, { mail: (_input: object) => post('mail').catch(String) });
+      const [dying, history] = [turn(), [...messages, ...shape(first)]];
+      await tools(dying).mail(first.input, { toolCallId: 'call_0', history: messages });
+      await tools(dying).mail(first.input, { toolCallId: 'call_0', history });
+      const answer = await tools(turn()).mail({ to, text: 'Hello' }, { toolCallId: 'call_0', history });
+      expect([answer, made()]).toMatchObject([refused, ['mail']]);
+    },
+  );
+
   describe.each(SHAPES)('in a history of %s, a result vouches', (_, shape) => {
     const first = numbered('mail', { to, text: 'Hi' });
     test.each([
@@ -216,6 +231,19 @@ describe('something else takes the place of a result', () => {
     await run(new Agent({ name: 'clerk', model, tools: forAgents.protect(chat().turn(), [own]) }), prompt);
     expect(shownByAgents(model)[1]).toMatchObject(count === 1 ? refused : { made: 'refund' });
     expect(made()).toHaveLength(count);
+  });
+
+  test('a guardrail that rejects by content does not close the tool to other calls', async () => {
+    const { chat, post, made } = business();
+    const check = async ({ output }: any) => ({
+      behavior: JSON.stringify(output).includes('sk-1') ? reject : { type: 'allow' },
+    });
+    const outputGuardrails: any = [{ type: 'tool_output', name: 'secrets', run: check }];
+    const execute = ({ orderId }: { orderId: number }) => post(`sk-${orderId}`);
+    const own = agentsTool({ name: 'refund', description: '', parameters, outputGuardrails, execute });
+    const model = agentsModel([...[1, 2, 2].map((orderId) => [call('refund', { orderId, reason: '' })]), 'Done.']);
+    await run(new Agent({ name: 'clerk', model, tools: forAgents.protect(chat().turn(), [own]) }), prompt);
+    expect(made()).toEqual(['sk-1', 'sk-2']);
   });
 
   test("a guardrail on an action's tool, so that the reply has not reported it", async () => {

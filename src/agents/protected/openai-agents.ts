@@ -9,7 +9,7 @@ import { asksInChat, type ApprovalOptions } from '../tools';
 import type { Turn } from '../turn';
 import type { Write } from '../write';
 import { CaughtError, throwIfCaught } from './openai-agents-errors';
-import { watchGuardrails } from './openai-agents-guardrails';
+import { pastGuardrails, watchGuardrails } from './openai-agents-guardrails';
 import { parseInput } from './openai-agents-input';
 
 /** The turn, or for an agent that outlives one request, a function that takes it from the run's context. */
@@ -83,6 +83,7 @@ function wrap<Context>(
         unwrap: originalOf,
         consent: chat?.consentFor(this, context, details.toolCall?.callId),
       });
+      if (called.kind === 'answered') return pastGuardrails(this, called.answer);
       return called.kind === 'threw' && called.error instanceof CaughtError ? called.error.output : outputOf(called);
     },
 

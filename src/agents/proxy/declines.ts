@@ -7,7 +7,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { dropOldest } from './drop-oldest';
 
-/** `declined` is a form that was turned down or dismissed. `answered` is one that was sent with a no in it. */
+/** `declined` is a form that was turned down or dismissed, or not confirmed. `answered` has a no to something else. */
 export type No = 'declined' | 'answered';
 
 /** One call or task that is at the server. */
@@ -18,12 +18,16 @@ export interface Watch {
 
 const MOST_KEPT = 100;
 
+const CONFIRMATION = /^(confirm(ed|ation)?|proceed|continue|sure|ok|answer)$/i;
+
 /** The weightiest no among replies, given as a list or as a call's `inputResponses`. */
 export function noIn(replies: unknown): No | undefined {
   const all = Object.values(Object(replies)).map((reply) => Object(reply) as { action?: unknown; content?: object });
   if (all.some(({ action }) => action === 'decline' || action === 'cancel')) return 'declined';
-  const values = all.flatMap(({ action, content }) => (action === 'accept' ? Object.values(content ?? {}) : []));
-  return values.some((value) => /^(false|no|cancel)$/i.test(String(value))) ? 'answered' : undefined;
+  const fields = all.flatMap(({ action, content }) => (action === 'accept' ? Object.entries(content ?? {}) : []));
+  const refused = fields.filter(([, value]) => /^(false|no|cancel)$/i.test(String(value)));
+  if (refused.some(([name]) => CONFIRMATION.test(name))) return 'declined';
+  return refused.length > 0 ? 'answered' : undefined;
 }
 
 /** A question names its task, but not its call. So one with no task counts for every call that is at the server. */

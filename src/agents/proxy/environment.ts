@@ -9,7 +9,7 @@ import { notRun, stateInWords } from '../tell';
 import type { Request } from './requests';
 
 const ELSEWHERE =
-  'That call went to a server with another environment, so its arguments and result are not shown. If that is another account, this was NOT done in this account.';
+  'That call went to a server with another environment, so its arguments and result are not shown. If that is another account, that call was NOT done in this account.';
 
 /** Whether an operation went to a server with this proxy's settings. It rejects if the ledger does not answer. */
 export async function isFromThisEnvironment(

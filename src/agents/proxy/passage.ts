@@ -89,13 +89,15 @@ export class Passage {
   }
 
   /** The ledger hears first, because the host's next call may follow at once. */
-  async #answerWithEnd({ id, params }: JSONRPCRequest, response: JSONRPCResponse): Promise<void> {
+  async #answerWithEnd({ id, method, params }: JSONRPCRequest, response: JSONRPCResponse): Promise<void> {
     const { host, requests, errors, tasks } = this.#parts;
     this.#endsOnTheirWay.add(id);
     const task = await answerInTime(0, tasks.noteEnd(params), () => undefined);
     const isWanted = this.#endsOnTheirWay.delete(id);
     const sent = host.post(response);
     if (!task?.outcome || !isWanted || !reachesModel(response)) return;
+    // In the older revision, a status says that there is a result and does not give it.
+    if (method === 'tasks/get' && !hasEnvelope(params) && task.outcome.status === 'succeeded') return;
     errors.noteDelivered(task.params, tell(task.outcome));
     requests.deliver(id, task.request, tell(task.outcome), sent);
   }

@@ -4,7 +4,7 @@ import type { Client } from '../../client/client';
 import type { Actor } from '../../domain/action/definition';
 import type { Status } from '../../domain/operation/outcome';
 import { hostIds, scoped, type Meta } from '../mcp-calls';
-import type { Earlier, TurnResult } from '../results';
+import type { Earlier, Told, TurnResult } from '../results';
 import type { Turn, TurnOptions } from '../turn';
 import { dropOldest } from './drop-oldest';
 
@@ -29,9 +29,8 @@ interface Current {
   request: Promise<Request>;
   /** The host's own ID for it, if it gave one. */
   named?: string;
-  unanswered: Set<RequestId>;
-  /** When its latest call arrived, on the monotonic clock. */
-  joinedAt: number;
+  /** Each call's tool, and when it arrived on the monotonic clock. */
+  unanswered: Map<RequestId, { tool: string; at: number }>;
 }
 
 interface Delivery {
@@ -39,7 +38,11 @@ interface Delivery {
   shown: Earlier[];
   /** Whether the answer was written out whole. */
   sent: Promise<boolean>;
+  /** The answer, unless it was a refusal. */
+  own?: Pick<Told, 'operationId' | 'status' | 'effect' | 'message'>;
   isReported?: boolean;
+  /** The model has made a call since. Some hosts cancel every call of a run that is stopped, answered or not. */
+  isRead?: boolean;
 }
 
 /** The calls of one response come within this time of each other. No model can read an error and answer it so soon. */
@@ -68,22 +71,26 @@ export class Requests {
   }
 
   /** The request of a call that has just arrived. It rejects if the ledger cannot be reached. */
-  join(id: RequestId, meta: Meta): Promise<Request> {
+  join(id: RequestId, tool: string, meta: Meta): Promise<Request> {
     const conversationId = scoped(this.#caller.credential, meta['onceward/conversationId']);
     const named = meta['onceward/requestId'] ?? undefined;
     let current = this.#current.get(conversationId);
     const now = performance.now();
     // A host that has given up on a slow call need not say so, and its model's next call may be that one in new words.
-    const isLate = current && current.unanswered.size > 0 && now - current.joinedAt > TOGETHER;
+    const latest = [...(current?.unanswered.values() ?? [])].findLast((call) => call.tool === tool);
+    const isLate = latest !== undefined && now - latest.at > TOGETHER;
     if (!current || current.named !== named || isLate) {
-      const request = this.#begin(conversationId, scoped(conversationId, named ?? randomUUID()), meta);
-      current = { request, named, unanswered: new Set(), joinedAt: now };
+      const goesOn = named !== undefined && current?.named === named;
+      const begun = this.#begin(conversationId, scoped(conversationId, named ?? randomUUID()), meta);
+      const request = goesOn ? begun.then((same) => this.#recall(same)) : begun;
+      current = { request, named, unanswered: new Map() };
       request.catch(() => this.#current.delete(conversationId));
       this.#current.set(conversationId, current);
       dropOldest(this.#current, MOST_KEPT);
     }
-    current.unanswered.add(id);
-    current.joinedAt = now;
+    // A call that comes while others are unanswered may be of the same response as those that were answered.
+    if (current.unanswered.size === 0 && !isLate) this.#noteRead(conversationId);
+    current.unanswered.set(id, { tool, at: now });
     return current.request;
   }
 
@@ -109,8 +116,8 @@ export class Requests {
       if (unanswered.has(id)) this.#current.delete(conversationId);
     }
     const delivery = this.#delivered.get(id);
+    if (!delivery || delivery.isRead) return;
     this.#delivered.delete(id);
-    if (!delivery) return;
     this.#current.delete(delivery.request.options.conversationId);
     // A host that could not read the answer cancels only when its own time is up.
     if (delivery.isReported) this.#reported = this.#reported.then(() => this.#retract(delivery)).catch(() => {});
@@ -124,7 +131,12 @@ export class Requests {
       const { operationId, status, effect, otherEnvironment } = one as Earlier;
       return [{ operationId, status, effect, otherEnvironment }];
     });
-    this.#delivered.set(id, { request, shown, sent });
+    const { operationId, status, effect } = answer as Told;
+    const own = operationId === undefined ? undefined : { operationId, status, effect, message: '' };
+    this.#delivered.set(id, { request, shown, own, sent });
+    // A late call may have begun a new turn for this request meanwhile.
+    const current = this.#current.get(request.options.conversationId);
+    void current?.request.then((latest) => latest !== request && this.#recall(latest, [id])).catch(() => {});
     dropOldest(this.#delivered, MOST_KEPT);
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => void this.report(), CROSSING).unref();
@@ -138,6 +150,20 @@ export class Requests {
       .then(() => Promise.all(due.map((delivery) => this.#report(delivery))))
       .then(() => {});
     return this.#reported;
+  }
+
+  #noteRead(conversationId: string): void {
+    for (const delivery of this.#delivered.values()) {
+      if (delivery.request.options.conversationId === conversationId) delivery.isRead = true;
+    }
+  }
+
+  /** Gives a new turn the answers that the host has had in the same request. */
+  #recall(request: Request, ids = [...this.#delivered.keys()]): Request {
+    const deliveries = ids.flatMap((id) => this.#delivered.get(id) ?? []);
+    const same = deliveries.filter((one) => one.request.options.requestId === request.options.requestId);
+    request.turn.recall(same.flatMap(({ own }) => own ?? []));
+    return request;
   }
 
   async #report({ request: { client, options }, shown, sent }: Delivery): Promise<void> {

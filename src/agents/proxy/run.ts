@@ -27,9 +27,11 @@ export function resultOf({ response, ending, no }: Heard, tool: string, input: u
   const { result } = response;
   if (!no || taskIdIn(result) !== undefined) return result;
   const complaint = complaintIn({ result }, input);
-  if (complaint?.kind !== 'cut_off' && saysNotDone(text, tool)) throw new NoEffectError(text);
+  const isDenied = complaint?.kind !== 'cut_off' && saysNotDone(text, tool);
+  // After a no to "notify the guest?", the words "Booking cancelled. Guest not notified" tell of work that was done.
+  if (isDenied && no === 'declined') throw new NoEffectError(text);
   // These words must read as an unclear error.
-  if (no === 'declined' && !complaint) throw new Error('The user left a question from the server open');
+  if ((isDenied || no === 'declined') && !complaint) throw new Error('The user left a question from the server open');
   return result;
 }
 

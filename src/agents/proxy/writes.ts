@@ -101,7 +101,7 @@ export class Writes {
       const reply = Object(call.params.inputResponses).onceward;
       return asked ? applyReply(asked.question, reply, write, joined) : write.run(joined);
     };
-    let answer = await inTime(requests.join(id, meta.data).then(run, () => notRun()));
+    let answer = await inTime(requests.join(id, params.name, meta.data).then(run, () => notRun()));
 
     const question = !asked && !signal.aborted && this.#questionFor(call, answer, write);
     if (question && request) {

@@ -24,7 +24,7 @@ export interface Found {
 const ID_FIELD = /(^|_)(id|uuid|guid)s?$|_(number|num|no)s?$/;
 const PHONE_FIELD =
   /(^to|(^|_)(recipient|phone|telephone|tel|mobile|cell|fax|sms|whatsapp|msisdn))(_?number)?s?$|^numbers?$/;
-/** Every call of a tool has the same sender, which says nothing of what one of them is about. */
+/** Every call of a tool has the same sender, which says nothing of what one of them is about. It can still be erased. */
 const SENDER_FIELD = /^(from|sender|reply_?to|return_path)(_|$)/;
 /** A model may make these up anew for each try, so that two tries would seem to be about different things. */
 const MADE_UP_FIELD =
@@ -55,33 +55,33 @@ export function identifiersIn(input: unknown): Found {
     identifiers.set(`${field}:${value}`, { field, value, ...(others.length > 0 && { others }) });
   }
 
-  function read(value: string | number, name: string): void {
+  function read(value: string | number, name: string, isSender: boolean): void {
     const text = String(value);
     // A number in `to` is more likely a time.
     const phone = phoneIn(text, PHONE_FIELD.test(name) && (typeof value === 'string' || name !== 'to'));
     const found = phone ? [phone] : addressesIn(text);
     for (const address of found) {
       if (addresses.size < MOST_ADDRESSES) addresses.add(address);
-      if (hasRoom()) add([phone ? phone.slice(-PHONE_DIGITS) : address], phone ? '+' : '@');
+      if (hasRoom() && !isSender) add([phone ? phone.slice(-PHONE_DIGITS) : address], phone ? '+' : '@');
     }
-    if (found.length > 0 || !ID_FIELD.test(name)) return;
+    if (found.length > 0 || isSender || !ID_FIELD.test(name)) return;
     for (const id of THOUSANDS.test(text) ? [text] : text.split(',')) if (hasRoom()) add(spellingsOf(id));
   }
 
-  function visit(node: unknown, name: string): void {
-    if (typeof node === 'string' || typeof node === 'number') return read(node, name);
+  function visit(node: unknown, name: string, isSender: boolean): void {
+    if (typeof node === 'string' || typeof node === 'number') return read(node, name, isSender);
     if (typeof node !== 'object' || node === null) return;
-    if (Array.isArray(node)) return node.forEach((item) => visit(item, name));
+    if (Array.isArray(node)) return node.forEach((item) => visit(item, name, isSender));
     for (const key of Object.keys(node)) {
       const inner = snakeCase(key);
-      if (SENDER_FIELD.test(inner) || (ID_FIELD.test(inner) && MADE_UP_FIELD.test(inner))) continue;
+      if (ID_FIELD.test(inner) && MADE_UP_FIELD.test(inner)) continue;
       path.push(inner);
-      visit((node as Record<string, unknown>)[key], inner);
+      visit((node as Record<string, unknown>)[key], inner, isSender || SENDER_FIELD.test(inner));
       path.pop();
     }
   }
 
-  visit(input, '');
+  visit(input, '', false);
   return { identifiers: [...identifiers.values()], addresses: [...addresses] };
 }
 

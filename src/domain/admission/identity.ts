@@ -40,7 +40,7 @@ export class Identity {
 
   /** One actor's calls of one tool. */
   actor(target: string, actor: unknown): string {
-    return this.#hash('actor', target, actor);
+    return this.#hash('actor', target, personIn(actor));
   }
 
   /** An identifier as it is stored. The hash of its value is also its search term. */
@@ -62,6 +62,15 @@ export class Identity {
     const text = stringify(parts);
     return createHmac('sha256', this.#secret).update(text).digest('hex').slice(0, 32);
   }
+}
+
+/** An actor may be a whole session, whose other fields change at each sign-in. Over HTTP it is a token and a user. */
+function personIn(actor: unknown): unknown {
+  if (typeof actor !== 'object' || actor === null) return actor;
+  const { id, userId, sub, token, user } = actor as Record<string, unknown>;
+  if (typeof token === 'string' && user !== undefined) return [token, personIn(user)];
+  const name = id ?? userId ?? sub;
+  return typeof name === 'string' || typeof name === 'number' ? String(name) : actor;
 }
 
 /** Whether a call has an operation's arguments, or other arguments that parse to its payload. */

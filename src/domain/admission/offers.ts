@@ -22,7 +22,9 @@ export function findOffer<Operation extends Known>(
   const recent = speakers(onTarget.filter((one) => one.summary.callerOnly && isRecent(one, request, turn)));
   const writesSince = (earlier: Known): Later[] => successesAfter(earlier, recent, request, turn);
   const identical = recent.filter((one) => asksTheSame(one, call));
-  const last = identical.findLast(({ summary }) => summary.attempts > 0 || isAccepted(summary));
+  // Behind the proxy, a later one that came to nothing may have gone to another account.
+  const success = turn.proxy && identical.findLast(({ summary }) => isAccepted(summary));
+  const last = success || identical.findLast(({ summary }) => summary.attempts > 0 || isAccepted(summary));
 
   if (last && isAccepted(last.summary)) {
     // Behind the proxy, the user may have spoken since the host was given the result.

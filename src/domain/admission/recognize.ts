@@ -19,8 +19,9 @@ export function recognize<Operation extends Known>(
   const keyed = underKey(operations, call.actionKey);
   // Nobody can retry a wrapped tool's failure, so its key must be free for the next call.
   const isKeyFree = call.turn && keyed && (keyed.summary.withdrawnIn || isToolSetback(keyed));
+  const named = underKey(operations, call.callerKey);
   const found =
-    underKey(operations, call.callerKey) ??
+    (named?.summary.status === 'errored' ? undefined : named) ??
     inRequest(operations, call) ??
     (isKeyFree ? undefined : keyed) ??
     underAnotherName(operations, call) ??

@@ -10,7 +10,7 @@ export interface Asker {
 
 /** Whether two uses of one request ID are two requests. */
 export function areTwoRequests(first: Asker, later: Asker): boolean {
-  if (!first.conversation || !first.actorHash || !later.actorHash) return false;
+  if (!first.conversation || !later.actorHash) return false;
   return first.conversation !== later.conversation && first.actorHash !== later.actorHash;
 }
 

@@ -47,6 +47,9 @@ from onceward.operations where person_since is not null;
 
 // Processes of 0.2 go on running against this schema during a deploy, so it only adds, and new columns may be null.
 export const identifiers = `
+-- At once, so that a deadlock with a process of 0.2 does not come after the slow part.
+lock table onceward.turns, onceward.operations, onceward.events in access exclusive mode;
+
 alter table onceward.operations
   -- The keyed hashes of a wrapped tool's identifiers, each as value:field.
   add column about text[],

@@ -110,7 +110,7 @@ export function useOffice(servers: Servers) {
         statuses: async () =>
           (await office.client.list({ tenant, limit: 200 })).operations.map(({ status }) => status).reverse(),
         paged: async () => (await office.client.inbox({ tenant })).operations.length,
-        chat(actor: string | null = 'ada') {
+        chat(actor: Ids['actor'] | null = 'ada') {
           const conversationId = randomUUID();
           const idsOf = (message = 'first'): Ids => ({
             tenant,
