@@ -31,12 +31,15 @@ describe('what is an identifier', () => {
     expect(valuesIn(input)).toEqual(['1', '2', '3', '4']);
   });
 
-  test.each(['from', 'replyTo', 'reply_to', 'sender', 'fromEmail'])('the sender in %s is left out', (field) => {
-    expect(identifiersIn({ [field]: { email: 'shop@example.com', id: 7 } })).toEqual({
-      identifiers: [],
-      addresses: [],
-    });
-  });
+  test.each(['from', 'replyTo', 'reply_to', 'sender', 'fromEmail'])(
+    'the sender in %s is only an address to erase',
+    (field) => {
+      expect(identifiersIn({ [field]: { email: 'shop@example.com', id: 7 } })).toEqual({
+        identifiers: [],
+        addresses: ['shop@example.com'],
+      });
+    },
+  );
 
   test.each(['requestId', 'idempotency_key', 'nonce', 'transactionId', 'externalId', 'client_order_id', 'trace_id'])(
     'so is %s, which a model may make up',
