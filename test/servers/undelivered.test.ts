@@ -250,7 +250,8 @@ describe('something else takes the place of a result', () => {
     const { chat, tenant, made } = business();
     const { turn } = chat();
     const action = fakeAction({ url: office.provider.url, contract: 'none', name: 'refund' });
-    for (const one of [turn(), turn('Try again')]) {
+    for (const message of ['Refund it', 'Try again']) {
+      const one = turn(message);
       const tools = forAgents
         .oncewardTools(one, [action])
         .map((tool): any => ({ ...tool, outputGuardrails: [guardrail(reject)] }));
