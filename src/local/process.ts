@@ -32,6 +32,8 @@ interface Launch extends Pick<SpawnOptions, 'uid' | 'gid' | 'env'> {
 }
 
 const START_TIMEOUT = 120_000;
+/** The line that says why. A long stack follows it. */
+const GO_CRASH = /^(panic|fatal error): /;
 
 // The server gets a process group of its own, so Ctrl-C does not reach it before its users have finished. A watcher in
 // that group signals the group when our end of the pipe closes, which a `kill -9` of this process also does. So no
@@ -39,7 +41,7 @@ const START_TIMEOUT = 120_000;
 const STOP_WITH_PARENT = 'exec 9<&0; ( (read _ <&9; kill -s "$0" 0) & ); exec "$@" </dev/null 9<&-';
 
 /** Starts a server that lives no longer than this process, and waits until it is ready. */
-export async function launch(options: Launch): Promise<Omit<Server, 'port'>> {
+export async function launch(options: Launch, tries = 3): Promise<Omit<Server, 'port'>> {
   const { name, command, log, ready, stopSignal, descriptors = [], ...identity } = options;
   const output = openSync(log, 'w', 0o600);
   const child = spawn('/bin/sh', ['-c', STOP_WITH_PARENT, stopSignal, ...command], {
@@ -63,8 +65,11 @@ export async function launch(options: Launch): Promise<Omit<Server, 'port'>> {
   while (!ready.test(readFileSync(log, 'utf8'))) {
     if (!running || performance.now() > deadline) {
       await stop();
-      const endOfLog = readFileSync(log, 'utf8').trim().split('\n').slice(-3).join(' ');
-      throw new Error(`${name} did not start: ${endOfLog}`);
+      const lines = readFileSync(log, 'utf8').trim().split('\n');
+      const crash = lines.find((line) => GO_CRASH.test(line));
+      // Temporal picks ports for itself some time before it binds them, and crashes if one is taken meanwhile.
+      if (crash && tries > 1) return launch(options, tries - 1);
+      throw new Error(`${name} did not start: ${crash ?? lines.slice(-3).join(' ')}`);
     }
     await sleep(25);
   }
