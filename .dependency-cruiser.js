@@ -1,32 +1,22 @@
-/** What each folder of src/ may import, besides itself. src/index.ts is the entry point and belongs to none. */
-const LAYERS = {
-  domain: [],
-  local: ['domain'],
-  providers: ['domain'],
-  ledger: ['domain'],
-  telemetry: ['domain', 'ledger'],
-  attempts: ['domain', 'ledger', 'telemetry'],
-  activities: ['domain', 'ledger', 'attempts', 'workflows'],
-  client: ['domain', 'ledger', 'telemetry', 'attempts', 'workflows', 'commands', 'agents'],
-  commands: ['domain', 'ledger', 'client'],
-  agents: ['domain', 'ledger', 'attempts', 'client', 'commands'],
-  workers: ['domain', 'ledger', 'attempts', 'workflows', 'activities', 'client'],
-  server: ['domain', 'client', 'commands', 'agents'],
-  testing: ['domain', 'local', 'ledger', 'attempts', 'workflows', 'client', 'workers', 'providers'],
-};
+/** The folders of src/, lowest first. Each may import those before it, and none after. */
+const ORDER = [
+  ...['domain', 'ledger', 'telemetry', 'engine', 'queries', 'commands', 'agents', 'workflows', 'client'],
+  ...['activities', 'workers', 'server', 'providers', 'local', 'testing', 'index', 'cli'],
+];
 
 const rule = (name, from, to) => ({ name, severity: 'error', from, to });
 const atRunTime = { dependencyTypesNot: ['type-only'] };
 
 module.exports = {
   forbidden: [
-    ...Object.entries(LAYERS).map(([folder, allowed]) =>
+    ...ORDER.map((folder, index) =>
       rule(
-        `${folder}-imports`,
+        `${folder}-imports-nothing-above`,
         { path: `^src/${folder}/` },
-        { path: '^src/', pathNot: `^src/(${[folder, ...allowed].join('|')})/` },
+        { path: '^src/', pathNot: `^src/(${ORDER.slice(0, index + 1).join('|')})\\b` },
       ),
     ),
+    rule('stands-on-domain', { path: '^src/(providers|local)/' }, { path: '^src/', pathNot: '^src/($1|domain)/' }),
     rule(
       'workflows-import-only-types',
       { path: '^src/workflows/' },
@@ -38,11 +28,10 @@ module.exports = {
       { path: '^src/workflows/', ...atRunTime },
     ),
     rule(
-      'client-only-hands-out-turns-and-commands',
-      { path: '^src/client/', pathNot: '^src/client/client.ts$' },
-      { path: '^src/(agents|commands)/' },
+      'only-temporals-side-knows-it',
+      { path: '^src/(ledger|telemetry|engine|queries|commands|agents|server)/' },
+      { path: 'node_modules/@temporalio/' },
     ),
-    rule('attempts-know-no-temporal', { path: '^src/attempts/' }, { path: 'node_modules/@temporalio/' }),
     rule(
       'domain-does-no-io',
       { path: '^src/domain/' },
@@ -50,11 +39,11 @@ module.exports = {
     ),
     rule(
       'client-loads-no-worker',
-      { path: '^src/(client|commands|agents)/' },
+      { path: '^src/client/' },
       { path: 'node_modules/@temporalio/worker/', ...atRunTime },
     ),
     rule('src-stands-alone', { path: '^src/' }, { path: '^(test|bench|examples|scripts)/' }),
-    rule('no-cycles', { path: '^src/' }, { circular: true, viaOnly: atRunTime }),
+    rule('no-cycles', { path: '^src/' }, { circular: true }),
     rule(
       'no-undeclared-packages',
       { path: '^src/' },

@@ -1,4 +1,4 @@
-import { protect } from '../../dist/agents/ai.js';
+import { protect } from '../../dist/agents/ai/index.js';
 import { createClient } from '../../dist/index.js';
 import { TENANT } from './onceward.js';
 import { defineActions, send } from './provider.js';

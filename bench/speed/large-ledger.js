@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { createClient } from '../../dist/index.js';
 import { catchUpBatch } from '../../dist/ledger/derived/catch-up.js';
-import { leaseDue } from '../../dist/ledger/due.js';
+import { leaseDue } from '../../dist/ledger/jobs/due.js';
 import { Ledger } from '../../dist/ledger/ledger.js';
 import { faults } from '../../dist/testing/index.js';
 import { connect, TENANT } from '../contenders/onceward.js';

@@ -1,8 +1,8 @@
-import type { Bookmark, Dependencies } from '../attempts/context';
-import { record, type Recorded } from '../attempts/record';
+import type { Bookmark, Dependencies } from '../engine/attempts/dependencies';
+import { record, type Recorded } from '../engine/attempts/record';
 import { invalid } from '../domain/errors';
 import { decisionFields, toReconcile } from '../domain/fields';
-import { dropWakeup } from '../ledger/due';
+import { dropWakeup } from '../ledger/jobs/due';
 
 /** Puts signalled decisions through the ledger's rules, then records what the passing of time has made true. */
 export async function advance(deps: Dependencies, bookmark: Bookmark, decisions: unknown[]): Promise<Recorded> {

@@ -1,8 +1,8 @@
 import { Context } from '@temporalio/activity';
-import type { Bookmark, Dependencies } from '../attempts/context';
-import { execute } from '../attempts/execute';
-import { lookup } from '../attempts/lookup';
-import { readFull } from '../ledger/requests';
+import type { Bookmark, Dependencies } from '../engine/attempts/dependencies';
+import { execute } from '../engine/attempts/execute';
+import { lookup } from '../engine/attempts/lookup';
+import { readFull } from '../ledger/operations/requests';
 import type { Activities, Progress } from '../workflows/protocol';
 import { advance } from './advance';
 import { toProgress } from './progress';

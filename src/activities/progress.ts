@@ -1,5 +1,5 @@
-import type { Bookmark, Dependencies } from '../attempts/context';
-import type { Recorded } from '../attempts/record';
+import type { Bookmark, Dependencies } from '../engine/attempts/dependencies';
+import type { Recorded } from '../engine/attempts/record';
 import type { Progress } from '../workflows/protocol';
 
 /** What the workflow is told after a step. */

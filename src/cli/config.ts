@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Option } from 'commander';
-import type { Rule } from '../agents/tool-rules';
+import type { Rule } from '../agents/tools/rules';
 import { messageOf } from '../domain/errors';
 import type { WorkerOptions } from '../workers';
 

@@ -8,8 +8,8 @@ export function addMigrate(program: Command): void {
     .action(async () => {
       requireDatabase();
       const { resolveSettings } = await import('../client/settings');
-      const { Database } = await import('../ledger/database');
-      const { migrate } = await import('../ledger/migrate');
+      const { Database } = await import('../ledger/connection/database');
+      const { migrate } = await import('../ledger/migrations/migrate');
       const database = new Database(resolveSettings({}).databaseUrl);
       await migrate(database).finally(() => database.close());
       console.log("The ledger's schema is up to date.");

@@ -60,9 +60,9 @@ async function serve(command: string[], options: Options): Promise<void> {
   const environment = { ...process.env };
   const config = await readConfig({ config: file });
   const settings = await settingsOf(config);
-  const { HostTransport } = await import('../agents/proxy/stdio');
-  const { McpProxy } = await import('../agents/proxy/proxy');
-  const { upstreamCommand, upstreamUrl } = await import('../agents/proxy/upstream');
+  const { HostTransport } = await import('../agents/mcp/proxy/stdio');
+  const { McpProxy } = await import('../agents/mcp/proxy/proxy');
+  const { upstreamCommand, upstreamUrl } = await import('../agents/mcp/proxy/upstream');
 
   const host = new HostTransport(process.stdin, protocol);
   const upstream = url === undefined ? upstreamCommand(command, environment, settings.databaseUrl) : upstreamUrl(url);

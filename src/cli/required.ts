@@ -8,7 +8,7 @@ export const hasDatabase = (config: ClientOptions): boolean =>
   Boolean(config.databaseUrl || process.env.DATABASE_URL?.trim());
 
 export async function hasTemporal(config: ClientOptions): Promise<boolean> {
-  const { readProfile } = await import('../client/temporal-settings');
+  const { readProfile } = await import('../client/temporal/settings');
   return Boolean((config.temporal && config.temporal.address) || readProfile().address);
 }
 

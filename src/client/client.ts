@@ -19,26 +19,26 @@ import type { ReviewRequest } from '../commands/request';
 import { resume, type Resumed, type ResumeRequest } from '../commands/resume';
 import { retry, type RetryRequest } from '../commands/retry';
 import { unsubscribe, type Unsubscribed, type UnsubscribeRequest } from '../commands/unsubscribe';
-import { give, type Verb } from '../commands/verb';
+import { runCommand, type CommandSpec } from '../commands/command';
 import { byAnyName, namesOf, type Action } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
 import { OncewardError, parse } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
 import type { Outcome } from '../domain/operation/outcome';
-import { outcomeOf } from '../ledger/read';
-import { ProxyRecords } from '../agents/proxy/records';
-import { RemoteCalls } from '../agents/remote-calls';
-import { Turn, type TurnOptions } from '../agents/turn';
-import { waitField } from './call';
-import { closeContext, find, openContext, type Context, type OperationRef } from './context';
-import { inbox, nextInInbox, type Inbox, type InboxRequest, type NextRequest, type Waiting } from './inbox';
-import * as inspect from './inspect';
-import { list, type ListRequest, type Page } from './list';
-import { overview, type Overview, type OverviewRequest } from './overview';
-import { related, type Related } from './related';
-import { verify, type Verified, type VerifyRequest } from './verify';
+import { outcomeOf } from '../ledger/operations/read';
+import { ProxyRecords } from '../agents/mcp/proxy/records';
+import { RemoteCalls } from '../agents/tools/remote-calls';
+import { Turn, type TurnOptions } from '../agents/turns/turn';
+import { waitField } from '../engine/admission/call';
+import { closeContext, find, openContext, type Context, type OperationRef } from '../engine/context';
+import { inbox, nextInInbox, type Inbox, type InboxRequest, type NextRequest, type Waiting } from '../queries/inbox';
+import * as inspect from '../queries/inspect';
+import { list, type ListRequest, type Page } from '../queries/list';
+import { overview, type Overview, type OverviewRequest } from '../queries/overview';
+import { related, type Related } from '../queries/related';
+import { verify, type Verified, type VerifyRequest } from '../queries/verify';
 import { resolveSettings, type ClientOptions } from './settings';
-import { settle } from './settle';
+import { runUntilRest } from '../engine/run';
 import { submit, type RunRequest, type SubmitRequest } from './submit';
 import { logActivity } from '../telemetry/log';
 import { Metrics } from '../telemetry/metrics';
@@ -113,7 +113,7 @@ export class Client {
     if (action && !namesOf(action).includes(row.action)) {
       throw new OncewardError('invalid_input', `The action of ${row.id} is ${row.action}, not ${action.name}.`);
     }
-    return outcomeOf(await settle(this.#context, row, { wait, action }));
+    return outcomeOf(await runUntilRest(this.#context, row, { wait, action }));
   }
 
   /** The outcome with its frozen request. */
@@ -162,12 +162,12 @@ export class Client {
   }
 
   /** @internal Any command, for the ways in that are made from the list of them. */
-  give<Schema extends z.ZodObject, Result extends Answer>(
-    verb: Verb<Schema, Result>,
+  runCommand<Schema extends z.ZodObject, Result extends Answer>(
+    verb: CommandSpec<Schema, Result>,
     request: unknown,
     confinedTo?: string,
   ): Promise<Result> {
-    return give(this.#context, verb, request, confinedTo);
+    return runCommand(this.#context, verb, request, confinedTo);
   }
 
   /**
@@ -177,44 +177,44 @@ export class Client {
    * const { change, message } = await client.approve({ tenant: 'acme', operationId, by: 'ada' });
    */
   approve(request: ReviewRequest): Promise<Answered> {
-    return this.give(approve, request);
+    return this.runCommand(approve, request);
   }
 
   /** Closes an operation that awaits approval, with nothing sent. */
   deny(request: ReviewRequest): Promise<Answered> {
-    return this.give(deny, request);
+    return this.runCommand(deny, request);
   }
 
   /** Stops further attempts, a retry's too. The status becomes `cancelled` only if nothing can have happened. */
   cancel(request: CancelRequest): Promise<Answered> {
-    return this.give(cancel, request);
+    return this.runCommand(cancel, request);
   }
 
   /** Makes a failed operation's one successor, however often it is called. That awaits approval if it may be a duplicate. */
   retry(request: RetryRequest): Promise<Answered> {
-    return this.give(retry, request);
+    return this.runCommand(retry, request);
   }
 
   /** Records an operator's decision. One that the rules refuse throws `conflict`. */
   reconcile(request: ReconcileRequest): Promise<Answered> {
-    return this.give(reconcile, request);
+    return this.runCommand(reconcile, request);
   }
 
   /** Records an object that an operator found, whatever the status. It is flagged if that is a surprise. */
   reportObject(request: ReportObjectRequest): Promise<Answered> {
-    return this.give(reportObject, request);
+    return this.runCommand(reportObject, request);
   }
 
   /** Clears the flag that the operator saw. It undoes nothing at the provider. */
   clearFlag(request: ClearFlagRequest): Promise<Answered> {
-    return this.give(clearFlag, request);
+    return this.runCommand(clearFlag, request);
   }
 
   /** Records a provider's word that it happened, such as a webhook. Safe to repeat, in any order. */
   confirm(request: ConfirmRequest): Promise<Answered>;
   confirm(request: ConfirmRequest | ConfirmObjectRequest): Promise<Answered | Kept>;
   confirm(request: ConfirmRequest | ConfirmObjectRequest): Promise<Answered | Kept> {
-    return this.give(confirm, request);
+    return this.runCommand(confirm, request);
   }
 
   /**
@@ -226,47 +226,47 @@ export class Client {
   reportFailure(request: FailureRequest): Promise<Answered>;
   reportFailure(request: FailureRequest | FailObjectRequest): Promise<Answered | Kept>;
   reportFailure(request: FailureRequest | FailObjectRequest): Promise<Answered | Kept> {
-    return this.give(reportFailure, request);
+    return this.runCommand(reportFailure, request);
   }
 
   /** Says that the user has been told how it ended, so that asking for the same again is a second wish. */
   markReported(request: ReportedRequest): Promise<Reported> {
-    return this.give(markReported, request);
+    return this.runCommand(markReported, request);
   }
 
   /** Has open operations looked up again, and resent under the same key where that is still safe. */
   recheck(request: RecheckRequest): Promise<Rechecked> {
-    return this.give(recheck, request);
+    return this.runCommand(recheck, request);
   }
 
   /** Approves, denies or rechecks up to 500 operations. Each has its own result, and one that fails stops no other. */
   batch(request: BatchRequest): Promise<Batched> {
-    return this.give(batch, request);
+    return this.runCommand(batch, request);
   }
 
   /** Stops new attempts of an action, and spends none. Lookups and attempts in flight go on. */
   pause(request: PauseRequest): Promise<Paused> {
-    return this.give(pause, request);
+    return this.runCommand(pause, request);
   }
 
   /** Lifts the pause of exactly this action and tenant, and wakes what waited on it. */
   resume(request: ResumeRequest): Promise<Resumed> {
-    return this.give(resume, request);
+    return this.runCommand(resume, request);
   }
 
   /** Removes personal data from closed operations, and reports those that it had to leave. */
   erase(request: EraseRequest): Promise<Erased> {
-    return this.give(erase, request);
+    return this.runCommand(erase, request);
   }
 
   /** `erase` for everything that closed long enough ago. */
   prune(request: PruneRequest): Promise<Erased> {
-    return this.give(prune, request);
+    return this.runCommand(prune, request);
   }
 
   /** Stops queueing for a hook that no worker has any more, and drops its undelivered notices. */
   unsubscribe(request: UnsubscribeRequest): Promise<Unsubscribed> {
-    return this.give(unsubscribe, request);
+    return this.runCommand(unsubscribe, request);
   }
 
   /** Refolds every operation's events and compares them with its stored state. It changes nothing. */

@@ -1,7 +1,7 @@
 import pino, { type Logger } from 'pino';
 import { z } from 'zod';
 import { OncewardError, parse } from '../domain/errors';
-import { resolveTemporal, type TemporalOptions, type TemporalSettings } from './temporal-settings';
+import { resolveTemporal, type TemporalOptions, type TemporalSettings } from './temporal/settings';
 
 export type { TemporalOptions };
 

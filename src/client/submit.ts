@@ -1,21 +1,21 @@
 import type { Span } from '@opentelemetry/api';
 import type { ClientBase } from 'pg';
 import { z } from 'zod';
-import { currentWire } from '../attempts/outgoing';
+import { currentWire } from '../engine/wire/outgoing';
 import type { Action } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
 import { fateOfCall } from '../domain/ending/judge';
 import { OncewardError, parse } from '../domain/errors';
 import { name, operationId } from '../domain/fields';
 import type { Outcome } from '../domain/operation/outcome';
-import type { Admitted } from '../ledger/admit';
-import { queryable } from '../ledger/database';
-import { outcomeOf } from '../ledger/read';
+import type { Admitted } from '../ledger/admission/admit';
+import { queryable } from '../ledger/connection/database';
+import { outcomeOf } from '../ledger/operations/read';
 import { attributes, inSpan } from '../telemetry/span';
-import { accept } from './accept';
-import { freeze, originFields, waitField, type Origin } from './call';
-import type { Context } from './context';
-import { runsInline, settle } from './settle';
+import { admitCall } from '../engine/admission/accept';
+import { freeze, originFields, waitField, type Origin } from '../engine/admission/call';
+import type { Context } from '../engine/context';
+import { runsInline, runUntilRest } from '../engine/run';
 
 export interface SubmitRequest<Input = unknown> extends Origin {
   /**
@@ -89,7 +89,7 @@ async function acceptAndWait(
   }
 
   const sendsNow = !tx && runsInline(context, action, patience);
-  const admitted = await accept(context, call, { key, after, tx: tx && queryable(tx), sendsNow });
+  const admitted = await admitCall(context, call, { key, after, tx: tx && queryable(tx), sendsNow });
   // Only a call in a turn can be held or skipped.
   const { kind, operation } = admitted as Extract<Admitted, { operation: unknown }>;
 
@@ -100,7 +100,7 @@ async function acceptAndWait(
     throw new OncewardError('conflict', message, { operationId: operation.id });
   }
   // Until the caller's transaction commits, nobody else can see the operation.
-  const settled = await settle(context, operation, {
+  const settled = await runUntilRest(context, operation, {
     wait: patience,
     action,
     isNew: kind === 'new' && !tx,

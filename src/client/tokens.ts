@@ -5,7 +5,7 @@ import { operationId, typedName } from '../domain/fields';
 import type { Ledger } from '../ledger/ledger';
 import * as stored from '../ledger/tokens';
 import type { Role, Token } from '../ledger/tokens';
-import type { OperationRef } from './context';
+import type { OperationRef } from '../engine/context';
 
 export type { Role, Token };
 

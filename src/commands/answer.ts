@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Intervention } from '../client/intervene';
+import type { Intervention } from '../engine/intervene';
 import type { Event } from '../domain/operation/events';
 import { STATUSES, type Cause, type Outcome } from '../domain/operation/outcome';
 import type { Waiting } from '../domain/operation/waiting';

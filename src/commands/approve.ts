@@ -1,10 +1,10 @@
-import { intervene } from '../client/intervene';
+import { intervene } from '../engine/intervene';
 import { inWords } from '../domain/operation/in-words';
 import { answeredSchema, whatChanged } from './answer';
 import { reviewSchema } from './request';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
-export const approve = defineVerb({
+export const approve = defineCommand({
   name: 'approve',
   summary: 'Let an operation that awaits approval run, with exactly its payload',
   role: 'operator',

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import type { Context } from '../client/context';
-import { filterFields } from '../client/list';
+import type { Context } from '../engine/context';
+import { filterFields } from '../queries/list';
 import { messageOf, OncewardError, type ErrorCode } from '../domain/errors';
 import { operationId } from '../domain/fields';
 import { answerSchema, CHANGES, count, NOTHING_RECORDED, type Answer, type Change } from './answer';
@@ -9,7 +9,7 @@ import { approve } from './approve';
 import { deny } from './deny';
 import { recheck } from './recheck';
 import { basedOn, reviewSchema } from './request';
-import { defineVerb, give, type Verb } from './verb';
+import { defineCommand, runCommand, type CommandSpec } from './command';
 
 export const BATCH_LIMIT = 500;
 
@@ -61,7 +61,7 @@ const schema = z.strictObject({
 
 type Request = z.output<typeof schema>;
 
-export const batch = defineVerb({
+export const batch = defineCommand({
   name: 'batch',
   summary: `Approve, deny or recheck up to ${BATCH_LIMIT} operations, each with its own result`,
   role: 'operator',
@@ -94,9 +94,9 @@ async function giveOne(context: Context, request: Request, operationId: string):
   if (!row || (tenant !== undefined && row.tenant !== tenant)) {
     throw new OncewardError('not_found', `${NOTHING_RECORDED} There is no such operation.`);
   }
-  const verb: Verb = COMMANDS[command];
+  const verb: CommandSpec = COMMANDS[command];
   const fields = { tenant: row.tenant, operationId, by, basedOn, ...(verb.schema.shape.reason && { reason }) };
-  const { change, message, attention } = await give(context, verb, fields);
+  const { change, message, attention } = await runCommand(context, verb, fields);
   return { operationId, change, message, attention };
 }
 

@@ -1,14 +1,14 @@
-import { find, type Context, type OperationRef } from '../client/context';
-import { intervene } from '../client/intervene';
-import { latestOf, ofSameWish, speakerOf } from '../domain/admission/generations';
+import { find, type Context, type OperationRef } from '../engine/context';
+import { intervene } from '../engine/intervene';
+import { latestOf, ofSameWish, decidingGeneration } from '../domain/admission/generations';
 import type { Duration } from '../domain/duration';
 import type { CommandOf } from '../domain/operation/commands';
 import { inWords } from '../domain/operation/in-words';
 import { isUnderWay, type Outcome } from '../domain/operation/outcome';
-import { outcomeOf, type OperationRow } from '../ledger/read';
+import { outcomeOf, type OperationRow } from '../ledger/operations/read';
 import { answeredSchema, whatChanged, type Answered } from './answer';
 import { reviewSchema, type BasedOn } from './request';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 export interface CancelRequest extends OperationRef, BasedOn {
   /** Who is doing this, for the timeline. */
@@ -19,7 +19,7 @@ export interface CancelRequest extends OperationRef, BasedOn {
   wait?: Duration;
 }
 
-export const cancel = defineVerb({
+export const cancel = defineCommand({
   name: 'cancel',
   summary: "Stop further attempts, a retry's too",
   role: 'agent',
@@ -47,8 +47,8 @@ export async function cancelLatest(
 
   let { outcome } = done;
   if (latest.generation > 0) {
-    const speaker = speakerOf(await generations(), intent) as OperationRow;
-    outcome = outcomeOf(await find(context, { ...ref, operationId: speaker.id }));
+    const deciding = decidingGeneration(await generations(), intent) as OperationRow;
+    outcome = outcomeOf(await find(context, { ...ref, operationId: deciding.id }));
   }
   const { change, message } = whatChanged(done, {
     noun: 'cancellation',

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import type { OperationRef } from '../client/context';
-import { refSchema } from '../client/inspect';
-import { intervene } from '../client/intervene';
+import type { OperationRef } from '../engine/context';
+import { refSchema } from '../queries/inspect';
+import { intervene } from '../engine/intervene';
 import { author, reason } from '../domain/fields';
 import { inWords } from '../domain/operation/in-words';
 import { answeredSchema, whatChanged } from './answer';
 import { basedOn, type BasedOn } from './request';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 export interface ClearFlagRequest extends OperationRef, BasedOn {
   /** The flag that the operator saw, from `explain`. If another has been raised since, the call is refused. */
@@ -17,7 +17,7 @@ export interface ClearFlagRequest extends OperationRef, BasedOn {
   reason: string;
 }
 
-export const clearFlag = defineVerb({
+export const clearFlag = defineCommand({
   name: 'clearFlag',
   summary: 'Clear the flag that you saw, once things are right at the provider',
   role: 'operator',

@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import type { Intervention } from '../client/intervene';
-import { deliver } from '../client/late';
+import type { Intervention } from '../engine/intervene';
+import { deliver } from '../engine/late';
 import { toReportedSuccess } from '../domain/action/receipt';
 import { inWords } from '../domain/operation/in-words';
 import { NOTHING_RECORDED, type Answer, type Answered } from './answer';
 import { kept, knownAlready, lateAnswerSchema, subjectSchema } from './late-word';
 import type { ByObject, ByOperation, Kept } from './late-word';
 import { warnIfShared } from './shared-object';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 interface Confirmation {
   /** What callers get. It is checked against the action's `output`. */
@@ -17,7 +17,7 @@ interface Confirmation {
 export interface ConfirmRequest extends ByOperation, Confirmation {}
 export interface ConfirmObjectRequest extends ByObject, Confirmation {}
 
-export const confirm = defineVerb({
+export const confirm = defineCommand({
   name: 'confirm',
   summary: "Record a provider's late word that it happened, such as a webhook",
   // A confirmation settles doubt and lets waiting operations run, so an agent must not be able to give one.

@@ -1,10 +1,10 @@
-import { intervene } from '../client/intervene';
+import { intervene } from '../engine/intervene';
 import { inWords } from '../domain/operation/in-words';
 import { answeredSchema, whatChanged } from './answer';
 import { reviewSchema } from './request';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
-export const deny = defineVerb({
+export const deny = defineCommand({
   name: 'deny',
   summary: 'Close an operation that awaits approval, with nothing sent',
   role: 'operator',

@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { find, type Context, type OperationRef } from '../client/context';
-import { eraseOrSchedule, type ErasureReport } from '../client/erasure';
+import { find, type Context, type OperationRef } from '../engine/context';
+import { eraseOrSchedule, type ErasureReport } from '../engine/erasure';
 import { operationId, typedName } from '../domain/fields';
 import { STATUSES } from '../domain/operation/outcome';
 import { subjectsToErase } from '../domain/subject';
-import { generationsOf, operationsOf } from '../ledger/erase';
+import { generationsOf, operationsOf } from '../ledger/erasure/erase';
 import { answerSchema, count, type Answer } from './answer';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 /** An operation with all of its generations, or every operation that named the subject. */
 export type EraseRequest = OperationRef | { tenant: string; subject: string };
@@ -38,7 +38,7 @@ const schema = z
   })
   .refine(({ operationId, subject }) => !operationId !== !subject, 'must name either an operation or a subject');
 
-export const erase = defineVerb({
+export const erase = defineCommand({
   name: 'erase',
   summary: "Remove an operation's or a subject's personal data, for good",
   role: 'operator',

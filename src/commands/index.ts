@@ -15,10 +15,10 @@ import { reportObject } from './report-object';
 import { resume } from './resume';
 import { retry } from './retry';
 import { unsubscribe } from './unsubscribe';
-import type { Verb } from './verb';
+import type { CommandSpec } from './command';
 
 /** Every command, in the order of `onceward --help`. A new one needs its file, a place here, and a method of the client. */
-export const VERBS: readonly Verb[] = [
+export const VERBS: readonly CommandSpec[] = [
   approve,
   deny,
   cancel,

@@ -1,8 +1,8 @@
 // What `confirm` and `reportFailure` share. Both record a provider's later report of an object, such as a webhook.
 import { z } from 'zod';
-import type { OperationRef } from '../client/context';
-import type { Intervention } from '../client/intervene';
-import type { Subject } from '../client/late';
+import type { OperationRef } from '../engine/context';
+import type { Intervention } from '../engine/intervene';
+import type { Subject } from '../engine/late';
 import { objectId, operationId, typedName } from '../domain/fields';
 import { answeredSchema, answerSchema, NOTHING_RECORDED, type Answer } from './answer';
 import { basedOn, type BasedOn } from './request';

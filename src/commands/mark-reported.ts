@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { find, type OperationRef } from '../client/context';
-import { refSchema } from '../client/inspect';
+import { find, type OperationRef } from '../engine/context';
+import { refSchema } from '../queries/inspect';
 import { inWords } from '../domain/operation/in-words';
 import { isUnderWay, STATUSES, type Status } from '../domain/operation/outcome';
-import { outcomeOf } from '../ledger/read';
-import { isReported } from '../ledger/reported';
-import { report } from '../ledger/turns';
+import { outcomeOf } from '../ledger/operations/read';
+import { isReported } from '../ledger/turns/reported';
+import { report } from '../ledger/turns/turns';
 import { answeredSchema, NOTHING_RECORDED, type Answered } from './answer';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 export interface ReportedRequest extends OperationRef {
   /** The status that the user was told. If it has changed since, nothing is marked. The default is the present status. */
@@ -20,7 +20,7 @@ export interface Reported extends Answered {
 }
 
 /** Does for one operation what `finish` does for a turn: a later call on the same target is then no longer held. */
-export const markReported = defineVerb({
+export const markReported = defineCommand({
   name: 'markReported',
   summary: 'Say that the user has been told how it ended, which lifts its hold',
   // Whoever may finish a turn may say this too.

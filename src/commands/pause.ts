@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { OncewardError } from '../domain/errors';
 import { author, typedName } from '../domain/fields';
-import type { Queryable } from '../ledger/database';
-import { addPause, isUsed, readPauses, recentActions, type Pause, type Scope } from '../ledger/pauses';
+import type { Queryable } from '../ledger/connection/database';
+import { addPause, isUsed, readPauses, recentActions, type Pause, type Scope } from '../ledger/limits/pauses';
 import { answerSchema, NOTHING_RECORDED, type Answer } from './answer';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 export type { Pause, Scope };
 
@@ -40,7 +40,7 @@ export const describeCalls = ({ callerOnly }: Pause): string =>
     ? 'New calls are turned away and do not run. None is kept for later: the caller must make it again.'
     : 'New requests wait, and are not sent.';
 
-export const pause = defineVerb({
+export const pause = defineCommand({
   name: 'pause',
   summary: 'Stop new attempts of an action, without spending any',
   role: 'operator',

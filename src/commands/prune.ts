@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { filterFields } from '../client/list';
-import { eraseOrSchedule, type ErasureReport } from '../client/erasure';
+import { filterFields } from '../queries/list';
+import { eraseOrSchedule, type ErasureReport } from '../engine/erasure';
 import { UNREPORTED_WINDOW } from '../domain/admission/turn';
 import { duration, type Duration } from '../domain/duration';
-import { closedBy, openSince } from '../ledger/erase';
-import { readClock } from '../ledger/history';
-import { pruneTurns } from '../ledger/prune-turns';
+import { closedBy, openSince } from '../ledger/erasure/erase';
+import { readClock } from '../ledger/operations/history';
+import { pruneTurns } from '../ledger/erasure/prune-turns';
 import { erasedSchema, sumUp, type Erased } from './erase';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 export interface PruneRequest {
   /** How long ago an operation must have closed. */
@@ -26,7 +26,7 @@ const olderThan = z
   .pipe(duration)
   .describe('How long ago they must have closed, such as 90d');
 
-export const prune = defineVerb({
+export const prune = defineCommand({
   name: 'prune',
   summary: 'Remove personal data from operations that closed long ago, for good',
   // It can run for longer than a request may last, and one mistyped age would erase a tenant's whole history.

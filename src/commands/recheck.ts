@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { z } from 'zod';
-import { find, type Context, type OperationRef } from '../client/context';
-import { checkNames, describeNoSuch, filterFields, type ListFilter } from '../client/list';
+import { find, type Context, type OperationRef } from '../engine/context';
+import { checkNames, describeNoSuch, filterFields, type ListFilter } from '../queries/list';
 import { OncewardError } from '../domain/errors';
 import { author, operationId } from '../domain/fields';
 import { whyNoRecheck } from '../domain/operation/allowed';
@@ -10,15 +10,15 @@ import type { CommandOf } from '../domain/operation/commands';
 import { fold } from '../domain/operation/evolve';
 import { inWords } from '../domain/operation/in-words';
 import { isClosed } from '../domain/operation/outcome';
-import type { Filter } from '../ledger/list';
-import { openOperations, wake, type OpenRow } from '../ledger/open';
-import { outcomeOf } from '../ledger/read';
-import { countRechecked } from '../ledger/rechecked';
-import { readStored } from '../ledger/stored';
-import { write } from '../ledger/write';
+import type { Filter } from '../ledger/lists/list';
+import { openOperations, wake, type OpenRow } from '../ledger/operations/open';
+import { outcomeOf } from '../ledger/operations/read';
+import { countRechecked } from '../ledger/lists/rechecked';
+import { readStored } from '../ledger/operations/stored';
+import { write } from '../ledger/operations/write';
 import { answerSchema, count, NOTHING_RECORDED, type Answer } from './answer';
 import { basedOn, type BasedOn } from './request';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 /** Leaves most of the pool to the process's other work. */
 const CONCURRENCY = 5;
@@ -53,7 +53,7 @@ const ONLY_LOOKED_UP = 'will be looked up again, and not sent again';
 /** A recheck that finds nothing to do, this soon after its author's last, is a double click. */
 const DOUBLE_CLICK = 10_000;
 
-export const recheck = defineVerb({
+export const recheck = defineCommand({
   name: 'recheck',
   summary: 'Look up again, and resend under the same key only where that is safe',
   role: 'operator',

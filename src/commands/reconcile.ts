@@ -1,6 +1,6 @@
-import type { OperationRef } from '../client/context';
-import { refSchema } from '../client/inspect';
-import { actionOf, intervene } from '../client/intervene';
+import type { OperationRef } from '../engine/context';
+import { refSchema } from '../queries/inspect';
+import { actionOf, intervene } from '../engine/intervene';
 import { duration, type Duration } from '../domain/duration';
 import { decisionFields, toReconcile } from '../domain/fields';
 import type { Decision } from '../domain/operation/events';
@@ -9,7 +9,7 @@ import type { Outcome, Status } from '../domain/operation/outcome';
 import { answeredSchema, whatChanged } from './answer';
 import { basedOn, type BasedOn } from './request';
 import { warnIfShared } from './shared-object';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 export interface ReconcileRequest extends OperationRef, BasedOn {
   /** The latest attempt, as the operator saw it. The decision covers all earlier ones. */
@@ -36,7 +36,7 @@ const AIMS: Record<Decision, Status[]> = {
   abandon: ['abandoned'],
 };
 
-export const reconcile = defineVerb({
+export const reconcile = defineCommand({
   name: 'reconcile',
   summary: 'Settle an operation that is in doubt',
   role: 'operator',

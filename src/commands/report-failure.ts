@@ -1,5 +1,5 @@
-import type { Intervention } from '../client/intervene';
-import { deliver } from '../client/late';
+import type { Intervention } from '../engine/intervene';
+import { deliver } from '../engine/late';
 import { toIdentifier } from '../domain/action/receipt';
 import { reason } from '../domain/fields';
 import { fold } from '../domain/operation/evolve';
@@ -7,7 +7,7 @@ import { inWords } from '../domain/operation/in-words';
 import type { Answer, Answered } from './answer';
 import { kept, knownAlready, lateAnswerSchema, subjectSchema } from './late-word';
 import type { ByObject, ByOperation, Kept } from './late-word';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 interface Failure {
   /** Why it failed, in words that the user may be told. */
@@ -17,7 +17,7 @@ interface Failure {
 export interface FailureRequest extends ByOperation, Failure {}
 export interface FailObjectRequest extends ByObject, Failure {}
 
-export const reportFailure = defineVerb({
+export const reportFailure = defineCommand({
   name: 'reportFailure',
   summary: "Record a provider's late word that it failed, even after a success",
   // A failure can be retried, so an agent that could report one could have anything done twice.

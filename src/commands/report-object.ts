@@ -1,14 +1,14 @@
 import { z } from 'zod';
-import type { OperationRef } from '../client/context';
-import { refSchema } from '../client/inspect';
-import { actionOf, intervene } from '../client/intervene';
+import type { OperationRef } from '../engine/context';
+import { refSchema } from '../queries/inspect';
+import { actionOf, intervene } from '../engine/intervene';
 import { toReportedSuccess } from '../domain/action/receipt';
 import { author, objectId, reason } from '../domain/fields';
 import { inWords } from '../domain/operation/in-words';
 import { answeredSchema, whatChanged } from './answer';
 import { basedOn } from './request';
 import { warnIfShared } from './shared-object';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 export interface ReportObjectRequest extends OperationRef {
   /** Who is doing this, for the timeline. */
@@ -24,7 +24,7 @@ export interface ReportObjectRequest extends OperationRef {
 }
 
 /** The rules never refuse it: an object that exists must be recorded, whatever has been decided meanwhile. */
-export const reportObject = defineVerb({
+export const reportObject = defineCommand({
   name: 'reportObject',
   summary: "Record an object that you found at the provider, whatever the operation's status",
   role: 'operator',

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import type { OperationRef } from '../client/context';
-import { refSchema } from '../client/inspect';
+import type { OperationRef } from '../engine/context';
+import { refSchema } from '../queries/inspect';
 import { duration, type Duration } from '../domain/duration';
 import { OncewardError } from '../domain/errors';
 import { author, reason } from '../domain/fields';

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { OncewardError } from '../domain/errors';
 import { author } from '../domain/fields';
-import type { Queryable } from '../ledger/database';
-import { openOperations, wake } from '../ledger/open';
-import { readPauses, removePause, type Pause, type Scope } from '../ledger/pauses';
+import type { Queryable } from '../ledger/connection/database';
+import { openOperations, wake } from '../ledger/operations/open';
+import { readPauses, removePause, type Pause, type Scope } from '../ledger/limits/pauses';
 import { answerSchema, count, type Answer } from './answer';
 import { describeTenants, pauseSchema, scopeSchema } from './pause';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 export interface ResumeRequest extends Scope {
   /** Who is resuming it, for the log. */
@@ -22,7 +22,7 @@ export interface Resumed extends Answer {
   stillPaused: Pause[];
 }
 
-export const resume = defineVerb({
+export const resume = defineCommand({
   name: 'resume',
   summary: 'Lift the pause of exactly this action and tenant',
   role: 'operator',

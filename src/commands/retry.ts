@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { find, owned, type Context, type OperationRef } from '../client/context';
-import { refSchema } from '../client/inspect';
-import { settle, startWorkflow } from '../client/settle';
+import { find, owned, type Context, type OperationRef } from '../engine/context';
+import { refSchema } from '../queries/inspect';
+import { runUntilRest, startWorkflow } from '../engine/run';
 import type { Actor } from '../domain/action/definition';
-import { ofSameWish, speakerOf } from '../domain/admission/generations';
+import { ofSameWish, decidingGeneration } from '../domain/admission/generations';
 import { chooseQueue } from '../domain/admission/retry';
 import type { Duration } from '../domain/duration';
 import { author } from '../domain/fields';
@@ -11,14 +11,14 @@ import type { Claimed } from '../domain/operation/events';
 import { fold } from '../domain/operation/evolve';
 import { inWords } from '../domain/operation/in-words';
 import type { Outcome } from '../domain/operation/outcome';
-import { admit, type Admitted, type Draft } from '../ledger/admit';
-import { readHistory } from '../ledger/history';
-import { outcomeOf } from '../ledger/read';
-import { readFull, type Envelope, type FullRow, type IntactRow } from '../ledger/requests';
-import { queuesServing } from '../ledger/workers';
+import { admit, type Admitted, type Draft } from '../ledger/admission/admit';
+import { readHistory } from '../ledger/operations/history';
+import { outcomeOf } from '../ledger/operations/read';
+import { readFull, type Envelope, type FullRow, type IntactRow } from '../ledger/operations/requests';
+import { queuesServing } from '../ledger/jobs/workers';
 import { answeredSchema, whatChanged, type Answered } from './answer';
 import { basedOn, wait, type BasedOn } from './request';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 export interface RetryRequest extends OperationRef, BasedOn {
   /** Who asks, for the successor's timeline. */
@@ -43,7 +43,7 @@ const schema = refSchema.extend({
 const ADMISSION_TIMEOUT = 20_000;
 
 /** The successor has the same frozen request, with its own ID and provider key. */
-export const retry = defineVerb({
+export const retry = defineCommand({
   name: 'retry',
   summary: 'Send a failed operation again, as its one successor',
   role: 'agent',
@@ -82,7 +82,7 @@ async function run(
   if (isNew) await startWorkflow(context, operation.id, 0, draft.taskQueue);
 
   const successor = isNew ? operation : await find(context, { ...ref, operationId: operation.id });
-  const outcome = outcomeOf(wait > 0 ? await settle(context, successor, { wait }) : successor, !isNew);
+  const outcome = outcomeOf(wait > 0 ? await runUntilRest(context, successor, { wait }) : successor, !isNew);
   const history = await readHistory(ledger.database, successor.id);
   const { change, message } = whatChanged(
     { outcome, history, added: isNew ? history : [] },
@@ -104,7 +104,7 @@ async function successorOf(context: Context, failed: FullRow, claim: Claimed, by
     (failed.after ?? []).map(async (operationId) => {
       const named = await find(context, { tenant: failed.tenant, operationId });
       const generations = ofSameWish(await ledger.read.byIntent(named.intent), named);
-      return speakerOf(generations, named.intent)?.id ?? operationId;
+      return decidingGeneration(generations, named.intent)?.id ?? operationId;
     }),
   );
   const schema = failed.schemaHash ?? undefined;

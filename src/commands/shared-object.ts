@@ -1,5 +1,5 @@
-import type { Context, OperationRef } from '../client/context';
-import { list, type ListRequest, type Page } from '../client/list';
+import type { Context, OperationRef } from '../engine/context';
+import { list, type ListRequest, type Page } from '../queries/list';
 import type { Answered } from './answer';
 
 /** Another of the tenant's operations that has this object. Its ID may then have been copied from the wrong row. */

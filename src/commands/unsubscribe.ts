@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { OncewardError } from '../domain/errors';
 import type { Notice } from '../domain/operation/outcome';
-import { readSubscriptions, unsubscribe as endSubscription } from '../ledger/notices';
+import { readSubscriptions, unsubscribe as endSubscription } from '../ledger/jobs/notices';
 import { answerSchema, count, type Answer } from './answer';
-import { defineVerb } from './verb';
+import { defineCommand } from './command';
 
 export interface UnsubscribeRequest {
   /** The hook that was removed: `settled` for `onSettled`, or `needs_person` for `onNeedsPerson`. */
@@ -16,7 +16,7 @@ export interface Unsubscribed extends Answer {
 }
 
 /** This cannot be automatic, because a worker without a hook cannot tell whether another worker has one. */
-export const unsubscribe = defineVerb({
+export const unsubscribe = defineCommand({
   name: 'unsubscribe',
   summary: 'Stop queueing for a hook that was removed, and drop its undelivered notices',
   // It is part of a deploy, and is about the caller's own task queue.

@@ -6,12 +6,12 @@ import type { Event } from '../domain/operation/events';
 import { Identity } from '../domain/admission/identity';
 import type { Summary } from '../domain/operation/outcome';
 import type { State } from '../domain/operation/state';
-import { ClockEstimate } from './clock';
-import { Database } from './database';
-import { EvidenceLog } from './evidence';
-import { migrate, requireCurrentSchema } from './migrate';
-import { createReader, type Reader } from './read';
-import { Waiters } from './wait';
+import { ClockEstimate } from './connection/clock';
+import { Database } from './connection/database';
+import { EvidenceLog } from './operations/evidence';
+import { migrate, requireCurrentSchema } from './migrations/migrate';
+import { createReader, type Reader } from './operations/read';
+import { Waiters } from './operations/wait';
 
 /** Events that this process has appended. */
 export interface Change {

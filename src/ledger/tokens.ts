@@ -1,5 +1,5 @@
-import { batched } from './batch';
-import type { Queryable } from './database';
+import { batched } from './connection/batch';
+import type { Queryable } from './connection/database';
 
 export const ROLES = ['agent', 'operator'] as const;
 export type Role = (typeof ROLES)[number];

@@ -1,6 +1,6 @@
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { Hono } from 'hono';
-import { createMcpServer } from '../agents/mcp';
+import { createMcpServer } from '../agents/mcp/server';
 import { authenticate, tenantOf } from './access';
 import { actionRoutes } from './api/actions';
 import { attemptRoutes } from './api/attempts';

@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { Gauges, Group } from '../ledger/gauges';
+import type { Gauges, Group } from '../ledger/lists/gauges';
 
 /** Counts by action, then by one more label. */
 export type Tally = Map<string, Record<string, number>>;

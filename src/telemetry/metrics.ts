@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { messageOf } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
 import { isClosed } from '../domain/operation/outcome';
-import { readGauges } from '../ledger/gauges';
+import { readGauges } from '../ledger/lists/gauges';
 import type { Change, Ledger } from '../ledger/ledger';
 import type { Exposition, Tallies, Tally } from './exposition';
 

@@ -1,8 +1,8 @@
-import type { Context } from '../client/context';
+import type { Context } from '../engine/context';
 import { applyCommands } from '../domain/operation/apply';
 import type { Transition } from '../domain/operation/decide';
-import { readStored } from '../ledger/stored';
-import { write } from '../ledger/write';
+import { readStored } from '../ledger/operations/stored';
+import { write } from '../ledger/operations/write';
 import { until } from './until';
 
 /** Moves the provider's own clock forward. */

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { TestWorkflowEnvironment } from '@temporalio/testing';
 import pino, { type Logger } from 'pino';
-import { openContext } from '../client/context';
+import { openContext } from '../engine/context';
 import {
   checkOptions,
   requireTemporal,
@@ -9,9 +9,9 @@ import {
   type SettingsWithTemporal,
   type TemporalOptions,
 } from '../client/settings';
-import { connectionOptions } from '../client/temporal-settings';
+import { connectionOptions } from '../client/temporal/settings';
 import { messageOf, OncewardError } from '../domain/errors';
-import { explainFailure, INSUFFICIENT_PRIVILEGE } from '../ledger/failure';
+import { explainFailure, INSUFFICIENT_PRIVILEGE } from '../ledger/connection/failure';
 import type { Worker, WorkerOptions } from '../workers/worker';
 import { Clock, type AdvanceSandbox } from './clock';
 import { createDatabase } from '../local/database';

@@ -1,17 +1,17 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TIMED_OUT } from '../attempts/deadline';
-import type { Won } from '../attempts/fence';
-import { executeWhenRoom } from '../attempts/queued';
-import { Background } from '../client/background';
-import type { Context } from '../client/context';
-import { readWitness, witness } from '../client/witness';
+import { TIMED_OUT } from '../engine/deadline';
+import type { Fenced } from '../engine/attempts/fence';
+import { executeWhenRoom } from '../engine/limits/queued';
+import { Background } from '../engine/background';
+import type { Context } from '../engine/context';
+import { readWitness, witness } from '../engine/workflow-checks';
 import { namesOf, type Action } from '../domain/action/definition';
 import { messageOf } from '../domain/errors';
 import { rateAllowsAt } from '../domain/operation/permits';
-import { keyOf, readUsage, scopeOf, type LimitScope } from '../ledger/permits';
-import { leaseNext, readQueues, type Queue } from '../ledger/queued';
-import { releaseLease } from '../ledger/takeover';
+import { keyOf, readUsage, scopeOf, type LimitScope } from '../ledger/limits/permits';
+import { leaseNext, readQueues, type Queue } from '../ledger/jobs/queued';
+import { releaseLease } from '../ledger/jobs/takeover';
 
 /** The most operations of one lane that a worker holds ready for the fence. */
 const MOST_IN_HAND = 10;
@@ -103,7 +103,7 @@ export class Dispatcher {
     // Only the workflow can show that the ledger was restored, so nothing is sent unless Temporal answers.
     const workflow = await readWitness(context, operationId, PATIENCE);
     if (!workflow) return false;
-    const maySend = async (won: Won): Promise<boolean> => {
+    const maySend = async (won: Fenced): Promise<boolean> => {
       onWon();
       // The inline caller that made it may still be waiting, or have died, and has started none.
       return workflow.exists || witness(context, won, false);

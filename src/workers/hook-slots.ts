@@ -1,4 +1,4 @@
-import type { Quota } from '../ledger/notices';
+import type { Quota } from '../ledger/jobs/notices';
 
 /** How many calls one tenant may have under way, and how many that are not yet slow all tenants may have together. */
 const SLOTS = 50;

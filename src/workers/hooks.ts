@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
-import { TIMED_OUT, within } from '../attempts/deadline';
-import type { Context } from '../client/context';
-import { toOperation, type Operation } from '../client/inspect';
-import { checkResult } from '../client/result';
+import { TIMED_OUT, within } from '../engine/deadline';
+import type { Context } from '../engine/context';
+import { toOperation, type Operation } from '../queries/inspect';
+import { checkResult } from '../engine/result';
 import { messageOf, parse } from '../domain/errors';
 import { isClosed, needsPerson, type Notice } from '../domain/operation/outcome';
 import {
@@ -13,8 +13,8 @@ import {
   subscribe,
   tenantsWithDueNotices,
   type LeasedNotice,
-} from '../ledger/notices';
-import { readFull } from '../ledger/requests';
+} from '../ledger/jobs/notices';
+import { readFull } from '../ledger/operations/requests';
 import { runChore } from './chore';
 import { HookSlots } from './hook-slots';
 

@@ -1,6 +1,6 @@
-import type { Dependencies } from '../attempts/context';
-import type { Context } from '../client/context';
-import { announce, markStopped, WORKER_LEASE, type Presence } from '../ledger/workers';
+import type { Dependencies } from '../engine/attempts/dependencies';
+import type { Context } from '../engine/context';
+import { announce, markStopped, WORKER_LEASE, type Presence } from '../ledger/jobs/workers';
 
 export interface Registration {
   /** A chore: renews the worker's rows when they are a third of the way to lapsing. */

@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
-import type { Context } from '../client/context';
+import type { Context } from '../engine/context';
 import { detectLostClose } from '../domain/operation/restore';
-import { leaseDue, type Due } from '../ledger/due';
-import { write } from '../ledger/write';
+import { leaseDue, type Due } from '../ledger/jobs/due';
+import { write } from '../ledger/operations/write';
 import type { Takeover } from './takeover';
 
 const BATCH = 50;

@@ -1,8 +1,8 @@
-import type { Dependencies } from '../attempts/context';
-import { takeStep } from '../attempts/step';
-import type { Context } from '../client/context';
+import type { Dependencies } from '../engine/attempts/dependencies';
+import { takeStep } from '../engine/step';
+import type { Context } from '../engine/context';
 import { fingerprintOf } from '../domain/action/fingerprint';
-import { leaseMisplaced, releaseLease } from '../ledger/takeover';
+import { leaseMisplaced, releaseLease } from '../ledger/jobs/takeover';
 
 /** The steps that a worker takes over at one time. */
 const SLOTS = 50;

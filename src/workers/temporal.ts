@@ -3,7 +3,7 @@ import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/wo
 import type { Logger } from 'pino';
 import { WORKFLOW_TASK_SLOTS } from '../activities';
 import type { SettingsWithTemporal } from '../client/settings';
-import { connectionOptions } from '../client/temporal-settings';
+import { connectionOptions } from '../client/temporal/settings';
 import { MAX_TIMEOUT } from '../domain/action/checks';
 import { messageOf, OncewardError } from '../domain/errors';
 import type { Activities } from '../workflows/protocol';

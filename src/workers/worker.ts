@@ -1,9 +1,9 @@
 import { createActivities } from '../activities';
-import { keepUp } from '../client/catch-up';
+import { keepUp } from '../queries/catch-up';
 import { Client } from '../client/client';
-import { closeContext, openContext } from '../client/context';
-import { applyMissedReports } from '../client/late';
-import { eraseRequested } from '../client/erasure';
+import { closeContext, openContext } from '../engine/context';
+import { applyMissedReports } from '../engine/late';
+import { eraseRequested } from '../engine/erasure';
 import { requireTemporal, resolveSettings, type ClientOptions } from '../client/settings';
 import { byAnyName, type Action } from '../domain/action/definition';
 import { runChore } from './chore';

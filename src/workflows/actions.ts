@@ -1,7 +1,7 @@
 // `onceward/workflow`. It runs in the application's own workflows, so it may import nothing from Node.
 import { CancellationScope, CancelledFailure, isCancellation, proxyActivities } from '@temporalio/workflow';
 import type { z } from 'zod';
-import type { Origin } from '../client/call';
+import type { Origin } from '../engine/admission/call';
 import type { SubmitRequest } from '../client/submit';
 import type { Action } from '../domain/action/definition';
 import type { Outcome } from '../domain/operation/outcome';

@@ -1,5 +1,5 @@
 // All that Temporal ever holds of an operation: IDs, counts and steps.
-import type { Bookmark } from '../attempts/context';
+import type { Bookmark } from '../engine/attempts/dependencies';
 import type { Mark } from '../domain/operation/restore';
 
 export type { Bookmark };

@@ -1,7 +1,7 @@
 // Reads the ledger's tables, a page at a time. Asking the client about each of a hundred thousand would take minutes.
 import type { Pool } from 'pg';
 import { toOutcome, type Summary } from '../../src/domain/operation/outcome';
-import { EVENTS, toEvents, type StoredEvent } from '../../src/ledger/history';
+import { EVENTS, toEvents, type StoredEvent } from '../../src/ledger/operations/history';
 import type { Intent } from './intents';
 import type { Entry } from './records';
 import { wishOf } from './user';

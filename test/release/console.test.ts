@@ -7,7 +7,7 @@ import type { Page } from 'playwright-core';
 import { createClient, NoEffectError } from 'onceward';
 import { startSocketProxy } from 'onceward/testing';
 import { callTool, defineTool } from '../support/call-tool';
-import { McpProxy } from '../../src/agents/proxy/proxy';
+import { McpProxy } from '../../src/agents/mcp/proxy/proxy';
 import { signInLink } from '../../src/server/console/session';
 import { createShop } from '../support/agents/shop';
 import { banner, click, decide, email, pathOf, press, scripted, text, unfold, useConsole } from '../support/console';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { NoEffectError, protect } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
-import { Workflows } from '../../src/client/workflows';
+import { Workflows } from '../../src/client/temporal/workflows';
 import { backUp } from '../support/backup';
 import { startCommand } from '../support/command';
 import { eventTypes, quickRetry, ref, request, until, useFixtures, workflowEnd } from '../support/core';

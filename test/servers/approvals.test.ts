@@ -6,7 +6,7 @@ import type { Turn, TurnOptions } from 'onceward';
 import * as forAi from 'onceward/ai';
 import * as forAgents from 'onceward/openai-agents';
 import { faults } from 'onceward/testing';
-import { createMcpServer } from '../../src/agents/mcp';
+import { createMcpServer } from '../../src/agents/mcp/server';
 import { agentsChat, AI_CHATS, aiChat, CHATS, langChainChat, type Chat, type Setup } from '../support/agents/chats';
 import { callOf, useDesk } from '../support/agents/desk';
 import { agentsModel, SDKS } from '../support/agents/models';

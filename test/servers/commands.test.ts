@@ -5,7 +5,7 @@ import { createClient, type Answer, type Client, type OperationVerb } from 'once
 import { fakeAction, faults, startFakeProvider, type FakeActionOptions, type FakeProvider } from 'onceward/testing';
 import { addOperate } from '../../src/cli/operate';
 import { VERBS } from '../../src/commands';
-import { hyphenated } from '../../src/commands/verb';
+import { hyphenated } from '../../src/commands/command';
 import { eventTypes, ref, request, silent, sql, tenant } from '../support/core';
 import { operate } from '../support/operate';
 import { useServers } from '../support/servers';

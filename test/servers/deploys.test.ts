@@ -210,7 +210,7 @@ test('a renamed action keeps its keys, holds, pauses and open operations, for ca
   const turn = (requestId: string) => caller.turn({ tenant, conversationId: 'chat', requestId });
   const [before, after] = [request('before'), request('after')];
   const open = await caller.submit(old, before);
-  await turn('first').call(old, { target: 'in a turn' }, { wait: 0 });
+  const inTurn = await turn('first').call(old, { target: 'in a turn' }, { wait: 0 });
 
   const pause = { action: 'new_name', by: 'ada', force: true };
   await caller.pause(pause);
@@ -219,6 +219,8 @@ test('a renamed action keeps its keys, holds, pauses and open operations, for ca
   await caller.resume(pause);
 
   expect(await caller.run(renamed, before)).toMatchObject({ operationId: open.operationId, status: 'succeeded' });
+  // A turn does not wait for an operation that was last seen paused, and the two are woken one by one.
+  await caller.wait(ref(inTurn as Outcome));
   expect(await turn('first').call(renamed, { target: 'in a turn' })).toMatchObject({
     status: 'succeeded',
     repeat: true,

@@ -3,7 +3,7 @@ import { currentAttempt, type Client } from 'onceward';
 import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
 import { createWorker } from 'onceward/worker';
 import { callTool, defineTool, type ToolCall, type ToolRule } from '../support/call-tool';
-import { Workflows } from '../../src/client/workflows';
+import { Workflows } from '../../src/client/temporal/workflows';
 import { eventTypes, quickRetry, ref, request, tenant, until, useFixtures, workflowEnd } from '../support/core';
 import { ledgerWithClock } from '../support/ledger';
 import { waitForTemporal } from '../support/patient-callers';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client, ClientOptions } from 'onceward';
 import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
 import { callTool, defineTool } from '../support/call-tool';
-import { applyMissedReports } from '../../src/client/late';
+import { applyMissedReports } from '../../src/engine/late';
 import { clientWithContext } from '../support/context';
 import { eventTypes, quickRetry, ref, request, sql, tenant, until, useFixtures } from '../support/core';
 import { ledgerWithClock, ownLedger } from '../support/ledger';

@@ -3,7 +3,7 @@ import { Client as Host, InMemoryTransport } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import type { Action } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
-import { createMcpServer } from '../../src/agents/mcp';
+import { createMcpServer } from '../../src/agents/mcp/server';
 import { useStage } from '../support/agents/stage';
 import { ROOT, startCli } from '../support/command';
 import { ref, tenant, useFixtures } from '../support/core';

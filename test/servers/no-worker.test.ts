@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Action, Client } from 'onceward';
 import { fakeAction, faults, type FakeProvider } from 'onceward/testing';
-import { writeOf } from '../../src/agents/turn';
+import { writeOf } from '../../src/agents/turns/turn';
 import { quickRetry, ref, request, tenant, until, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 

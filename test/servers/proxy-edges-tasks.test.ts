@@ -6,9 +6,9 @@ import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprot
 import { createMcpHandler, inputRequired, McpServer } from '@modelcontextprotocol/server';
 import { InMemoryTaskStore, TasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import { z } from 'zod';
-import { Peer } from '../../src/agents/proxy/peer';
-import { McpProxy } from '../../src/agents/proxy/proxy';
-import { upstreamUrl, type Upstream } from '../../src/agents/proxy/upstream';
+import { Peer } from '../../src/agents/mcp/proxy/peer';
+import { McpProxy } from '../../src/agents/mcp/proxy/proxy';
+import { upstreamUrl, type Upstream } from '../../src/agents/mcp/proxy/upstream';
 import { useProxies } from '../support/agents/proxy';
 import { until } from '../support/core';
 

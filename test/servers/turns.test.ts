@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { z } from 'zod';
 import { createClient, defineAction, type TurnResult } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
-import { toTools } from '../../src/agents/tools';
+import { toTools } from '../../src/agents/tools/actions';
 import { WORKFLOW_TYPE } from '../../src/workflows/protocol';
 import { useStage } from '../support/agents/stage';
 import { ref, silent, sql, tenant, until } from '../support/core';

@@ -1,7 +1,7 @@
-import { ownEnding, runTool, type ToolCall } from '../../src/agents/protect';
-import { defineTool, type ProtectedTool, type ToolRule } from '../../src/agents/tool-rules';
-import { ToolRun } from '../../src/agents/tool-run';
-import type { Turn } from '../../src/agents/turn';
+import { ownEnding, runTool, type ToolCall } from '../../src/agents/tools/protect';
+import { defineTool, type ProtectedTool, type ToolRule } from '../../src/agents/tools/rules';
+import { ToolRun } from '../../src/agents/tools/run';
+import type { Turn } from '../../src/agents/turns/turn';
 
 export { defineTool, type ToolCall, type ToolRule };
 

@@ -1,6 +1,6 @@
 import type { ClientOptions } from 'onceward';
 import { Client } from '../../src/client/client';
-import { openContext } from '../../src/client/context';
+import { openContext } from '../../src/engine/context';
 import { resolveSettings } from '../../src/client/settings';
 import type { useFixtures } from './core';
 

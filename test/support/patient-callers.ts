@@ -1,4 +1,4 @@
-import { Workflows } from '../../src/client/workflows';
+import { Workflows } from '../../src/client/temporal/workflows';
 
 /**
  * An inline caller sends without its witness if Temporal takes over a second, as the shared server may while other

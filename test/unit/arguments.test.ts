@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { defineAction } from 'onceward';
-import { readArguments } from '../../src/agents/arguments';
+import { readArguments } from '../../src/agents/turns/arguments';
 import { invalidInput } from '../../src/domain/action/input';
-import { toTools } from '../../src/agents/tools';
+import { toTools } from '../../src/agents/tools/actions';
 
 const count = z.coerce.number().optional();
 const item = z.object({ count, label: z.string().nullable().optional() });

@@ -1,6 +1,6 @@
 import type { Ending, SeenWrite } from '../../src/domain/ending/evidence';
 import { fateOfCall, judge, type Evidence } from '../../src/domain/ending/judge';
-import { defineTool, type ToolRule } from '../../src/agents/tool-rules';
+import { defineTool, type ToolRule } from '../../src/agents/tools/rules';
 
 type Fate = SeenWrite['fate'];
 

@@ -12,7 +12,7 @@ import {
   skipped,
   TAKE,
   unreadable,
-} from '../../src/agents/refusals';
+} from '../../src/agents/answers/refusals';
 import {
   denialUnheard,
   deniedTooLate,
@@ -20,10 +20,10 @@ import {
   notRun,
   statusReport,
   statusUnread,
-  tell,
+  answerFor,
   unanswered,
-} from '../../src/agents/tell';
-import { notFound, withdrawal, withdrawalUnheard } from '../../src/agents/tell-withdrawal';
+} from '../../src/agents/answers/outcomes';
+import { notFound, withdrawal, withdrawalUnheard } from '../../src/agents/answers/withdrawals';
 import { STATUSES, toOutcome, type Outcome, type Summary } from '../../src/domain/operation/outcome';
 
 const outcome = (status: Summary['status'], more: Partial<Summary> = {}, details = {}): Outcome =>
@@ -61,15 +61,15 @@ const offers = { cancel: true };
 const earlier = { ...own('succeeded'), operationId: 'op_0' };
 
 const MESSAGES: Record<string, string> = Object.fromEntries([
-  ...each('new', Object.keys(STATES), tell),
+  ...each('new', Object.keys(STATES), answerFor),
   ...each('repeat', [...STATUSES, 'succeeded in part', 'failed later', 'denied', 'paused'], (one) =>
-    tell({ ...one, repeat: true }),
+    answerFor({ ...one, repeat: true }),
   ),
   ...each('repeat after another write', ['succeeded', 'processing'], (one) =>
-    tell({ ...one, repeat: true }, { doneSince: { action: 'set_config', operationId: 'op_2' } }),
+    answerFor({ ...one, repeat: true }, { doneSince: { action: 'set_config', operationId: 'op_2' } }),
   ),
-  ...each('extra', ['awaiting_approval', 'succeeded', 'processing', 'denied'], (one) => tell(one, { earlier })),
-  ...each('in the chat', ['awaiting_approval'], (one) => tell(one, { offers: { chat: true } })),
+  ...each('extra', ['awaiting_approval', 'succeeded', 'processing', 'denied'], (one) => answerFor(one, { earlier })),
+  ...each('in the chat', ['awaiting_approval'], (one) => answerFor(one, { offers: { chat: true } })),
   ...each('conflict', [...STATUSES, 'succeeded in part'], (one) => blocked('conflict', one)),
   ...each('held', [...STATUSES, 'succeeded in part', 'paused'], (one) => blocked('held', one)),
   ...each('held, by several', ['succeeded'], (one) => blocked('held', one, { others: [earlier] })),
@@ -102,9 +102,9 @@ const MESSAGES: Record<string, string> = Object.fromEntries([
     'not authorized': forbidden(),
     skipped: skipped(),
     'approval without a question': notAsked(),
-    'a tool threw': inDoubtAfter(tell(outcome('unknown')), { words: 'Timed out' }),
-    'a tool threw after a write': inDoubtAfter(tell(outcome('unknown')), { words: 'Not found', partDone: true }),
-    'status, some': statusReport([{ ...tell(earlier), action: 'refund' }]),
+    'a tool threw': inDoubtAfter(answerFor(outcome('unknown')), { words: 'Timed out' }),
+    'a tool threw after a write': inDoubtAfter(answerFor(outcome('unknown')), { words: 'Not found', partDone: true }),
+    'status, some': statusReport([{ ...answerFor(earlier), action: 'refund' }]),
     'status, none': statusReport([]),
     'cancel, not found': notFound(),
     'no ledger, action': unanswered(),

@@ -10,7 +10,7 @@ import {
   Usage,
 } from '@openai/agents';
 import { z } from 'zod';
-import { CaughtError, throwIfCaught } from '../../src/agents/protected/openai-agents-errors';
+import { CaughtError, throwIfCaught } from '../../src/agents/openai-agents/errors';
 import { complaintIn } from '../../src/domain/ending/complaint';
 
 const tick = () => new Promise((resolve) => setImmediate(resolve));

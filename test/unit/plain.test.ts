@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { toPlain } from '../../src/agents/plain';
+import { toPlain } from '../../src/agents/tools/plain';
 
 function formWith(text: string) {
   const form = new FormData();

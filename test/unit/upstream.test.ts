@@ -1,4 +1,4 @@
-import { upstreamCommand } from '../../src/agents/proxy/upstream';
+import { upstreamCommand } from '../../src/agents/mcp/proxy/upstream';
 
 // Nothing in this file starts the command.
 const upstream = (environment: NodeJS.ProcessEnv) => upstreamCommand(['shop'], environment, 'postgres://ledger');

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { resolveSettings } from '../../src/client/settings';
-import { Workflows } from '../../src/client/workflows';
+import { Workflows } from '../../src/client/temporal/workflows';
 
 // A cold process takes this long to load the real one, and does nothing else meanwhile.
 jest.mock('@temporalio/client', () => {

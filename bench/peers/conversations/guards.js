@@ -2,7 +2,7 @@
 // of the tools, and gives `wrap(tools, request)` for each run, and `pages(tenant)`: how many operations need a person.
 import { createHash } from 'node:crypto';
 import pino from 'pino';
-import { finishTurn, protect } from '../../../dist/agents/ai.js';
+import { finishTurn, protect } from '../../../dist/agents/ai/index.js';
 import { createClient } from '../../../dist/index.js';
 import { createDatabase } from '../../../dist/testing/index.js';
 import { keyedBy } from './keys.js';

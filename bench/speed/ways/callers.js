@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { Client as McpClient, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import * as ai from '../../../dist/agents/ai.js';
-import { messagesTools } from '../../../dist/agents/anthropic.js';
-import * as langchain from '../../../dist/agents/langchain.js';
-import * as agents from '../../../dist/agents/openai-agents.js';
-import { chatTools, responsesTools } from '../../../dist/agents/openai.js';
+import * as ai from '../../../dist/agents/ai/index.js';
+import { messagesTools } from '../../../dist/agents/anthropic/index.js';
+import * as langchain from '../../../dist/agents/langchain/index.js';
+import * as agents from '../../../dist/agents/openai-agents/index.js';
+import { chatTools, responsesTools } from '../../../dist/agents/openai/index.js';
 
 const STATUS_TOOL = 'action_status';
 

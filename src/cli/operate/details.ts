@@ -1,5 +1,5 @@
 import type { Client } from '../../client/client';
-import type { Left } from '../../client/erasure';
+import type { Left } from '../../engine/erasure';
 import type { Answer, Answered } from '../../commands/answer';
 import type { Batched } from '../../commands/batch';
 import type { Erased } from '../../commands/erase';

@@ -1,7 +1,7 @@
 // A request's fields as arguments and options. The schema checks them; here they are only read from text.
 import { Argument, Option, type Command } from 'commander';
 import { z } from 'zod';
-import { hyphenated } from '../../commands/verb';
+import { hyphenated } from '../../commands/command';
 import { readJson, readOperationId, readOperationIds, readWholeNumber, readWord } from './readers';
 
 type Parser = (text: string) => unknown;

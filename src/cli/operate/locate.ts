@@ -1,5 +1,5 @@
 import type { Client } from '../../client/client';
-import type { OperationRef } from '../../client/context';
+import type { OperationRef } from '../../engine/context';
 import { OncewardError } from '../../domain/errors';
 
 /**

@@ -1,5 +1,5 @@
-import type { Explanation } from '../../client/inspect';
-import { hyphenated } from '../../commands/verb';
+import type { Explanation } from '../../queries/inspect';
+import { hyphenated } from '../../commands/command';
 import type { OperationVerb } from '../../domain/operation/allowed';
 import { DECISIONS, type Decision } from '../../domain/operation/events';
 import type { Outcome } from '../../domain/operation/outcome';

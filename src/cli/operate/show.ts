@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import type { Client } from '../../client/client';
-import type { Others } from '../../client/related';
+import type { Others } from '../../queries/related';
 import { operatorCommand, withClient, type Report } from './command';
 import { describeOperation, describeOutcome, listTable, timeline } from './describe';
 import { locate } from './locate';

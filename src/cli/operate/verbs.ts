@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { Client } from '../../client/client';
 import { VERBS } from '../../commands';
 import type { Answer } from '../../commands/answer';
-import { hyphenated, type Verb } from '../../commands/verb';
+import { hyphenated, type CommandSpec } from '../../commands/command';
 import { OncewardError } from '../../domain/errors';
 import { operatorCommand, withClient, type Report } from './command';
 import { detailsOf } from './details';
@@ -45,7 +45,7 @@ function userName(isOptional: boolean): string | undefined {
   }
 }
 
-async function give(client: Client, verb: Verb, { all, ...request }: Request): Promise<Report> {
+async function give(client: Client, verb: CommandSpec, { all, ...request }: Request): Promise<Report> {
   // A shell variable that is not set, or a slip of the finger, must not make a command wider than was meant.
   const isNarrowed = Object.keys(request).some((name) => name !== 'by');
   if (verb.name === 'recheck' && !isNarrowed && !all) {
@@ -60,7 +60,7 @@ async function give(client: Client, verb: Verb, { all, ...request }: Request): P
   if ('source' in verb.schema.shape) request.source ??= request.by;
   if (request.operationId !== undefined) Object.assign(request, await locate(client, request.operationId, request));
 
-  const answer: Answer & { matched?: number } = await client.give(verb, request);
+  const answer: Answer & { matched?: number } = await client.runCommand(verb, request);
   if (isNarrowed && answer.matched === 0 && answer.change === 'none')
     throw new OncewardError('not_found', answer.message);
   const details = await detailsOf(client, answer);

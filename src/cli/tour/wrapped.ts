@@ -1,5 +1,5 @@
 // One unchanged tool, called by a scripted model, with no guard and then wrapped with no rules.
-import { protect } from '../../agents/protected/functions';
+import { protect } from '../../agents/tools/functions';
 import { isOncewardAnswer, type Client } from '../../index';
 import { TENANT } from './actions';
 

@@ -1,4 +1,4 @@
-import { latestOf, speakers, withoutVoid } from './generations';
+import { latestOf, onePerIntent, withoutVoid } from './generations';
 import { givesActionKey, meetWithdrawn, recognize } from './recognize';
 import { admitRetry } from './retry';
 import type { Admission, Call, Known, New, RequestFacts, Retry, Situation } from './situation';
@@ -37,5 +37,5 @@ function freeName(operations: readonly Known[], call: Call): Pick<New<Known>, 'o
   const own = operations.filter(
     ({ request, targetHash }) => request === call.turn?.request && targetHash === call.targets[0],
   );
-  return { ordinal: speakers(own).length };
+  return { ordinal: onePerIntent(own).length };
 }

@@ -9,7 +9,7 @@ type Generation = Pick<Known, 'intent' | 'generation' | 'summary'>;
  * failure that has been retried must not be the answer, and nor must a retry that was stopped because the first try had
  * succeeded after all.
  */
-export function speakerOf<Operation extends Generation>(
+export function decidingGeneration<Operation extends Generation>(
   operations: readonly Operation[],
   intent: string,
 ): Operation | undefined {
@@ -45,11 +45,11 @@ function newestFirst<Operation extends Generation>(operations: readonly Operatio
 }
 
 /** One operation for each intent, in the order in which the intents are first met. */
-export function speakers<Operation extends Generation>(operations: readonly Operation[]): Operation[] {
+export function onePerIntent<Operation extends Generation>(operations: readonly Operation[]): Operation[] {
   const byIntent = new Map<string, Operation>();
   for (const operation of operations) {
     const other = byIntent.get(operation.intent) ?? operation;
-    byIntent.set(operation.intent, speakerOf([other, operation], operation.intent) as Operation);
+    byIntent.set(operation.intent, decidingGeneration([other, operation], operation.intent) as Operation);
   }
   return [...byIntent.values()];
 }
@@ -82,7 +82,7 @@ export function withoutVoid<Operation extends Generation>(
     (status === 'failed' && cause === 'call_over') || cause === 'local_error';
   if (!operations.some(isVoid)) return operations;
   const voided = new Set(
-    speakers(operations)
+    onePerIntent(operations)
       .filter(isVoid)
       .map(({ intent }) => intent),
   );

@@ -3,11 +3,11 @@
 import { createHash } from 'node:crypto';
 import { isAccepted } from '../operation/outcome';
 import { areApart } from './apart';
-import { speakers } from './generations';
+import { onePerIntent } from './generations';
 import type { OfRequest } from './memory';
 import { asksTheSame } from './recognize';
 import { hasSeenEnd } from './shown';
-import type { Call, Known, Met, Offer, RequestFacts, TurnCall } from './situation';
+import type { Call, Known, Match, Offer, RequestFacts, TurnCall } from './situation';
 
 /** Behind the proxy an error counts for at least this long. A short `cooldown` speaks only of successes. */
 export const ERROR_WINDOW = 15 * 60_000;
@@ -18,8 +18,8 @@ export function findOffer<Operation extends Known>(
   request: RequestFacts,
   call: Call,
   turn: TurnCall,
-): Offer<Operation> | Met<Operation> | undefined {
-  const recent = speakers(onTarget.filter((one) => one.summary.callerOnly && isRecent(one, request, turn)));
+): Offer<Operation> | Match<Operation> | undefined {
+  const recent = onePerIntent(onTarget.filter((one) => one.summary.callerOnly && isRecent(one, request, turn)));
   const writesSince = (earlier: Known): Later[] => successesAfter(earlier, recent, request, turn);
   const identical = recent.filter((one) => asksTheSame(one, call));
   // Behind the proxy, a later one that came to nothing may have gone to another account.

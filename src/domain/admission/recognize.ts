@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Actor } from '../action/definition';
 import { isAccepted, isClosed } from '../operation/outcome';
-import { isToolSetback, speakerOf, speakers, withoutReplaced, withoutVoid } from './generations';
+import { isToolSetback, decidingGeneration, onePerIntent, withoutReplaced, withoutVoid } from './generations';
 import { sameContent } from './identity';
 import { hasSeenEnd } from './shown';
-import type { Call, Known, Met, RequestFacts, TurnCall } from './situation';
+import type { Call, Known, Match, RequestFacts, TurnCall } from './situation';
 
 /**
  * The operation that a call asks for again, if there is one. An answer from here stays true whatever else happens, so
@@ -14,7 +14,7 @@ import type { Call, Known, Met, RequestFacts, TurnCall } from './situation';
 export function recognize<Operation extends Known>(
   known: readonly Operation[],
   call: Call,
-): Met<Operation> | undefined {
+): Match<Operation> | undefined {
   const operations = withoutVoid(known);
   const keyed = underKey(operations, call.actionKey);
   // Nobody can retry a wrapped tool's failure, so its key must be free for the next call.
@@ -37,7 +37,7 @@ export function meetWithdrawn<Operation extends Known>(
   operations: readonly Operation[],
   { firstSeenAt }: RequestFacts,
   call: Call,
-): Met<Operation> | undefined {
+): Match<Operation> | undefined {
   const keyed = underKey(operations, call.actionKey);
   if (!keyed?.summary.withdrawnIn || keyed.summary.withdrawnIn === call.turn?.request) return undefined;
   if (firstSeenAt > (keyed.closedAt as number)) return undefined;
@@ -64,20 +64,20 @@ function underKey<Operation extends Known>(
   operations: readonly Operation[],
   intents: string[] = [],
 ): Operation | undefined {
-  return successFirst(intents.flatMap((intent) => speakerOf(operations, intent) ?? []));
+  return successFirst(intents.flatMap((intent) => decidingGeneration(operations, intent) ?? []));
 }
 
 /** A resumed run makes its calls again, perhaps after a deploy that gave them another `target` or `key`. */
 function inRequest<Operation extends Known>(operations: readonly Operation[], call: Call): Operation | undefined {
   const { turn } = call;
   if (!turn) return undefined;
-  const own = speakers(operations.filter(({ request }) => request === turn.request));
+  const own = onePerIntent(operations.filter(({ request }) => request === turn.request));
   const identical = own.filter((operation) => asksTheSame(operation, call));
   const made = identical[0]?.summary.callerOnly ? nextToMeet(identical, turn) : identical[0];
   // Another request may have withdrawn it and used its key again, and "cancelled" would then be a false answer.
-  const speaker = made && speakerOf(operations, made.intent);
+  const deciding = made && decidingGeneration(operations, made.intent);
   // Its error under the same key is no answer to this request.
-  return speaker && isToolSetback(speaker) && !made.summary.withdrawnIn ? made : speaker;
+  return deciding && isToolSetback(deciding) && !made.summary.withdrawnIn ? made : deciding;
 }
 
 /**
@@ -99,7 +99,7 @@ function underAnotherName<Operation extends Known>(
   call: Call,
 ): Operation | undefined {
   if (!call.actionKey || givesActionKey(call)) return undefined;
-  const identical = speakers(operations).filter(
+  const identical = onePerIntent(operations).filter(
     (one) => !one.summary.callerOnly && one.argumentsHash === call.argumentsHash,
   );
   // With no payload there is no key to look under, and the arguments are all that is left to go by.
@@ -134,7 +134,7 @@ export function madeBySameCaller<Operation extends Known & { actor?: Actor }>(
 ): Operation | undefined {
   const intents = [...(call.callerKey ?? []), ...(call.actionKey ?? [])];
   const isNamed = ({ intent, request }: Known): boolean => intents.includes(intent) || request === call.turn?.request;
-  const own = speakers(operations).filter(
+  const own = onePerIntent(operations).filter(
     (one) => sameContent(one, call) && (one.erased ? isNamed(one) : isDeepStrictEqual(one.actor, actor)),
   );
   return successFirst(own.filter(isNamed)) ?? successFirst(own);

@@ -118,7 +118,7 @@ export interface Retry {
 }
 
 /** The call is answered with an operation that exists, and starts nothing. */
-export interface Met<Operation> {
+export interface Match<Operation> {
   kind: 'repeat' | 'conflict' | 'held';
   operation: Operation;
   /** Other operations in the call's way, which the same refusal names. */
@@ -156,4 +156,4 @@ export interface Refused {
   message: string;
 }
 
-export type Admission<Operation> = Met<Operation> | Offer<Operation> | New<Operation> | Skipped | Refused;
+export type Admission<Operation> = Match<Operation> | Offer<Operation> | New<Operation> | Skipped | Refused;

@@ -1,11 +1,11 @@
 import { isUnderWay, mayHaveHappened, stillHolds } from '../operation/outcome';
 import { areAlike, areApart } from './apart';
-import { cameToNothing, speakerOf, speakers, withoutReplaced } from './generations';
+import { cameToNothing, decidingGeneration, onePerIntent, withoutReplaced } from './generations';
 import { sameContent } from './identity';
 import { findOffer } from './offers';
 import { isOnTarget } from './recognize';
 import { hasSeenEnd, holdsOnceShown, isInTheWay } from './shown';
-import type { Admission, Call, Known, Met, RequestFacts, TurnCall } from './situation';
+import type { Admission, Call, Known, Match, RequestFacts, TurnCall } from './situation';
 
 /** How long a success that the user has not been told of holds new writes to its target. */
 export const UNREPORTED_WINDOW = 24 * 3_600_000;
@@ -37,7 +37,7 @@ export function admitInTurn<Operation extends Known>(
   // A person can weigh a second write against one that has ended, but not against one that is still under way.
   const mayAskAbout = (operation: Known): boolean => turn.ask && !isUnderWay(operation.summary);
 
-  const own = speakers(onTarget.filter((operation) => operation.request === turn.request));
+  const own = onePerIntent(onTarget.filter((operation) => operation.request === turn.request));
   const conflicts = findConflicts(own, turn, inTheWay);
   const inScope = onTarget.filter((operation) => isInScope(operation, call, turn)).filter(inTheWay);
   // What this request has done is judged by what its run has seen.
@@ -47,7 +47,7 @@ export function admitInTurn<Operation extends Known>(
   const open = inScope.filter(({ summary }) => isUnderWay(summary));
 
   // A refusal names them all, so that one reply can report them all.
-  const refuse = (kind: 'conflict' | 'held', operation: Operation): Met<Operation> => {
+  const refuse = (kind: 'conflict' | 'held', operation: Operation): Match<Operation> => {
     const all = turn.untargeted ? [...conflicts, ...open, ...unreported] : kind === 'held' ? unreported : [];
     const untilShown = inTheWay(operation) && ![operation, ...all].some((one) => holdsOnceShown(one, call, turn));
     return { kind, operation, others: othersToName(all, operation, turn), ...(untilShown && { untilShown }) };
@@ -147,7 +147,7 @@ function findHold<Operation extends Known>(
   inTheWay: (operation: Known) => boolean,
 ): Operation | undefined {
   for (const { targetHash, intent } of holds) {
-    const holder = speakerOf(operations, intent);
+    const holder = decidingGeneration(operations, intent);
     if (!holder || holder.summary.withdrawnIn === call.turn?.request) continue;
     if ((call.targets.includes(targetHash) || isOnTarget(holder, call)) && inTheWay(holder)) return holder;
   }

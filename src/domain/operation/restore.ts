@@ -1,5 +1,8 @@
+// A ledger that was restored from a backup has forgotten requests that were really sent, and would send them again.
+// An operation's workflow remembers them. These rules say who must ask it, and what follows from its answer.
 import type { Command } from './commands';
 import type { Event } from './events';
+import { isClosed, type Status } from './outcome';
 import type { State } from './state';
 
 /** The last event that a workflow has seen. Its time tells it from another with the same number. */
@@ -10,6 +13,12 @@ export interface Mark {
   claimedAt: number;
 }
 
+/** What Temporal says of an operation's workflow. With no Temporal it is always `absent`. */
+export interface Remembered {
+  workflow: 'exists' | 'absent' | 'no_answer';
+  seen?: Mark;
+}
+
 /** The mark of an operation's latest event. */
 export function markOf(history: readonly Event[], state: State): Mark {
   const { seq, at } = history.at(-1) as Event;
@@ -17,9 +26,8 @@ export function markOf(history: readonly Event[], state: State): Mark {
 }
 
 /**
- * A ledger that was restored from a backup has forgotten requests that were really sent, and would send them again.
- * The workflow is the other witness: if the ledger lacks the event that it last saw, and has not noticed a restore
- * since, that must be recorded before anything else is decided.
+ * If the ledger lacks the event that the workflow last saw, and has not noticed a restore since, that must be recorded
+ * before anything else is decided.
  */
 export function detectRestore(history: readonly Event[], seen: Mark | undefined): Command[] {
   if (!seen || history[seen.seq - 1]?.at === seen.at) return [];
@@ -33,4 +41,44 @@ export function detectRestore(history: readonly Event[], seen: Mark | undefined)
  */
 export function detectLostClose(state: State, workflow: { completed: boolean; seen?: Mark }): Command[] {
   return workflow.completed && !workflow.seen && !state.closed ? [{ type: 'detect_restore' }] : [];
+}
+
+/**
+ * A caller has passed the fence, and finds a workflow that it took to be absent. One that cannot be read may have seen
+ * the operation sent.
+ */
+export function detectHiddenWorkflow({ workflow }: Remembered): Command[] {
+  return workflow === 'exists' ? [] : [{ type: 'detect_restore' }];
+}
+
+/** Whether an attempt that has passed the fence may still leave, after the workflow's memory was compared. */
+export const mayStillSend = (state: State): boolean => !state.restored && !state.closed;
+
+/** A background job can wait until Temporal answers. A caller cannot, and goes ahead unchecked. */
+export const jobMayStep = ({ workflow }: Remembered): boolean => workflow !== 'no_answer';
+
+/** Unchecked, a reader might close as expired what was in fact sent. Recording doubt is always safe. */
+export function readerMayRecord({ workflow }: Remembered, after: State): boolean {
+  return workflow !== 'no_answer' || !after.closed;
+}
+
+/** These commands report an object that someone has seen, so they are true even if the ledger was restored. */
+const REPORTS = new Set<Command['type']>(['confirm', 'report_failure', 'report_object', 'clear_flag']);
+
+/** Whether a restored ledger might answer this command with "nothing happened", so that the workflow must be asked. */
+export function mustAskWorkflow(command: Command, operation: { status: Status }): boolean {
+  // A recheck is recorded only on doubt or a known object, and closes neither.
+  if (command.type === 'recheck') return false;
+  return !isClosed(operation) && !REPORTS.has(command.type);
+}
+
+/** A call that closes with no attempt, as under a pause, has not met the workflow on its way to the provider. */
+export const closedUnsent = (state: State): boolean => state.closed !== undefined && state.attempts.length === 0;
+
+/**
+ * Whether a caller that has closed an operation may end its workflow. If a worker may still be sending, it must be left
+ * to record the answer. With no attempt, the workflow may yet notice a restore that the caller did not hear of.
+ */
+export function mayEndWorkflow({ attempts }: State): boolean {
+  return attempts.length > 0 && attempts.every(({ answered }) => answered);
 }

@@ -1,6 +1,6 @@
 // Search terms and hourly figures are derived in batches, so that no call pays for them. Workers keep them close to the
 // ledger, and whoever reads them does the rest first.
-import type { Queryable } from '../database';
+import type { Queryable } from '../connection/database';
 import type { Ledger } from '../ledger';
 import { countFigures, UNCOUNTED } from './figures';
 import { storeTerms } from './terms';

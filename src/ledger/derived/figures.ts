@@ -1,8 +1,8 @@
 import { HOUR } from '../../domain/moment';
 import { settledDoubts, stoppedBy } from '../../domain/operation/figures';
 import type { SettledDoubt, Sightings, Stopped } from '../../domain/operation/figures';
-import type { Queryable } from '../database';
-import { EVENTS, toEvents, type StoredEvent } from '../history';
+import type { Queryable } from '../connection/database';
+import { EVENTS, toEvents, type StoredEvent } from '../operations/history';
 import type { UnreadOperation } from './unread';
 
 /** The columns of `onceward.figures` that are sums. */

@@ -2,8 +2,8 @@ import { setImmediate } from 'node:timers/promises';
 import { valueOf } from '../../domain/admission/apart';
 import type { Identity } from '../../domain/admission/identity';
 import { termsOf } from '../../domain/search';
-import type { Queryable } from '../database';
-import type { Envelope } from '../requests';
+import type { Queryable } from '../connection/database';
+import type { Envelope } from '../operations/requests';
 import type { UnreadOperation } from './unread';
 
 type NameKind = Parameters<Identity['name']>[0];

@@ -1,7 +1,7 @@
 // Which operations have yet to be read. A mark alone would miss some: an operation takes its `seq` when it is inserted
 // and appears when it is committed, which in a caller's transaction can be hours later. So each `seq` that is passed
 // stays in a range of `onceward.unread`, until its operation has been read or nobody can commit one any more.
-import type { Queryable } from '../database';
+import type { Queryable } from '../connection/database';
 
 const MOST_ROWS = 1000;
 /** An envelope can have a megabyte of metadata. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { InputSchema } from '../../agents/schema';
+import { InputSchema } from '../../agents/turns/schema';
 import type { Action } from '../../domain/action/definition';
 import * as answers from './answers';
 import { route, type Route } from './route';

@@ -1,10 +1,10 @@
 // The shapes of answers, for the OpenAPI document. `satisfies` keeps them in step with the client's types.
 import { z } from 'zod';
-import { NEEDS, type Inbox } from '../../client/inbox';
-import type { Explanation, Listed, Operation } from '../../client/inspect';
-import type { Page } from '../../client/list';
-import type { Overview } from '../../client/overview';
-import type { Related } from '../../client/related';
+import { NEEDS, type Inbox } from '../../queries/inbox';
+import type { Explanation, Listed, Operation } from '../../queries/inspect';
+import type { Page } from '../../queries/list';
+import type { Overview } from '../../queries/overview';
+import type { Related } from '../../queries/related';
 import { outcomeSchema } from '../../commands/answer';
 import type { KeptRequest } from '../../domain/ending/evidence';
 import { OPERATION_VERBS } from '../../domain/operation/allowed';

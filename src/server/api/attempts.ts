@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { RemoteCall } from '../../agents/remote-calls';
+import type { RemoteCall } from '../../agents/tools/remote-calls';
 import { parse } from '../../domain/errors';
 import { name } from '../../domain/fields';
 import { actorOf, tenantOf } from '../access';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { VERBS } from '../../commands';
-import { hyphenated, type Verb } from '../../commands/verb';
+import { hyphenated, type CommandSpec } from '../../commands/command';
 import { typedName } from '../../domain/fields';
-import { giveAs } from '../give';
+import { runCommandAs } from '../run-command';
 import { route, type Route } from './route';
 
 /** What comes from the token, the path and the `Prefer` header. */
@@ -15,7 +15,7 @@ const source = typedName
     "Where the word came from. It is recorded after the token's name. Without one, a report on an operation is a person's",
   );
 
-function toRoute(verb: Verb, place: 'operation' | 'top'): Route {
+function toRoute(verb: CommandSpec, place: 'operation' | 'top'): Route {
   const { name, summary, role, schema, answer } = verb;
   const own = Object.entries<z.ZodType>(schema.shape).filter(([field]) => !NOT_IN_BODY.includes(field));
   const isOfOperation = place === 'operation';
@@ -33,7 +33,7 @@ function toRoute(verb: Verb, place: 'operation' | 'top'): Route {
     }) as z.ZodObject,
     answer,
     answerTo: ({ client, token, c, fields, wait }) =>
-      giveAs(client, token, verb, {
+      runCommandAs(client, token, verb, {
         ...fields,
         ...(isOfOperation && { operationId: c.req.param('id') ?? '' }),
         ...(wait !== undefined && { wait }),
@@ -42,7 +42,7 @@ function toRoute(verb: Verb, place: 'operation' | 'top'): Route {
 }
 
 /** A command that takes an operation ID has a route under the operation. If it works without an ID, it has one under `/v1`. */
-function routesOf(verb: Verb): Route[] {
+function routesOf(verb: CommandSpec): Route[] {
   if (verb.role === null) return [];
   const id = verb.schema.shape.operationId as z.ZodType | undefined;
   if (id === undefined) return [toRoute(verb, 'top')];

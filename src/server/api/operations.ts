@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { originFields } from '../../client/call';
+import { originFields } from '../../engine/admission/call';
 import { name } from '../../domain/fields';
 import { isClosed } from '../../domain/operation/outcome';
 import { actorOf, tenantOf } from '../access';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import type { OperationRef } from '../../client/context';
-import { inboxFields } from '../../client/inbox';
-import { listFields, type Page } from '../../client/list';
+import type { OperationRef } from '../../engine/context';
+import { inboxFields } from '../../queries/inbox';
+import { listFields, type Page } from '../../queries/list';
 import type { Token } from '../../client/tokens';
 import { pauseSchema } from '../../commands/pause';
 import { typedName } from '../../domain/fields';

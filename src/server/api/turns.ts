@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { savedSchema, type SavedTurn } from '../../agents/saved-turn';
-import type { Turn } from '../../agents/turn';
+import { savedSchema, type SavedTurn } from '../../agents/turns/saved-turn';
+import type { Turn } from '../../agents/turns/turn';
 import { name } from '../../domain/fields';
 import { STATUSES } from '../../domain/operation/outcome';
 import { actorOf, tenantOf } from '../access';

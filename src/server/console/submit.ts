@@ -1,6 +1,6 @@
 import type { Answer } from '../../commands/answer';
 import { VERBS } from '../../commands';
-import { giveAs } from '../give';
+import { runCommandAs } from '../run-command';
 import { Problem, toProblem } from '../problem';
 import type { Exchange, Service } from '../service';
 
@@ -26,7 +26,7 @@ export async function submit(
   const fields = verb && buttons[verb.name];
   if (!verb || !fields) throw new Problem(400, 'The form named no command, so nothing was recorded.');
   try {
-    return await giveAs(client, c.var.token, verb, fields);
+    return await runCommandAs(client, c.var.token, verb, fields);
   } catch (error) {
     const problem = toProblem(error, logger);
     if (problem.status >= 500) throw problem;

@@ -1,6 +1,6 @@
 // The console's labels. What a command did is worded by the command.
 import { html } from 'hono/html';
-import type { Need } from '../../client/inbox';
+import type { Need } from '../../queries/inbox';
 import { FLAG_SENTENCES } from '../../commands/flag-sentences';
 import type { Decision, Flag } from '../../domain/operation/events';
 import type { Outcome, Status } from '../../domain/operation/outcome';

@@ -1,4 +1,4 @@
-import { currentWire } from '../../attempts/outgoing';
+import { currentWire } from '../../engine/wire/outgoing';
 import type { Action, ExecuteContext, Receipt } from '../../domain/action/definition';
 import type { FaultProxy, ProxiedRequest } from '../fault-proxy';
 import type { Relay } from '../relay';

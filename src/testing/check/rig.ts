@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Client } from '../../client/client';
 import type { Action, LookupAnswer } from '../../domain/action/definition';
-import { TIMED_OUT, within } from '../../attempts/deadline';
+import { TIMED_OUT, within } from '../../engine/deadline';
 import { messageOf } from '../../domain/errors';
 import { isAtRest, summarize, type Outcome } from '../../domain/operation/outcome';
 import { openAttempt } from '../../domain/operation/state';

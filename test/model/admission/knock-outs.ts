@@ -119,7 +119,7 @@ export const knockOuts = [
   knockOut('A withdrawn key is free again',
     ['recognize', 'keyed.summary.withdrawnIn || isToolSetback', 'isToolSetback'], 'withdrawing, keys', UNSERVED),
   knockOut("The key's next operation then answers for the withdrawn one",
-    ['recognize', 'made && speakerOf(operations, made.intent)', 'made'], 'withdrawing, keys', FALSE),
+    ['recognize', 'made && decidingGeneration(operations, made.intent)', 'made'], 'withdrawing, keys', FALSE),
   knockOut('The key is not free for a request from before',
     ['recognize', 'firstSeenAt > (keyed.closedAt as number)', 'true'], 'withdrawing, keys', LEAVE),
   knockOut('Cancelling a withdrawn operation does not reach the one that took its key',

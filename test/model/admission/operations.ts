@@ -138,9 +138,9 @@ function* retries(model: Model, world: World, one: Operation): Generator<Step> {
 /** What `commands/cancel.ts` does with an intent's first ID. */
 function* cancellations(model: Model, world: World, one: Operation): Generator<Step> {
   if (one.generation > 0 || one.summary.withdrawnIn) return;
-  const { latestOf, speakerOf } = model.rules;
+  const { latestOf, decidingGeneration } = model.rules;
   const written = write(model, world, latestOf(world.operations, one.intent)!, 'cancel', [{ type: 'cancel' }]);
-  const answer = speakerOf(written.operations, one.intent)!;
+  const answer = decidingGeneration(written.operations, one.intent)!;
   // Cancelling an operation in doubt only bars a resend, which this model never makes.
   if (answer.summary.status === 'unknown') return;
 

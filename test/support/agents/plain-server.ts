@@ -9,7 +9,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { Server } from '@modelcontextprotocol/server';
 import type { Client } from 'onceward';
-import { McpProxy, type ProxyOptions } from '../../../src/agents/proxy/proxy';
+import { McpProxy, type ProxyOptions } from '../../../src/agents/mcp/proxy/proxy';
 
 export type Input = Record<string, unknown>;
 

@@ -10,7 +10,7 @@ import {
   type ElicitResult,
 } from '@modelcontextprotocol/client';
 import { createClient, type Client } from 'onceward';
-import { McpProxy, type ProxyOptions } from '../../../src/agents/proxy/proxy';
+import { McpProxy, type ProxyOptions } from '../../../src/agents/mcp/proxy/proxy';
 import { silent, useFixtures } from '../core';
 import { useServers } from '../servers';
 import { createShop } from './shop';

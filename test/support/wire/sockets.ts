@@ -11,7 +11,7 @@ import { after, describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import axios from 'axios';
 import * as undici from 'undici';
-import { currentAttempt, currentWire, watch, type WatchOptions, type Wire } from '../../../src/attempts/outgoing';
+import { currentAttempt, currentWire, watch, type WatchOptions, type Wire } from '../../../src/engine/wire/outgoing';
 import { PATIENCE_MS } from '../../../src/domain/ending/resends';
 import { redirect, slow, startServer, type Reply } from './server';
 

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { describeNoSuch, type Page } from '../../../client/list';
+import { describeNoSuch, type Page } from '../../../queries/list';
 import type { Token } from '../../../client/tokens';
 import { visibleLine } from '../../../domain/visible';
 import { name, type Markup, type Query } from '../format';

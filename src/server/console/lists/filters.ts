@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { describeNoSuch, type Page } from '../../../client/list';
+import { describeNoSuch, type Page } from '../../../queries/list';
 import type { Token } from '../../../client/tokens';
 import { STATUSES } from '../../../domain/operation/outcome';
 import { visibleLine } from '../../../domain/visible';

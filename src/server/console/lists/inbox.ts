@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { NEEDS, type Waiting } from '../../../client/inbox';
+import { NEEDS, type Waiting } from '../../../queries/inbox';
 import { count, type Answer } from '../../../commands/answer';
 import { visibleLine } from '../../../domain/visible';
 import { banner } from '../banner';

@@ -1,8 +1,8 @@
 // A list's filter and a row's place in it travel in the address, so that they outlast a decision, Back and a new tab.
 import { z } from 'zod';
 import type { Client } from '../../../client/client';
-import { NEEDS, type InboxFilter } from '../../../client/inbox';
-import type { ListRequest } from '../../../client/list';
+import { NEEDS, type InboxFilter } from '../../../queries/inbox';
+import type { ListRequest } from '../../../queries/list';
 import type { Token } from '../../../client/tokens';
 import { readRequest } from '../../../commands/request';
 import { OncewardError } from '../../../domain/errors';

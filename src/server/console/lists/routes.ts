@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
-import type { OperationRef } from '../../../client/context';
-import type { Page } from '../../../client/list';
+import type { OperationRef } from '../../../engine/context';
+import type { Page } from '../../../queries/list';
 import { BATCH_LIMIT, type Batched } from '../../../commands/batch';
 import { OncewardError } from '../../../domain/errors';
 import { scopeOf } from '../../access';

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { Listed } from '../../../client/inspect';
+import type { Listed } from '../../../queries/inspect';
 import type { Token } from '../../../client/tokens';
 import { isClosed } from '../../../domain/operation/outcome';
 import { visibleLine } from '../../../domain/visible';

@@ -1,6 +1,6 @@
 // The pages for rows that were selected in the inbox: what a command would cover, and then each row's result.
 import { html } from 'hono/html';
-import type { Operation } from '../../../client/inspect';
+import type { Operation } from '../../../queries/inspect';
 import type { Token } from '../../../client/tokens';
 import { count } from '../../../commands/answer';
 import type { Batched, BatchResult } from '../../../commands/batch';

@@ -1,6 +1,6 @@
 // The top of the inbox: how much waits, of what, and the buttons for an outage.
 import { html } from 'hono/html';
-import { NEEDS, type Inbox, type InboxTotal } from '../../../client/inbox';
+import { NEEDS, type Inbox, type InboxTotal } from '../../../queries/inbox';
 import { describeCalls, type Pause } from '../../../commands/pause';
 import type { Token } from '../../../client/tokens';
 import { visibleLine } from '../../../domain/visible';

@@ -1,6 +1,6 @@
 // One form for each command on an operation.
 import { html } from 'hono/html';
-import type { Explanation, Operation } from '../../../client/inspect';
+import type { Explanation, Operation } from '../../../queries/inspect';
 import { FLAG_SENTENCES } from '../../../commands/flag-sentences';
 import type { OperationVerb } from '../../../domain/operation/allowed';
 import { MAY_LAND } from '../../../domain/operation/decisions';

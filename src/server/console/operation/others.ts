@@ -1,7 +1,7 @@
 // The operations that a person should know of before deciding on this one.
 import { html } from 'hono/html';
-import type { Operation } from '../../../client/inspect';
-import type { Others } from '../../../client/related';
+import type { Operation } from '../../../queries/inspect';
+import type { Others } from '../../../queries/related';
 import type { Claimed, Event } from '../../../domain/operation/events';
 import { name, pathOf, type Content, type Markup } from '../format';
 import { listUrl } from '../lists/place';

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { Explanation, Operation } from '../../../client/inspect';
+import type { Explanation, Operation } from '../../../queries/inspect';
 import { describeCalls } from '../../../commands/pause';
 import type { Layer } from '../../../domain/operation/diagnosis';
 import type { ResultProblem } from '../../../domain/operation/events';

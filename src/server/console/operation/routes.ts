@@ -1,5 +1,5 @@
 import { Hono } from 'hono';
-import type { OperationRef } from '../../../client/context';
+import type { OperationRef } from '../../../engine/context';
 import { NOTHING_RECORDED, type Answer, type Answered } from '../../../commands/answer';
 import { otherOwner } from '../../../commands/shared-object';
 import { visible } from '../../../domain/visible';

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { Explanation } from '../../../client/inspect';
+import type { Explanation } from '../../../queries/inspect';
 import type { Event } from '../../../domain/operation/events';
 import { isClosed, type Outcome } from '../../../domain/operation/outcome';
 import { visibleLine } from '../../../domain/visible';

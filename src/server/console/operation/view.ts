@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { Client } from '../../../client/client';
-import type { OperationRef } from '../../../client/context';
-import type { Explanation, Operation } from '../../../client/inspect';
-import type { Related } from '../../../client/related';
+import type { OperationRef } from '../../../engine/context';
+import type { Explanation, Operation } from '../../../queries/inspect';
+import type { Related } from '../../../queries/related';
 import type { Token } from '../../../client/tokens';
 import type { Pause } from '../../../commands/pause';
 import type { Claimed, Event } from '../../../domain/operation/events';

@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { Figures, Overview, Period } from '../../../client/overview';
+import type { Figures, Overview, Period } from '../../../queries/overview';
 import type { Token } from '../../../client/tokens';
 import { count } from '../../../commands/answer';
 import { name, number, type Markup, type Query } from '../format';

@@ -120,7 +120,7 @@ export const knockOuts = [
   knockOut('An error frees its key',
     ['recognize', ' || isToolSetback(keyed)', ''], 'a key', UNSERVED),
   knockOut("Another request's error under that key is no answer",
-    ['recognize', 'speaker && isToolSetback(speaker)', 'false'], 'a key', UNSERVED),
+    ['recognize', 'deciding && isToolSetback(deciding)', 'false'], 'a key', UNSERVED),
   knockOut('Under a key, the same wrong call gets an offer too',
     ['turn', "summary.status === 'errored' && call.actionKey", 'false && call.actionKey'], 'a key', LEAVE),
 

@@ -1,0 +1,132 @@
+import {
+  SERVER_INFO_META_KEY,
+  type Implementation,
+  type JSONRPCRequest,
+  type Tool,
+} from '@modelcontextprotocol/client';
+import { OncewardError } from '../../../domain/errors';
+import { defineTool, defineTools, onlyReads, requireTools } from '../../tools/rules';
+import type { ProtectedTool, Rule, ToolRule } from '../../tools/rules';
+import { envelopeOf, inputOf } from './envelope';
+import { isWhole } from './json';
+import type { Peer } from './peer';
+
+export interface Choice {
+  /** By the server's own names for its tools. */
+  rules?: Record<string, Rule | undefined>;
+  /** The writes, in place of the server's hints. */
+  only?: string[];
+}
+
+/** The host says nothing of where a user's message begins, so an identical call this soon may be a retry. */
+const COOLDOWN = '15m';
+
+/** A server whose cursors never end must not keep every call waiting. */
+const MOST_PAGES = 100;
+
+/** The server's tools, and which of them are writes. */
+export class Catalog {
+  readonly #server: Peer;
+  readonly #fingerprint: string;
+  readonly #rules: Map<string, Rule | undefined>;
+  readonly #only?: string[];
+  #tools?: Promise<Map<string, Tool>>;
+  #latest?: Map<string, Tool>;
+  #serverName?: string;
+  #checked = false;
+
+  /** Throws `invalid_input` for a misspelt rule. */
+  constructor(server: Peer, fingerprint: string, { rules = {}, only }: Choice) {
+    defineTools(Object.keys(rules), rules);
+    const watched = Object.entries(rules).find(([, rule]) => typeof rule === 'object' && rule.harmless);
+    if (watched) {
+      const why = "the proxy cannot see a server's own requests, so leave it out";
+      throw new OncewardError('invalid_input', `Invalid rule for ${watched[0]}: harmless: ${why}.`);
+    }
+    this.#server = server;
+    this.#fingerprint = fingerprint;
+    this.#rules = new Map(Object.entries(rules));
+    this.#only = only;
+  }
+
+  /** Whether a rule or `--only` names a tool that has yet to be looked for. */
+  get needsCheck(): boolean {
+    return !this.#checked && (this.#rules.size > 0 || this.#only !== undefined);
+  }
+
+  /** Takes what the server says of itself. */
+  noteServer(info: unknown): void {
+    const { name } = Object(info) as Partial<Implementation>;
+    if (typeof name === 'string') this.#serverName ??= name;
+  }
+
+  forget(): void {
+    this.#tools = undefined;
+  }
+
+  /**
+   * The tools that the server lists, or those that it last listed. It rejects if the first list lacks a tool that a
+   * rule or `--only` names: with a typing error, the tool that was meant would go unprotected.
+   */
+  tools(during: JSONRPCRequest['params']): Promise<Map<string, Tool>> {
+    this.#tools ??= this.#list(during).then((listed) => {
+      if (!listed) this.forget();
+      else if (this.needsCheck) this.#check([...listed.keys()]);
+      this.#latest = listed ?? this.#latest;
+      return this.#latest ?? new Map();
+    });
+    return this.#tools;
+  }
+
+  /** A tool that is not listed has no hints, and so is a write. */
+  isWrite(name: string, listed: Tool | undefined): boolean {
+    if (this.#only?.includes(name)) return true;
+    const rule = this.#rules.get(name);
+    if (rule !== undefined) return rule !== 'read';
+    const { readOnlyHint, idempotentHint } = listed?.annotations ?? {};
+    return !this.#only && readOnlyHint !== true && idempotentHint !== true;
+  }
+
+  /** Whether this call changes nothing. One of an idempotent tool is passed on too, but may. */
+  isRead(name: string, listed: Tool | undefined, params: JSONRPCRequest['params']): boolean {
+    const rule = this.#rules.get(name);
+    if (typeof rule === 'object') return isWhole(params) && onlyReads(rule, inputOf(params));
+    return !this.isWrite(name, listed) && (rule === 'read' || listed?.annotations?.readOnlyHint === true);
+  }
+
+  /**
+   * The write as an action. Its name has the hash of the command or URL, which may hold a secret that is changed, so its
+   * operations are found under a second name without that. It throws if the server's name is not known yet.
+   */
+  protect(name: string): ProtectedTool {
+    // With no handshake, the server's name comes with its list. Under another name, a write would miss the earlier ones.
+    if (this.#serverName === undefined && !this.#latest) throw new Error('The server did not list its tools');
+    const given = this.#rules.get(name);
+    const rule: ToolRule = { cooldown: COOLDOWN, ...(typeof given === 'object' && given) };
+    const server = (this.#serverName ?? 'mcp').replace(/[^\w.-]+/g, '-').slice(0, 60);
+    const tool = defineTool(`${server}-${this.#fingerprint}.${name}`, rule);
+    return { ...tool, action: { ...tool.action, formerly: [`${server}-any.${name}`] } };
+  }
+
+  async #list(during: JSONRPCRequest['params']): Promise<Map<string, Tool> | undefined> {
+    const listed = new Map<string, Tool>();
+    const _meta = envelopeOf(during);
+    let cursor: unknown;
+    for (let page = 0; page < MOST_PAGES; page++) {
+      const response = await this.#server.request('tools/list', { _meta, cursor }).catch(() => undefined);
+      if (!response || !('result' in response) || !Array.isArray(response.result.tools)) return undefined;
+      const { tools, nextCursor, _meta: about } = response.result;
+      this.noteServer(about?.[SERVER_INFO_META_KEY]);
+      for (const tool of tools as (Tool | null)[]) if (tool) listed.set(tool.name, tool);
+      if (!nextCursor) break;
+      cursor = nextCursor;
+    }
+    return listed;
+  }
+
+  #check(names: string[]): void {
+    requireTools(this.#only ?? [], names, '--only names');
+    requireTools([...this.#rules.keys()], names, 'There is a rule for');
+    this.#checked = true;
+  }
+}

@@ -1,0 +1,109 @@
+// What the user is asked in the chat, and how their answer is recorded. Every framework's flow ends here.
+import { find } from '../../engine/context';
+import { intervene } from '../../engine/intervene';
+import { OncewardError } from '../../domain/errors';
+import type { Decision } from '../../domain/operation/events';
+import { visibleLine } from '../../domain/visible';
+import { readHistory } from '../../ledger/operations/history';
+import type { OperationRow } from '../../ledger/operations/read';
+import { readFull } from '../../ledger/operations/requests';
+import { signAsUser } from './author';
+import type { Earlier } from '../answers/results';
+import { stateInWords } from '../answers/outcomes';
+import type { TurnState } from './turn-state';
+import { stop } from './withdraw';
+
+/** An operation that waits for the user's yes or no. */
+export interface Question {
+  operationId: string;
+  action: string;
+  /** The call that the framework asks about. */
+  toolCallId?: string;
+  /** Exactly what a yes sends. */
+  payload: unknown;
+  /** With `onExtra: 'ask'`: the operation that this one would be a second of. */
+  earlier?: Earlier;
+  /** All of that in plain text, for the user. */
+  message: string;
+}
+
+export interface UserAnswer {
+  approved: boolean;
+  reason?: unknown;
+}
+
+/** What a call brings from the chat. */
+export interface Consent {
+  /** Narrows what the call may make. An answer must not make the very operation that it then approves. */
+  claimIf?(needsApproval: boolean): boolean;
+  /** The user's answer, if there is one. `made` says whether this call made the operation, or which call did. */
+  answerTo?(question: Question, made: { now: boolean; toolCallId?: string | null }): UserAnswer | undefined;
+  /** The user has yet to answer for an earlier call of the same response. */
+  isBehindQuestion?: boolean;
+  /** The framework would not ask the user, were the call made again. */
+  cannotAsk?: boolean;
+}
+
+const LONGEST_REASON = 2000;
+
+/** What the user is asked about the operation that their call made or repeated, if it is theirs to answer. */
+export async function questionAbout(
+  state: TurnState,
+  row: OperationRow,
+  toolCallId?: string,
+): Promise<Question | undefined> {
+  const { database, read } = state.context.ledger;
+  if (row.conversation !== state.position.conversation || !awaitsAnswer(row)) return undefined;
+  // Only an operator may approve a retry. Otherwise a replay of the user's yes to the first try would approve it.
+  const [claimed] = row.generation > 0 ? await readHistory(database, row.id) : [];
+  if (claimed?.type === 'claimed' && claimed.retryOf) return undefined;
+
+  const [full, follows] = await Promise.all([
+    readFull(database, row.id),
+    row.follows ? read.byId(row.follows) : undefined,
+  ]);
+  if (!full?.payload) return undefined;
+  const earlier = follows && (await state.describe(follows));
+  const question = { operationId: row.id, action: row.action, toolCallId, payload: JSON.parse(full.payload), earlier };
+  return { ...question, message: wordsFor(question) };
+}
+
+/** A wrapped tool that an operator has approved is still unsent, and runs only if the user's call goes on. */
+function awaitsAnswer({ summary: { status, callerOnly, attempts }, follows }: OperationRow): boolean {
+  if (status === 'awaiting_approval') return true;
+  return status === 'pending' && callerOnly === true && attempts === 0 && follows !== null;
+}
+
+function wordsFor({ action, payload, earlier }: Omit<Question, 'message'>): string {
+  const call = (input: unknown): string => visibleLine(`${action} with ${JSON.stringify(input)}`);
+  if (!earlier) return `Run ${call(payload)}?`;
+  const other = earlier.sent === undefined ? `Another ${action} on the same target` : call(earlier.sent);
+  return `${other} ${stateInWords(earlier)}. Run ${call(payload)} as well?`;
+}
+
+export type UserDecision = { reason: string } & (
+  { type: 'approve' | 'deny' | 'cancel' } | { type: 'reconcile'; attempt: number; decision: Decision }
+);
+
+/** Records what the turn's user has said of an operation. It throws `conflict` if the rules refuse that. */
+export async function decideAsUser(state: TurnState, operationId: string, decision: UserDecision): Promise<void> {
+  const ref = { tenant: state.options.tenant, operationId };
+  await intervene(state.context, ref, { ...decision, ...(await signAsUser(state, operationId)) });
+}
+
+/** Records the answer as the turn's actor's, and gives the operation as it then stands. An operator may have been first. */
+export async function recordAnswer(state: TurnState, row: OperationRow, answer: UserAnswer): Promise<OperationRow> {
+  const { context, options } = state;
+  const ref = { tenant: options.tenant, operationId: row.id };
+  const said = typeof answer.reason === 'string' ? answer.reason.trim().slice(0, LONGEST_REASON) : '';
+  const reason = `Answered in the chat${said ? `: ${said}` : '.'}`;
+  try {
+    await decideAsUser(state, row.id, { type: answer.approved ? 'approve' : 'deny', reason });
+  } catch (error) {
+    if (!(error instanceof OncewardError) || error.code !== 'conflict') throw error;
+    // It is too late to deny it, but perhaps not to stop it.
+    if (!answer.approved) await stop(state, await find(context, ref), reason);
+  }
+  state.questions.delete(row.id);
+  return find(context, ref);
+}

@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { OncewardError } from '../../domain/errors';
+import { STATUSES } from '../../domain/operation/outcome';
+import type { Turn } from './turn';
+import type { TurnOptions, TurnState } from './turn-state';
+
+const statuses = z.array(z.tuple([z.string(), z.enum(STATUSES)]));
+
+export const savedSchema = z.object({
+  /** Which turn it was saved from, as a keyed hash. */
+  of: z.string(),
+  own: z.array(z.string()),
+  ends: statuses,
+  answeredCalls: z.array(z.string()),
+  returned: statuses,
+  offer: z.string().optional(),
+  looks: z.int().optional(),
+  lastDone: z.object({ action: z.string(), operationId: z.string(), createdAt: z.number() }).optional(),
+});
+
+type Saved = z.output<typeof savedSchema>;
+
+/** A turn as plain JSON, for `client.turn` to resume in any process. It holds no arguments and no results. */
+export interface SavedTurn extends TurnOptions {
+  /** What its run had been shown. */
+  saved: Saved;
+}
+
+export function save(state: TurnState): SavedTurn {
+  const { own, ends, answeredCalls, returned, offer, looks } = state.memory;
+  const shown = { own: [...own], ends: [...ends], answeredCalls: [...answeredCalls], returned: [...returned] };
+  return { ...state.options, saved: { of: nameOf(state), ...shown, offer, looks, lastDone: state.lastDone } };
+}
+
+export function restore(state: TurnState, saved: Saved): void {
+  // Another request's `finish` would report outcomes that its own reply never had.
+  if (saved.of !== nameOf(state)) {
+    const problem = 'it was saved from another tenant, conversation or request. A new request needs a new turn';
+    throw new OncewardError('invalid_input', `Invalid turn: saved: ${problem}.`);
+  }
+  const { memory } = state;
+  memory.own = new Set(saved.own);
+  memory.ends = new Map(saved.ends);
+  memory.answeredCalls = new Set(saved.answeredCalls);
+  memory.returned = new Map(saved.returned);
+  memory.offer = saved.offer;
+  memory.looks = saved.looks;
+  state.lastDone = saved.lastDone;
+}
+
+function nameOf({ context, position, options }: TurnState): string {
+  const { identity } = context.ledger;
+  return identity.content([position.conversation, identity.name('request', options.tenant, options.requestId)]);
+}
+
+/** Refuses what is not a turn. A run's context that went through JSON holds a saved one, whatever its type says. */
+export function liveTurn(turn: Turn): Turn {
+  if (typeof turn?.call === 'function') return turn;
+  const problem =
+    'saved' in Object(turn)
+      ? 'this is a saved turn, which is plain JSON. Resume it with client.turn(saved), and use what that returns'
+      : 'expected the result of client.turn';
+  throw new OncewardError('invalid_input', `Invalid turn: ${problem}.`);
+}
+
+/** For tools that take either a turn or a function that finds it. A turn is checked at once. */
+export function turnFinder<Run>(source: Turn | ((run: Run) => Turn)): (run: Run) => Turn {
+  if (typeof source === 'function') return (run) => liveTurn(source(run));
+  liveTurn(source);
+  return () => source;
+}

@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import { namesOf, type Action } from '../../domain/action/definition';
+import type { Commands } from '../../domain/operation/apply';
+import { admit, type Admitted, type Entry } from '../../ledger/admission/admit';
+import { wasRefused } from '../../ledger/connection/database';
+import type { Dependencies } from '../attempts/dependencies';
+import { TIMED_OUT, within } from '../deadline';
+import { fenceCommands, recordNotSent, type Fenced } from '../attempts/fence';
+import { prepare, type Ready } from '../attempts/readiness';
+
+/** A slower `prepare` must not keep the call from being recorded. It runs again after the claim. */
+const QUICK = 100;
+
+/** Admits a call and, if it is new and nothing is in its way, wins its first attempt in the same commit. */
+export async function admitAndWin(
+  deps: Dependencies,
+  action: Action,
+  entry: Entry,
+): Promise<Admitted & { won?: Fenced }> {
+  const { draft } = entry;
+  const ready = await getReadyToClaim(action, entry);
+  if (!ready) return admit(deps.ledger, entry);
+
+  const token = randomUUID();
+  let operationId: string | undefined;
+  const commands: Commands = (surroundings, state) => {
+    operationId = state.operationId;
+    return fenceCommands(deps, action, ready, token)(surroundings, state);
+  };
+  let admitted: Admitted;
+  try {
+    admitted = await admit(deps.ledger, { first: { commands, actions: namesOf(action) }, ...entry });
+  } catch (error) {
+    if (operationId && !wasRefused(error)) recordNotSent(deps, { operationId }, 1, token);
+    throw error;
+  }
+  if (admitted.kind !== 'new') return admitted;
+  const { operation, fence } = admitted;
+  const attempt = fence?.state.attempts[0];
+  if (!fence || !attempt) return admitted;
+
+  const { taskQueue, subjects, fact } = draft;
+  const row = {
+    taskQueue,
+    subjects,
+    schemaHash: fact.schema ?? null,
+    after: null,
+    updatedAt: fence.seen.at,
+    ...operation,
+  };
+  return { won: { action, row, ready, attempt, fence }, ...admitted };
+}
+
+/** This very action has just parsed and authorized the call, which leaves only `prepare` to ask. */
+async function getReadyToClaim(action: Action, { draft }: Entry): Promise<Ready | undefined> {
+  const { schema, needsApproval, after } = draft.fact;
+  // The claim takes no permit, so an action with a limit goes to the fence by itself.
+  if (needsApproval || after.length > 0 || action.limit) return undefined;
+  const prepared = action.prepare ? await within(QUICK, () => prepare(action, draft)) : { value: undefined };
+  if (prepared === TIMED_OUT || 'why' in prepared) return undefined;
+  return { clearance: { schema, authorized: true, needsApproval }, payload: draft.payload, prepared: prepared.value };
+}

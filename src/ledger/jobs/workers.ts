@@ -1,0 +1,61 @@
+import type { Policy } from '../../domain/action/policy';
+import type { Queryable } from '../connection/database';
+
+/** A worker that has not renewed its rows for this long is taken for dead. */
+export const WORKER_LEASE = 30_000;
+
+/** One worker, and the policy of each action that it has, under each of the action's names. */
+export interface Presence {
+  worker: string;
+  taskQueue: string;
+  policies: Map<string, Policy>;
+}
+
+/** Says that the worker runs, and forgets the dead workers that it succeeds. */
+export async function announce(db: Queryable, { worker, taskQueue, policies }: Presence): Promise<void> {
+  await db.query(
+    `with dead as (
+       delete from onceward.workers where ctid = any(array(
+         select ctid from onceward.workers
+         where task_queue = $1 and action = any($3) and worker <> $2 and alive_until < onceward.now() for update skip locked))
+     )
+     insert into onceward.workers (task_queue, action, worker, policy, started_at, alive_until)
+     select $1, action, $2, policy::json, onceward.now(), onceward.now() + interval '${WORKER_LEASE} ms'
+     from unnest($3::text[], $4::text[]) as own(action, policy)
+     on conflict (task_queue, action, worker) do update set alive_until = excluded.alive_until`,
+    [taskQueue, worker, [...policies.keys()], [...policies.values()].map((policy) => JSON.stringify(policy))],
+  );
+}
+
+/** The rows stay: while no worker runs, the last one's policy is still today's. */
+export async function markStopped(db: Queryable, { worker, taskQueue }: Presence): Promise<void> {
+  await db.query('update onceward.workers set alive_until = onceward.now() where task_queue = $1 and worker = $2', [
+    taskQueue,
+    worker,
+  ]);
+}
+
+/** Whether a worker with the action runs on the queue. */
+export async function isServed(db: Queryable, taskQueue: string, action: string): Promise<boolean> {
+  const sql =
+    'select from onceward.workers where task_queue = $1 and action = $2 and alive_until > onceward.now() limit 1';
+  return (await db.query(sql, [taskQueue, action])).length > 0;
+}
+
+/** Whether a worker that has the operation's action runs on its queue. */
+export async function hasWorker(db: Queryable, id: string): Promise<boolean> {
+  const sql = `select from onceward.operations o join onceward.workers w using (task_queue, action)
+    where o.id = $1 and w.alive_until > onceward.now() limit 1`;
+  return (await db.query(sql, [id])).length > 0;
+}
+
+/** The queues on which a worker with the action runs. If none runs, the one on which the last did. */
+export async function queuesServing(db: Queryable, action: string): Promise<string[]> {
+  const rows = await db.query<{ queue: string; alive: boolean }>(
+    `select task_queue as queue, max(alive_until) > onceward.now() as alive from onceward.workers
+     where action = $1 group by task_queue order by max(alive_until) desc`,
+    [action],
+  );
+  const alive = rows.filter((row) => row.alive);
+  return (alive.length > 0 ? alive : rows.slice(0, 1)).map(({ queue }) => queue);
+}

@@ -1,0 +1,107 @@
+import type { OfRequest } from '../../domain/admission/memory';
+import type { Asker } from '../../domain/admission/requests';
+import { isUnderWay, type Status } from '../../domain/operation/outcome';
+import { batched } from '../connection/batch';
+import type { Queryable } from '../connection/database';
+
+interface Sighting extends Asker {
+  tenant: string;
+  request: string;
+  /** When it arrived, on the monotonic clock, which allows for a note that could not be written at the time. */
+  began: number;
+}
+
+/** Who first used a request's ID. */
+export interface FirstSeen extends Asker {
+  request: string;
+  isNow: boolean;
+}
+
+const ASKER = 'request, conversation, actor_hash as "actorHash"';
+
+const NOTE_REQUESTS = `
+  insert into onceward.turns (request, first_seen_at, tenant, conversation, actor_hash)
+  select request, onceward.now() - ago * interval '1 ms', tenant, conversation, "actorHash"
+  from json_to_recordset($1) as seen(request text, tenant text, conversation text, "actorHash" text, ago float8)
+  order by request, ago desc on conflict do nothing returning ${ASKER}, true as "isNow"`;
+
+const READ_REQUESTS = `select ${ASKER}, false as "isNow" from onceward.turns where request = any($1)`;
+
+/** Notes when a request was first seen. It gives nothing if the note was there, and has just been pruned. */
+export const seeRequest = batched(async (db, sightings: readonly Sighting[]): Promise<(FirstSeen | undefined)[]> => {
+  const rows = sightings.map(({ began, ...names }) => ({ ...names, ago: Math.floor(performance.now() - began) }));
+  const found = await db.prepared<FirstSeen>(NOTE_REQUESTS, [JSON.stringify(rows)]);
+  const firstSeen = (request: string): FirstSeen | undefined => found.find((one) => one.request === request);
+  const known = rows.map(({ request }) => request).filter((request) => !firstSeen(request));
+  if (known.length > 0) found.push(...(await db.query<FirstSeen>(READ_REQUESTS, [known])));
+  return rows.map(({ request }) => firstSeen(request));
+});
+
+export async function hasOperationIn(db: Queryable, request: string, conversation: string): Promise<boolean> {
+  const sql = 'select from onceward.operations where request = $1 and (conversation = $2) is true limit 1';
+  return (await db.query(sql, [request, conversation])).length > 0;
+}
+
+/** Notes that an operation has held a request. A request keeps one hold for each `place`. */
+export async function hold(tx: Queryable, request: string, place: string, operationId: string): Promise<void> {
+  await tx.query(
+    `insert into onceward.holds (request, target_hash, operation_id) values ($1, $2, $3)
+     on conflict (request, target_hash) do update set operation_id = excluded.operation_id`,
+    [request, place, operationId],
+  );
+}
+
+/** The columns of an {@link OfRequest}. */
+export const OF_REQUEST = `id as "operationId", status, summary->>'callerOnly' is not null as "callerOnly",
+  tool_call_id as "toolCallId", action, arguments_hash as "argumentsHash", undelivered,
+  floor(extract(epoch from closed_at) * 1000)::float8 as "closedAt"`;
+
+export function readOperationsOf(db: Queryable, request: string): Promise<OfRequest[]> {
+  return db.query(`select ${OF_REQUEST} from onceward.operations where request = $1`, [request]);
+}
+
+export async function markUndelivered(db: Queryable, operationId: string): Promise<void> {
+  await db.query('update onceward.operations set undelivered = true where id = $1', [operationId]);
+}
+
+interface Reply {
+  conversation: string;
+  told: Map<string, Status>;
+}
+
+const NOTE_UNDER_WAY = `insert into onceward.reports (operation_id, conversation, status, reported_at)
+  select id, told.conversation, told.status, onceward.now()
+  from json_to_recordset($1) as told(conversation text, id text, status text) join onceward.operations using (id)
+  order by 1, 2 on conflict do nothing`;
+
+/** "It is on its way" still counts if a webhook has made it a success before the reply is out. */
+const toldBy = (said: Status): Status[] => (said === 'processing' ? [said, 'succeeded'] : [said]);
+
+/**
+ * Notes that the conversation's user has been told these outcomes, if they still stand. Word that an operation is under
+ * way lifts no hold, and is kept only to show that the conversation knows of it.
+ */
+export const report = batched(async (db, replies: readonly Reply[]): Promise<undefined[]> => {
+  const rows = replies.flatMap(({ conversation, told }) =>
+    [...told].flatMap(([id, said]) => toldBy(said).map((status) => ({ conversation, id, status }))),
+  );
+  const underWay = rows.filter(isUnderWay);
+  if (underWay.length > 0) await db.query(NOTE_UNDER_WAY, [JSON.stringify(underWay)]);
+  await db.prepared(
+    `with told as materialized (
+       select distinct * from json_to_recordset($1) as told(conversation text, id text, status text)
+     ),
+     own as (
+       update onceward.operations o set reported_status = o.status, reported_at = onceward.now()
+       where o.id = any(array(select id from told)) and o.reported_status is distinct from o.status
+         and ((o.conversation, o.id, o.status) in (select * from told)) is true
+     )
+     insert into onceward.reports as r (operation_id, conversation, status, reported_at)
+     select o.id, told.conversation, o.status, onceward.now() from onceward.operations o join told using (id, status)
+     where o.id = any(array(select id from told)) and o.conversation <> told.conversation order by 1, 2
+     on conflict (operation_id, conversation) do update set status = excluded.status, reported_at = excluded.reported_at
+     where r.status <> excluded.status`,
+    [JSON.stringify(rows.filter((row) => !isUnderWay(row)))],
+  );
+  return replies.map(() => undefined);
+});

@@ -1,0 +1,37 @@
+import { parse } from '../domain/errors';
+import type { ListedRow } from '../ledger/lists/listed';
+import { othersInConversation, othersOnTarget } from '../ledger/lists/related';
+import { find, type Context, type OperationRef } from '../engine/context';
+import { refSchema } from './inspect';
+import { toListed, type ListedOperation } from './list';
+
+const MOST = 20;
+
+export interface Others {
+  /** At most 20, and none that was erased. */
+  operations: ListedOperation[];
+  more: boolean;
+}
+
+export interface Related {
+  /** The same action's other operations on its target: the open ones, then the latest to close. */
+  target: Others;
+  /** The other operations of its conversation, newest first. */
+  conversation: Others;
+}
+
+const toOthers = (rows: ListedRow[]): Others => ({
+  operations: rows.slice(0, MOST).map(toListed),
+  more: rows.length > MOST,
+});
+
+/** An erased operation has none, because they would show whose it was. */
+export async function related(context: Context, request: OperationRef): Promise<Related> {
+  const { database } = context.ledger;
+  const { id, targetHash, conversation, erased } = await find(context, parse(refSchema, request, 'request'));
+  const [onTarget, inConversation] = await Promise.all([
+    erased ? [] : othersOnTarget(database, targetHash, id, MOST + 1),
+    erased || !conversation ? [] : othersInConversation(database, conversation, id, MOST + 1),
+  ]);
+  return { target: toOthers(onTarget), conversation: toOthers(inConversation) };
+}
