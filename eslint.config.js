@@ -4,6 +4,7 @@ const { defineConfig, globalIgnores } = require('eslint/config');
 const globals = require('globals');
 const typescript = require('typescript-eslint');
 
+const BROWSER = 'src/server/console/assets/*.js';
 const DETERMINISM = 'Workflows are replayed in a sandbox: do this in an activity.';
 
 module.exports = defineConfig(
@@ -18,9 +19,11 @@ module.exports = defineConfig(
   },
   {
     files: ['**/*.{js,cjs,mjs}'],
+    ignores: [BROWSER],
     languageOptions: { globals: globals.node },
     rules: { '@typescript-eslint/no-require-imports': 'off' },
   },
+  { files: [BROWSER], languageOptions: { globals: globals.browser } },
   {
     files: ['src/**/*.ts'],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: __dirname } },

@@ -2,7 +2,7 @@ import { Hono } from 'hono';
 import { scopeOf } from '../access';
 import { toProblem } from '../problem';
 import type { Env, Service } from '../service';
-import { ASSETS } from './assets/index';
+import { ASSETS } from './assets';
 import { withoutStop } from './format';
 import { GUARDS } from './guards';
 import { errorPage } from './layout';

@@ -19,7 +19,7 @@ export type Said = Answer & { standing?: string };
 
 /** What a command said. It is green only if what was asked for is now true. */
 export function banner(answer: Answer, onward?: Content, tone = isSuccess(answer) ? 'good' : 'doubt'): Markup {
-  // The first sentence says what was recorded, and stays true. The rest can go out of date: see assets/watch.ts.
+  // The first sentence says what was recorded, and stays true. The rest can go out of date: see assets/watch.js.
   const [recorded = '', ...rest] = visible(answer.message).split(/(?<=\.) /);
   return html`<div
     class="banner note ${tone}"

@@ -25,7 +25,7 @@ export async function readTyped(c: Exchange): Promise<Typed> {
 export const shownObjectId = ({ command, decision, objectId }: Typed): string | undefined =>
   command === 'reconcile' && decision !== 'executed' ? undefined : objectId;
 
-/** Shows what a person typed into a form that the page no longer has. When it is empty, assets/drafts.ts may fill it. */
+/** Shows what a person typed into a form that the page no longer has. When it is empty, assets/drafts.js may fill it. */
 export function kept(typed: Typed = {}): Markup {
   const text = [shownObjectId(typed), typed.reason].filter(Boolean).join('\n');
   return html`<div id="kept" class="note" ${!text && 'hidden'}>

@@ -1,5 +1,5 @@
 // The address of a review page names each of its rows, as `id` if it is ticked and as `unticked` if it is not.
-// assets/list.ts keeps it so.
+// assets/list.js keeps it so.
 
 const isRow = (field: string): boolean => field === 'id' || field === 'unticked';
 

@@ -22,7 +22,7 @@ export interface Form {
   main?: boolean;
 }
 
-/** assets/watch.ts counts the wait down. */
+/** assets/watch.js counts the wait down. */
 function whyNotNow(refusal: string, { mayLandUntil, now }: Explanation): Markup {
   if (mayLandUntil === undefined || !refusal.startsWith(MAY_LAND)) return html`Not now. ${refusal}`;
   const left = mayLandUntil - now;

@@ -12,7 +12,7 @@ import { data } from '../payload';
 import { ago, time } from '../time';
 import type { Typed } from '../typed';
 import { badge, headline, statusLabel, why } from '../words';
-import { answerBanner, standingOf } from './answer';
+import { answerBanner, MOVED_ON, standingOf } from './answer';
 import { history } from './history';
 import { identifiers } from './identifiers';
 import { offers } from './offers';
@@ -109,7 +109,7 @@ function heading(view: View): Markup {
     ${needsPerson(operation) && html`<a class="jump" href="#decide">Go to the decision</a>`}`;
 }
 
-/** The parts that the script replaces have an ID, and are there even when empty. See assets/watch.ts. */
+/** The parts that the script replaces have an ID, and are there even when empty. See assets/watch.js. */
 export function operationPage(view: View, answer?: Said, typed?: Typed): Markup {
   const { token, url, navigation, operation, events, explanation } = view;
   const { basis, version, every } = watchStateOf(view);
@@ -141,6 +141,7 @@ export function operationPage(view: View, answer?: Said, typed?: Typed): Markup 
         data-basis="${basis}"
         data-standing="${standingOf(operation)}"
         data-every="${every}"
+        data-moved-on="${MOVED_ON}"
       >
         <div class="first">
           <div id="requests" data-decides>${requests(view)}</div>

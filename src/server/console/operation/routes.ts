@@ -48,7 +48,7 @@ export function operationRoutes(service: Service): Hono<Env> {
 
   app.get('/:id', async (c) => c.html(operationPage(await viewOf(c), await takeAnswer(c))));
 
-  // For assets/watch.ts. Another origin cannot read a module, and cannot run one as a plain script.
+  // For assets/watch.js. Another origin cannot read a module, and cannot run one as a plain script.
   app.get('/:id/changes.js', async (c) => {
     const view = await viewOf(c);
     const page = watchStateOf(view).version === c.req.query('seen') ? null : String(await operationPage(view));

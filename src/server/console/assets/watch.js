@@ -1,10 +1,6 @@
-import { MOVED_ON } from '../operation/answer';
-
-/**
- * Keeps an operation's page current. `[data-live]` parts always follow the ledger. `[data-decides]` parts are the forms
- * and the request that they decide on: once the operator has begun with a form they are left alone, and marked as stale.
- */
-export const WATCH = `
+// Keeps an operation's page current. `[data-live]` parts always follow the ledger. `[data-decides]` parts are the forms
+// and the request that they decide on: once the operator has begun with a form they are left alone, and marked as stale.
+/* global all, FIELDS, restoreDrafts */
 const watched = document.querySelector('[data-version]')?.dataset;
 
 const hasBegun = () =>
@@ -13,14 +9,17 @@ const hasBegun = () =>
 function replaceParts(selector, fresh) {
   const focused = document.activeElement.closest(selector + ' a')?.href;
   for (const part of all(selector)) part.replaceWith(fresh.getElementById(part.id));
-  if (focused) all(selector + ' a').find(({ href }) => href === focused)?.focus({ preventScroll: true });
+  if (focused)
+    all(selector + ' a')
+      .find(({ href }) => href === focused)
+      ?.focus({ preventScroll: true });
 }
 
 function outdateBanner() {
   const banner = document.querySelector('.banner');
   if (!banner) return;
   banner.className = 'banner note nothing';
-  banner.querySelector('.standing').textContent = '${MOVED_ON}';
+  banner.querySelector('.standing').textContent = watched.movedOn;
 }
 
 // A choice that is disabled holds nothing of the operator's, so it can be replaced when its wait ends.
@@ -50,12 +49,23 @@ function follow(fresh) {
   setTimeout(() => (forms.inert = false), 1000);
 }
 
-const UNITS = [['d', 86400], ['h', 3600], ['min', 60], ['s', 1]];
+const UNITS = [
+  ['d', 86400],
+  ['h', 3600],
+  ['min', 60],
+  ['s', 1],
+];
 
 function inUnits(seconds) {
-  const counts = UNITS.map(([unit, size], at) => [Math.floor((seconds % (UNITS[at - 1]?.[1] ?? Infinity)) / size), unit]);
+  const counts = UNITS.map(([unit, size], at) => [
+    Math.floor((seconds % (UNITS[at - 1]?.[1] ?? Infinity)) / size),
+    unit,
+  ]);
   const first = counts.findIndex(([count]) => count > 0);
-  return counts.slice(first, first + 2).flat().join(' ');
+  return counts
+    .slice(first, first + 2)
+    .flat()
+    .join(' ');
 }
 
 // The server gives the time that is left, since this machine's clock may be wrong.
@@ -81,11 +91,12 @@ function askForChanges() {
 
 if (watched) setInterval(countDown, 250);
 while (watched) {
-  const waits = all('[data-left]').map(timeLeft).filter((left) => left > 0);
+  const waits = all('[data-left]')
+    .map(timeLeft)
+    .filter((left) => left > 0);
   await sleep(Math.min(watched.every, ...waits.map((left) => left + 50)));
   if (document.hidden) continue;
   const answer = await askForChanges();
   document.querySelector('#unwatched').hidden = Boolean(answer);
   if (answer?.page) follow(new DOMParser().parseFromString(answer.page, 'text/html'));
 }
-`;

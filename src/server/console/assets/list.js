@@ -1,5 +1,5 @@
-/** Selecting rows, and keeping the selection and the place in a list for whoever comes back to it. */
-export const LIST = `
+// Selecting rows, and keeping the selection and the place in a list for whoever comes back to it.
+/* global all */
 const boxes = all('[type=checkbox][name=id]');
 const selectAll = document.querySelector('#select-all');
 const remember = (change) => history.replaceState({ ...history.state, ...change }, '');
@@ -42,11 +42,15 @@ if (document.querySelector('.banner')) remember({});
 
 addEventListener('click', ({ target }) => {
   const row = target.closest('[data-row]')?.closest('.row');
-  if (row) remember({ onward: all('.row').slice(all('.row').indexOf(row)).map(({ id }) => id) });
+  if (row)
+    remember({
+      onward: all('.row')
+        .slice(all('.row').indexOf(row))
+        .map(({ id }) => id),
+    });
 });
 
 // The row that was opened may have been settled since. Then the place is at the first one after it.
 const onward = history.state?.onward ?? location.hash.slice(1).split(',');
 const place = onward.map((id) => document.getElementById(id)).find(Boolean);
 place?.closest('.row')?.querySelector('[data-row]').focus();
-`;

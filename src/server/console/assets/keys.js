@@ -1,5 +1,4 @@
-/** Keyboard shortcuts. */
-export const KEYS = `
+// Keyboard shortcuts.
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 addEventListener('keydown', (event) => {
@@ -18,9 +17,9 @@ addEventListener('keydown', (event) => {
     j: rows[at + 1],
     k: rows[at - 1],
   }[key];
-  const press = key === 'x' ? row?.querySelector('[type=checkbox]') : all('[data-key]').find(({ dataset }) => dataset.key === key);
+  const press =
+    key === 'x' ? row?.querySelector('[type=checkbox]') : all('[data-key]').find(({ dataset }) => dataset.key === key);
   if (focus || press) event.preventDefault();
   focus?.focus();
   press?.click();
 });
-`;

@@ -1,5 +1,5 @@
-/** Keeps typed text in the tab's own storage until it is recorded, or the operator signs out. */
-export const DRAFTS = `
+// Keeps typed text in the tab's own storage until it is recorded, or the operator signs out.
+/* global all */
 const FIELDS = '[data-form] :is(textarea, input[type=text])';
 const drafts = JSON.parse(sessionStorage.getItem(location.pathname) ?? '{"typed":{},"sent":[]}');
 const saveDrafts = () => sessionStorage.setItem(location.pathname, JSON.stringify(drafts));
@@ -16,7 +16,7 @@ function restoreDrafts() {
   const orphaned = Object.values(left).filter((text) => text && !all(FIELDS).some(({ value }) => value === text));
   const kept = document.querySelector('#kept[hidden]');
   if (!kept || orphaned.length === 0) return;
-  kept.querySelector('.text').textContent = orphaned.join('\\n');
+  kept.querySelector('.text').textContent = orphaned.join('\n');
   kept.hidden = false;
 }
 
@@ -38,4 +38,3 @@ addEventListener('submit', ({ target }) => {
   drafts.sent = all(FIELDS, target).map(({ value }) => value);
   saveDrafts();
 });
-`;
