@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import type { Client } from '../client/client';
-import type { Role } from '../client/tokens';
+import type { Role } from '../ledger/tokens';
 import { OncewardError } from '../domain/errors';
 import { readConfig, type ConfigOptions } from './config';
 import { operatorCommand, withClient, type Report } from './operate/command';

@@ -42,7 +42,7 @@ import { runUntilRest } from '../engine/run';
 import { submit, type RunRequest, type SubmitRequest } from './submit';
 import { logActivity } from '../telemetry/log';
 import { Metrics } from '../telemetry/metrics';
-import { Tokens } from './tokens';
+import { Tokens } from '../ledger/tokens';
 
 const waitSchema = inspect.refSchema.extend({ wait: waitField });
 

@@ -94,9 +94,9 @@ async function giveOne(context: Context, request: Request, operationId: string):
   if (!row || (tenant !== undefined && row.tenant !== tenant)) {
     throw new OncewardError('not_found', `${NOTHING_RECORDED} There is no such operation.`);
   }
-  const verb: CommandSpec = COMMANDS[command];
-  const fields = { tenant: row.tenant, operationId, by, basedOn, ...(verb.schema.shape.reason && { reason }) };
-  const { change, message, attention } = await runCommand(context, verb, fields);
+  const spec: CommandSpec = COMMANDS[command];
+  const fields = { tenant: row.tenant, operationId, by, basedOn, ...(spec.schema.shape.reason && { reason }) };
+  const { change, message, attention } = await runCommand(context, spec, fields);
   return { operationId, change, message, attention };
 }
 

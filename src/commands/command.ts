@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import type { Context } from '../engine/context';
-import type { Role } from '../client/tokens';
+import type { Role } from '../ledger/tokens';
 import { OncewardError } from '../domain/errors';
 import { NOTHING_RECORDED, type Answer } from './answer';
 import { readRequest } from './request';
@@ -25,9 +25,9 @@ export interface CommandSpec<Schema extends z.ZodObject = z.ZodObject, Result ex
 }
 
 export function defineCommand<Schema extends z.ZodObject, Result extends Answer>(
-  verb: CommandSpec<Schema, Result>,
+  command: CommandSpec<Schema, Result>,
 ): CommandSpec<Schema, Result> {
-  return verb;
+  return command;
 }
 
 /** `clearFlag` is `clear-flag`. */
@@ -36,12 +36,12 @@ export const hyphenated = (name: string): string => name.replace(/[A-Z]/g, (lett
 /** Checks a request and carries it out. A refusal's message can be shown to a person as it is. */
 export async function runCommand<Schema extends z.ZodObject, Result extends Answer>(
   context: Context,
-  verb: CommandSpec<Schema, Result>,
+  command: CommandSpec<Schema, Result>,
   request: unknown,
   confinedTo?: string,
 ): Promise<Result> {
   try {
-    return await verb.run(context, readRequest(verb.schema, request), confinedTo);
+    return await command.run(context, readRequest(command.schema, request), confinedTo);
   } catch (error) {
     // After `unavailable`, nobody knows whether it was recorded.
     if (!(error instanceof OncewardError) || error.code === 'unavailable') throw error;

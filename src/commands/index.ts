@@ -18,7 +18,7 @@ import { unsubscribe } from './unsubscribe';
 import type { CommandSpec } from './command';
 
 /** Every command, in the order of `onceward --help`. A new one needs its file, a place here, and a method of the client. */
-export const VERBS: readonly CommandSpec[] = [
+export const COMMANDS: readonly CommandSpec[] = [
   approve,
   deny,
   cancel,

@@ -6,8 +6,9 @@ import { fold } from '../domain/operation/evolve';
 import { readClock, toEvents, type StoredEvent } from '../ledger/operations/history';
 import { countWaiting, INBOX_CURSOR, listWaiting, NEEDS, placeInInbox } from '../ledger/lists/inbox';
 import type { InboxFilter, InboxTotal, Need } from '../ledger/lists/inbox';
+import type { ListedOperation } from '../ledger/lists/listed';
 import type { Context } from '../engine/context';
-import { checkNames, cursorField, filterFields, limitField, pageOf, toListed, type ListedOperation } from './list';
+import { checkNames, cursorField, filterFields, limitField, pageOf } from './list';
 import { advanceAllOverdue } from '../engine/overdue';
 
 export { NEEDS, type InboxFilter, type InboxTotal, type Need };
@@ -102,12 +103,7 @@ async function waitingAfter(
   cursor?: string,
 ): Promise<Waiting[]> {
   const rows = await listWaiting(ledger.database, filter, limit, cursor);
-  return rows.map(({ events, ...row }) => ({
-    ...toListed(row),
-    need: row.need,
-    waitingSince: row.waitingSince as number,
-    basis: basisFrom(row.id, events ?? []),
-  }));
+  return rows.map(({ events, ...row }) => ({ ...row, basis: basisFrom(row.operationId, events ?? []) }));
 }
 
 function basisFrom(operationId: string, events: StoredEvent[]): string | undefined {

@@ -9,7 +9,7 @@ import { parse } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
 import { operationId, typedName } from '../domain/fields';
 import { keyWindow } from '../domain/operation/keys';
-import type { Outcome } from '../domain/operation/outcome';
+import type { Listed } from '../ledger/lists/listed';
 import { readHistory } from '../ledger/operations/history';
 import { readPauses, type Pause } from '../ledger/limits/pauses';
 import { outcomeOf } from '../ledger/operations/read';
@@ -21,16 +21,6 @@ import { advanceOverdue } from '../engine/overdue';
 import { checkResult } from '../engine/result';
 
 export const refSchema = z.object({ tenant: typedName.describe("The operation's tenant"), operationId });
-
-/** An outcome with where it belongs. Times are milliseconds since 1970, on the ledger's clock. */
-export interface Listed extends Outcome {
-  tenant: string;
-  action: string;
-  createdAt: number;
-  updatedAt: number;
-  /** Since when it has needed a person. In lists only. */
-  waitingSince?: number;
-}
 
 /** An outcome with its frozen request, of which nothing is left once it is `erased`. */
 export interface Operation extends Listed, Partial<Envelope> {

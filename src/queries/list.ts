@@ -7,13 +7,11 @@ import { readSearch } from '../domain/search';
 import { seqsBetween } from '../ledger/derived/figures';
 import { readClock } from '../ledger/operations/history';
 import { CURSOR, list as listRows, type Filter, type Query } from '../ledger/lists/list';
-import type { ListedRow } from '../ledger/lists/listed';
+import type { ListedOperation } from '../ledger/lists/listed';
 import { matchesFor } from '../ledger/admission/matches';
 import { isUsed, type Scope } from '../ledger/limits/pauses';
-import { outcomeOf } from '../ledger/operations/read';
 import { catchUp } from './catch-up';
 import type { Context } from '../engine/context';
-import type { Listed } from './inspect';
 import { advanceAllOverdue } from '../engine/overdue';
 
 export type ListFilter = Omit<Filter, 'conversation'>;
@@ -33,17 +31,6 @@ export interface ListRequest extends ListFilter {
   /** How many to return. The default is 50, and the most 1,000. */
   limit?: number;
   cursor?: string;
-}
-
-/** An operation as a row of a list. */
-export interface ListedOperation extends Listed {
-  erased: boolean;
-  /** Its target, cut at 200 characters. It is gone once the operation is erased. */
-  target?: string;
-  /** The start of its payload, on one line of at most 160 characters. It is gone once the operation is erased. */
-  preview?: string;
-  /** Its place in the list. Pass it as `cursor` for the rows that follow. */
-  cursor: string;
 }
 
 export interface Page {
@@ -113,7 +100,7 @@ export async function list(context: Context, request: ListRequest): Promise<Page
 
   const rows = await listRows(ledger.database, query, limit + 1, cursor);
   return {
-    ...pageOf(rows.map(toListed), limit),
+    ...pageOf(rows, limit),
     ...(search && !isCaughtUp && { incomplete: true }),
     ...(rows.length === 0 && (await checkNames(context, filter))),
   };
@@ -155,14 +142,6 @@ async function readPeriod(
     throw new OncewardError('invalid_input', 'The until date is earlier than the since date.');
   }
   return { since: first, until: last };
-}
-
-export function toListed({ id, summary, retriedAs, waitingSince, ...rest }: ListedRow): ListedOperation {
-  return {
-    ...outcomeOf({ id, summary, retriedAs, details: null }),
-    ...rest,
-    ...(waitingSince !== null && { waitingSince }),
-  };
 }
 
 /** `rows` has one more than `limit` if there is another page. */

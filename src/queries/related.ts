@@ -1,9 +1,8 @@
 import { parse } from '../domain/errors';
-import type { ListedRow } from '../ledger/lists/listed';
-import { othersInConversation, othersOnTarget } from '../ledger/lists/related';
+import type { ListedOperation } from '../ledger/lists/listed';
+import { othersWith } from '../ledger/lists/related';
 import { find, type Context, type OperationRef } from '../engine/context';
 import { refSchema } from './inspect';
-import { toListed, type ListedOperation } from './list';
 
 const MOST = 20;
 
@@ -20,18 +19,15 @@ export interface Related {
   conversation: Others;
 }
 
-const toOthers = (rows: ListedRow[]): Others => ({
-  operations: rows.slice(0, MOST).map(toListed),
-  more: rows.length > MOST,
-});
+const toOthers = (rows: ListedOperation[]): Others => ({ operations: rows.slice(0, MOST), more: rows.length > MOST });
 
 /** An erased operation has none, because they would show whose it was. */
 export async function related(context: Context, request: OperationRef): Promise<Related> {
   const { database } = context.ledger;
   const { id, targetHash, conversation, erased } = await find(context, parse(refSchema, request, 'request'));
   const [onTarget, inConversation] = await Promise.all([
-    erased ? [] : othersOnTarget(database, targetHash, id, MOST + 1),
-    erased || !conversation ? [] : othersInConversation(database, conversation, id, MOST + 1),
+    erased ? [] : othersWith(database, 'target_hash', targetHash, id, MOST + 1),
+    erased || !conversation ? [] : othersWith(database, 'conversation', conversation, id, MOST + 1),
   ]);
   return { target: toOthers(onTarget), conversation: toOthers(inConversation) };
 }

@@ -1,4 +1,4 @@
-import type { Token } from '../client/tokens';
+import type { Token } from '../ledger/tokens';
 import type { Actor } from '../domain/action/definition';
 import { Problem } from './problem';
 import type { Exchange, Service } from './service';

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import type { Client } from '../client/client';
 import type { OperationRef } from '../engine/context';
-import type { Token } from '../client/tokens';
+import type { Token } from '../ledger/tokens';
 import type { Answer } from '../commands/answer';
 import type { CommandSpec } from '../commands/command';
 import type { Actor } from '../domain/action/definition';
@@ -14,15 +14,15 @@ type Fields = Record<string, unknown> & { tenant?: string; operationId?: string;
 export async function runCommandAs<Schema extends z.ZodObject, Result extends Answer>(
   client: Client,
   token: Token,
-  verb: CommandSpec<Schema, Result>,
+  command: CommandSpec<Schema, Result>,
   { tenant, ...fields }: Fields,
 ): Promise<Result> {
-  if (verb.role === null) throw new Problem(403, `No token may ${verb.name}.`);
-  if (verb.role === 'operator') requireOperator(token);
+  if (command.role === null) throw new Problem(403, `No token may ${command.name}.`);
+  if (command.role === 'operator') requireOperator(token);
 
   const scope = scopeOf(token, tenant);
   const ref = fields.operationId === undefined ? undefined : await client.tokens.reach(token, fields.operationId);
-  const { shape } = verb.schema;
+  const { shape } = command.schema;
   // A report that names a source, or only an object, passes on the provider's word and is not the person's own.
   const isOwnWord = !('source' in shape) || (!fields.source && ref !== undefined);
   const request = {
@@ -33,7 +33,7 @@ export async function runCommandAs<Schema extends z.ZodObject, Result extends An
     ...('source' in shape && { source: fields.source ? `${token.name}: ${fields.source}` : token.name }),
     ...('actor' in shape && ref && { actor: await retryingActor(client, token, ref, fields.actor) }),
   };
-  return client.runCommand(verb, request, token.tenant ?? undefined);
+  return client.runCommand(command, request, token.tenant ?? undefined);
 }
 
 /** The actor in whose name a retry is asked for. An agent token that names no end user may retry anything that it made. */

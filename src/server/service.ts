@@ -2,7 +2,7 @@ import type { HttpBindings } from '@hono/node-server';
 import type { Context } from 'hono';
 import type { Logger } from 'pino';
 import type { Client } from '../client/client';
-import type { Token } from '../client/tokens';
+import type { Token } from '../ledger/tokens';
 import type { Action } from '../domain/action/definition';
 
 /** What every request shares. */

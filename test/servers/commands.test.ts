@@ -4,7 +4,7 @@ import { Command } from 'commander';
 import { createClient, type Answer, type Client, type OperationVerb } from 'onceward';
 import { fakeAction, faults, startFakeProvider, type FakeActionOptions, type FakeProvider } from 'onceward/testing';
 import { addOperate } from '../../src/cli/operate';
-import { VERBS } from '../../src/commands';
+import { COMMANDS } from '../../src/commands';
 import { hyphenated } from '../../src/commands/command';
 import { eventTypes, ref, request, silent, sql, tenant } from '../support/core';
 import { operate } from '../support/operate';
@@ -68,7 +68,7 @@ const onceward = (...args: string[]) => operate(servers.env, args);
 type Fields = Record<string, string | number> & { operationId: string };
 type Said = Partial<Answer> & { refused?: true };
 
-const shapeOf = (name: string) => VERBS.find((verb) => verb.name === name)!.schema.shape;
+const shapeOf = (name: string) => COMMANDS.find((verb) => verb.name === name)!.schema.shape;
 
 const SAMPLE = { attempt: 1, decision: 'executed', reason, objectId: 'obj_1', flagNumber: 1 };
 
@@ -277,11 +277,11 @@ test('every command is in the client and the CLI, and all but prune and unsubscr
   const { paths } = (await caller(service.url).get('/openapi.json')).body;
   const routesOf = (name: string) => [`/v1/${name}`, `/v1/operations/{id}/${name}`].filter((path) => paths[path]?.post);
 
-  for (const { name } of VERBS) {
+  for (const { name } of COMMANDS) {
     expect(client).toHaveProperty(name, expect.any(Function));
     expect(program.commands.map((command) => command.name())).toContain(hyphenated(name));
   }
-  const names = VERBS.map(({ name }) => hyphenated(name));
+  const names = COMMANDS.map(({ name }) => hyphenated(name));
   expect(names.filter((name) => routesOf(name).length === 0)).toEqual(['prune', 'unsubscribe']);
   expect(routesOf('approve')).toEqual(['/v1/operations/{id}/approve']);
   expect(routesOf('recheck')).toHaveLength(2);
@@ -518,7 +518,7 @@ describe("one tenant's token", () => {
     const agent = await service.as('agent', 'bot');
     const openToAgents: string[] = [];
 
-    for (const { name } of VERBS.filter(({ schema }) => 'operationId' in schema.shape)) {
+    for (const { name } of COMMANDS.filter(({ schema }) => 'operationId' in schema.shape)) {
       const path = `/v1/operations/${foreign.operationId}/${hyphenated(name)}`;
       const body = sampleFor(name);
       expect([name, (await operator.post(path, body)).status]).toEqual([name, 404]);

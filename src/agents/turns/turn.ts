@@ -171,7 +171,7 @@ export class Turn {
     const { ledger } = context;
     const filter = { conversation: position.conversation, identifier: toIdentifier(operationId?.trim()) };
     const listed = await list(ledger.database, filter, RECENT);
-    const rows = await Promise.all(listed.map(({ id }) => ledger.read.byId(id)));
+    const rows = await Promise.all(listed.map((row) => ledger.read.byId(row.operationId)));
     const present = rows.filter((row) => row !== undefined);
     const found = await Promise.all(present.map((row) => runUntilRest(context, row, { wait: 0 })));
     const told = found.map((row) => ({ action: row.action, ...answerFor(outcomeOf(row)) }));

@@ -1,5 +1,5 @@
 import type { Operation } from '../../queries/inspect';
-import type { ListedOperation } from '../../queries/list';
+import type { ListedOperation } from '../../ledger/lists/listed';
 import { count } from '../../commands/answer';
 import { FLAG_SENTENCES } from '../../commands/flag-sentences';
 import { describeCalls, describeTenants, type Pause } from '../../commands/pause';

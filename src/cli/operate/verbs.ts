@@ -1,7 +1,7 @@
 import { userInfo } from 'node:os';
 import type { Command } from 'commander';
 import type { Client } from '../../client/client';
-import { VERBS } from '../../commands';
+import { COMMANDS } from '../../commands';
 import type { Answer } from '../../commands/answer';
 import { hyphenated, type CommandSpec } from '../../commands/command';
 import { OncewardError } from '../../domain/errors';
@@ -18,7 +18,7 @@ const DEFAULTED = { tenant: '', by: ' (default: your user name)', source: ' (def
 const OMITTED: Record<string, string[]> = { retry: ['actor'], resume: ['since', 'force'], recheck: ['identifier'] };
 
 export function addVerbs(program: Command): void {
-  for (const verb of VERBS) {
+  for (const verb of COMMANDS) {
     const command = operatorCommand(program, hyphenated(verb.name), lowerFirst(verb.summary));
     const layout = { arguments: verb.arguments, omitted: OMITTED[verb.name], defaulted: DEFAULTED };
     addFields(command, verb.schema, layout);

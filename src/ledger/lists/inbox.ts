@@ -1,6 +1,6 @@
 import type { Queryable } from '../connection/database';
 import { EVENTS, type StoredEvent } from '../operations/history';
-import { LISTED, readListed, type ListedRow } from './listed';
+import { LISTED, readListed, type ListedOperation } from './listed';
 import { statement } from '../connection/parameters';
 
 /** What a person is needed for, in the inbox's order. `onceward.waiting` has each as its place here. */
@@ -28,8 +28,9 @@ export const INBOX_CURSOR = /^\d-\d{1,15}-\d{1,18}$/;
 const PLACE = `concat_ws('-', w.need, w.since, w.seq) as cursor`;
 const NEED = `('{${NEEDS.join(',')}}'::text[])[w.need + 1] as need`;
 
-interface WaitingColumns {
+interface WaitingRow extends ListedOperation {
   need: Need;
+  waitingSince: number;
   /** Read with the row, so that both are of one moment. */
   events: StoredEvent[] | null;
 }
@@ -40,7 +41,7 @@ export function listWaiting(
   { tenant, action, need }: InboxFilter,
   limit: number,
   cursor?: string,
-): Promise<(ListedRow & WaitingColumns)[]> {
+): Promise<WaitingRow[]> {
   const [text, values] = statement((bind) => {
     const where = ['true'];
     if (tenant !== undefined) where.push(`tenant = ${bind(tenant)}`);
@@ -51,7 +52,7 @@ export function listWaiting(
       from (select * from onceward.waiting where ${where.join(' and ')} order by need, since, seq limit ${bind(limit)}) w
       join onceward.operations o on o.seq = w.seq order by w.need, w.since, w.seq`;
   });
-  return readListed<WaitingColumns>(db, text, values);
+  return readListed(db, text, values);
 }
 
 export function countWaiting(db: Queryable, tenant?: string): Promise<InboxTotal[]> {

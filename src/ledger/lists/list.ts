@@ -2,7 +2,7 @@ import type { Status } from '../../domain/operation/outcome';
 import type { Queryable } from '../connection/database';
 import type { SeqRange } from '../derived/figures';
 import { NEEDS } from './inbox';
-import { LISTED, readListed, type ListedRow } from './listed';
+import { LISTED, readListed, type ListedOperation } from './listed';
 import type { Match } from '../admission/matches';
 import { statement, type Bind } from '../connection/parameters';
 
@@ -65,7 +65,7 @@ function narrowing({ flagged, since, until, seqs }: Query, bind: Bind): string[]
 }
 
 /** A page of operations: longest waiting first if they must need a person, and otherwise newest first. */
-export function list(db: Queryable, query: Query, limit: number, cursor?: string): Promise<ListedRow[]> {
+export function list(db: Queryable, query: Query, limit: number, cursor?: string): Promise<ListedOperation[]> {
   return readListed(db, ...statement((bind) => selectPage(query, limit, cursor, bind)));
 }
 

@@ -1,23 +1,36 @@
-import type { Summary } from '../../domain/operation/outcome';
+import type { Outcome, Summary } from '../../domain/operation/outcome';
 import { decodeString, previewOf, shorten, STRING_BODY } from '../../domain/preview';
 import type { Queryable } from '../connection/database';
-import { RETRIED_AS } from '../operations/read';
+import { outcomeOf, RETRIED_AS } from '../operations/read';
 
-/** An operation as a row of any list. */
-export interface ListedRow {
-  id: string;
+/** An outcome with where it belongs. Times are milliseconds since 1970, on the ledger's clock. */
+export interface Listed extends Outcome {
   tenant: string;
   action: string;
-  summary: Summary;
-  retriedAs: string | null;
   createdAt: number;
   updatedAt: number;
-  waitingSince: number | null;
-  /** Its place in the list. */
-  cursor: string;
+  /** Since when it has needed a person. In lists only. */
+  waitingSince?: number;
+}
+
+/** An operation as a row of a list. */
+export interface ListedOperation extends Listed {
   erased: boolean;
+  /** Its target, cut at 200 characters. It is gone once the operation is erased. */
   target?: string;
+  /** The start of its payload, on one line of at most 160 characters. It is gone once the operation is erased. */
   preview?: string;
+  /** Its place in the list. Pass it as `cursor` for the rows that follow. */
+  cursor: string;
+}
+
+interface Columns {
+  id: string;
+  summary: Summary;
+  retriedAs: string | null;
+  waitingSince: number | null;
+  envelope: string | null;
+  payload: string | null;
 }
 
 const LONGEST_TARGET = 200;
@@ -33,15 +46,16 @@ export const LISTED = `o.id, o.tenant, o.action, o.summary, ${RETRIED_AS}, oncew
   (select left(envelope, ${START}) from onceward.requests where operation_id = o.id) as envelope,
   (select left(payload, ${START}) from onceward.requests where operation_id = o.id) as payload`;
 
-/** Runs a statement that selects {@link LISTED}, a `cursor` and the columns of `More`. */
-export async function readListed<More = unknown>(
+/** Runs a statement that selects {@link LISTED}, a `cursor`, and any other columns of `Row`. */
+export async function readListed<Row extends ListedOperation>(
   db: Queryable,
   text: string,
   values: unknown[],
-): Promise<(ListedRow & More)[]> {
-  const rows = await db.query<ListedRow & More & { envelope: string | null; payload: string | null }>(text, values);
-  return rows.map(({ envelope, payload, ...columns }) => {
-    const row = columns as ListedRow & More;
+): Promise<Row[]> {
+  const rows = await db.query<Columns>(text, values);
+  return rows.map(({ id, summary, retriedAs, waitingSince, envelope, payload, ...columns }) => {
+    const outcome = outcomeOf({ id, summary, retriedAs, details: null });
+    const row = { ...outcome, ...columns, ...(waitingSince !== null && { waitingSince }) } as Row;
     if (envelope === null || payload === null) return { ...row, erased: true };
     const target = decodeString(TARGET.exec(envelope)?.[1] ?? '');
     const preview = previewOf(payload, payload.length >= START, target);

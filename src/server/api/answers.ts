@@ -1,7 +1,8 @@
 // The shapes of answers, for the OpenAPI document. `satisfies` keeps them in step with the client's types.
 import { z } from 'zod';
 import { NEEDS, type Inbox } from '../../queries/inbox';
-import type { Explanation, Listed, Operation } from '../../queries/inspect';
+import type { Listed } from '../../ledger/lists/listed';
+import type { Explanation, Operation } from '../../queries/inspect';
 import type { Page } from '../../queries/list';
 import type { Overview } from '../../queries/overview';
 import type { Related } from '../../queries/related';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { VERBS } from '../../commands';
+import { COMMANDS } from '../../commands';
 import { hyphenated, type CommandSpec } from '../../commands/command';
 import { typedName } from '../../domain/fields';
 import { runCommandAs } from '../run-command';
@@ -15,8 +15,8 @@ const source = typedName
     "Where the word came from. It is recorded after the token's name. Without one, a report on an operation is a person's",
   );
 
-function toRoute(verb: CommandSpec, place: 'operation' | 'top'): Route {
-  const { name, summary, role, schema, answer } = verb;
+function toRoute(command: CommandSpec, place: 'operation' | 'top'): Route {
+  const { name, summary, role, schema, answer } = command;
   const own = Object.entries<z.ZodType>(schema.shape).filter(([field]) => !NOT_IN_BODY.includes(field));
   const isOfOperation = place === 'operation';
   return route({
@@ -33,7 +33,7 @@ function toRoute(verb: CommandSpec, place: 'operation' | 'top'): Route {
     }) as z.ZodObject,
     answer,
     answerTo: ({ client, token, c, fields, wait }) =>
-      runCommandAs(client, token, verb, {
+      runCommandAs(client, token, command, {
         ...fields,
         ...(isOfOperation && { operationId: c.req.param('id') ?? '' }),
         ...(wait !== undefined && { wait }),
@@ -42,12 +42,12 @@ function toRoute(verb: CommandSpec, place: 'operation' | 'top'): Route {
 }
 
 /** A command that takes an operation ID has a route under the operation. If it works without an ID, it has one under `/v1`. */
-function routesOf(verb: CommandSpec): Route[] {
-  if (verb.role === null) return [];
-  const id = verb.schema.shape.operationId as z.ZodType | undefined;
-  if (id === undefined) return [toRoute(verb, 'top')];
+function routesOf(command: CommandSpec): Route[] {
+  if (command.role === null) return [];
+  const id = command.schema.shape.operationId as z.ZodType | undefined;
+  if (id === undefined) return [toRoute(command, 'top')];
   const isOptional = z.object({ id }).safeParse({}).success;
-  return isOptional ? [toRoute(verb, 'operation'), toRoute(verb, 'top')] : [toRoute(verb, 'operation')];
+  return isOptional ? [toRoute(command, 'operation'), toRoute(command, 'top')] : [toRoute(command, 'operation')];
 }
 
-export const commandRoutes: Route[] = VERBS.flatMap(routesOf);
+export const commandRoutes: Route[] = COMMANDS.flatMap(routesOf);

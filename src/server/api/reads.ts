@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { OperationRef } from '../../engine/context';
 import { inboxFields } from '../../queries/inbox';
 import { listFields, type Page } from '../../queries/list';
-import type { Token } from '../../client/tokens';
+import type { Token } from '../../ledger/tokens';
 import { pauseSchema } from '../../commands/pause';
 import { typedName } from '../../domain/fields';
 import { scopeOf } from '../access';

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { Token } from '../../client/tokens';
+import type { Token } from '../../ledger/tokens';
 import type { Action } from '../../domain/action/definition';
 import { parse } from '../../domain/errors';
 import { parsingOf } from '../../domain/size';

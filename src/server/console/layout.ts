@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import type { Token } from '../../client/tokens';
+import type { Token } from '../../ledger/tokens';
 import { visible, visibleLine } from '../../domain/visible';
 import { name, type Content, type Markup } from './format';
 

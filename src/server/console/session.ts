@@ -2,7 +2,7 @@ import { Hono, type MiddlewareHandler } from 'hono';
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie';
 import { html } from 'hono/html';
 import type { CookieOptions } from 'hono/utils/cookie';
-import { SESSION_LIFETIME } from '../../client/tokens';
+import { SESSION_LIFETIME } from '../../ledger/tokens';
 import { toProblem } from '../problem';
 import type { Env, Exchange, Service } from '../service';
 import type { Markup } from './format';

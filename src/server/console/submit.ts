@@ -1,5 +1,5 @@
 import type { Answer } from '../../commands/answer';
-import { VERBS } from '../../commands';
+import { COMMANDS } from '../../commands';
 import { runCommandAs } from '../run-command';
 import { Problem, toProblem } from '../problem';
 import type { Exchange, Service } from '../service';
@@ -22,11 +22,11 @@ export async function submit(
   buttons: Buttons,
   command?: string,
 ): Promise<Submitted> {
-  const verb = VERBS.find(({ name }) => name === command);
-  const fields = verb && buttons[verb.name];
-  if (!verb || !fields) throw new Problem(400, 'The form named no command, so nothing was recorded.');
+  const spec = COMMANDS.find(({ name }) => name === command);
+  const fields = spec && buttons[spec.name];
+  if (!spec || !fields) throw new Problem(400, 'The form named no command, so nothing was recorded.');
   try {
-    return await runCommandAs(client, c.var.token, verb, fields);
+    return await runCommandAs(client, c.var.token, spec, fields);
   } catch (error) {
     const problem = toProblem(error, logger);
     if (problem.status >= 500) throw problem;

@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
 import { describeNoSuch, type Page } from '../../../queries/list';
-import type { Token } from '../../../client/tokens';
+import type { Token } from '../../../ledger/tokens';
 import { STATUSES } from '../../../domain/operation/outcome';
 import { visibleLine } from '../../../domain/visible';
 import { hidden, type Content, type Markup, type Query } from '../format';

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Client } from '../../../client/client';
 import { NEEDS, type InboxFilter } from '../../../queries/inbox';
 import type { ListRequest } from '../../../queries/list';
-import type { Token } from '../../../client/tokens';
+import type { Token } from '../../../ledger/tokens';
 import { readRequest } from '../../../commands/request';
 import { OncewardError } from '../../../domain/errors';
 import { STATUSES } from '../../../domain/operation/outcome';

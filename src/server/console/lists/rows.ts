@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
-import type { Listed } from '../../../queries/inspect';
-import type { Token } from '../../../client/tokens';
+import type { Listed } from '../../../ledger/lists/listed';
+import type { Token } from '../../../ledger/tokens';
 import { isClosed } from '../../../domain/operation/outcome';
 import { visibleLine } from '../../../domain/visible';
 import { name, pathOf, shortId, type Content, type Markup, type Query } from '../format';

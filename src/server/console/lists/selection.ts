@@ -1,7 +1,7 @@
 // The pages for rows that were selected in the inbox: what a command would cover, and then each row's result.
 import { html } from 'hono/html';
 import type { Operation } from '../../../queries/inspect';
-import type { Token } from '../../../client/tokens';
+import type { Token } from '../../../ledger/tokens';
 import { count } from '../../../commands/answer';
 import type { Batched, BatchResult } from '../../../commands/batch';
 import { visible, visibleLine } from '../../../domain/visible';
@@ -54,13 +54,13 @@ function request(operation: Operation, token: Token, ticked: string[]): Markup {
 }
 
 export function reviewPage({ token, operations, back, command, url, ticked, basedOn }: Review): Markup {
-  const verb = command === 'approve' ? 'Approve' : 'Deny';
+  const label = command === 'approve' ? 'Approve' : 'Deny';
   const covered = operations.filter((operation) => !whyLeftOut(operation, command));
   const leftOut = operations.flatMap((operation) => {
     const reason = whyLeftOut(operation, command);
     return reason ? [row(operation, token, { note: html`<span class="risk">${reason}</span>` })] : [];
   });
-  const heading = covered.length > 0 ? `${verb} ${count(covered.length, 'operation')}?` : `Nothing to ${command} here`;
+  const heading = covered.length > 0 ? `${label} ${count(covered.length, 'operation')}?` : `Nothing to ${command} here`;
   const effect =
     command === 'approve' ? 'Approving sends exactly what is shown.' : 'Denying closes each with nothing sent.';
 
@@ -82,7 +82,7 @@ export function reviewPage({ token, operations, back, command, url, ticked, base
           <div class="requests">${covered.map((operation) => request(operation, token, ticked))}</div>
           <div class="card" id="decide">
             ${reasonField('Reason (optional)')}
-            <button class="primary" name="command" value="${command}">${verb} those ticked</button>
+            <button class="primary" name="command" value="${command}">${label} those ticked</button>
           </div>
         </form>`
       }`,

@@ -2,7 +2,7 @@
 import { html } from 'hono/html';
 import { NEEDS, type Inbox, type InboxTotal } from '../../../queries/inbox';
 import { describeCalls, type Pause } from '../../../commands/pause';
-import type { Token } from '../../../client/tokens';
+import type { Token } from '../../../ledger/tokens';
 import { visibleLine } from '../../../domain/visible';
 import { hidden, name, number, type Content, type Markup, type Query } from '../format';
 import { time, waited } from '../time';
@@ -26,9 +26,16 @@ const sum = (totals: InboxTotal[]): number => totals.reduce((all, { count }) => 
 
 const narrowed = ({ tenant }: Query, filter: Query): string => listUrl('inbox', { tenant, ...filter });
 
-function command(view: Query, verb: string, fields: Parameters<typeof hidden>[0], label: string, of: string): Markup {
+function commandForm(
+  view: Query,
+  command: string,
+  fields: Parameters<typeof hidden>[0],
+  label: string,
+  of: string,
+): Markup {
   return html`<form method="post" action="${listUrl('inbox', view)}">
-    ${hidden(fields)} <button name="command" value="${verb}" aria-label="${label} ${visibleLine(of)}">${label}</button>
+    ${hidden(fields)}
+    <button name="command" value="${command}" aria-label="${label} ${visibleLine(of)}">${label}</button>
   </form>`;
 }
 
@@ -37,7 +44,7 @@ export function pauseNotes({ token, view, pauses }: InboxView): Content {
     const { action, tenant, by, since, callerOnly } = pause;
     const resume =
       token.tenant === null || tenant !== undefined
-        ? command(view, 'resume', { action, tenant, since }, 'Resume', tenant ? `${action} for ${tenant}` : action)
+        ? commandForm(view, 'resume', { action, tenant, since }, 'Resume', tenant ? `${action} for ${tenant}` : action)
         : html`<span class="quiet">Only an operator of all tenants can resume it.</span>`;
     return html`<div class="note doubt paused">
       <span>
@@ -86,8 +93,8 @@ function actionRow({ token, view, inbox, pauses }: InboxView, action: string): M
     <td data-label="Oldest">${time(oldest, waited(oldest, inbox.now))}</td>
     <td>
       <div class="buttons">
-        ${totals.some(({ need }) => need === 'decision') && command(view, 'recheck', { action, tenant }, 'Recheck all', action)}
-        ${paused ? html`<span class="badge doubt">paused</span>` : command(view, 'pause', { action, tenant }, 'Pause', action)}
+        ${totals.some(({ need }) => need === 'decision') && commandForm(view, 'recheck', { action, tenant }, 'Recheck all', action)}
+        ${paused ? html`<span class="badge doubt">paused</span>` : commandForm(view, 'pause', { action, tenant }, 'Pause', action)}
       </div>
     </td>
   </tr>`;

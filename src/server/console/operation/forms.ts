@@ -2,7 +2,6 @@
 import { html } from 'hono/html';
 import type { Explanation, Operation } from '../../../queries/inspect';
 import { FLAG_SENTENCES } from '../../../commands/flag-sentences';
-import type { OperationVerb } from '../../../domain/operation/allowed';
 import { MAY_LAND } from '../../../domain/operation/decisions';
 import type { Decision } from '../../../domain/operation/events';
 import { visibleLine } from '../../../domain/visible';
@@ -15,7 +14,7 @@ import { button, IGNORE_ENTER, objectField, reasonField } from './fields';
 import { flagsOf, objectsOf, type View } from './view';
 
 export interface Form {
-  verb: OperationVerb;
+  command: Explanation['allowed'][number];
   title: string;
   body(typed: Typed): Content;
   /** Whether the operation is waiting for this form. Other forms are folded away. */
@@ -49,7 +48,7 @@ function decide({ operation, explanation }: View): Form {
   });
   const recovery = callerOnly ? 'Its caller may still settle this without you.' : 'This may still settle without you.';
   return {
-    verb: 'reconcile',
+    command: 'reconcile',
     title: `Decide${attempts > 0 ? ` attempt ${attempts}` : ''}${attempts > 1 ? ' and those before it' : ''}`,
     main: needsOperator || status === 'unknown',
     // A choice is kept after a warning, and not after a refusal: that page may no longer be true.
@@ -72,7 +71,7 @@ function clearFlag({ events }: View): Form {
   const flags = flagsOf(events);
   const flag = flags.at(-1);
   return {
-    verb: 'clearFlag',
+    command: 'clearFlag',
     title: 'Deal with the flag',
     main: true,
     body: (typed) =>
@@ -102,7 +101,7 @@ function review({ operation }: View): Form {
   const { follows, callerOnly } = operation;
   const risk = describeApproval(operation);
   return {
-    verb: 'approve',
+    command: 'approve',
     title: 'Approve or deny',
     main: true,
     body: (typed) =>
@@ -119,7 +118,7 @@ function review({ operation }: View): Form {
 }
 
 const recheck = ({ operation: { status } }: View): Form => ({
-  verb: 'recheck',
+  command: 'recheck',
   title: 'Recheck',
   body: () =>
     html`<p>
@@ -129,7 +128,7 @@ const recheck = ({ operation: { status } }: View): Form => ({
 });
 
 const retry = ({ operation: { effect } }: View): Form => ({
-  verb: 'retry',
+  command: 'retry',
   title: 'Retry',
   body: () =>
     html`<p>
@@ -141,7 +140,7 @@ const retry = ({ operation: { effect } }: View): Form => ({
 });
 
 const cancel = ({ operation }: View): Form => ({
-  verb: 'cancel',
+  command: 'cancel',
   title: operation.retriedAs ? 'Cancel the retry' : 'Cancel',
   body: (typed) =>
     html`<p>Nothing more is sent. A request that is already out may still take effect.</p>
@@ -149,7 +148,7 @@ const cancel = ({ operation }: View): Form => ({
 });
 
 const confirm = ({ operation: { objectId } }: View): Form => ({
-  verb: 'confirm',
+  command: 'confirm',
   title: 'It has completed',
   body: () =>
     html`${hidden({ knownObject: objectId })}
@@ -170,7 +169,7 @@ function reportFailure({ events }: View): Form {
     </select></label
   >`;
   return {
-    verb: 'reportFailure',
+    command: 'reportFailure',
     title: 'It failed at the provider',
     body: (typed) =>
       html`<p>
@@ -195,7 +194,7 @@ function reportObject({ operation }: View): Form {
   // "Another" keeps an operator from reporting the known object, which may still be processing, as a success.
   const isAnother = status === 'processing' || (objectId !== undefined && status !== 'failed');
   return {
-    verb: 'reportObject',
+    command: 'reportObject',
     title: `I found ${isAnother ? 'another' : 'an'} object at the provider`,
     body: (typed) =>
       html`<p>${describeReport(operation, isAnother)}</p>

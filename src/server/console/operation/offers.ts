@@ -5,17 +5,17 @@ import { FORMS, type Form } from './forms';
 import type { View } from './view';
 
 /** The core says what is allowed. Of two commands that would come to the same, the page shows the one that fits. */
-function isOffered({ verb, main }: Form, { operation: { status }, explanation: { allowed } }: View): boolean {
-  if (!allowed.includes(verb)) return false;
-  if (verb === 'cancel') return !allowed.includes('deny');
-  if (verb === 'confirm') return status === 'processing';
-  if (verb === 'reportFailure') return status === 'processing' || status === 'succeeded';
-  return verb !== 'reconcile' || main === true;
+function isOffered({ command, main }: Form, { operation: { status }, explanation: { allowed } }: View): boolean {
+  if (!allowed.includes(command)) return false;
+  if (command === 'cancel') return !allowed.includes('deny');
+  if (command === 'confirm') return status === 'processing';
+  if (command === 'reportFailure') return status === 'processing' || status === 'succeeded';
+  return command !== 'reconcile' || main === true;
 }
 
 /** The form to fill in again with what was typed, after a submission that recorded nothing. */
 function formFor({ command, decision }: Typed, offered: Form[]): Form | undefined {
-  const named = (verb?: string): Form | undefined => offered.find((form) => form.verb === verb);
+  const named = (name?: string): Form | undefined => offered.find((form) => form.command === name);
   // Someone who found the object, but whose decision came after a colleague's, can still report it.
   const instead = command === 'reconcile' && decision === 'executed' ? named('reportObject') : undefined;
   return named(command === 'deny' ? 'approve' : command) ?? instead;
@@ -29,7 +29,7 @@ export function offers(view: View, typed: Typed = {}): Content {
 
   function show(form: Form): Content {
     const own = form === refilled ? typed : {};
-    const fields = html`<form method="post" action="${url}" data-form="${form.verb}" autocomplete="off">
+    const fields = html`<form method="post" action="${url}" data-form="${form.command}" autocomplete="off">
       ${hidden({ basedOn: explanation.basis, warnedOf: own.warnedOf })} ${form.body(own)}
     </form>`;
     if (form.main) return [html`<h2>${form.title}</h2>`, fields];

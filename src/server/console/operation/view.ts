@@ -3,7 +3,7 @@ import type { Client } from '../../../client/client';
 import type { OperationRef } from '../../../engine/context';
 import type { Explanation, Operation } from '../../../queries/inspect';
 import type { Related } from '../../../queries/related';
-import type { Token } from '../../../client/tokens';
+import type { Token } from '../../../ledger/tokens';
 import type { Pause } from '../../../commands/pause';
 import type { Claimed, Event } from '../../../domain/operation/events';
 import { isUnderWay, needsPerson } from '../../../domain/operation/outcome';

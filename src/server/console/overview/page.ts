@@ -1,6 +1,6 @@
 import { html } from 'hono/html';
 import type { Figures, Overview, Period } from '../../../queries/overview';
-import type { Token } from '../../../client/tokens';
+import type { Token } from '../../../ledger/tokens';
 import { count } from '../../../commands/answer';
 import { name, number, type Markup, type Query } from '../format';
 import { page } from '../layout';
