@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { find, type OperationRef } from '../engine/context';
 import { refSchema } from '../queries/inspect';
+import { whyNotReported } from '../domain/admission/lifting';
 import { inWords } from '../domain/operation/in-words';
-import { isUnderWay, STATUSES, type Status } from '../domain/operation/outcome';
+import { STATUSES, type Status } from '../domain/operation/outcome';
 import { outcomeOf } from '../ledger/operations/read';
 import { isReported } from '../ledger/turns/reported';
 import { report } from '../ledger/turns/turns';
-import { answeredSchema, NOTHING_RECORDED, type Answered } from './answer';
+import { answeredSchema, NOTHING_RECORDED, type Answered, type Change } from './answer';
 import { defineCommand } from './command';
 
 export interface ReportedRequest extends OperationRef {
@@ -31,24 +32,18 @@ export const markReported = defineCommand({
   async run(context, { status, ...ref }): Promise<Reported> {
     const row = await find(context, ref);
     const outcome = outcomeOf(row);
-    const unmarked = (why: string, attention: boolean): Reported => {
-      const message = `${NOTHING_RECORDED} ${why} ${inWords(outcome)}`;
-      return { ...outcome, reported: false, change: 'none', message, attention };
+    const answer = (change: Change, said: string, attention = false): Reported => {
+      return { ...outcome, reported: change !== 'none', change, message: `${said} ${inWords(outcome)}`, attention };
     };
     if (row.conversation === null) {
-      return unmarked('It belongs to no conversation, so there is no hold to lift.', false);
+      return answer('none', `${NOTHING_RECORDED} It belongs to no conversation, so there is no hold to lift.`);
     }
-    if (status !== undefined && status !== outcome.status) return unmarked('It is not as the user was told.', true);
-
-    if (isUnderWay(outcome)) return unmarked('It has no outcome to tell yet.', true);
+    const why = whyNotReported(outcome.status, status);
+    if (why) return answer('none', `${NOTHING_RECORDED} ${why}`, true);
 
     const { database } = context.ledger;
-    if (await isReported(database, row.id)) {
-      const message = `It was already marked as told to the user. ${inWords(outcome)}`;
-      return { ...outcome, reported: true, change: 'repeated', message, attention: false };
-    }
+    if (await isReported(database, row.id)) return answer('repeated', 'It was already marked as told to the user.');
     await report(database, { conversation: row.conversation, told: new Map([[row.id, outcome.status]]) });
-    const message = `It is marked as told to the user. ${inWords(outcome)}`;
-    return { ...outcome, reported: true, change: 'recorded', message, attention: false };
+    return answer('recorded', 'It is marked as told to the user.');
   },
 });

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { filterFields } from '../queries/list';
 import { eraseOrSchedule, type ErasureReport } from '../engine/erasure';
-import { UNREPORTED_WINDOW } from '../domain/admission/turn';
+import { turnsToKeep } from '../domain/admission/lifting';
 import { duration, type Duration } from '../domain/duration';
 import { closedBy, openSince } from '../ledger/erasure/erase';
 import { readClock } from '../ledger/operations/history';
@@ -48,10 +48,7 @@ export const prune = defineCommand({
       report.left.push({ tenant: open.tenant, operationId: id, status, why: 'open', scheduled: eraseRequested });
     }
 
-    // Recent turns and holds still stop duplicates, so they are kept however short `olderThan` is.
-    const holdingSince = now - UNREPORTED_WINDOW;
-    const deleted = await pruneTurns(database, { cutoff: Math.min(cutoff, holdingSince), holdingSince, tenant });
-
+    const deleted = await pruneTurns(database, { ...turnsToKeep(now, olderThan), tenant });
     context.logger.info({ tenant, erased: report.erased, left: report.left.length, ...deleted }, 'pruned');
     const changed = reached + deleted.holds + deleted.reports + deleted.turns;
     // Leaving some operations is a scheduled prune's normal course, so it asks for no attention.

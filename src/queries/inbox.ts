@@ -62,7 +62,7 @@ export const inboxFields = { ...placeFields, limit: limitField };
 const inboxSchema = z.strictObject(inboxFields);
 const nextSchema = z.strictObject({ ...placeFields, operationId });
 
-const countOf = (totals: InboxTotal[]): number => totals.reduce((sum, { count }) => sum + count, 0);
+export const countOf = (totals: InboxTotal[]): number => totals.reduce((sum, { count }) => sum + count, 0);
 
 export async function inbox(context: Context, request: InboxRequest): Promise<Inbox> {
   const { database } = context.ledger;

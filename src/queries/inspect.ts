@@ -16,7 +16,7 @@ import { outcomeOf } from '../ledger/operations/read';
 import { readFull, type Envelope, type FullRow } from '../ledger/operations/requests';
 import { readStored } from '../ledger/operations/stored';
 import { find, owned, type Context, type OperationRef } from '../engine/context';
-import { filterFields } from './list';
+import { tenantSchema } from './list';
 import { advanceOverdue } from '../engine/overdue';
 import { checkResult } from '../engine/result';
 
@@ -99,8 +99,6 @@ export async function explain(context: Context, request: OperationRef): Promise<
     ...whatIsAllowed({ stored, generations, latest }),
   };
 }
-
-const tenantSchema = z.strictObject({ tenant: filterFields.tenant });
 
 export async function pauses({ ledger }: Context, request: { tenant?: string }): Promise<Pause[]> {
   return readPauses(ledger.database, parse(tenantSchema, request, 'filter').tenant);

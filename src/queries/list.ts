@@ -60,6 +60,8 @@ export const filterFields = {
     .describe("Exactly this operation ID, tool-call ID, or provider's request or object ID"),
 };
 
+export const tenantSchema = z.strictObject({ tenant: filterFields.tenant });
+
 export const limitField = z.int().min(1).max(1000).default(50).describe('At most 1000 (default: 50)');
 export const cursorField = (form: RegExp): z.ZodOptional<z.ZodString> =>
   z.string().regex(form, 'is not a cursor from an earlier page').optional().describe('Go on from an earlier page');

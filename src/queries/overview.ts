@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { parse } from '../domain/errors';
 import { DAY, HOUR } from '../domain/moment';
 import type { Stopped } from '../domain/operation/figures';
@@ -6,7 +5,7 @@ import { countOpenDoubts, readFigures, type Sums } from '../ledger/derived/figur
 import { readClock } from '../ledger/operations/history';
 import { catchUp } from './catch-up';
 import type { Context } from '../engine/context';
-import { checkNames, filterFields, type Page } from './list';
+import { checkNames, tenantSchema, type Page } from './list';
 import { advanceAllOverdue } from '../engine/overdue';
 
 export interface OverviewRequest {
@@ -50,15 +49,13 @@ export interface Overview {
   noSuch?: Page['noSuch'];
 }
 
-export const overviewFields = { tenant: filterFields.tenant };
-
-const overviewSchema = z.strictObject(overviewFields);
+export const overviewFields = tenantSchema.shape;
 
 type Hour = Sums & { from: number };
 
 export async function overview(context: Context, request: OverviewRequest): Promise<Overview> {
   const { database } = context.ledger;
-  const { tenant } = parse(overviewSchema, request, 'filter');
+  const { tenant } = parse(tenantSchema, request, 'filter');
   await advanceAllOverdue(context);
   const isCaughtUp = await catchUp(context);
   const now = await readClock(database);

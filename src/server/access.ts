@@ -28,6 +28,11 @@ export function actorOf({ name }: Token, user?: Actor): Actor {
   return user === undefined ? name : { token: name, user };
 }
 
+/** In whose name a call is made. One that names no end user may be for any of the token's. */
+export function callerOf(token: Token, user?: Actor): { tenant: string; actor: Actor; isForAnyone: boolean } {
+  return { tenant: tenantOf(token), actor: actorOf(token, user), isForAnyone: user === undefined };
+}
+
 /** Whether a token of this name made the operation that has this actor, for itself or for an end user. */
 export function isActorOf({ name }: Token, actor: Actor | undefined): boolean {
   return actor === name || (typeof actor === 'object' && actor?.token === name);

@@ -2,7 +2,6 @@ import { createMcpHandler } from '@modelcontextprotocol/server';
 import { Hono } from 'hono';
 import { createMcpServer } from '../agents/mcp/server';
 import { authenticate, tenantOf } from './access';
-import { actionRoutes } from './api/actions';
 import { attemptRoutes } from './api/attempts';
 import { commandRoutes } from './api/commands';
 import { toOpenApi } from './api/openapi';
@@ -15,7 +14,7 @@ import { Problem, toProblem } from './problem';
 import { readJson } from './request';
 import type { Env, Exchange, Service } from './service';
 
-const ROUTES = [runRoute, ...readRoutes, ...commandRoutes, ...turnRoutes, ...attemptRoutes, ...actionRoutes];
+const ROUTES = [runRoute, ...readRoutes, ...commandRoutes, ...turnRoutes, ...attemptRoutes];
 
 export function createApp(service: Service): Hono<Env> {
   const { client, logger } = service;

@@ -64,11 +64,18 @@ export class Problem extends Error {
   }
 }
 
-/** A key or an `attemptId` that comes again with other arguments is 422. Other conflicts are 409. */
-export function asChangedRequest(error: unknown): never {
-  const changed = error instanceof OncewardError && error.code === 'conflict';
-  throw changed ? new Problem(422, error.message, error.operationId) : error;
+/** For `catch`: turns the client's error with this code into a value, and throws any other again. */
+export function onCode<Value>(code: ErrorCode, handle: (error: OncewardError) => Value): (error: unknown) => Value {
+  return (error) => {
+    if (error instanceof OncewardError && error.code === code) return handle(error);
+    throw error;
+  };
 }
+
+/** A key or an `attemptId` that comes again with other arguments is 422. Other conflicts are 409. */
+export const asChangedRequest = onCode('conflict', ({ message, operationId }) => {
+  throw new Problem(422, message, operationId);
+});
 
 /** What a caller is told of any error. The causes of a 5xx go to the log, since they can name hosts and users. */
 export function toProblem(error: unknown, logger: Logger): Problem {

@@ -1,7 +1,7 @@
 import type { Operation } from '../../queries/inspect';
 import type { ListedOperation } from '../../ledger/lists/listed';
 import { count } from '../../commands/answer';
-import { FLAG_SENTENCES } from '../../commands/flag-sentences';
+import { FLAG_SENTENCES } from '../../domain/headline';
 import { describeCalls, describeTenants, type Pause } from '../../commands/pause';
 import type { Evidence } from '../../domain/operation/diagnosis';
 import type { Event } from '../../domain/operation/events';

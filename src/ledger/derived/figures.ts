@@ -6,7 +6,7 @@ import { EVENTS, toEvents, type StoredEvent } from '../operations/history';
 import type { UnreadOperation } from './unread';
 
 /** The columns of `onceward.figures` that are sums. */
-export const MEASURES = [
+const MEASURES = [
   'operations',
   'agent_loop',
   'replay',

@@ -6,7 +6,7 @@ import type { Explanation, Operation } from '../../queries/inspect';
 import type { Page } from '../../queries/list';
 import type { Overview } from '../../queries/overview';
 import type { Related } from '../../queries/related';
-import { outcomeSchema } from '../../commands/answer';
+import { outcomeSchema as outcome } from '../../commands/answer';
 import type { KeptRequest } from '../../domain/ending/evidence';
 import { OPERATION_VERBS } from '../../domain/operation/allowed';
 import { DECISIONS } from '../../domain/operation/events';
@@ -15,8 +15,7 @@ import { PROBLEM_CODES } from '../problem';
 
 const time = z.number().describe("Milliseconds since 1970, on the ledger's clock");
 
-export const outcome = outcomeSchema;
-const { effect } = outcome.shape;
+export { outcome };
 
 const listed = outcome.extend({
   tenant: z.string(),
@@ -143,7 +142,7 @@ const state = outcome.pick({ operationId: true, status: true, effect: true });
 
 export const turnResult = outcome.partial().extend({
   status: z.enum([...STATUSES, 'refused']),
-  effect,
+  effect: outcome.shape.effect,
   message: z.string().describe('Tells the model what is true and what to do'),
   reason: z.enum(['invalid_input', 'not_authorized', 'conflict', 'held', 'skipped']).optional(),
   earlier: outcome

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { RemoteCall } from '../../agents/tools/remote-calls';
 import { parse } from '../../domain/errors';
 import { name } from '../../domain/fields';
-import { actorOf, tenantOf } from '../access';
+import { callerOf, tenantOf } from '../access';
 import { asChangedRequest, Problem } from '../problem';
 import { readKey } from '../request';
 import * as answers from './answers';
@@ -66,9 +66,8 @@ const begin = route({
     if (findAction(call, rest.action)) {
       throw new Problem(400, `The config defines ${rest.action}, so run it with /v1/operations or /v1/turns/calls.`);
     }
-    const caller = { tenant: tenantOf(token), actor: actorOf(token, user), toolCallId: toolCallId ?? undefined };
-    const isForAnyone = user === undefined;
-    return client.remoteCalls.begin({ ...rest, ...caller, isForAnyone, ...keyOrTurn(call) }).catch(asChangedRequest);
+    const caller = { ...callerOf(token, user), toolCallId: toolCallId ?? undefined };
+    return client.remoteCalls.begin({ ...rest, ...caller, ...keyOrTurn(call) }).catch(asChangedRequest);
   },
 });
 

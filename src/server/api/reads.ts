@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { InputSchema } from '../../agents/turns/schema';
+import type { Action } from '../../domain/action/definition';
 import type { OperationRef } from '../../engine/context';
 import { inboxFields } from '../../queries/inbox';
 import { listFields, type Page } from '../../queries/list';
@@ -15,6 +17,11 @@ const refOf = ({ client, token, c }: Call): Promise<OperationRef> =>
 /** A token's own tenant is no misspelling, even before its first operation. */
 const asSeenBy = (token: Token, found: Pick<Page, 'noSuch'>): object =>
   token.tenant !== null && found.noSuch === 'tenant' ? { ...found, noSuch: undefined } : found;
+
+function describeAction({ name, description, input, output }: Action): z.output<typeof answers.action> {
+  const inputSchema = InputSchema.of(input).root;
+  return { name, description, inputSchema, outputSchema: output && z.toJSONSchema(output, { unrepresentable: 'any' }) };
+}
 
 // A query holds only text.
 const tenant = typedName.optional().describe('Only a token for all tenants may choose one');
@@ -98,5 +105,13 @@ export const readRoutes: Route[] = [
     summary: 'List the other operations on its target and in its conversation',
     answer: answers.related,
     answerTo: async (call) => call.client.related(await refOf(call)),
+  }),
+  route({
+    name: 'listActions',
+    method: 'get',
+    path: '/v1/actions',
+    summary: 'List the actions with their JSON Schemas',
+    answer: z.object({ actions: z.array(answers.action) }),
+    answerTo: async ({ actions }) => ({ actions: [...actions.values()].map(describeAction) }),
   }),
 ];

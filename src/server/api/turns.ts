@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { savedSchema, type SavedTurn } from '../../agents/turns/saved-turn';
-import type { Turn } from '../../agents/turns/turn';
+import { savedSchema } from '../../agents/turns/saved-turn';
+import type { Turn, TurnOptions } from '../../agents/turns/turn';
 import { name } from '../../domain/fields';
 import { STATUSES } from '../../domain/operation/outcome';
-import { actorOf, tenantOf } from '../access';
+import { callerOf } from '../access';
 import { Problem } from '../problem';
 import * as answers from './answers';
 import { actor, callFields, metadata, subjects } from './operations';
@@ -21,16 +21,8 @@ const resumed = position.extend({ saved: saved.optional() });
 const nothing = z.object({});
 
 /** The service keeps nothing between requests: each names its turn, and the ledger holds the rest. */
-const turnOf = (
-  { client, token }: Call,
-  options: Omit<SavedTurn, 'tenant' | 'saved'> & Partial<Pick<SavedTurn, 'saved'>>,
-): Turn =>
-  client.turn({
-    ...options,
-    tenant: tenantOf(token),
-    actor: actorOf(token, options.actor),
-    isForAnyone: options.actor === undefined,
-  });
+const turnOf = ({ client, token }: Call, options: Omit<TurnOptions, 'tenant'>): Turn =>
+  client.turn({ ...options, ...callerOf(token, options.actor) });
 
 const told = z.object({ operationId: z.string(), status: z.enum(STATUSES) });
 /** A result as it was returned. A refusal reports the operation that it names. */

@@ -5,9 +5,9 @@ import { NEEDS, type InboxFilter } from '../../../queries/inbox';
 import type { ListRequest } from '../../../queries/list';
 import type { Token } from '../../../ledger/tokens';
 import { readRequest } from '../../../commands/request';
-import { OncewardError } from '../../../domain/errors';
 import { STATUSES } from '../../../domain/operation/outcome';
 import { scopeOf } from '../../access';
+import { onCode } from '../../problem';
 import { pathOf, withoutStop, withQuery, type Query } from '../format';
 
 const LISTS = {
@@ -71,10 +71,8 @@ export interface Navigation {
 /** An operation that was opened from no list, as from an alert, leads on through the inbox. */
 export function findNavigation(client: Client, token: Token, query: Query, operationId: string): Promise<Navigation> {
   // A link that was cut short where it was pasted still opens its operation.
-  return navigationFrom(client, token, query, operationId).catch((error: unknown) => {
-    if (!(error instanceof OncewardError) || error.code !== 'invalid_input') throw error;
-    return navigationFrom(client, token, {}, operationId);
-  });
+  const fromInbox = onCode('invalid_input', () => navigationFrom(client, token, {}, operationId));
+  return navigationFrom(client, token, query, operationId).catch(fromInbox);
 }
 
 async function navigationFrom(client: Client, token: Token, query: Query, operationId: string): Promise<Navigation> {

@@ -2,9 +2,8 @@ import { Hono } from 'hono';
 import type { OperationRef } from '../../../engine/context';
 import type { Page } from '../../../queries/list';
 import { BATCH_LIMIT, type Batched } from '../../../commands/batch';
-import { OncewardError } from '../../../domain/errors';
 import { scopeOf } from '../../access';
-import { Problem } from '../../problem';
+import { onCode, Problem } from '../../problem';
 import type { Env, Exchange, Service } from '../../service';
 import { redirectWith, takeAnswer } from '../banner';
 import { pathOf } from '../format';
@@ -20,6 +19,9 @@ import { rowsIn } from './ticks';
 const INBOX_PAGE = 100;
 
 const NONE_SELECTED = { change: 'none', attention: true, message: 'Select one or more rows first.' } as const;
+
+const ignoreNotFound = onCode('not_found', () => undefined);
+const messageIfInvalid = onCode('invalid_input', ({ message }) => message);
 
 export function listRoutes(service: Service): Hono<Env> {
   const { client } = service;
@@ -100,13 +102,3 @@ export function listRoutes(service: Service): Hono<Env> {
 /** While the index is being built, one result may not be the only one. */
 const onlyOne = ({ operations, incomplete }: Page): string | undefined =>
   operations.length === 1 && !incomplete ? operations[0]?.operationId : undefined;
-
-function ignoreNotFound(error: unknown): undefined {
-  if (error instanceof OncewardError && error.code === 'not_found') return undefined;
-  throw error;
-}
-
-function messageIfInvalid(error: unknown): string {
-  if (error instanceof OncewardError && error.code === 'invalid_input') return error.message;
-  throw error;
-}

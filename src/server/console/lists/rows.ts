@@ -1,11 +1,12 @@
 import { html } from 'hono/html';
 import type { Listed } from '../../../ledger/lists/listed';
 import type { Token } from '../../../ledger/tokens';
+import { headline, why } from '../../../domain/headline';
 import { isClosed } from '../../../domain/operation/outcome';
 import { visibleLine } from '../../../domain/visible';
 import { name, pathOf, shortId, type Content, type Markup, type Query } from '../format';
 import { time } from '../time';
-import { badge, headline, why } from '../words';
+import { badge } from '../words';
 import { listUrl, type ListName } from './place';
 
 type Row = Listed & { erased: boolean; target?: string; preview?: string };

@@ -1,6 +1,6 @@
 // The top of the inbox: how much waits, of what, and the buttons for an outage.
 import { html } from 'hono/html';
-import { NEEDS, type Inbox, type InboxTotal } from '../../../queries/inbox';
+import { countOf, NEEDS, type Inbox } from '../../../queries/inbox';
 import { describeCalls, type Pause } from '../../../commands/pause';
 import type { Token } from '../../../ledger/tokens';
 import { visibleLine } from '../../../domain/visible';
@@ -21,8 +21,6 @@ export interface InboxView {
 
 /** From this many in doubt, the likely cause is an outage. */
 const MANY = 10;
-
-const sum = (totals: InboxTotal[]): number => totals.reduce((all, { count }) => all + count, 0);
 
 const narrowed = ({ tenant }: Query, filter: Query): string => listUrl('inbox', { tenant, ...filter });
 
@@ -59,7 +57,7 @@ export function pauseNotes({ token, view, pauses }: InboxView): Content {
 
 export function needTiles({ view, inbox: { totals } }: InboxView): Markup {
   const tiles = NEEDS.map((need) => {
-    const count = sum(totals.filter((total) => total.need === need));
+    const count = countOf(totals.filter((total) => total.need === need));
     const current = view.need === need && !view.action;
     return html`<a
       class="tile ${count > 0 ? NEED_WORDS[need].tone : 'nothing'}"

@@ -1,7 +1,7 @@
 // One form for each command on an operation.
 import { html } from 'hono/html';
 import type { Explanation, Operation } from '../../../queries/inspect';
-import { FLAG_SENTENCES } from '../../../commands/flag-sentences';
+import { FLAG_SENTENCES } from '../../../domain/headline';
 import { MAY_LAND } from '../../../domain/operation/decisions';
 import type { Decision } from '../../../domain/operation/events';
 import { visibleLine } from '../../../domain/visible';
@@ -11,7 +11,7 @@ import { span, time } from '../time';
 import type { Typed } from '../typed';
 import { CHOICES } from '../words';
 import { button, IGNORE_ENTER, objectField, reasonField } from './fields';
-import { flagsOf, objectsOf, type View } from './view';
+import { objectsOf, type View } from './view';
 
 export interface Form {
   command: Explanation['allowed'][number];
@@ -68,7 +68,7 @@ function decide({ operation, explanation }: View): Form {
 
 function clearFlag({ events }: View): Form {
   // The flag's number and its text come from the same events, so the form clears exactly the flag that it shows.
-  const flags = flagsOf(events);
+  const flags = events.filter((event) => event.type === 'flagged');
   const flag = flags.at(-1);
   return {
     command: 'clearFlag',

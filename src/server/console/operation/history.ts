@@ -1,5 +1,5 @@
 import { html } from 'hono/html';
-import { FLAG_SENTENCES } from '../../../commands/flag-sentences';
+import { FLAG_SENTENCES } from '../../../domain/headline';
 import { SENTENCES } from '../../../domain/operation/causes';
 import type { Barred, Closed, Event } from '../../../domain/operation/events';
 import { describeRequest, requestsOf } from '../../../domain/operation/requests';

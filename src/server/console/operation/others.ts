@@ -2,12 +2,13 @@
 import { html } from 'hono/html';
 import type { Operation } from '../../../queries/inspect';
 import type { Others } from '../../../queries/related';
+import { headline } from '../../../domain/headline';
 import type { Claimed, Event } from '../../../domain/operation/events';
 import { name, pathOf, type Content, type Markup } from '../format';
 import { listUrl } from '../lists/place';
 import { row, rows } from '../lists/rows';
 import { time } from '../time';
-import { badge, headline } from '../words';
+import { badge } from '../words';
 import { claimOf, type View } from './view';
 
 const asked = ({ by, at }: Claimed & Event): Markup => html`${by && html`by ${name(by)}, `}at ${time(at)}`;

@@ -1,6 +1,7 @@
 import { html } from 'hono/html';
 import type { Explanation, Operation } from '../../../queries/inspect';
 import { describeCalls } from '../../../commands/pause';
+import { headline, why } from '../../../domain/headline';
 import type { Layer } from '../../../domain/operation/diagnosis';
 import type { ResultProblem } from '../../../domain/operation/events';
 import { isClosed, needsPerson, type Status } from '../../../domain/operation/outcome';
@@ -11,7 +12,7 @@ import { listUrl } from '../lists/place';
 import { data } from '../payload';
 import { ago, time } from '../time';
 import type { Typed } from '../typed';
-import { badge, headline, statusLabel, why } from '../words';
+import { badge, statusLabel } from '../words';
 import { answerBanner, MOVED_ON, standingOf } from './answer';
 import { history } from './history';
 import { identifiers } from './identifiers';

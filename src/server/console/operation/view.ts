@@ -52,19 +52,10 @@ export async function readView(client: Client, token: Token, ref: OperationRef, 
     other(claimOf(events).retryOf),
     successor && client.events({ tenant, operationId: successor.operationId }),
   ]);
-  return {
-    token,
-    navigation,
-    operation,
-    events,
-    explanation,
-    related,
-    earlier,
-    original,
-    url: withQuery(pathOf(operationId), placeOf(query)),
-    pause: pauses.find(({ action }) => action === operation.action),
-    retry: successor && retryEvents && { operation: successor, claim: claimOf(retryEvents) },
-  };
+  const url = withQuery(pathOf(operationId), placeOf(query));
+  const pause = pauses.find(({ action }) => action === operation.action);
+  const retry = successor && retryEvents && { operation: successor, claim: claimOf(retryEvents) };
+  return { token, url, navigation, operation, events, explanation, related, pause, earlier, original, retry };
 }
 
 /** Every object that anyone has named for the operation. */
@@ -72,9 +63,6 @@ export function objectsOf(events: Event[]): string[] {
   const named = events.map((event) => ('objectId' in event ? event.objectId : undefined));
   return [...new Set(named)].filter((objectId) => objectId !== undefined);
 }
-
-export const flagsOf = (events: Event[]): (Event & { type: 'flagged' })[] =>
-  events.filter((event) => event.type === 'flagged');
 
 const digest = (value: unknown): string =>
   createHash('sha256').update(JSON.stringify(value)).digest('base64url').slice(0, 16);
@@ -86,15 +74,8 @@ const digest = (value: unknown): string =>
 export function watchStateOf(view: View): { basis: string; version: string; every: number } {
   const { operation, events, explanation, earlier, original, retry, related, pause } = view;
   const { status, attempts, needsOperator, payload } = operation;
-  const basis = digest([
-    explanation.basis,
-    explanation.allowed,
-    status,
-    attempts,
-    needsOperator,
-    payload,
-    earlier?.status,
-  ]);
+  const { allowed } = explanation;
+  const basis = digest([explanation.basis, allowed, status, attempts, needsOperator, payload, earlier?.status]);
   const others = [original, retry?.operation, ...related.target.operations, ...related.conversation.operations];
   // A wait that ends opens a choice, and changes nothing that a person has gone by.
   const waits = [Object.keys(explanation.refusedDecisions), explanation.mayLandUntil];
