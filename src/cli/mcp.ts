@@ -28,8 +28,8 @@ async function serve(options: Options): Promise<void> {
   const config = await readConfig({ ...options, config: options.config ?? requireConfigFile() });
   await requireClientSettings(config);
   const { serveStdio } = await import('@modelcontextprotocol/server/stdio');
-  const { HostTransport } = await import('../agents/mcp/proxy/stdio');
-  const { readPlainJson } = await import('../agents/mcp/proxy/json');
+  const { HostTransport } = await import('../agents/mcp/transports/stdio');
+  const { readPlainJson } = await import('../agents/mcp/transports/json');
   const { createMcpServer } = await import('../agents/mcp/server');
   const { startBackend, startClient } = await import('./backend');
   const { client, running, stop } = await (options.worker ? startBackend(config) : startClient(config));

@@ -60,7 +60,7 @@ async function serve(command: string[], options: Options): Promise<void> {
   const environment = { ...process.env };
   const config = await readConfig({ config: file });
   const settings = await settingsOf(config);
-  const { HostTransport } = await import('../agents/mcp/proxy/stdio');
+  const { HostTransport } = await import('../agents/mcp/transports/stdio');
   const { McpProxy } = await import('../agents/mcp/proxy/proxy');
   const { upstreamCommand, upstreamUrl } = await import('../agents/mcp/proxy/upstream');
 

@@ -26,7 +26,6 @@ import { OncewardError, parse } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
 import type { Outcome } from '../domain/operation/outcome';
 import { outcomeOf } from '../ledger/operations/read';
-import { ProxyRecords } from '../agents/mcp/proxy/records';
 import { RemoteCalls } from '../agents/tools/remote-calls';
 import { Turn, type TurnOptions } from '../agents/turns/turn';
 import { waitField } from '../engine/admission/call';
@@ -52,8 +51,6 @@ export class Client {
   readonly tokens: Tokens;
   /** @internal Behind `/v1/attempts`. */
   readonly remoteCalls: RemoteCalls;
-  /** @internal */
-  readonly proxyRecords: ProxyRecords;
   readonly #context: Context;
   readonly #metrics: Metrics;
 
@@ -64,7 +61,11 @@ export class Client {
     logActivity(context.ledger, context.logger);
     this.tokens = new Tokens(context.ledger);
     this.remoteCalls = new RemoteCalls(context);
-    this.proxyRecords = new ProxyRecords(context);
+  }
+
+  /** @internal For the layers below that are handed a client, such as the MCP proxy. */
+  get context(): Context {
+    return this.#context;
   }
 
   /**

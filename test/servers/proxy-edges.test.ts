@@ -9,7 +9,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { protect } from 'onceward';
 import { z } from 'zod';
-import { scoped } from '../../src/agents/mcp/calls';
+import { scoped } from '../../src/agents/mcp/gate';
 import { upstreamUrl } from '../../src/agents/mcp/proxy/upstream';
 import { answerIn, ordered, says, useProxies, type Launch } from '../support/agents/proxy';
 import { createShop } from '../support/agents/shop';

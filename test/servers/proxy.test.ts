@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { CallToolResult } from '@modelcontextprotocol/client';
 import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/server';
 import { startSocketProxy } from 'onceward/testing';
-import { endingOf } from '../../src/agents/mcp/proxy/endings';
+import { endingOf } from '../../src/domain/mcp/responses';
 import { upstreamUrl } from '../../src/agents/mcp/proxy/upstream';
 import { answerIn, ordered, says, useProxies, type Launch } from '../support/agents/proxy';
 import { createShop } from '../support/agents/shop';
@@ -302,7 +302,7 @@ test.each([
   ['MCP error -32602: Output validation error: Invalid structured content for tool order', 'doubt'],
 ])('%j ends in %s', (given, ending) => {
   const body = typeof given === 'string' ? { result: { isError: true, content: [{ text: given }] } } : given;
-  expect(endingOf('order', { jsonrpc: '2.0', id: 1, ...body }, {})).toBe(ending);
+  expect(endingOf('order', { response: body })).toBe(ending);
 });
 
 test('the user is asked whether to do it again, and the answer is recorded as theirs', async () => {

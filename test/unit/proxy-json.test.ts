@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { changesIn, readJson, readPlainJson, writeJson } from '../../src/agents/mcp/proxy/json';
-import { Lines, messageIn } from '../../src/agents/mcp/proxy/lines';
+import { changesIn, readJson, readPlainJson, writeJson } from '../../src/agents/mcp/transports/json';
+import { Lines, messageIn } from '../../src/agents/mcp/transports/lines';
 import { saysNotDone } from '../../src/domain/ending/declined';
 
 const read = (text: string) => readPlainJson(Buffer.from(text));

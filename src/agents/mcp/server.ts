@@ -1,37 +1,21 @@
 import { randomUUID } from 'node:crypto';
-import { CLIENT_CAPABILITIES_META_KEY, McpServer } from '@modelcontextprotocol/server';
+import { McpServer } from '@modelcontextprotocol/server';
 import type { CallToolResult, InputRequiredResult, ServerContext, ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';
-import { askByElicitation, consentOf, replyIn } from './approval';
-import { answerInTime, hostIds, isError, metaSchema, scoped, settingsSchema, showsForms } from './calls';
-import { misnamed } from '../answers/refusals';
+import type { Action } from '../../domain/action/definition';
+import { isError, saidIn } from '../../domain/mcp/answers';
+import { STATUSES } from '../../domain/operation/outcome';
 import { unanswered } from '../answers/outcomes';
 import { withdrawalUnheard } from '../answers/withdrawals';
-import {
-  CANCEL_TOOL,
-  STATUS_TOOL,
-  toTools,
-  unchecked,
-  type ApprovalOptions,
-  type Tool,
-  type ToolResult,
-} from '../tools/actions';
-import { writeOf } from '../turns/turn';
-import type { Client } from '../../client/client';
-import type { Action, Actor } from '../../domain/action/definition';
-import type { Duration } from '../../domain/duration';
-import { invalid, parse } from '../../domain/errors';
-import { STATUSES } from '../../domain/operation/outcome';
+import { CANCEL_TOOL, STATUS_TOOL, toTools, unchecked } from '../tools/actions';
+import type { ApprovalOptions, Tool, ToolResult } from '../tools/actions';
+import type { Consent } from '../turns/questions';
+import { writeOf, type Turn, type TurnOptions } from '../turns/turn';
+import { askByResult, Gate, textBlock, yesOrNo, type GateOptions } from './gate';
 
-export interface McpOptions extends ApprovalOptions {
-  client: Client;
+export interface McpOptions extends GateOptions, ApprovalOptions {
+  client: { turn(options: TurnOptions): Turn };
   actions: readonly Action[];
-  tenant: string;
-  actor?: Actor;
-  /** A stable name for the caller, not its secret. Calls under one name are one conversation, across restarts. */
-  credential: string;
-  /** How long a call waits before it answers `pending`. 20 seconds: MCP clients give up at 60. */
-  wait?: Duration;
 }
 
 const { version } = require('../../../package.json') as { version: string }; // eslint-disable-line @typescript-eslint/no-require-imports
@@ -49,63 +33,69 @@ const writeOutput = z.looseObject({
 const statusOutput = z.looseObject({ message: z.string(), operations: z.array(writeOutput).optional() });
 const cancelOutput = z.looseObject({ message: z.string(), cancelled: z.boolean() });
 
+/** What the user was asked about. It is not signed: a host gains nothing by forging it, since it reports the reply anyway. */
+const askedSchema = z.tuple([z.string().max(255), z.string()]);
+
 /** The actions, the cancel tool and the status tool as an MCP server, yet to be connected to a transport. */
 export function createMcpServer(options: McpOptions): McpServer {
-  const { client, actions, actor, approval } = options;
-  const { tenant, credential, wait } = parse(settingsSchema, options, 'MCP settings');
+  const { client, actions, approval } = options;
+  const gate = new Gate(options);
   const server = new McpServer({ name: 'onceward', version }, { capabilities: { tools: { listChanged: false } } });
 
-  async function call(
+  async function serve(
     tool: Tool,
     input: unknown,
     { mcpReq }: ServerContext,
   ): Promise<CallToolResult | InputRequiredResult> {
-    const meta = metaSchema.safeParse(mcpReq._meta ?? {});
-    if (!meta.success) return toContent(misnamed(invalid('_meta', meta.error).message));
-    const reply = approval && replyIn(mcpReq.requestState(), mcpReq.inputResponses);
-    const conversationId = scoped(credential, meta.data['onceward/conversationId']);
-    const request = meta.data['onceward/requestId'] ?? reply?.requestId ?? randomUUID();
+    const _meta = { ...mcpReq._meta, ...mcpReq.envelope };
+    const call = gate.read({ _meta, inputResponses: mcpReq.inputResponses }, server.server.getClientCapabilities());
+    if ('status' in call) return toContent(call);
+    const asked = approval && askedIn(mcpReq.requestState());
+    const said = asked && saidIn(call.reply);
+    const request = call.knownAs.requestId ?? asked?.request ?? randomUUID();
     // The server never learns that a reply reached the user, so no turn is finished, and a second write is asked about.
-    const turn = client.turn({
-      tenant,
-      actor,
-      conversationId,
-      // Every turn leaves a row in the ledger, so all reads share one.
-      requestId: scoped(conversationId, tool.name === STATUS_TOOL ? null : request),
-      subjects: meta.data['onceward/subjects'],
-      onExtra: 'ask',
-      knownAs: hostIds(meta.data),
-    });
+    const turnOptions = gate.turnOptions(call, tool.name === STATUS_TOOL ? undefined : request);
+    const turn = client.turn({ ...turnOptions, subjects: call.subjects, onExtra: 'ask' });
 
-    const envelope: Record<string, unknown> = mcpReq.envelope ?? {};
-    const capabilities = envelope[CLIENT_CAPABILITIES_META_KEY] ?? server.server.getClientCapabilities();
-    const consent = approval && showsForms(capabilities) ? consentOf(reply) : undefined;
-    const details = { wait, toolCallId: meta.data['onceward/toolCallId'] as string, consent };
+    const consent = approval && call.showsForms ? consentOf(asked?.operationId, said === 'yes') : undefined;
+    const details = { wait: gate.wait, toolCallId: call.toolCallId, consent };
     const run = async (): Promise<ToolResult> => {
-      if (tool.action && reply?.said === 'no') {
-        const denied = await turn.approvals.deny(writeOf(tool.action, input, details));
-        if (denied) return denied;
-      }
-      return tool.run(turn, input, details);
+      const denied = tool.action && said === 'no' && (await turn.approvals.deny(writeOf(tool.action, input, details)));
+      return denied || tool.run(turn, input, details);
     };
-    const result = await answerInTime<ToolResult>(
-      wait,
-      run(),
-      tool.name === CANCEL_TOOL && !tool.action ? withdrawalUnheard : unanswered,
-    );
+    const late = tool.name === CANCEL_TOOL && !tool.action ? withdrawalUnheard : unanswered;
+    const result = await gate.answerInTime<ToolResult>(run(), late);
     const [question] = turn.questions;
-    return question && !reply
-      ? askByElicitation(question, request)
-      : toContent(tool.action ? withWayToResult(result) : result);
+    if (!question || asked) return toContent(tool.action ? withWayToResult(result) : result);
+    return askByResult(yesOrNo(question.message, 'Go ahead?'), JSON.stringify([request, question.operationId]));
   }
 
   // Any second write awaits approval here, so any action can wait.
   for (const tool of toTools(actions, { approval, cancel: true })) {
     const { name, description, parameters } = tool;
     const definition = { description, inputSchema: unchecked(parameters), ...describe(tool) };
-    server.registerTool(name, definition, (input, context) => call(tool, input, context));
+    server.registerTool(name, definition, (input, context) => serve(tool, input, context));
   }
   return server;
+}
+
+function askedIn(requestState: unknown): { request: string; operationId: string } | undefined {
+  try {
+    const [request, operationId] = askedSchema.parse(JSON.parse(requestState as string));
+    return { request, operationId };
+  } catch {
+    return undefined;
+  }
+}
+
+function consentOf(askedAbout: string | undefined, saidYes: boolean): Consent {
+  if (askedAbout === undefined) return { answerTo: () => undefined };
+  return {
+    claimIf: () => false,
+    answerTo: ({ operationId }) => (operationId === askedAbout && saidYes ? { approved: true } : undefined),
+    // A user who has dismissed the form is not asked again at once.
+    cannotAsk: true,
+  };
 }
 
 function describe({ name, action }: Tool): { outputSchema: z.ZodObject; annotations: ToolAnnotations } {
@@ -127,10 +117,10 @@ function withWayToResult(result: ToolResult): ToolResult {
 }
 
 function toContent(result: ToolResult): CallToolResult {
-  const text = JSON.stringify(result);
+  const block = textBlock(result);
   return {
-    content: [{ type: 'text', text }],
-    structuredContent: JSON.parse(text),
+    content: [block],
+    structuredContent: JSON.parse(block.text),
     isError: 'status' in result && isError(result),
   };
 }

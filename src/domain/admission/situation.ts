@@ -99,7 +99,7 @@ export interface TurnCall {
    * which it has seen another tool write. `told` is what it had said, before this request, of operations that may be
    * another person's: a report in the ledger would count for that person too.
    */
-  proxy?: { outdated: ReadonlySet<string>; told?: ReadonlyMap<string, Status> };
+  proxy?: { outdated: Pick<ReadonlySet<string>, 'has'>; told?: ReadonlyMap<string, Status> };
   // The action's own settings.
   /** It is a wrapped tool with no `target`, so its identifiers say what a call is about. */
   untargeted?: boolean;

@@ -1,14 +1,10 @@
-import {
-  SERVER_INFO_META_KEY,
-  type Implementation,
-  type JSONRPCRequest,
-  type Tool,
-} from '@modelcontextprotocol/client';
+import { SERVER_INFO_META_KEY, type Implementation, type Tool } from '@modelcontextprotocol/client';
 import { OncewardError } from '../../../domain/errors';
+import { kindOfTool } from '../../../domain/mcp/servers';
 import { defineTool, defineTools, onlyReads, requireTools } from '../../tools/rules';
 import type { ProtectedTool, Rule, ToolRule } from '../../tools/rules';
-import { envelopeOf, inputOf } from './envelope';
-import { isWhole } from './json';
+import { envelopeOf, inputOf, type CallParams, type Params } from './envelope';
+import { isWhole } from '../transports/json';
 import type { Peer } from './peer';
 
 export interface Choice {
@@ -26,8 +22,6 @@ const MOST_PAGES = 100;
 
 /** The server's tools, and which of them are writes. */
 export class Catalog {
-  readonly #server: Peer;
-  readonly #fingerprint: string;
   readonly #rules: Map<string, Rule | undefined>;
   readonly #only?: string[];
   #tools?: Promise<Map<string, Tool>>;
@@ -36,15 +30,17 @@ export class Catalog {
   #checked = false;
 
   /** Throws `invalid_input` for a misspelt rule. */
-  constructor(server: Peer, fingerprint: string, { rules = {}, only }: Choice) {
+  constructor(
+    private readonly server: Peer,
+    private readonly fingerprint: string,
+    { rules = {}, only }: Choice,
+  ) {
     defineTools(Object.keys(rules), rules);
     const watched = Object.entries(rules).find(([, rule]) => typeof rule === 'object' && rule.harmless);
     if (watched) {
       const why = "the proxy cannot see a server's own requests, so leave it out";
       throw new OncewardError('invalid_input', `Invalid rule for ${watched[0]}: harmless: ${why}.`);
     }
-    this.#server = server;
-    this.#fingerprint = fingerprint;
     this.#rules = new Map(Object.entries(rules));
     this.#only = only;
   }
@@ -68,7 +64,7 @@ export class Catalog {
    * The tools that the server lists, or those that it last listed. It rejects if the first list lacks a tool that a
    * rule or `--only` names: with a typing error, the tool that was meant would go unprotected.
    */
-  tools(during: JSONRPCRequest['params']): Promise<Map<string, Tool>> {
+  tools(during: Params): Promise<Map<string, Tool>> {
     this.#tools ??= this.#list(during).then((listed) => {
       if (!listed) this.forget();
       else if (this.needsCheck) this.#check([...listed.keys()]);
@@ -78,20 +74,11 @@ export class Catalog {
     return this.#tools;
   }
 
-  /** A tool that is not listed has no hints, and so is a write. */
-  isWrite(name: string, listed: Tool | undefined): boolean {
-    if (this.#only?.includes(name)) return true;
+  /** The kind of a tool, or with `params` of one call of it. */
+  kindOf(name: string, listed: Tool | undefined, params?: CallParams): ReturnType<typeof kindOfTool> {
     const rule = this.#rules.get(name);
-    if (rule !== undefined) return rule !== 'read';
-    const { readOnlyHint, idempotentHint } = listed?.annotations ?? {};
-    return !this.#only && readOnlyHint !== true && idempotentHint !== true;
-  }
-
-  /** Whether this call changes nothing. One of an idempotent tool is passed on too, but may. */
-  isRead(name: string, listed: Tool | undefined, params: JSONRPCRequest['params']): boolean {
-    const rule = this.#rules.get(name);
-    if (typeof rule === 'object') return isWhole(params) && onlyReads(rule, inputOf(params));
-    return !this.isWrite(name, listed) && (rule === 'read' || listed?.annotations?.readOnlyHint === true);
+    if (params && typeof rule === 'object' && isWhole(params) && onlyReads(rule, inputOf(params))) return 'read';
+    return kindOfTool({ ...listed?.annotations, rule, isInOnly: this.#only?.includes(name) });
   }
 
   /**
@@ -104,16 +91,16 @@ export class Catalog {
     const given = this.#rules.get(name);
     const rule: ToolRule = { cooldown: COOLDOWN, ...(typeof given === 'object' && given) };
     const server = (this.#serverName ?? 'mcp').replace(/[^\w.-]+/g, '-').slice(0, 60);
-    const tool = defineTool(`${server}-${this.#fingerprint}.${name}`, rule);
+    const tool = defineTool(`${server}-${this.fingerprint}.${name}`, rule);
     return { ...tool, action: { ...tool.action, formerly: [`${server}-any.${name}`] } };
   }
 
-  async #list(during: JSONRPCRequest['params']): Promise<Map<string, Tool> | undefined> {
+  async #list(during: Params): Promise<Map<string, Tool> | undefined> {
     const listed = new Map<string, Tool>();
     const _meta = envelopeOf(during);
     let cursor: unknown;
     for (let page = 0; page < MOST_PAGES; page++) {
-      const response = await this.#server.request('tools/list', { _meta, cursor }).catch(() => undefined);
+      const response = await this.server.request('tools/list', { _meta, cursor }).catch(() => undefined);
       if (!response || !('result' in response) || !Array.isArray(response.result.tools)) return undefined;
       const { tools, nextCursor, _meta: about } = response.result;
       this.noteServer(about?.[SERVER_INFO_META_KEY]);

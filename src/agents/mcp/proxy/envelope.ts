@@ -7,7 +7,10 @@ import {
   type Tool,
 } from '@modelcontextprotocol/client';
 
-type Params = JSONRPCRequest['params'];
+export type Params = JSONRPCRequest['params'];
+
+/** Those of a `tools/call`. */
+export type CallParams = NonNullable<Params> & { name: string };
 
 const KEYS = [PROTOCOL_VERSION_META_KEY, CLIENT_INFO_META_KEY, CLIENT_CAPABILITIES_META_KEY];
 

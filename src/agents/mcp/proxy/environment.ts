@@ -3,6 +3,8 @@
 // write after a rotation, so they share their holds. But the call that is held must not be told that its work is done,
 // must not be shown what may be another person's, and must not resend or look up the other's operation: that account's
 // key and object mean nothing in this one.
+import { isSameEnvironment } from '../../../domain/mcp/servers';
+import { get } from '../../../queries/inspect';
 import { heldByOtherEnvironment, TAKE } from '../../answers/refusals';
 import type { Earlier, Refusal, TurnResult } from '../../answers/results';
 import { notRun, stateInWords } from '../../answers/outcomes';
@@ -18,11 +20,7 @@ export async function isFromThisEnvironment(
   { client, options }: Request,
 ): Promise<boolean> {
   const { tenant, metadata } = options;
-  const operation = await client.get({ tenant, operationId });
-  // The action's name has the hash of the command or the URL.
-  if (operation.action !== action) return false;
-  // An erased operation has no metadata left to compare, and nothing left to send.
-  return Boolean(operation.erased) || operation.metadata?.environment === metadata?.environment;
+  return isSameEnvironment(await get(client.context, { tenant, operationId }), { action, metadata });
 }
 
 /** Of another environment's operations, the answer to a call that was not sent keeps only the state. */

@@ -8,25 +8,19 @@ import {
   type TransportSendOptions,
 } from '@modelcontextprotocol/client';
 import { wasNeverSent } from '../../../domain/ending/never-sent';
+import { TURNED_AWAY, type ServerResponse } from '../../../domain/mcp/responses';
 
 /** A request that will get no answer. Its message is ours, because a transport's may quote the URL. */
 export class NoAnswer extends Error {
-  /** Whether the other side certainly did not take the request. */
-  readonly notTaken: boolean;
-  /** Over HTTP. */
-  readonly status?: number;
-
-  constructor(message: string, notTaken = false, status?: number) {
+  /** `notTaken` is whether the other side certainly did not take the request, and `status` is that of HTTP. */
+  constructor(
+    message: string,
+    readonly notTaken = false,
+    readonly status?: number,
+  ) {
     super(message);
-    this.notTaken = notTaken;
-    this.status = status;
   }
 }
-
-/** HTTP statuses with which a server turns a request away before it runs anything. */
-const TURNED_AWAY = [
-  307, 308, 400, 401, 402, 403, 404, 405, 406, 407, 410, 411, 413, 414, 415, 421, 426, 429, 431, 451,
-];
 
 function noAnswerFor(error: unknown): NoAnswer {
   if (error instanceof InsufficientScopeError) {
@@ -52,34 +46,28 @@ export class Peer {
   /** Gets every message but the responses to our own requests. */
   onmessage?: (message: JSONRPCMessage) => void;
   readonly closed: Promise<void>;
-  readonly #transport: Transport;
   /** Keeps our request IDs apart from those that pass through. */
   readonly #prefix = `onceward-${randomUUID()}-`;
   readonly #waiting = new Map<string, Waiter>();
   #requests = 0;
-  #isClosed = false;
+  isClosed = false;
 
-  constructor(transport: Transport) {
-    this.#transport = transport;
+  constructor(readonly transport: Transport) {
     transport.onmessage = (message) => this.#receive(message);
     this.closed = new Promise((resolve) => {
       transport.onclose = () => {
-        this.#isClosed = true;
+        this.isClosed = true;
         for (const waiter of this.#waiting.values()) waiter.reject(new NoAnswer('The connection to the server ended'));
         resolve();
       };
     });
   }
 
-  get isClosed(): boolean {
-    return this.#isClosed;
-  }
-
   /** Rejects only with {@link NoAnswer}. */
   async send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
-    if (this.#isClosed) throw new NoAnswer('The server has stopped', true);
+    if (this.isClosed) throw new NoAnswer('The server has stopped', true);
     try {
-      await this.#transport.send(message, options);
+      await this.transport.send(message, options);
     } catch (error) {
       throw noAnswerFor(error);
     }
@@ -91,6 +79,11 @@ export class Peer {
       () => true,
       () => false,
     );
+  }
+
+  /** The response is made from the request, so that its ID is spelt as it came. */
+  respond({ method: _method, params: _params, ...frame }: JSONRPCRequest, response: ServerResponse): Promise<boolean> {
+    return this.post({ ...frame, ...response });
   }
 
   /** Makes a request of our own. Rejects only with {@link NoAnswer}. */

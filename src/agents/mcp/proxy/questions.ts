@@ -4,16 +4,17 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ElicitRequestFormParams } from '@modelcontextprotocol/client';
 import { NOTHING_RECORDED } from '../../../commands/answer';
 import { messageOf, type OncewardError } from '../../../domain/errors';
-import { mayHaveHappened } from '../../../domain/operation/outcome';
+import { isCoveredByYes, questionKindFor, saidIn, type QuestionKind } from '../../../domain/mcp/answers';
 import { visibleLine } from '../../../domain/visible';
-import { saidIn, scoped, yesOrNo } from '../calls';
+import { get } from '../../../queries/inspect';
+import { scoped, yesOrNo } from '../gate';
 import { blocked, notWantedAgain, replyNotRecorded } from '../../answers/refusals';
-import type { Earlier, Refusal, TurnResult } from '../../answers/results';
+import type { Earlier, TurnResult } from '../../answers/results';
 import type { Request } from './requests';
 import type { Write } from './write';
 
 export interface Question {
-  kind: 'again' | 'happened';
+  kind: QuestionKind;
   about: Earlier;
   /** What the model is told if the user does not say. */
   otherwise: TurnResult;
@@ -24,21 +25,14 @@ export interface Question {
 const SHOWN_LENGTH = 500;
 const REASON = 'The user answered in their MCP host.';
 
-/** Doubt that this very call has just made is not asked about: a request may still land. */
 export function questionFor(answer: TurnResult, input: unknown): Question | undefined {
-  if (answer.status === 'unknown' && answer.operationId !== undefined && answer.repeat) {
-    return { kind: 'happened', about: { ...answer, sent: input }, otherwise: answer };
-  }
-  const about = answer.status === 'refused' && answer.reason === 'held' ? answer.earlier : undefined;
-  const { again, ...refusal } = answer as Refusal;
-  // An operation with no `sent` belongs to another conversation, so this user knows nothing of it.
-  if (!about || (about.sent === undefined && !about.otherEnvironment)) return undefined;
-  // Nor may they settle a doubt that may be another person's.
-  if (about.status === 'unknown' && !about.otherEnvironment) return { kind: 'happened', about, otherwise: answer };
-  const mayBeSecondTry = again !== undefined && about.error?.code === 'unclear_error';
-  if (!mayHaveHappened(about) && !mayBeSecondTry) return undefined;
+  const kind = questionKindFor(answer);
+  if (!kind) return undefined;
+  if (answer.status !== 'refused') return { kind, about: { ...(answer as Earlier), sent: input }, otherwise: answer };
+  const { again, ...refusal } = answer;
+  const about = answer.earlier as Earlier;
   const otherwise = again === undefined ? answer : { ...refusal, message: blocked('held', about).message };
-  return { kind: 'again', about, otherwise, again };
+  return { kind, about, otherwise, again };
 }
 
 export function formFor({ kind, about }: Question, tool: string, input: unknown): ElicitRequestFormParams {
@@ -59,8 +53,7 @@ export async function applyReply(
   request: Request,
 ): Promise<TurnResult> {
   const { kind, otherwise } = question;
-  // To decline "do it again?" is a no. To decline "did it happen?" is not to know.
-  const said = saidIn(reply, kind === 'again' ? 'no' : undefined);
+  const said = saidIn(reply, kind);
   if (!said) return otherwise;
   try {
     return await (kind === 'again' ? review : reconcile)(question, said === 'yes', write, request);
@@ -93,8 +86,7 @@ async function review(
     await turn.decide(operationId, { type: 'deny', reason: REASON });
     return saidNo;
   }
-  // An identical call that overlapped this one may have been approved a moment ago.
-  if (!asked.repeat && asked.earlier?.operationId !== about.operationId) {
+  if (!isCoveredByYes(asked, about.operationId)) {
     const reason = 'The user was asked about another operation than the one in its way.';
     await turn.decide(operationId, { type: 'cancel', reason });
     return otherwise;
@@ -109,7 +101,7 @@ async function reconcile({ about }: Question, yes: boolean, write: Write, reques
   const { client, options } = request;
   const ref = { tenant: options.tenant, operationId: about.operationId };
   const decision = yes ? 'executed' : 'not_executed';
-  const { attempts: attempt } = await client.get(ref);
+  const { attempts: attempt } = await get(client.context, ref);
   await client.turn(options).decide(about.operationId, { type: 'reconcile', attempt, decision, reason: REASON });
   // After a yes, the call is the one that happened or a rewording of it, and meets a success that is unreported.
   return write.run(request, client.turn({ ...options, requestId: randomUUID() }));

@@ -1,36 +1,31 @@
-import { isDeepStrictEqual } from 'node:util';
-import { ProtocolErrorCode, type JSONRPCErrorResponse, type Result, type Tool } from '@modelcontextprotocol/client';
-import { isError } from '../calls';
+import type { Result } from '@modelcontextprotocol/client';
+import { isError, reusableResult } from '../../../domain/mcp/answers';
+import { internalError, taskIdIn, textOf, type ServerResponse } from '../../../domain/mcp/responses';
 import type { TurnResult } from '../../answers/results';
-import { taskIdIn, textOf } from './endings';
+import { textBlock } from '../gate';
+import { changesIn, isWhole, TOO_DEEP } from '../transports/json';
 import { hasEnvelope } from './envelope';
-import { changesIn, isWhole, TOO_DEEP } from './json';
-import { answerText, fromKept } from './kept';
-import type { Write, WriteOptions } from './write';
-
-export type Reply = { result: Result } | Pick<JSONRPCErrorResponse, 'error'>;
+import { fromKept } from './kept';
+import type { Write, WriteCall } from './write';
 
 const TO_FETCH = 'To get its result, make this same call again, unchanged: it will not run twice. Do not reword it.';
 const TOO_DEEP_TO_GIVE = "The server's answer is nested too deeply to pass on, so only its text follows.";
 
 /** What the host gets for a write: the server's own response, unless the model must know more than that says. */
-export function replyFor(
-  params: WriteOptions['params'],
-  listed: Tool | undefined,
-  given: TurnResult,
-  write?: Write,
-): Reply {
+export function replyFor({ params, listed }: WriteCall, given: TurnResult, write?: Write): ServerResponse {
   const heard = write?.heard;
   // A host that cannot parse a reply drops it, and its model then tries again.
   const tooDeep = heard && changesIn(heard.response) & TOO_DEEP ? heard.response : undefined;
   const answer = { ...given, message: tooDeep ? `${given.message} ${TOO_DEEP_TO_GIVE}` : messageOf(given) };
   if (heard && !tooDeep) {
-    const { response, ending } = heard;
+    const { response } = heard;
     if (write.saysAll(answer)) return 'error' in response ? { error: response.error } : { result: response.result };
     // An attempt that did nothing does not undo the doubt of one before it.
-    if (answer.effect === 'possible' && 'result' in response && (ending === 'result' || ending === 'doubt')) {
-      const { result } = response;
-      return { result: { ...result, content: [...blocksOf(result), note(answer)] } };
+    if (answer.effect === 'possible' && 'result' in response && ['result', 'doubt'].includes(heard.ending)) {
+      const { content } = response.result;
+      return {
+        result: { ...response.result, content: [...(Array.isArray(content) ? content : []), textBlock(answer)] },
+      };
     }
   }
 
@@ -40,23 +35,22 @@ export function replyFor(
     return { result: kept };
   const words = tooDeep ? [{ type: 'text', text: textOf(tooDeep) }] : [];
   // A host that asked for a task can read only a task or an error.
-  if (params.task !== undefined)
-    return { error: { code: ProtocolErrorCode.InternalError, message: answerText(answer) } };
+  if (params.task !== undefined) return internalError(textBlock(answer).text);
   if (kept && Array.isArray(kept.content)) {
     const { resultType: _, ...result } = kept;
-    return { result: { ...result, ...complete, content: [note(withoutResult(answer)), ...kept.content] } };
+    return { result: { ...result, ...complete, content: [textBlock(withoutResult(answer)), ...kept.content] } };
   }
   // An error from the server stays an error. And our answer fits no output schema, which clients do not apply to errors.
   const wasError = heard !== undefined && answer.status !== 'succeeded';
   const asError = isError(answer) || wasError || listed?.outputSchema !== undefined;
-  return { result: { ...complete, content: [note(answer), ...words], isError: asError } };
+  return { result: { ...complete, content: [textBlock(answer), ...words], isError: asError } };
 }
 
 /**
  * Whether a host that gets this can be taken to show it to its model. It keeps a task to itself until the end, and may drop
  * what is very large or deep: the official client closes its connection at 10 MB.
  */
-export function reachesModel(reply: Reply): boolean {
+export function reachesModel(reply: ServerResponse): boolean {
   return !('result' in reply) || (taskIdIn(reply.result) === undefined && isWhole(reply.result));
 }
 
@@ -66,14 +60,8 @@ function messageOf(answer: TurnResult): string {
   return isRunning ? `This is in progress and may have happened. ${TO_FETCH}` : answer.message;
 }
 
-/** The result of an earlier call with the same arguments. One that may be another account's is not this call's result. */
 export function keptResult(answer: TurnResult, input: unknown): Result | undefined {
-  if (answer.earlier?.otherEnvironment) return undefined;
-  const isSame = answer.status === 'refused' && isDeepStrictEqual(answer.earlier?.sent, input);
-  const outcome = isSame ? answer.earlier : answer;
-  // An old page or count must not pass for a fresh one. An offer comes only once the host has had the result.
-  if (answer.status === 'refused' && answer.again !== undefined) return undefined;
-  const result = outcome?.status === 'succeeded' || outcome?.status === 'processing' ? outcome.result : undefined;
+  const result = reusableResult(answer, input);
   return typeof result === 'object' && result !== null ? fromKept(result as Result) : undefined;
 }
 
@@ -83,12 +71,4 @@ function withoutResult(answer: TurnResult): object {
     result: undefined,
     earlier: answer.earlier && { ...answer.earlier, result: undefined, sent: undefined },
   };
-}
-
-function note(answer: object): { type: 'text'; text: string } {
-  return { type: 'text', text: answerText(answer) };
-}
-
-function blocksOf({ content }: Result): unknown[] {
-  return Array.isArray(content) ? content : [];
 }

@@ -1,4 +1,4 @@
-import type { JSONRPCMessage, JSONRPCRequest, Transport, TransportSendOptions } from '@modelcontextprotocol/client';
+import type { JSONRPCMessage, JSONRPCRequest, TransportSendOptions } from '@modelcontextprotocol/client';
 import { NoAnswer, Peer } from './peer';
 
 /** As long as the official client would wait for a handshake. */
@@ -8,16 +8,10 @@ export const START_PATIENCE = 60_000;
 export class ServerPeer extends Peer {
   /** The server may offer other tools in its new session. */
   onrenewed?: () => void;
-  readonly #transport: Transport;
   #greeting?: JSONRPCRequest;
   /** The host's requests that last as long as a session. */
   readonly #settings = new Map<string, JSONRPCRequest>();
   #renewal?: Promise<void>;
-
-  constructor(transport: Transport) {
-    super(transport);
-    this.#transport = transport;
-  }
 
   override async send(message: JSONRPCMessage, options?: TransportSendOptions): Promise<void> {
     const request = 'method' in message && 'id' in message ? message : undefined;
@@ -26,12 +20,12 @@ export class ServerPeer extends Peer {
       return super.send(message, options);
     }
     if (this.#renewal) await this.#renewal;
-    const session = this.#transport.sessionId;
+    const session = this.transport.sessionId;
     try {
       await super.send(message, options);
     } catch (error) {
       if ((error as NoAnswer).status !== 404 || session === undefined) throw error;
-      if (session === this.#transport.sessionId) this.#renewal ??= this.#renew();
+      if (session === this.transport.sessionId) this.#renewal ??= this.#renew();
       await this.#renewal;
       // A 404 shows that nothing ran. Any other message was about a request of the old session.
       if (request) await super.send(request, options);
@@ -52,11 +46,11 @@ export class ServerPeer extends Peer {
       const signal = AbortSignal.timeout(START_PATIENCE);
       const response = await this.request('initialize', this.#greeting?.params, { signal });
       if ('error' in response) throw new Error(response.error.message);
-      this.#transport.setProtocolVersion?.(String(response.result.protocolVersion));
+      this.transport.setProtocolVersion?.(String(response.result.protocolVersion));
       await super.send({ jsonrpc: '2.0', method: 'notifications/initialized' });
     } catch {
       // While the old session's ID is kept, the next request tries again.
-      if (this.#transport.sessionId === undefined) setImmediate(() => void this.#transport.close());
+      if (this.transport.sessionId === undefined) setImmediate(() => void this.transport.close());
       throw new NoAnswer('The server has ended its session, and did not begin another', true);
     } finally {
       this.#renewal = undefined;

@@ -1,8 +1,8 @@
 import { scryptSync } from 'node:crypto';
 import type { Transport } from '@modelcontextprotocol/client';
 import { OncewardError } from '../../../domain/errors';
-import { HttpTransport } from './http';
-import { CommandTransport } from './stdio';
+import { HttpTransport } from '../transports/http';
+import { CommandTransport } from '../transports/stdio';
 
 /** The server that the proxy stands in front of. Its arguments, environment and URL may hold secrets, so they stay here. */
 export interface Upstream {

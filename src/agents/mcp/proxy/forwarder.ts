@@ -1,35 +1,16 @@
-import {
-  ProtocolErrorCode,
-  type JSONRPCMessage,
-  type JSONRPCRequest,
-  type JSONRPCResponse,
-  type RequestId,
-  type Result,
-  type Tool,
-  type Transport,
-} from '@modelcontextprotocol/client';
+import type { JSONRPCMessage, JSONRPCRequest, JSONRPCResponse, RequestId } from '@modelcontextprotocol/client';
+import type { Result, Tool } from '@modelcontextprotocol/client';
 import { complaintIn } from '../../../domain/ending/complaint';
-import { answerInTime } from '../calls';
+import { internalError } from '../../../domain/mcp/responses';
+import { mayShowEnd } from '../../../domain/mcp/tasks';
 import { answerFor } from '../../answers/outcomes';
-import type { Catalog } from './catalog';
+import { isWhole } from '../transports/json';
 import { hasEnvelope } from './envelope';
-import { isWhole } from './json';
-import { withAgainArgument, type Errors } from './offers';
-import type { NoAnswer, Peer } from './peer';
+import { withAgainArgument } from './offers';
+import type { Parts } from './parts';
+import type { NoAnswer } from './peer';
 import { reachesModel } from './replies';
-import type { Requests } from './requests';
-import { mayShowEnd, type Tasks } from './tasks';
-
-interface Parts {
-  host: Peer;
-  server: Peer;
-  /** The server's. */
-  transport: Transport;
-  catalog: Catalog;
-  requests: Requests;
-  errors: Errors;
-  tasks: Tasks;
-}
+import type { Tasks } from './tasks';
 
 interface Passed {
   request: JSONRPCRequest;
@@ -41,27 +22,23 @@ interface Passed {
 }
 
 /** The host's requests that go to the server as they are, and what the proxy learns from their responses. */
-export class Passage {
-  readonly #parts: Parts;
+export class Forwarder {
   /** Those that the host has not been answered, and has not cancelled. */
   readonly #passed = new Map<RequestId | undefined, Passed>();
   /** Those whose answer is a task's end, and waits for the ledger. */
   readonly #endsOnTheirWay = new Set<RequestId>();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-  }
+  constructor(private readonly parts: Parts & { tasks: Tasks }) {}
 
   pass(passed: Passed): void {
-    const { host, server, transport } = this.#parts;
+    const { host, server } = this.parts;
     const { request, headers, onNotSent } = passed;
-    const { method: _, params, ...frame } = request;
     // With no session, a request is cancelled by closing its stream.
-    const stream = transport.hasPerRequestStream && hasEnvelope(params) ? new AbortController() : undefined;
-    this.#passed.set(frame.id, { ...passed, stream });
+    const stream =
+      server.transport.hasPerRequestStream && hasEnvelope(request.params) ? new AbortController() : undefined;
+    this.#passed.set(request.id, { ...passed, stream });
     const unanswered = (message: string): void => {
-      if (this.#passed.delete(frame.id))
-        void host.post({ ...frame, error: { code: ProtocolErrorCode.InternalError, message } });
+      if (this.#passed.delete(request.id)) void host.respond(request, internalError(message));
     };
     const onRequestStreamEnd = (): void => unanswered('The connection to the server ended');
     server.send(request, { headers, requestSignal: stream?.signal, onRequestStreamEnd }).catch((error: NoAnswer) => {
@@ -75,44 +52,43 @@ export class Passage {
     this.#passed.delete(id);
     this.#endsOnTheirWay.delete(id);
     if (passed?.stream) passed.stream.abort();
-    else if (passed) void this.#parts.server.post(notification);
+    else if (passed) void this.parts.server.post(notification);
   }
 
   /** Gives the host a response of the server's. */
   async answer(response: JSONRPCResponse): Promise<void> {
     const passed = this.#passed.get(response.id);
     this.#passed.delete(response.id);
-    if (passed && mayShowEnd(passed.request, response)) return this.#answerWithEnd(passed.request, response);
-    await this.#parts.host.post(
+    if (passed && mayShowEnd(passed.request.method, response)) return this.#answerWithEnd(passed.request, response);
+    await this.parts.host.post(
       passed && 'result' in response ? { ...response, result: this.#read(passed, response.result) } : response,
     );
   }
 
   /** The ledger hears first, because the host's next call may follow at once. */
   async #answerWithEnd({ id, method, params }: JSONRPCRequest, response: JSONRPCResponse): Promise<void> {
-    const { host, requests, errors, tasks } = this.#parts;
+    const { gate, host, requests, tasks } = this.parts;
     this.#endsOnTheirWay.add(id);
-    const task = await answerInTime(0, tasks.noteEnd(params), () => undefined);
+    const task = await gate.answerInTime(tasks.noteEnd(params), () => undefined, 0);
     const isWanted = this.#endsOnTheirWay.delete(id);
     const sent = host.post(response);
     if (!task?.outcome || !isWanted || !reachesModel(response)) return;
     // In the older revision, a status says that there is a result and does not give it.
     if (method === 'tasks/get' && !hasEnvelope(params) && task.outcome.status === 'succeeded') return;
-    errors.noteDelivered(task.params, answerFor(task.outcome));
-    requests.deliver(id, task.request, answerFor(task.outcome), sent);
+    requests.deliver(id, task.params.name, task.request, answerFor(task.outcome), sent);
   }
 
   /** Learns from a result, and gives it as the host must get it. */
   #read({ request, onSuccess }: Passed, result: Result): Result {
-    const { catalog, transport } = this.#parts;
+    const { catalog, server } = this.parts;
     if (request.method === 'initialize') {
       catalog.noteServer(result.serverInfo);
-      transport.setProtocolVersion?.(String(result.protocolVersion));
+      server.transport.setProtocolVersion?.(String(result.protocolVersion));
     }
     if (onSuccess && !complaintIn({ result }, request.params?.arguments)) onSuccess();
     if (request.method !== 'tools/list' || !Array.isArray(result.tools) || !isWhole(result)) return result;
     const tools = (result.tools as (Tool | null)[]).map((tool) =>
-      tool && catalog.isWrite(tool.name, tool) ? withAgainArgument(tool) : tool,
+      tool && catalog.kindOf(tool.name, tool) === 'write' ? withAgainArgument(tool) : tool,
     );
     return { ...result, tools };
   }
