@@ -9,17 +9,19 @@ export function wordIn(answer: AttemptAnswer): Word | undefined {
 }
 
 export function mishandled(
-  { scenario }: Model,
+  model: Model,
   { entry: before }: World,
   { entry: after }: World,
   objectId: string,
-): Property | false {
+): Property | false | undefined {
   // Where the provider answers later, the word that was heard says what the status must be.
-  if (scenario.answersLater) return false;
+  if (model.scenario.answersLater) return false;
   if (after.outcome.effect !== 'happened') return 'a success is never dropped';
   const known = before.state.objects.flatMap(({ id }) => id ?? []);
-  const surprise = before.outcome.effect === 'none' || (known.length > 0 && !known.includes(objectId));
-  return surprise && !after.outcome.needsOperator && 'a surprise is flagged';
+  if (after.outcome.needsOperator) return false;
+  if (known.length > 0 && !known.includes(objectId)) return 'a surprise is flagged';
+  const corrected = model.scenario.restore ? 'a false answer after a restore is flagged' : 'a surprise is flagged';
+  return model.violated(before.outcome.effect === 'none' && corrected);
 }
 
 /** A refusal that was replayed has spoken for every request that had been given up on. */

@@ -1,6 +1,7 @@
 import type { KnockOut } from './knock-outs';
 import { loadRules } from './rules';
-import { scenarios, type Bounds } from './scenarios';
+import type { Bounds } from './scenario';
+import { scenarios } from './scenarios';
 import { explore } from './search';
 
 /** Random walks go where no exhaustive search can. */

@@ -20,9 +20,20 @@ export function hearDecision(before: World, after: World): World {
   return decision === 'executed' ? hear(after, 'succeeded') : after;
 }
 
+/** A report that was kept counts as word of the object from the moment that the operation names it. */
+export function hearKept(world: World): World {
+  const isNamed = world.entry.state.objects.some(({ id }) => id === '0');
+  return isNamed ? hear({ ...world, kept: undefined }, 'failed') : world;
+}
+
 /** Webhooks are not counted among the interventions: they come any number of times, with the object's ID or without. */
 export function* webhookMoves(model: Model, world: World): Generator<Move> {
   if (world.objects.length === 0) return;
+  if (model.scenario.keepsReports && !world.kept && !world.entry.state.objects.some(({ id }) => id === '0')) {
+    const report = { type: 'report_failure', source: '', objectId: '0', reason: '' } as const;
+    const kept = [{ report, isFailure: true, keptAt: world.now }];
+    yield ['a webhook fails an object that no operation has named', { ...world, kept }];
+  }
   for (const objectId of ['0', undefined]) {
     const send = (label: string, word: Word, command: Command): Move => {
       const name = `a webhook ${label} ${objectId ? 'by its ID' : 'by its operation'}`;

@@ -1,14 +1,19 @@
-import canonicalize from 'canonicalize';
+import { stringify } from 'safe-stable-stringify';
+import type { Policy } from '../../src/domain/action/policy';
+import type { Stored } from '../../src/domain/operation/apply';
 import type { Command } from '../../src/domain/operation/commands';
+import type { Event } from '../../src/domain/operation/events';
 import type { Step } from '../../src/domain/operation/next-step';
 import type { Outcome } from '../../src/domain/operation/outcome';
-import type { Policy } from '../../src/domain/action/policy';
+import type { Mark } from '../../src/domain/operation/restore';
 import type { State } from '../../src/domain/operation/state';
 import type { Rules } from './rules';
 
 /** A state of the operation. States that differ only in their events' numbers share one. */
 export interface Entry {
   id: number;
+  /** Of the histories that lead to it, the one that ends first, so that no event seems to come from the future. */
+  history: Event[];
   state: State;
   outcome: Outcome;
   writes: Map<string, Written>;
@@ -23,51 +28,62 @@ export interface Written {
   refused: boolean;
 }
 
-/** The write path without a database. Many worlds share a ledger state, so each `decide` is made once. */
+/** What a write has beside its commands. */
+export interface Given extends Pick<Stored, 'workers' | 'kept'> {
+  seen?: Mark;
+}
+
+export const lastTime = (history: Event[]) => history.at(-1)!.at;
+
+/** The write path without a database. Many worlds share a ledger state, so each write is worked out once. */
 export class Ledger {
   readonly #entries = new Map<string, Entry>();
 
-  constructor(private readonly rules: Rules) {}
+  /** Where the rules read the history itself, `tellApart` gives what of it they read. */
+  constructor(
+    private readonly rules: Rules,
+    private readonly tellApart?: (history: Event[]) => unknown,
+  ) {}
 
-  claim(policy: Policy, needsApproval: boolean) {
-    return this.#enter(this.rules.fold('op', [{ type: 'claimed', policy, needsApproval, after: [], seq: 1, at: 0 }]));
+  claim(policy: Policy, needsApproval: boolean, at = 0) {
+    const history: Event[] = [{ type: 'claimed', policy, needsApproval, after: [], seq: 1, at }];
+    return this.enter({ history, state: this.rules.fold('op', history) });
   }
 
   /** `name` must tell the commands from all others. */
-  write(before: Entry, now: number, name: string, commands: () => Command[]): Written {
-    const key = `${now} ${name}`;
+  write(before: Entry, now: number, name: string, commands: () => Command[], given: Given = {}): Written {
+    const { seen, workers, kept } = given;
+    const key = seen || kept ? `${now} ${name} ${markText(seen)} ${kept?.[0]?.keptAt}` : `${now} ${name}`;
     const known = before.writes.get(key);
     if (known) return known;
 
-    let { state } = before;
-    let step!: Step;
-    let [flagsRaised, refused] = [0, false];
-    for (const command of commands()) {
-      const transition = this.rules.decide(state, command, now);
-      ({ state, step } = transition);
-      flagsRaised += transition.events.filter(({ type }) => type === 'flagged').length;
-      refused = transition.refusal !== undefined;
-    }
-    const entry = state === before.state ? before : this.#enter(state);
+    const list = commands();
+    const needs = this.rules.needsOf(list);
+    const stored = { operationId: 'op', history: before.history, now, kept, ...(needs.workers && { workers }) };
+    const { events, state, step, refusal } = this.rules.applyCommands(stored, list, seen);
+    const looksAgain = state.lookups.since !== before.state.lookups.since;
     const written = {
-      entry,
+      entry: events.length === 0 ? before : this.enter({ history: [...before.history, ...events], state }),
       step,
-      flagsRaised,
-      refused,
-      looksAgain: state.lookups.since !== before.state.lookups.since,
+      flagsRaised: events.filter(({ type }) => type === 'flagged').length,
+      refused: refusal !== undefined,
+      looksAgain,
     };
     before.writes.set(key, written);
     return written;
   }
 
-  #enter(state: State): Entry {
+  enter({ history, state }: Pick<Entry, 'history' | 'state'>): Entry {
     const objects = state.objects.map((object) => ({ ...object, detailSeq: 0 }));
-    const key = canonicalize({ ...state, objects, version: 0, detailSeq: 0, lookups: { ...state.lookups, since: 0 } })!;
+    const unnumbered = { ...state, objects, version: 0, detailSeq: 0, lookups: { ...state.lookups, since: 0 } };
+    const key = `${stringify(unnumbered)} ${this.tellApart?.(history)}`;
     let entry = this.#entries.get(key);
     if (!entry) {
       const outcome = this.rules.toOutcome('op', this.rules.summarize(state));
-      this.#entries.set(key, (entry = { id: this.#entries.size, state, outcome, writes: new Map() }));
+      this.#entries.set(key, (entry = { id: this.#entries.size, history, state, outcome, writes: new Map() }));
     }
-    return entry;
+    return lastTime(history) < lastTime(entry.history) ? Object.assign(entry, { history, state }) : entry;
   }
 }
+
+export const markText = (mark?: Mark) => (mark ? `${mark.seq}@${mark.at}/${mark.claimedAt}` : '');

@@ -41,7 +41,7 @@ const totals = { states: 0, steps: 0 };
 function tally(name: string, bounds: object, result: Result) {
   totals.states += result.states;
   console.log(
-    `  ${name.padEnd(30)} ${Object.values(bounds).join('/')} ${count(result.states)} states  ${verdict(result)}`,
+    `  ${name.padEnd(40)} ${Object.values(bounds).join('/')} ${count(result.states)} states  ${verdict(result)}`,
   );
 }
 
@@ -62,7 +62,13 @@ for (const scenario of ending.scenarios)
 console.log('\nOne operation: exhaustive, within ticks/attempts/lookups/interventions');
 for (const scenario of scenarios) {
   const bounds = deep ? scenario.deep : scenario.quick;
-  tally(scenario.name, bounds, explore(rules, scenario, bounds));
+  const result = explore(rules, scenario, bounds);
+  tally(scenario.name, bounds, result);
+  for (const property of scenario.loses ?? []) {
+    const isLost = result.lost?.has(property);
+    if (!isLost) process.exitCode = 1;
+    console.log(`    ${isLost ? 'but loses' : 'SHOULD LOSE'} "${property}"`);
+  }
 }
 
 const walks = deep ? 1000 : 30;
@@ -70,7 +76,7 @@ console.log(`\nSampled: ${walks} walks each, seed ${seed}, within ${Object.value
 for (const scenario of scenarios) {
   const result = wander(rules, scenario, WALK_BOUNDS, walks, seed);
   totals.steps += result.states;
-  console.log(`  ${scenario.name.padEnd(30)} ${count(result.states)} steps  ${verdict(result)}`);
+  console.log(`  ${scenario.name.padEnd(40)} ${count(result.states)} steps  ${verdict(result)}`);
 }
 
 console.log('\nWith one rule knocked out');

@@ -1,19 +1,21 @@
-import type { AttemptAnswer, Clearance, Command, LookupFinding } from '../../src/domain/operation/commands';
-import { DECISIONS, type Event } from '../../src/domain/operation/events';
+import type { WorkerPolicy } from '../../src/domain/action/policy';
+import type { Clearance, Command, LookupFinding } from '../../src/domain/operation/commands';
+import { DECISIONS } from '../../src/domain/operation/events';
 import type { Gates } from '../../src/domain/operation/gates';
-import { leftInDoubt, mishandled, misjudgedError, wordIn } from './answers';
-import { flagMoves, hear, hearDecision, webhookMoves } from './late';
-import { Ledger } from './ledger';
+import type { Mark } from '../../src/domain/operation/restore';
+import { mishandled } from './answers';
+import { flagMoves, hear, hearDecision, hearKept, webhookMoves } from './late';
+import { lastTime, Ledger } from './ledger';
 import { operatorMoves } from './operators';
 import { pacedMoves } from './paced';
+import { mayLand, recall, REFUSED, travel } from './requests';
+import { markFor, markIn, restoreMoves, tellWorkflow, timesOf } from './restores';
 import type { Rules } from './rules';
-import { policyOf, type Bounds, type Scenario } from './scenarios';
+import { policyOf, type Bounds, type Scenario } from './scenario';
 import { taskMoves } from './tasks';
-import type { Move, Request, Word, World } from './world';
+import type { Move, Property, Request, Word, World } from './world';
 
 const GATES = { paused: false, prerequisites: 0, superseded: false };
-const UNCERTAIN = { kind: 'uncertain' } as const;
-const REFUSED = { kind: 'no_effect', retryable: true } as const;
 
 /**
  * Everything that can happen to one operation. No worker follows the workflow's plan: any of them may run any activity
@@ -24,47 +26,60 @@ export class Model {
   readonly start: World;
   /** What the activities put before a fence and a lookup. */
   readonly adopt: Command & { type: 'adopt_policy' };
+  /** Those of the scenario's `loses` that something has broken. */
+  readonly lost = new Set<Property>();
+  readonly #workers: WorkerPolicy[];
 
   constructor(
     readonly rules: Rules,
     readonly scenario: Scenario,
     readonly bounds: Bounds,
   ) {
-    const { contract, frozen = contract, today = contract, needsApproval = false, opening = [] } = scenario;
-    this.ledger = new Ledger(rules);
+    const { contract, today = contract, later = today, restore, clockSteps, opening = [] } = scenario;
+    this.ledger = new Ledger(rules, restore ? timesOf : clockSteps ? lastTime : undefined);
     this.adopt = { type: 'adopt_policy', policy: policyOf(scenario, today, bounds) };
-    const entry = this.ledger.claim(policyOf(scenario, frozen, bounds), needsApproval);
+    this.#workers = [{ policy: policyOf(scenario, later, bounds), alive: true }];
     const claimed: World = {
-      ...{
-        now: 0,
-        behind: 0,
-        entry,
-        requests: [],
-        objects: [],
-        keys: {},
-        lookups: [],
-        lookupsBegun: 0,
-        interventions: 0,
-      },
-      backup: scenario.restores ? entry : undefined,
-      forbidden: needsApproval || scenario.workerAsks ? 'unapproved' : undefined,
+      ...{ now: 0, behind: 0, requests: [], objects: [], keys: {}, lookups: [], lookupsBegun: 0, interventions: 0 },
+      ...this.claim(0),
+      ...(restore && { backup: this.claim(0), restores: 0, workflow: restore === 'is off' ? undefined : {} }),
     };
     this.start = opening.reduce((world, label) => this.moves(world).find((move) => move[0] === label)![1], claimed);
   }
 
+  claim(at: number): Pick<World, 'entry' | 'forbidden' | 'toldNone'> {
+    const { contract, frozen = contract, needsApproval = false, workerAsks } = this.scenario;
+    const entry = this.ledger.claim(policyOf(this.scenario, frozen, this.bounds), needsApproval, at);
+    return { entry, forbidden: needsApproval || workerAsks ? 'unapproved' : undefined, toldNone: false };
+  }
+
+  /** The first of these broken properties that the scenario must keep. It notes the others as lost. */
+  violated(...broken: (Property | false | undefined)[]): Property | undefined {
+    for (const property of broken) {
+      if (!property) continue;
+      if (!this.scenario.loses?.includes(property)) return property;
+      this.lost.add(property);
+    }
+    return undefined;
+  }
+
   moves(world: World): Move[] {
     if (this.scenario.twoOperators && world.entry.state.objects.length > 0) return [...operatorMoves(this, world)];
-    const moves: Move[] = [['a worker reads the clock', this.write(world, 'advance', () => [{ type: 'advance' }])]];
+    const moves: Move[] = [['a worker reads the clock', this.write(world, 'advance', () => [])]];
     if (world.now < this.bounds.ticks) moves.push(['time passes', { ...world, now: world.now + 1 }]);
-    this.#fence(world, moves);
-    world.requests.forEach((request, index) => this.#travel(world, request, index, moves));
+    const attempt = world.entry.state.attempts.length;
+    const unsent: Command = { type: 'record_answer', attempt, token: 'lost', writes: 0, answer: REFUSED };
+    moves.push(['a worker whose fence failed says that it sent nothing', this.write(world, 'unsent', () => [unsent])]);
+    moves.push(...this.fenceMoves(world));
+    world.requests.forEach((request, index) => request.unsent || travel(this, world, request, index, moves));
     if (this.scenario.hasLookup) this.#look(world, moves);
     if (world.interventions < this.bounds.interventions) this.#intervene(world, moves);
-    if (this.scenario.clockSteps && world.behind === 0 && world.requests.length > 0) moves.push(this.#stepClock(world));
+    if (this.scenario.clockSteps && world.behind === 0 && world.requests.length > 0) this.#stepClock(world, moves);
     if (this.scenario.answersLater) moves.push(...webhookMoves(this, world));
     if (this.scenario.tasks) moves.push(...taskMoves(this, world));
     if (this.scenario.paced) moves.push(...pacedMoves(this, world));
     if (this.scenario.flags) moves.push(...flagMoves(this, world));
+    if (this.scenario.restore) moves.push(...restoreMoves(this, world));
     if (this.scenario.retriesDisputed && world.disputedAt === undefined) {
       // An approval that is still to come is given in the knowledge of it.
       const disputed: World = { ...world, disputedAt: world.now, forbidden: world.forbidden ?? 'cancelled' };
@@ -73,10 +88,10 @@ export class Model {
     return moves;
   }
 
-  #stepClock(world: World): Move {
-    const noticed = this.rules.detectClockStep([{ at: world.now } as Event], world.entry.state, world.now - 2);
-    const next = this.write({ ...world, behind: 2 }, 'clock', () => [...noticed, { type: 'advance' }]);
-    return ["the ledger's clock steps back", next];
+  /** Nothing can show a step that leaves no event in the future, or that is over before the next write. */
+  #stepClock(world: World, moves: Move[]) {
+    if (lastTime(world.entry.history) <= world.now - 2) return;
+    moves.push(["the ledger's clock steps back", this.write({ ...world, behind: 2 }, 'advance', () => [])]);
   }
 
   startAttempt(token: string, clearance?: Partial<Clearance>, gates?: Partial<Gates>): Command[] {
@@ -84,122 +99,66 @@ export class Model {
     return [this.adopt, { type: 'start_attempt', token, worker: '', gates: { ...GATES, ...gates }, ...cleared }];
   }
 
-  write(world: World, name: string, commands: () => Command[]): World {
-    const { entry, looksAgain, flagsRaised } = this.ledger.write(world.entry, world.now - world.behind, name, commands);
+  /** Unless it says what it has seen, the writer is the workflow or has asked it. */
+  write(
+    world: World,
+    name: string,
+    commands: () => Command[],
+    { seen }: { seen?: Mark } = world.workflow ?? {},
+  ): World {
+    const given = { seen, workers: this.#workers, kept: world.kept };
+    const { entry, looksAgain, flagsRaised } = this.ledger.write(
+      world.entry,
+      world.now - world.behind,
+      name,
+      commands,
+      given,
+    );
     if (entry === world.entry && !looksAgain) return world;
     const lookups = looksAgain ? world.lookups.map((lookup) => ({ ...lookup, current: false })) : world.lookups;
     const toldNone = world.toldNone || ['failed', 'cancelled'].includes(entry.outcome.status);
     const flags = this.scenario.flags && { flagsRaised: (world.flagsRaised ?? 0) + flagsRaised };
-    return { ...world, entry, lookups, toldNone, ...flags };
+    const next = { ...world, entry, lookups, toldNone, ...flags };
+    return world.kept ? hearKept(next) : next;
   }
 
-  #fence(world: World, moves: Move[]) {
-    const attempt = world.entry.state.attempts.length;
-    const unsent: Command = { type: 'record_answer', attempt, token: 'lost', writes: 0, answer: REFUSED };
-    moves.push(['a worker whose fence failed says that it sent nothing', this.write(world, 'unsent', () => [unsent])]);
-    if (world.requests.length >= this.bounds.attempts) return;
-
-    this.#send(world, moves, 'old');
-    if (!this.scenario.newDefaults) return;
-    // A worker may have read the payload at any earlier time.
-    this.#send(world, moves, 'new', { newDefaults: { schema: 'new', payload: 'new' } });
-    if (world.entry.state.schema === 'new') this.#send(world, moves, 'new', { schema: 'new' });
-  }
-
-  #send(world: World, moves: Move[], payload: string, clearance?: Partial<Clearance>) {
-    const token = String(world.requests.length);
-    const name = `fence ${token} ${JSON.stringify(clearance)} ${world.disputedAt}`;
-    const next = this.write(world, name, () => this.startAttempt(token, clearance, { disputedAt: world.disputedAt }));
-    const won = next.entry.state.attempts.find((attempt) => attempt.token === token);
-    if (!won) return void moves.push(['a worker is turned back at the fence', next]);
-
-    const { number, key } = won;
-    const deadline = won.deadline + world.behind;
-    // The worst case: the provider's window opens as the request leaves, even if that request does nothing.
-    const keys = this.scenario.contract.keyRetention ? { ...world.keys, [key]: this.#recall(world, key) } : {};
-    const sent = { ...next, keys, requests: [...world.requests, { attempt: number, key, deadline, payload }] };
-    const differs = world.requests.some((earlier) => earlier.payload !== payload) && 'every request is the same';
-    moves.push([
-      `request ${token} leaves with key ${key}`,
-      sent,
-      world.forbidden || world.heard ? 'nothing is sent without leave' : differs,
-    ]);
-  }
-
-  #recall({ keys, now }: World, key: string): World['keys'][string] {
-    const memory = keys[key];
-    return memory && now < memory.since + this.scenario.contract.keyRetention ? memory : { since: now };
-  }
-
-  #mayLand({ now }: World, { object, refused, deadline }: Request) {
-    return object === undefined && !refused && (now <= deadline || this.scenario.brokenContract);
-  }
-
-  #travel(world: World, request: Request, index: number, moves: Move[]) {
-    const { contract } = this.scenario;
-    const memory = this.#recall(world, request.key);
-    if (this.#mayLand(world, request) && this.scenario.replays && memory.object === undefined) {
-      const requests = world.requests.with(index, { ...request, refused: true, replayed: memory.refused });
-      const keys = { ...world.keys, [request.key]: { ...memory, refused: true } };
-      moves.push([`request ${index} meets a refusal that is kept under its key`, { ...world, requests, keys }]);
-    }
-    if (this.#mayLand(world, request) && !memory.refused) {
-      const object = memory.object ?? world.objects.length;
-      const landed = {
-        ...world,
-        requests: world.requests.with(index, { ...request, object }),
-        objects: memory.object === undefined ? [...world.objects, index] : world.objects,
-        keys: contract.keyRetention ? { ...world.keys, [request.key]: { ...memory, object } } : {},
-      };
-      moves.push([`request ${index} lands`, landed]);
-    }
-
-    if (this.scenario.overruns && world.now === request.deadline && !request.report && request.object === undefined) {
-      const next = this.write(world, `extend ${index}`, () => [
-        { type: 'extend_attempt', token: String(index), lease: 1 },
-      ]);
-      const requests = next.requests.with(index, { ...request, deadline: world.now + 1 });
-      moves.push([`the execute of request ${index} is still running`, { ...next, requests }]);
-    }
-
-    const report = (name: string, answer: AttemptAnswer, writes = 1) => {
-      if (request.report !== undefined && request.report !== name) return;
-      const { attempt } = request;
-      const next = this.write(world, `answer ${index} ${attempt} ${name}`, () => [
-        { type: 'record_answer', attempt, token: String(index), writes, answer },
-      ]);
-      const reported = { ...request, report: name, refused: request.refused || answer.kind === 'no_effect' };
-      // An `execute` that has ended sends nothing more.
-      const planned = world.entry.state.attempts[attempt - 1]?.deadline ?? Infinity;
-      if (this.scenario.overruns) reported.deadline = Math.min(request.deadline, Math.max(planned, world.now));
-      // Nor does a wrapped tool, whose doubt therefore settles from the moment that it ends.
-      if (this.scenario.callerOnly && next !== world) reported.deadline = Math.min(request.deadline, world.now);
-      const breaks =
-        answer.kind === 'success'
-          ? mishandled(this, world, next, answer.objectId!)
-          : !request.report && (leftInDoubt(next, answer) || misjudgedError(world, next, answer));
-      const after =
-        next === world && request.report ? world : { ...next, requests: next.requests.with(index, reported) };
-      const word = this.scenario.answersLater && wordIn(answer);
-      moves.push([`the sender of request ${index} reports: ${name}`, word ? hear(after, word) : after, breaks]);
+  fenceMoves(world: World, asked?: { seen?: Mark }): Move[] {
+    if (world.requests.length >= this.bounds.attempts) return [];
+    const send = (payload: string, clearance?: Partial<Clearance>): Move => {
+      const token = String(world.requests.length);
+      const name = `fence ${token} ${JSON.stringify(clearance)} ${world.disputedAt}`;
+      const commands = () => this.startAttempt(token, clearance, { disputedAt: world.disputedAt });
+      const next = this.write(world, name, commands, asked);
+      const request = this.requestOf(next, token, payload);
+      return request
+        ? this.leave(next, world.requests.length, request)
+        : ['a worker is turned back at the fence', next];
     };
-    report('no answer', UNCERTAIN);
-    if (contract.keyRetention) report('a stored 500', { ...UNCERTAIN, keySpent: true });
-    if (this.scenario.callerOnly) report('an ordinary error', { kind: 'errored', why: 'plain_error' });
-    if (request.object !== undefined) {
-      const success = { kind: 'success', objectId: String(request.object) } as const;
-      report(`object ${request.object}`, this.scenario.answersLater ? { ...success, processing: true } : success);
-      if (this.scenario.answersLater)
-        report('its object has failed', { ...success, kind: 'object_failed', reason: '' });
-      // A wrapped tool's answer is judged from all of its requests, so it is never a refusal of the last one alone.
-      if (this.scenario.callerOnly) return;
-      return report("its SDK's second try was refused", { kind: 'no_effect', retryable: false }, 2);
-    }
-    if (request.replayed)
-      report('a replayed refusal', { ...REFUSED, retryable: false, keySpent: true, replayed: true });
-    report('refused for now', REFUSED);
-    report('refused for good', { kind: 'no_effect', retryable: false });
-    if (contract.keyRetention) report('a stored refusal', { ...REFUSED, keySpent: true });
+    if (!this.scenario.newDefaults) return [send('old')];
+    // A worker may have read the payload at any earlier time.
+    const moves = [send('old'), send('new', { newDefaults: { schema: 'new', payload: 'new' } })];
+    return world.entry.state.schema === 'new' ? [...moves, send('new', { schema: 'new' })] : moves;
+  }
+
+  /** The request that a fence has just allowed, if it has. */
+  requestOf(world: World, token: string, payload = 'old'): Request | undefined {
+    const won = world.entry.state.attempts.find((attempt) => attempt.token === token);
+    const fence = this.scenario.restore && markIn(this, world);
+    return won && { attempt: won.number, key: won.key, deadline: won.deadline + world.behind, payload, fence };
+  }
+
+  leave(world: World, index: number, request: Request): Move {
+    const { key, payload, fence } = request;
+    // The worst case: the provider's window opens as the request leaves, even if that request does nothing.
+    const keys = this.scenario.contract.keyRetention ? { ...world.keys, [key]: recall(this, world, key) } : {};
+    const sent = { ...world, keys, requests: world.requests.toSpliced(index, 1, request) };
+    const isForbidden = world.forbidden !== undefined || world.heard !== undefined;
+    const breaks = this.violated(
+      isForbidden &&
+        (world.forbidden === 'lost' ? 'a restore undoes no cancellation' : 'nothing is sent without leave'),
+      world.requests.some((earlier) => !earlier.unsent && earlier.payload !== payload) && 'every request is the same',
+    );
+    return [`request ${index} leaves with key ${key}`, tellWorkflow(this, sent, fence), breaks];
   }
 
   #look(world: World, moves: Move[]) {
@@ -241,15 +200,20 @@ export class Model {
     const { entry, objects, requests, forbidden } = world;
     const interventions = world.interventions + 1;
     const act = (label: string, commands: Command[], change?: Partial<World>) => {
-      const written = this.write(world, label, () => commands);
+      const [command] = commands as [Command];
+      const asked = command === this.adopt ? undefined : { seen: markFor(this, world, command) };
+      const written = this.write(world, label, () => commands, asked);
       const next = this.scenario.answersLater ? hearDecision(world, written) : written;
       const cleared = entry.state.flag && !next.entry.state.flag && 'only a flag that was seen is cleared';
-      if (next !== world)
-        moves.push([label, { ...next, interventions, ...change }, !this.scenario.restores && cleared]);
+      if (next !== world) moves.push([label, { ...next, interventions, ...change }, cleared]);
     };
     act('the caller cancels', [{ type: 'cancel' }], { forbidden: 'cancelled' });
     act('permission is revoked', this.startAttempt('revoked', { authorized: false, schema: entry.state.schema }));
-    act('an operator asks for a recheck', [{ type: 'recheck', by: '' }]);
+    // Where it may meet a restored ledger, it matters that a recheck is written only for doubt.
+    if (!this.scenario.restore || entry.outcome.status === 'unknown')
+      act('an operator asks for a recheck', [{ type: 'recheck', by: '' }]);
+    if (this.scenario.staleFlags && world.restores)
+      act('an operator clears a flag that was lost', [{ type: 'clear_flag', flagNumber: 1, by: '', reason: '' }]);
     if (this.scenario.callerOnly) {
       act('the call ends', [{ type: 'end_call' }]);
       act('a reader takes the caller for dead', [{ type: 'await_caller', silentSince: -Infinity }]);
@@ -263,35 +227,23 @@ export class Model {
       act('a webhook confirms', [{ type: 'confirm', source: '', success: { objectId: '0' } }]);
     }
 
-    const policy = { ...this.adopt.policy, contract: this.scenario.later ?? this.adopt.policy.contract };
-    const policies = this.rules.todaysPolicies([{ policy, alive: true }]);
-    const today = policies.map((policy): Command => ({ type: 'adopt_policy', policy }));
     const latest = entry.state.attempts.length;
     for (let attempt = Math.max(latest - 1, 0); attempt <= latest; attempt++) {
       // An operator reports what is at the provider now. A decision on an earlier attempt was true, and arrives late.
       const sawNothing =
         attempt === latest
           ? objects.length === 0 || this.scenario.carelessOperator
-          : requests.every((it) => it.attempt > attempt || (it.object === undefined && !this.#mayLand(world, it)));
+          : requests.every((it) => it.attempt > attempt || (it.object === undefined && !mayLand(this, world, it)));
       for (const decision of DECISIONS) {
         if (decision === 'executed' ? objects.length === 0 : decision !== 'abandon' && !sawNothing) continue;
         const command: Command = { type: 'reconcile', attempt, decision, by: '', reason: '' };
-        act(`an operator decides on attempt ${attempt}: ${decision}`, [...today, command]);
+        const overrules = decision === 'resend' && forbidden === 'lost';
+        act(
+          `an operator decides on attempt ${attempt}: ${decision}`,
+          [command],
+          overrules ? { forbidden: undefined } : {},
+        );
       }
     }
-
-    if (!world.backup) return;
-    if (world.backup.state.version === 1) moves.push(['a backup is taken', { ...world, backup: entry }]);
-    // What the ledger was told since the backup is gone, and no rule can honour it.
-    const lost = {
-      ...world,
-      entry: world.backup,
-      backup: undefined,
-      toldNone: false,
-      forbidden: undefined,
-      heard: undefined,
-    };
-    const noticed = this.write(lost, 'restore', () => [{ type: 'detect_restore' }]);
-    moves.push(['the ledger is restored', { ...noticed, interventions }]);
   }
 }

@@ -13,7 +13,7 @@ function usage(arrivesBy: number, busyUntil: number | null, waiting = 0): Usage 
 export function pacedMoves(model: Model, world: World): Move[] {
   const { now, entry } = world;
   // What the passing of time alone would have made of it.
-  const unasked = model.write(world, 'advance', () => [{ type: 'advance' }]).entry.outcome;
+  const unasked = model.write(world, 'advance', () => []).entry.outcome;
   const closed: Record<string, Partial<Gates>> = {
     'every slot is taken': { usage: usage(now - 1, now + 1) },
     'the rate is used up': { usage: usage(now, null) },

@@ -1,6 +1,6 @@
 import type { Command } from '../../src/domain/operation/commands';
 import { judgeLateWord } from './late';
-import type { Entry } from './ledger';
+import { Ledger, type Entry } from './ledger';
 import type { Model } from './model';
 import { judgeRetry } from './operators';
 import type { Property, World } from './world';
@@ -10,6 +10,14 @@ const MAX_STEPS = 200;
 /** Returns a test of worlds, which names the property that one breaks. */
 export function judge(model: Model) {
   const ending = new Set<string>();
+  // Marks play no part in how it ends, so the many histories of one state need not be followed apart.
+  const ledger = model.scenario.restore ? new Ledger(model.rules) : model.ledger;
+  const alike = new Map<Entry, Entry>();
+  function withoutMarks(entry: Entry): Entry {
+    if (ledger === model.ledger) return entry;
+    if (!alike.has(entry)) alike.set(entry, ledger.enter(entry));
+    return alike.get(entry)!;
+  }
 
   /**
    * Follows the steps as the workflow does, in the worst weather: every sender dies and every lookup fails. The
@@ -20,7 +28,7 @@ export function judge(model: Model) {
     if (ending.has(key)) return true;
     if (steps > MAX_STEPS) return false;
     const write = (from: Entry, at: number, name: string, commands: Command[]) =>
-      model.ledger.write(from, at, name, () => commands);
+      ledger.write(from, at, name, () => commands);
     const { entry: current, step } = write(entry, now, 'adopt', [model.adopt]);
     const { state, outcome } = current;
     const then = (name: string, commands: Command[], at = now, decides = decided) =>
@@ -53,15 +61,15 @@ export function judge(model: Model) {
     const { effect } = entry.outcome;
     if (model.scenario.twoOperators && entry.state.objects.length > 0) return judgeRetry(model, world);
     const standing = heard === 'failed' ? 0 : objects.length;
-    if (!model.scenario.brokenContract) {
-      if (objects.length > 1) return 'never two objects';
-      if ((toldNone || effect === 'none') && (standing > 0 || effect !== 'none')) {
-        return 'none means none for ever';
-      }
-    }
+    const isNoneFalse = (toldNone || effect === 'none') && (standing > 0 || effect !== 'none');
+    const unsafe =
+      !model.scenario.brokenContract &&
+      model.violated(objects.length > 1 && 'never two objects', isNoneFalse && 'none means none for ever');
+    if (unsafe) return unsafe;
+    if (entry.state.restored && !world.restores) return 'nobody is paged for nothing';
     if (effect === 'happened' && objects.length === 0) return 'happened means one';
-    const late = model.scenario.answersLater && judgeLateWord(model, world);
+    const late = model.scenario.answersLater && model.violated(judgeLateWord(model, world));
     if (late) return late;
-    return ends(entry, now - behind) ? undefined : 'nothing is stuck';
+    return ends(withoutMarks(entry), now - behind) ? undefined : 'nothing is stuck';
   };
 }

@@ -7,11 +7,12 @@ const DOMAIN = join(__dirname, '../../src/domain');
 
 const MODULES = [
   ...[
+    'operation/apply',
     'operation/decide',
     'operation/evolve',
     'operation/outcome',
     'operation/gates',
-    'operation/clock',
+    'operation/restore',
     'operation/waiting',
     'action/policy',
   ],
@@ -19,11 +20,12 @@ const MODULES = [
   ...['admission/apart', 'admission/identifiers', 'ending/judge', 'ending/request-log'],
 ];
 
-export type Rules = typeof import('../../src/domain/operation/decide') &
+export type Rules = typeof import('../../src/domain/operation/apply') &
+  typeof import('../../src/domain/operation/decide') &
   typeof import('../../src/domain/operation/evolve') &
   typeof import('../../src/domain/operation/outcome') &
   typeof import('../../src/domain/operation/gates') &
-  typeof import('../../src/domain/operation/clock') &
+  typeof import('../../src/domain/operation/restore') &
   typeof import('../../src/domain/operation/waiting') &
   typeof import('../../src/domain/action/policy') &
   typeof import('../../src/domain/admission/admit') &
@@ -42,6 +44,12 @@ function compile(source: string) {
   const jsc = { parser: { syntax: 'typescript' }, target: 'es2022' } as const;
   if (!compiled.has(source)) compiled.set(source, transformSync(source, { jsc, module: { type: 'commonjs' } }).code);
   return compiled.get(source)!;
+}
+
+/** Every write folds its history, and the search makes dozens of writes after each. */
+function once(fold: Rules['fold']): Rules['fold'] {
+  const states = new WeakMap<object, ReturnType<typeof fold>>();
+  return (id, history) => states.get(history) ?? states.set(history, fold(id, history)).get(history)!;
 }
 
 /** One expression of a file in src/domain, and what stands in for it. */
@@ -69,7 +77,8 @@ export function loadRules(edit?: Edit): Rules {
     new Function('exports', 'require', compile(source))(exports, (path: string) =>
       path.startsWith('.') ? load(join(dirname(name), path)) : createRequire(__filename)(path),
     );
-    return exports;
+    if (name === 'operation/evolve') modules.set(name, { ...exports, fold: once((exports as Rules).fold) });
+    return modules.get(name);
   }
 
   const rules = Object.assign({}, ...MODULES.map(load));

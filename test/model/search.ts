@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { Model } from './model';
 import { judge } from './properties';
 import type { Rules } from './rules';
-import type { Bounds, Scenario } from './scenarios';
+import type { Bounds, Scenario } from './scenario';
 import { fingerprint } from './world';
 
 /** One thing that can happen next, and the property that it breaks by happening. */
@@ -23,6 +23,8 @@ export interface Result {
   states: number;
   /** Every status that some world showed: a search that reaches little proves little. */
   statuses: Set<string>;
+  /** The properties that the scenario gives up, and of which a counter-example was found. */
+  lost?: Set<string>;
   violation?: { property: string; trace: string[] };
 }
 
@@ -62,7 +64,7 @@ export function search<World>(space: Space<World>, opening: string[] = [], most 
 /** Every interleaving of one operation, within the bounds. */
 export function explore(rules: Rules, scenario: Scenario, bounds: Bounds): Result {
   const model = new Model(rules, scenario, bounds);
-  return search(
+  const result = search(
     {
       start: model.start,
       moves: (world) => model.moves(world),
@@ -72,6 +74,7 @@ export function explore(rules: Rules, scenario: Scenario, bounds: Bounds): Resul
     },
     scenario.opening,
   );
+  return { ...result, lost: model.lost };
 }
 
 /** Samples histories that are too long to enumerate. The same seed gives the same walks. */

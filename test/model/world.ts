@@ -1,4 +1,6 @@
-import type { Entry } from './ledger';
+import type { KeptReport } from '../../src/domain/operation/commands';
+import type { Mark } from '../../src/domain/operation/restore';
+import { markText, type Entry } from './ledger';
 import type { Move as AnyMove } from './search';
 
 /** One attempt, from the fence on. Its sender may report at any later time, again, or never: that is a crash. */
@@ -15,6 +17,12 @@ export interface Request {
   report?: string;
   /** Which version of the payload it carried. */
   payload?: string;
+  /** Where the ledger may be restored: its fence, which its sender compares with the ledger as it reports. */
+  fence?: Mark;
+  /** It has passed the fence, and has not left. */
+  unsent?: boolean;
+  /** Its sender was stopped, and reports nothing more. */
+  stopped?: boolean;
 }
 
 export interface Lookup {
@@ -32,7 +40,13 @@ export interface World {
   /** How far the ledger's clock is behind the true time. */
   behind: number;
   entry: Entry;
-  backup?: Entry;
+  backup?: Pick<World, 'entry' | 'forbidden' | 'toldNone'>;
+  /** How often the ledger has been restored. */
+  restores?: number;
+  /** What Temporal remembers, if the operation has a workflow. */
+  workflow?: { seen?: Mark; ended?: 'completed' | 'terminated' };
+  /** A report that named only the object, before the operation did. */
+  kept?: KeptReport[];
   requests: Request[];
   /** The request that made each object. */
   objects: number[];
@@ -43,8 +57,8 @@ export interface World {
   interventions: number;
   /** A caller has been told `failed` or `cancelled`. */
   toldNone?: boolean;
-  /** Nothing may be sent: it is not yet approved, or it was cancelled. */
-  forbidden?: 'unapproved' | 'cancelled';
+  /** Nothing may be sent: it is not yet approved, or it was cancelled, which a restore may have `lost`. */
+  forbidden?: 'unapproved' | 'cancelled' | 'lost';
   /** With a provider that answers later: the furthest that any word given to the ledger has put the object. */
   heard?: Word;
   /** An operator abandoned it, knowing that it was processing. */
@@ -65,8 +79,10 @@ export type Property =
   | 'none means none for ever'
   | 'happened means one'
   | 'nothing is sent without leave'
+  | 'a restore undoes no cancellation'
   | 'a success is never dropped'
   | 'a surprise is flagged'
+  | 'a false answer after a restore is flagged'
   | 'every request is the same'
   | 'the order of reports makes no difference'
   | 'nobody is paged for nothing'
@@ -81,7 +97,14 @@ export type Move = AnyMove<World, Property>;
 
 export function fingerprint(world: World) {
   const { now, entry, backup, objects, lookupsBegun, interventions, toldNone, forbidden } = world;
-  let text = `${now}-${world.behind} ${entry.id} ${backup?.id} ${objects} ${lookupsBegun} ${interventions} ${+!toldNone}${forbidden?.[0]}`;
+  let text = `${now}-${world.behind} ${entry.id} ${objects} ${lookupsBegun} ${interventions} ${+!toldNone}${forbidden?.[0]}`;
+  if (backup) text += ` b${backup.entry.id}${+!backup.toldNone}${backup.forbidden?.[0]}`;
+  if (world.restores !== undefined) {
+    const { restores, workflow, requests } = world;
+    text += ` r${restores} ${workflow && markText(workflow.seen)}${workflow?.ended}`;
+    for (const { fence, unsent, stopped } of requests) text += stopped ? ' s' : ` ${markText(fence)}${+!unsent}`;
+  }
+  if (world.kept) text += ` k${world.kept[0]!.keptAt}`;
   if (world.heard) text += `${world.heard}${+!world.givenUp}`;
   if (world.forms) text += JSON.stringify([world.forms.ada, world.forms.bob, world.standing]);
   if (world.disputedAt !== undefined) text += `d${world.disputedAt}`;

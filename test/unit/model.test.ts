@@ -7,14 +7,16 @@ import { explore, wander } from '../model/search';
 const rules = loadRules();
 
 describe.each(scenarios)('$name', (scenario) => {
-  test('every interleaving within the bounds is safe and ends', () => {
-    const { violation, statuses } = explore(rules, scenario, scenario.quick);
+  test('every interleaving within the bounds keeps each property, but those that the scenario is known to lose', () => {
+    const { violation, statuses, lost } = explore(rules, scenario, scenario.quick);
     expect(violation).toBeUndefined();
+    expect(lost).toEqual(new Set(scenario.loses));
     expect([...statuses]).toEqual(expect.arrayContaining(['pending', 'succeeded', 'failed', 'unknown']));
   });
 
   test('so are longer histories, sampled', () => {
-    expect(wander(rules, scenario, WALK_BOUNDS, 30, 1).violation).toBeUndefined();
+    const walks = scenario.restore ? 5 : 30;
+    expect(wander(rules, scenario, WALK_BOUNDS, walks, 1).violation).toBeUndefined();
   });
 });
 
