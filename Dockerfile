@@ -6,7 +6,13 @@ RUN npm ci --ignore-scripts
 COPY tsconfig.json tsconfig.build.json ./
 COPY scripts scripts
 COPY src src
-RUN npm run build && npm prune --omit=dev --ignore-scripts
+RUN npm run build
+# The image runs a worker, so Temporal's optional peers stay, at their locked versions.
+RUN for name in activity testing worker workflow; do \
+      npm pkg set "dependencies.@temporalio/$name=$(node -p "require('@temporalio/$name/package.json').version")"; \
+    done \
+  && npm pkg delete devDependencies \
+  && npm prune --omit=dev --ignore-scripts
 
 FROM node:22-bookworm-slim
 # The SDK checks Temporal Cloud's certificate against the system's roots.

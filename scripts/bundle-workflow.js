@@ -1,5 +1,5 @@
 // Bundles the workflow ahead of time. Temporal's bundler takes seconds and cannot load in a CommonJS Jest suite.
-// A bundle must match the worker's SDK exactly, which is why package.json pins @temporalio/*.
+// A worker on another version of the SDK makes its own: see src/workers/workflow-bundle.ts.
 const { mkdirSync, renameSync, writeFileSync } = require('node:fs');
 const { join } = require('node:path');
 const { bundleWorkflowCode, DefaultLogger } = require('@temporalio/worker');

@@ -12,6 +12,7 @@ import {
 import { connectionOptions } from '../client/temporal/settings';
 import { messageOf, OncewardError } from '../domain/errors';
 import { explainFailure, INSUFFICIENT_PRIVILEGE } from '../ledger/connection/failure';
+import { requirePeers } from '../workers/peers';
 import type { Worker, WorkerOptions } from '../workers/worker';
 import { Clock, type AdvanceSandbox } from './clock';
 import { createDatabase } from '../local/database';
@@ -49,6 +50,7 @@ type Stop = () => Promise<unknown>;
 export async function openWorkbench(options: WorkbenchOptions): Promise<Workbench> {
   // Before any server is started for nothing.
   checkOptions({ databaseUrl: options.databaseUrl, temporal: options.temporal });
+  requirePeers('The test kit', 'testing');
   const stops: Stop[] = [];
   const stop = async (): Promise<void> => {
     const failures: unknown[] = [];

@@ -1,13 +1,12 @@
 // The activities behind `proxyActions`, which run on the application's own Temporal worker.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { activityInfo, Context } from '@temporalio/activity';
-import { ApplicationFailure, ApplicationFailureCategory } from '@temporalio/common';
 import type { Client } from '../client/client';
 import type { SubmitRequest } from '../client/submit';
 import { byAnyName, type Action } from '../domain/action/definition';
 import type { OncewardError } from '../domain/errors';
 import { isClosed, type Outcome } from '../domain/operation/outcome';
 import type { Called, OncewardActivities } from '../workflows/actions';
+import { loadSdk } from './peers';
 
 /** How long an activity holds its slot. Most operations close within it. */
 const WAIT = 1000;
@@ -26,6 +25,7 @@ export function oncewardActivities(
   client: Client,
   actions: readonly Action[] | Record<string, Action>,
 ): OncewardActivities {
+  const { ApplicationFailure, Context } = loadSdk('oncewardActivities');
   const byName = byAnyName(Object.values(actions ?? {}));
   const known = Array.isArray(actions) ? byName : new Map(Object.entries(actions ?? {}));
 
@@ -71,7 +71,7 @@ export function oncewardActivities(
     },
 
     async oncewardCancel({ tenant, operationId }) {
-      const by = `workflow ${activityInfo().workflowExecution?.workflowId}`.slice(0, 255).trim();
+      const by = `workflow ${Context.current().info.workflowExecution?.workflowId}`.slice(0, 255).trim();
       await client.cancel({ tenant, operationId, by }).catch((error: OncewardError) => {
         // It is too late, as the outcome will say.
         if (error.code !== 'conflict') toFailure(error);
@@ -85,13 +85,13 @@ export function oncewardActivities(
  * It is a tenth of the time waited so far.
  */
 function pauseBeforeNextTry(): number {
-  const waited = Date.now() - activityInfo().scheduledTimestampMs;
+  const waited = Date.now() - loadSdk().Context.current().info.scheduledTimestampMs;
   return Math.min(Math.max(Math.round(waited / 10), LEAST_PAUSE), LONGEST_PAUSE);
 }
 
 /** Reads the ledger during a long pause, which costs nothing in Temporal, and cuts the pause short. */
 async function completeOnceClosed(read: () => Promise<Outcome>, pause: number): Promise<void> {
-  const { client, info } = Context.current();
+  const { client, info } = loadSdk().Context.current();
   for (const end = performance.now() + pause; performance.now() + WATCH_EVERY < end;) {
     await sleep(WATCH_EVERY, undefined, { ref: false });
     const outcome = await read();
@@ -100,12 +100,12 @@ async function completeOnceClosed(read: () => Promise<Outcome>, pause: number): 
   }
 }
 
-function stillOpen({ operationId, status }: Outcome, pause: number): ApplicationFailure {
-  return ApplicationFailure.create({
+function stillOpen({ operationId, status }: Outcome, pause: number): Error {
+  return loadSdk().ApplicationFailure.create({
     type: 'open',
     message: `${operationId} is ${status}`,
     nextRetryDelay: pause,
-    category: ApplicationFailureCategory.BENIGN,
+    category: 'BENIGN',
   });
 }
 
@@ -113,5 +113,5 @@ function stillOpen({ operationId, status }: Outcome, pause: number): Application
 function toFailure(error: unknown): never {
   const { name, code, message } = error as OncewardError;
   if (name !== 'OncewardError') throw error;
-  throw ApplicationFailure.create({ type: code, message, nonRetryable: code !== 'unavailable' });
+  throw loadSdk().ApplicationFailure.create({ type: code, message, nonRetryable: code !== 'unavailable' });
 }

@@ -5,7 +5,7 @@ import { cp, mkdir, mkdtemp, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { faults, startFakeProvider, type FakeProvider } from 'onceward/testing';
 import { ROOT, runCommand } from '../support/command';
-import { INSTALL_TIMEOUT, packedInstall, projectIn } from '../support/package';
+import { INSTALL_TIMEOUT, lightInstall, packedInstall, projectIn } from '../support/package';
 
 import { useServers } from '../support/servers';
 
@@ -37,10 +37,16 @@ async function linkPackages(from: string, to: string, names: string[]) {
 }
 
 /** Bundles a program of a project that has these frameworks, into a folder of its own. */
-async function bundle(code: string, format: 'cjs' | 'esm', frameworks: string[] = [], flags: string[] = []) {
-  const cwd = await projectIn(install, 'module', { 'app.js': code });
+async function bundle(
+  code: string,
+  format: 'cjs' | 'esm',
+  frameworks: string[] = [],
+  flags: string[] = [],
+  from = install,
+) {
+  const cwd = await projectIn(from, 'module', { 'app.js': code });
   // The package must find the frameworks, and the shared install must stay without them.
-  await cp(join(install, 'node_modules/onceward'), join(cwd, 'node_modules/onceward'), { recursive: true });
+  await cp(join(from, 'node_modules/onceward'), join(cwd, 'node_modules/onceward'), { recursive: true });
   await linkPackages(ROOT, cwd, ['zod', ...frameworks]);
   const folder = await mkdtemp(join(process.env.ONCEWARD_TEST_SCRATCH!, 'bundle-'));
   const file = join(folder, format === 'esm' ? 'app.mjs' : 'app.cjs');
@@ -89,6 +95,26 @@ const AGENT = `
     await client.close();
   });`;
 
+const workerWith = (options: string) => `
+  import { z } from 'zod';
+  import { defineAction } from 'onceward';
+  import { createWorker } from 'onceward/worker';
+  ${SHARED}
+  const action = defineAction({
+    name: 'send',
+    input: z.object({}),
+    target: () => TARGET,
+    contract: { keyRetention: '1h' },
+    retry: { initialDelay: 10 },
+    execute: async (_, { idempotencyKey }) => ({ objectId: (await send(idempotencyKey)).id }),
+  });
+  createWorker({ actions: [action], ...${options} }).then(async (worker) => {
+    worker.run();
+    const outcome = await worker.client.run(action, { tenant: 'acme', key: TARGET, input: {}, wait: '80s' });
+    console.log(outcome.status, outcome.attempts);
+    await worker.shutdown();
+  });`;
+
 describe.each(['cjs', 'esm'] as const)('bundled as %s', (format) => {
   test('a protected tool resends a lost reply under its key, and Temporal witnesses it', async () => {
     const { file } = await bundle(
@@ -124,30 +150,14 @@ describe.each(['cjs', 'esm'] as const)('bundled as %s', (format) => {
   });
 
   test("a worker needs only Temporal's packages beside it", async () => {
-    const { file, folder } = await bundle(
-      `import { z } from 'zod';
-      import { defineAction } from 'onceward';
-      import { createWorker } from 'onceward/worker';
-      ${SHARED}
-      const action = defineAction({
-        name: 'send',
-        input: z.object({}),
-        target: () => TARGET,
-        contract: { keyRetention: '1h' },
-        retry: { initialDelay: 10 },
-        execute: async (_, { idempotencyKey }) => ({ objectId: (await send(idempotencyKey)).id }),
-      });
-      createWorker({ actions: [action] }).then(async (worker) => {
-        worker.run();
-        const outcome = await worker.client.run(action, { tenant: 'acme', key: TARGET, input: {}, wait: '80s' });
-        console.log(outcome.status, outcome.attempts);
-        await worker.shutdown();
-      });`,
-      format,
-      [],
-      ['--external:@temporalio/*'],
-    );
+    const { file, folder } = await bundle(workerWith('{}'), format, [], ['--external:@temporalio/*']);
     await linkPackages(install, folder, ['@temporalio']);
+    provider.script(faults.dropReply());
+    expect(await runProgram(file)).toEqual({ printed: 'succeeded 2', made: 1 });
+  });
+
+  test('a worker with no Temporal, from an install without the peers, is one file', async () => {
+    const { file } = await bundle(workerWith('{ temporal: false }'), format, [], [], await lightInstall());
     provider.script(faults.dropReply());
     expect(await runProgram(file)).toEqual({ printed: 'succeeded 2', made: 1 });
   });

@@ -4,6 +4,9 @@ import { join } from 'node:path';
 import { devDependencies, peerDependencies } from '../../package.json';
 import { ROOT, runCommand, startCommand } from '../support/command';
 
+// Temporal's range admits any application's own SDK. package.test.ts tries the oldest on which a worker starts.
+const frameworks = Object.entries(peerDependencies).filter(([name]) => !name.startsWith('@temporalio/'));
+
 const versionsIn = (range: string) => range.match(/\d+\.\d+\.\d+/g) ?? [];
 const majorOf = (range: string) => versionsIn(range).at(-1)!.split('.')[0];
 
@@ -17,7 +20,7 @@ async function unpack(folder: string, name: string, version: string) {
   return Object.entries<string>(dependencies).filter(([, range]) => /^\d+\.\d+\.\d+$/.test(range));
 }
 
-test.each(Object.entries(peerDependencies))('%s %s ends at the major version that is tested', (name, range) => {
+test.each(frameworks)('%s %s ends at the major version that is tested', (name, range) => {
   const tested = majorOf((devDependencies as Record<string, string>)[name]!);
   expect(range).toMatch(tested === '0' ? / <1$/ : new RegExp(`\\^${tested}\\.\\d+\\.\\d+$`));
 });
@@ -29,7 +32,7 @@ describe('with the oldest release of each', () => {
     // Inside the checkout, so that its other packages are found.
     await mkdir(join(ROOT, '.onceward'), { recursive: true });
     folder = await mkdtemp(join(ROOT, '.onceward/peers-'));
-    for (const [name, range] of Object.entries(peerDependencies)) {
+    for (const [name, range] of frameworks) {
       // Its own parts must match it. For the rest of its dependencies, the checkout's will do.
       for (const [part, version] of await unpack(folder, name, versionsIn(range)[0]!))
         await unpack(folder, part, version);

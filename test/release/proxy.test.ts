@@ -9,7 +9,7 @@ import { freePort } from '../../src/local/ports';
 import { ROOT, runCommand, startCommand } from '../support/command';
 import { sql, until, useFixtures } from '../support/core';
 import { ledgerWithClock } from '../support/ledger';
-import { INSTALL_TIMEOUT, packedInstall, projectIn } from '../support/package';
+import { INSTALL_TIMEOUT, lightInstall, projectIn } from '../support/package';
 import { useServers } from '../support/servers';
 
 const servers = useServers();
@@ -19,7 +19,7 @@ let cwd: string;
 let onceward: string;
 
 beforeAll(async () => {
-  install = await packedInstall();
+  install = await lightInstall();
   onceward = join(install, 'node_modules/.bin/onceward');
 }, INSTALL_TIMEOUT);
 beforeEach(async () => void (cwd = await projectIn(install, 'module')));

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { launchBrowser } from '../support/browser';
 import { startCommand, type RunningCommand } from '../support/command';
 import { banner, click } from '../support/console';
-import { INSTALL_TIMEOUT, packedInstall, projectIn } from '../support/package';
+import { INSTALL_TIMEOUT, lightInstall, projectIn } from '../support/package';
 import { codeBlocks, read, root } from '../support/pages';
 import { useServers } from '../support/servers';
 
@@ -16,7 +16,7 @@ let install: string;
 let dev: RunningCommand | undefined;
 
 beforeAll(async () => {
-  install = await packedInstall();
+  install = await lightInstall();
 }, INSTALL_TIMEOUT);
 
 afterAll(() => dev?.signal('SIGKILL'));

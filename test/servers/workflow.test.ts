@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { historyToJSON } from '@temporalio/common/lib/proto-utils';
 import { Worker } from '@temporalio/worker';
 import { fakeAction, faults } from 'onceward/testing';
-import { workflowBundle } from '../../src/workers/temporal';
+import { workflowBundle } from '../../src/workers/workflow-bundle';
 import { quickRetry, ref, request, until, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 
@@ -18,7 +18,7 @@ async function finish(operationId: string, story: string) {
   const handle = servers.temporal.client.workflow.getHandle(operationId);
   await handle.result();
   const history = await handle.fetchHistory();
-  await Worker.runReplayHistory({ workflowBundle }, history, operationId);
+  await Worker.runReplayHistory({ workflowBundle: await workflowBundle() }, history, operationId);
   if (!process.env.RECORD_HISTORIES) return;
   const anonymous = JSON.stringify(JSON.parse(historyToJSON(history)), (field, value) =>
     field === 'identity' ? 'worker' : value?.kind === 'TASK_QUEUE_KIND_STICKY' ? { ...value, name: 'sticky' } : value,
@@ -80,12 +80,14 @@ test("an operator's resend looks up once more, then makes one attempt", async ()
 test("recorded histories replay on today's workflow, and a tampered one does not", async () => {
   const texts = readdirSync(HISTORIES).map((file) => readFileSync(join(HISTORIES, file), 'utf8'));
   expect(texts.length).toBeGreaterThanOrEqual(2);
-  for (const text of texts) await Worker.runReplayHistory({ workflowBundle }, JSON.parse(text));
+  for (const text of texts) await Worker.runReplayHistory({ workflowBundle: await workflowBundle() }, JSON.parse(text));
 
   const tampered = texts
     .find((text) => text.includes('"name":"lookup"'))!
     .replace('"name":"lookup"', '"name":"execute"');
-  await expect(Worker.runReplayHistory({ workflowBundle }, JSON.parse(tampered))).rejects.toMatchObject({
+  await expect(
+    Worker.runReplayHistory({ workflowBundle: await workflowBundle() }, JSON.parse(tampered)),
+  ).rejects.toMatchObject({
     name: 'DeterminismViolationError',
   });
 });

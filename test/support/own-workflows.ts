@@ -1,6 +1,7 @@
 // An application's workflows, for test/release/own-workflows.test.ts.
 import { continueAsNew, log } from '@temporalio/workflow';
-import { proxyActions, type ActionRequest } from 'onceward/workflow';
+import { proxyActions } from 'onceward/workflow';
+import type { ActionRequest } from '../../src/workflows/actions';
 import type { Action } from 'onceward';
 
 export { handleReturn } from '../../examples/workflow/workflows';

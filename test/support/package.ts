@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { cp, mkdir, mkdtemp, readFile, rename, symlink, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ROOT, runCommand } from './command';
+import { version } from '../../package.json';
+import { ROOT, runCommand, startCommand } from './command';
 
 /** A timeout for the hook or test that first asks for an install. */
 export const INSTALL_TIMEOUT = 400_000;
@@ -40,20 +41,25 @@ async function oncePerRun(name: string, fill: (folder: string) => Promise<unknow
 const copyInto = (folder: string) =>
   Promise.all(BUILD_INPUTS.map((path) => cp(join(ROOT, path), join(folder, path), { recursive: true })));
 
-async function install(cwd: string, spec: string) {
+const QUIETLY = ['--prefer-offline', '--no-audit', '--no-fund'];
+
+/** Makes `cwd` a project, and installs each list of packages in turn. */
+export async function install(cwd: string, ...lists: string[][]) {
   await writeFile(join(cwd, 'package.json'), '{ "private": true }');
-  await runCommand(['npm', 'install', '--prefer-offline', '--no-audit', '--no-fund', spec], { cwd });
+  for (const specs of lists) await runCommand(['npm', 'install', ...QUIETLY, ...specs], { cwd });
 }
 
-/** A folder in which the result of `npm pack` is installed. Shared: write only in a {@link projectIn} it. */
-export const packedInstall = () =>
-  oncePerRun('packed', async (folder) => {
-    const source = await mkdtemp(`${folder}-source-`);
-    await copyInto(source);
-    await symlink(join(ROOT, 'node_modules'), join(source, 'node_modules'));
-    const tarball = (await runCommand(['npm', 'pack'], { cwd: source })).trim().split('\n').at(-1)!;
-    await install(folder, join(source, tarball));
+export async function tarball() {
+  const source = await oncePerRun('tarball', async (cwd) => {
+    await copyInto(cwd);
+    await symlink(join(ROOT, 'node_modules'), join(cwd, 'node_modules'));
+    await runCommand(['npm', 'pack'], { cwd });
   });
+  return join(source, `onceward-${version}.tgz`);
+}
+
+/** A folder in which the result of `npm pack` is installed alone. Shared: write only in a {@link projectIn} it. */
+export const lightInstall = () => oncePerRun('light', async (folder) => install(folder, [await tarball()]));
 
 /** The same, installed from a git URL, which npm has to build. */
 export const gitInstall = () =>
@@ -64,8 +70,25 @@ export const gitInstall = () =>
     for (const args of [['init'], ['add', '.'], [...author, 'commit', '--message', 'Snapshot']]) {
       await runCommand(['git', ...args], { cwd });
     }
-    await install(folder, `git+file://${cwd}`);
+    await install(folder, [`git+file://${cwd}`]);
   });
+
+/** Does what a user does who is told that Temporal's SDK is missing: runs the command in the message. */
+export async function installPeers(cwd: string) {
+  const script = `require('onceward/testing').createTestEnvironment({ actions: [] })`;
+  const { stderr } = await startCommand([process.execPath, '-e', script], { cwd }).done;
+  const command = /Run: (npm install @.*)/.exec(stderr)![1]!;
+  await runCommand([...command.split(' '), ...QUIETLY], { cwd });
+}
+
+/** A copy of an install, with Temporal's SDK added. It is shared too. */
+export const withPeers = (light: string) =>
+  oncePerRun(`${basename(light)}-with-peers`, async (cwd) => {
+    await runCommand(['cp', '-a', 'package.json', 'package-lock.json', 'node_modules', cwd], { cwd: light });
+    await installPeers(cwd);
+  });
+
+export const packedInstall = async () => withPeers(await lightInstall());
 
 /** A new project that sees the packages of `install`, and holds these files. */
 export async function projectIn(install: string, type: 'module' | 'commonjs', files: Record<string, string> = {}) {

@@ -1,0 +1,3 @@
+import './require-sdk';
+
+export { proxyActions } from './actions';

@@ -1,0 +1,7 @@
+// Loaded before Temporal's SDK, which is an optional peer, to say how to install it.
+try {
+  require('@temporalio/workflow'); // eslint-disable-line @typescript-eslint/no-require-imports, no-restricted-globals
+} catch (cause) {
+  const command = 'npm install @temporalio/activity @temporalio/testing @temporalio/worker @temporalio/workflow';
+  throw new Error(`onceward/workflow needs @temporalio/workflow, which did not load. Run: ${command}`, { cause });
+}
