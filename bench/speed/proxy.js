@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { Client as Host } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { createDatabase } from '../../dist/testing/index.js';
+import { createDatabase } from '../../dist/local/database.js';
 import { smallInput } from '../support/load.js';
 import { figure, table, target } from '../support/report.js';
 import { takingTurns } from '../support/timing.js';

@@ -1,4 +1,4 @@
-import { createDatabase } from '../../dist/testing/index.js';
+import { createDatabase } from '../../dist/local/database.js';
 import { figure, median, table, target } from '../support/report.js';
 
 // No two processes are compiled quite alike, so several pairs are measured.

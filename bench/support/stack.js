@@ -5,7 +5,10 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import pg from 'pg';
-import { createDatabase, startFakeProvider, startPostgres, startTemporal } from '../../dist/testing/index.js';
+import { startFakeProvider } from '../../dist/testing/index.js';
+import { createDatabase } from '../../dist/local/database.js';
+import { startPostgres } from '../../dist/local/postgres.js';
+import { startTemporal } from '../../dist/local/temporal.js';
 import { startChild } from './child.js';
 import { startRestate } from './restate-server.js';
 

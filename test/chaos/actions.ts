@@ -1,6 +1,8 @@
 // The application's actions and tools, in its two versions. Callers of both give dollars, and providers take cents.
 import { z } from 'zod';
-import { defineAction, type Action, type CurrentAttempt, type ExecuteContext, type ToolRule } from 'onceward';
+import { defineAction, type Action, type ToolRule } from 'onceward';
+import type { CurrentAttempt } from '../../src/engine/wire/outgoing';
+import type { ExecuteContext } from '../../src/domain/action/definition';
 import { fakeAction } from 'onceward/testing';
 import { DECLARED, lateness, LIMIT, NEEDS_APPROVAL, RETRY, TIMEOUT, type ContractName } from './contracts';
 

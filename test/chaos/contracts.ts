@@ -1,4 +1,4 @@
-import type { FakeProviderOptions } from 'onceward/testing';
+import type { FakeProviderOptions } from '../../src/testing/fake-store';
 
 export const TIMEOUT = 3000;
 export const RETRY = { initialDelay: 500, maxDelay: 2000 };

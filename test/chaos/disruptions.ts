@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Client as TemporalClient } from '@temporalio/client';
-import type { Event } from 'onceward';
+import type { Event } from '../../src/domain/operation/events';
 import type { Role } from './child';
 import type { Child } from './fleet';
 import { SERVED_TENANT } from './intents';

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { faults, startFakeProvider, type FakeProvider, type Fault, type ProviderRequest } from 'onceward/testing';
+import { faults, startFakeProvider, type FakeProvider } from 'onceward/testing';
+import type { Fault } from '../../src/testing/faults';
+import type { ProviderRequest } from '../../src/testing/fake-store';
 import { CONTRACTS, LATE_COMMIT, providerOptions, TIMEOUT, type ContractName } from './contracts';
 import type { Intent } from './intents';
 import { dice, type Plan } from './plan';

@@ -1,5 +1,5 @@
 import type { Outcome } from 'onceward';
-import type { ProviderObject, ProviderRequest } from 'onceward/testing';
+import type { ProviderObject, ProviderRequest } from '../../src/testing/fake-store';
 import type { Event } from '../../src/domain/operation/events';
 import type { Role } from './child';
 import type { ContractName } from './contracts';

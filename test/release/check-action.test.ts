@@ -7,14 +7,13 @@ import {
   startFakeProvider,
   startFaultProxy,
   startSocketProxy,
-  type CheckOptions,
-  type CheckReport,
-  type TrialName,
   type FakeAction,
-  type FakeActionOptions,
   type FakeProvider,
-  type FakeProviderOptions,
 } from 'onceward/testing';
+import type { CheckOptions } from '../../src/testing/check/options';
+import type { CheckReport, TrialName } from '../../src/testing/check/report';
+import type { FakeActionOptions } from '../../src/testing/fake-action';
+import type { FakeProviderOptions } from '../../src/testing/fake-store';
 import { useServers } from '../support/servers';
 import { standIns } from '../support/stand-ins';
 

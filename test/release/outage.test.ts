@@ -1,6 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { createDatabase, fakeAction, faults, postgresBin } from 'onceward/testing';
+import { fakeAction, faults } from 'onceward/testing';
+import { createDatabase } from '../../src/local/database';
+import { postgresBin } from '../../src/local/programs';
 import { eventTypes, ref, request, sql, tenant, until, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 

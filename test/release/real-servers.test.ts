@@ -2,7 +2,7 @@
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { createDatabase } from 'onceward/testing';
+import { createDatabase } from '../../src/local/database';
 import { sql, useFixtures } from '../support/core';
 import { INSTALL_TIMEOUT } from '../support/package';
 import { chromiumPath } from '../support/programs';

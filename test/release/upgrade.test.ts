@@ -1,7 +1,9 @@
 // A deploy from release 0.1 to today's code, with both versions at work on one ledger and one task queue.
 import { rmSync } from 'node:fs';
 import type { Client, Outcome } from 'onceward';
-import { createDatabase, fakeAction, faults, type FakeProvider, type Fault } from 'onceward/testing';
+import { fakeAction, faults, type FakeProvider } from 'onceward/testing';
+import { createDatabase } from '../../src/local/database';
+import type { Fault } from '../../src/testing/faults';
 import { quickRetry, ref, sql, tenant, until, useFixtures } from '../support/core';
 import { createNamespace } from '../support/namespace';
 import { buildRelease, startOldClient, startOldWorker, toAction } from '../support/release-0.1';

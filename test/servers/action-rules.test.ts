@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
 import { z } from 'zod';
-import { defineAction, NoEffectError, protect, type ActionDefinition, type Client } from 'onceward';
+import { defineAction, NoEffectError, protect, type Client } from 'onceward';
+import type { ActionDefinition } from '../../src/domain/action/definition';
 import { quickRetry, ref, tenant, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 import { startService } from '../support/service';

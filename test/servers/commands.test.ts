@@ -1,8 +1,11 @@
 // Every command through the client, HTTP and the CLI. Operations run inline, with no workflow, which is quick.
 import { randomUUID } from 'node:crypto';
 import { Command } from 'commander';
-import { createClient, type Answer, type Client, type OperationVerb } from 'onceward';
-import { fakeAction, faults, startFakeProvider, type FakeActionOptions, type FakeProvider } from 'onceward/testing';
+import { createClient, type Client } from 'onceward';
+import type { Answer } from '../../src/commands/answer';
+import type { OperationVerb } from '../../src/domain/operation/allowed';
+import { fakeAction, faults, startFakeProvider, type FakeProvider } from 'onceward/testing';
+import type { FakeActionOptions } from '../../src/testing/fake-action';
 import { addOperate } from '../../src/cli/operate';
 import { COMMANDS } from '../../src/commands';
 import { hyphenated } from '../../src/commands/command';

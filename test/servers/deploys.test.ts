@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { defineAction, type ActionDefinition, type Client, type Outcome } from 'onceward';
+import { defineAction, type Client, type Outcome } from 'onceward';
+import type { ActionDefinition } from '../../src/domain/action/definition';
 import { fakeAction, faults } from 'onceward/testing';
 import { eventTypes, quickRetry, ref, request, tenant, until, useFixtures } from '../support/core';
 import { ledgerWithClock } from '../support/ledger';

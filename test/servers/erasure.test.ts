@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { defineAction, NoEffectError, protect, type Client, type TurnOptions } from 'onceward';
+import { defineAction, NoEffectError, protect, type Client } from 'onceward';
+import type { TurnOptions } from '../../src/agents/turns/turn-state';
 import { writeOf } from '../../src/agents/turns/turn';
 import { chatUsers } from '../../src/ledger/migrations/007-identifiers';
 import { ref, tenant, useFixtures } from '../support/core';

@@ -1,4 +1,4 @@
-import type { InboxFilter } from 'onceward';
+import type { InboxFilter } from '../../src/ledger/lists/inbox';
 import { tenant, useFixtures } from '../support/core';
 import { copies, email, idsOf, operatorsLedger } from '../support/operating';
 import { useServers } from '../support/servers';

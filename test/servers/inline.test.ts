@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { currentAttempt, type Client } from 'onceward';
-import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
+import { fakeAction, faults } from 'onceward/testing';
+import type { FakeActionOptions } from '../../src/testing/fake-action';
 import { createWorker } from 'onceward/worker';
 import { callTool, defineTool, type ToolCall, type ToolRule } from '../support/call-tool';
 import { Workflows } from '../../src/client/temporal/workflows';

@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client, ClientOptions } from 'onceward';
-import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
+import type { Client } from 'onceward';
+import type { ClientOptions } from '../../src/client/settings';
+import { fakeAction, faults } from 'onceward/testing';
+import type { FakeActionOptions } from '../../src/testing/fake-action';
 import { callTool, defineTool } from '../support/call-tool';
 import { applyMissedReports } from '../../src/engine/late';
 import { clientWithContext } from '../support/context';

@@ -2,7 +2,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Client, Operation } from 'onceward';
-import { fakeAction, startFakeProvider, type FakeProvider, type ProviderObject } from 'onceward/testing';
+import { fakeAction, startFakeProvider, type FakeProvider } from 'onceward/testing';
+import type { ProviderObject } from '../../src/testing/fake-store';
 import { createWorker, type Worker } from 'onceward/worker';
 import { actionsAt, MADE_AT, requestFor, setClock, turnOf } from '../fixtures/ledger-0.1/setting';
 import { silent, sql, tenant, until } from '../support/core';

@@ -1,7 +1,8 @@
 import { Client as PgClient } from 'pg';
 import { z } from 'zod';
 import { createClient, defineAction } from 'onceward';
-import { createDatabase, fakeAction } from 'onceward/testing';
+import { fakeAction } from 'onceward/testing';
+import { createDatabase } from '../../src/local/database';
 import { createWorker } from 'onceward/worker';
 import { ref, request, sql, tenant, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';

@@ -3,7 +3,7 @@ import { chmod, mkdtemp, readFile, rm, stat, writeFile } from 'node:fs/promises'
 import { spawn } from 'node:child_process';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { startPostgres } from 'onceward/testing';
+import { startPostgres } from '../../src/local/postgres';
 import { Client } from 'pg';
 import { provide } from '../../src/local/install';
 import { useServers } from '../support/servers';

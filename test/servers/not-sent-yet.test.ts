@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Action, Client } from 'onceward';
-import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
+import { fakeAction, faults } from 'onceward/testing';
+import type { FakeActionOptions } from '../../src/testing/fake-action';
 import { quickRetry, request, sql, tenant, until, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 

@@ -1,5 +1,6 @@
 import type { Client, Outcome } from 'onceward';
-import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
+import { fakeAction, faults } from 'onceward/testing';
+import type { FakeActionOptions } from '../../src/testing/fake-action';
 import { backUp } from '../support/backup';
 import { eventTypes, quickRetry, ref, request, until, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';

@@ -1,7 +1,7 @@
 // Search, the inbox and the overview on a ledger that release 0.1 made.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createDatabase } from 'onceward/testing';
+import { createDatabase } from '../../src/local/database';
 import { MADE_AT, setClock } from '../fixtures/ledger-0.1/setting';
 import { sql, tenant, useFixtures } from '../support/core';
 import { idsOf } from '../support/operating';

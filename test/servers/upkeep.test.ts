@@ -3,7 +3,9 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { Client as PgClient } from 'pg';
 import { NoEffectError, type Client, type Outcome } from 'onceward';
-import { createDatabase, fakeAction, faults, postgresBin } from 'onceward/testing';
+import { fakeAction, faults } from 'onceward/testing';
+import { createDatabase } from '../../src/local/database';
+import { postgresBin } from '../../src/local/programs';
 import { ref, request, sql, tenant, until, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 

@@ -1,6 +1,7 @@
 // The rule on hidden resends is the one part of the wire that reaches actions.
 import { NoEffectError, type Action } from 'onceward';
-import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
+import { fakeAction, faults } from 'onceward/testing';
+import type { FakeActionOptions } from '../../src/testing/fake-action';
 import { quickRetry, ref, request, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 

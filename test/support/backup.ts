@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { postgresBin } from 'onceward/testing';
+import { postgresBin } from '../../src/local/programs';
 import { runCommand } from './command';
 
 /** Dumps the ledger, and returns what restores it. Temporal is left as it is. */

@@ -1,4 +1,4 @@
-import type { ClientOptions } from 'onceward';
+import type { ClientOptions } from '../../src/client/settings';
 import { Client } from '../../src/client/client';
 import { openContext } from '../../src/engine/context';
 import { resolveSettings } from '../../src/client/settings';

@@ -4,7 +4,7 @@ const { mkdtempSync } = require('node:fs');
 const { tmpdir } = require('node:os');
 const { join } = require('node:path');
 const { execFileSync } = require('node:child_process');
-const { startPostgres } = require('../../src/testing');
+const { startPostgres } = require('../../src/local/postgres');
 const { chromiumPath, pgbouncerPath } = require('./programs');
 const { startSharedTemporal } = require('./shared-temporal');
 

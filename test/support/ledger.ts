@@ -1,5 +1,5 @@
 import { createClient } from 'onceward';
-import { createDatabase } from 'onceward/testing';
+import { createDatabase } from '../../src/local/database';
 import { sql, type useFixtures } from './core';
 
 type Fixtures = ReturnType<typeof useFixtures>;

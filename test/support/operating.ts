@@ -1,7 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { Client as PgClient } from 'pg';
 import { z } from 'zod';
-import { defineAction, NoEffectError, type ActionDefinition, type ListRequest, type RunRequest } from 'onceward';
+import { defineAction, NoEffectError } from 'onceward';
+import type { ActionDefinition } from '../../src/domain/action/definition';
+import type { ListRequest } from '../../src/queries/list';
+import type { RunRequest } from '../../src/client/submit';
 import { tenant, type useFixtures } from './core';
 import { ledgerWithClock } from './ledger';
 

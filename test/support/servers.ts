@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
 import pino from 'pino';
-import { createDatabase, temporalCli, type Database } from 'onceward/testing';
+import { createDatabase, type Database } from '../../src/local/database';
+import { temporalCli } from '../../src/local/programs';
 import { installRuntime } from '../../src/workers/temporal';
 
 /** From environment.js. */

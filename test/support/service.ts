@@ -1,4 +1,5 @@
-import type { Action, Client, Role } from 'onceward';
+import type { Action, Client } from 'onceward';
+import type { Role } from '../../src/ledger/tokens';
 import { listen } from '../../src/server/listen';
 import { silent, tenant as acme } from './core';
 

@@ -5,7 +5,8 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import pino from 'pino';
 import { z } from 'zod';
-import { createClient, defineAction, protect, type ActionDefinition, type Client } from 'onceward';
+import { createClient, defineAction, protect, type Client } from 'onceward';
+import type { ActionDefinition } from '../../src/domain/action/definition';
 import { httpAction } from 'onceward/providers';
 import { listen } from '../../src/server/listen';
 

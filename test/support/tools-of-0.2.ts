@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import pino from 'pino';
-import type { TurnOptions } from 'onceward';
+import type { TurnOptions } from '../../src/agents/turns/turn-state';
 
 export type Job =
   | { turn: TurnOptions; input: { orderId: number; reason: string }; toolCallId?: string; finish?: boolean }

@@ -6,7 +6,7 @@ import * as ai7 from 'ai';
 import * as ai6 from 'ai-6';
 import { createAgent } from 'langchain';
 import { z } from 'zod';
-import { defineAction, type Action, type Turn, type TurnResult, type Withdrawal } from 'onceward';
+import { defineAction, type Action, type Turn, type TurnResult } from 'onceward';
 import * as forAi from 'onceward/ai';
 import * as forLangChain from 'onceward/langchain';
 import * as forOpenAi from 'onceward/openai';
@@ -75,7 +75,7 @@ export function actions(unnamed: Action) {
   const tools = forAi.oncewardTools(turn, [pay, mail]);
   type Pay = { input: { cents: string }; output: TurnResult<{ receipt: string }> };
   same<keyof typeof tools, 'pay' | 'mail' | 'action_status' | 'cancel_action'>(true);
-  type Cancel = { input: { operationId: string }; output: Withdrawal };
+  type Cancel = { input: { operationId: string }; output: Awaited<ReturnType<Turn['cancel']>> };
   same<NonNullable<ai7.InferUITools<typeof tools>['cancel_action']>, Cancel>(true);
   same<NonNullable<ai6.InferUITools<typeof tools>['cancel_action']>, Cancel>(true);
   void forAi

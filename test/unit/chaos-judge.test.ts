@@ -1,4 +1,5 @@
-import type { Event, Outcome } from 'onceward';
+import type { Outcome } from 'onceward';
+import type { Event } from '../../src/domain/operation/events';
 import { LIMIT, NEEDS_APPROVAL, type ContractName } from '../chaos/contracts';
 import { coverage } from '../chaos/coverage';
 import { intentsOf, type Intent } from '../chaos/intents';

@@ -1,5 +1,6 @@
 import { NoEffectError, UncertainError } from 'onceward';
-import { fakeAction, faults, startFakeProvider, type FakeProvider, type FakeProviderOptions } from 'onceward/testing';
+import { fakeAction, faults, startFakeProvider, type FakeProvider } from 'onceward/testing';
+import type { FakeProviderOptions } from '../../src/testing/fake-store';
 
 let provider: FakeProvider;
 let time: number;

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import pino from 'pino';
 import { finishTurn, protect } from '../../../dist/agents/ai/index.js';
 import { createClient } from '../../../dist/index.js';
-import { createDatabase } from '../../../dist/testing/index.js';
+import { createDatabase } from '../../../dist/local/database.js';
 import { keyedBy } from './keys.js';
 
 /** A careful author knows that one message may write a few times to a person, a ticket or a room. */

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { DBOS } from '@dbos-inc/dbos-sdk';
-import { createDatabase } from '../../../dist/testing/index.js';
+import { createDatabase } from '../../../dist/local/database.js';
 import { behindMarker } from '../../contenders/careful.js';
 
 /** A workflow's arguments must be data, so the code of each call in flight waits here under an ID. */

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { createClient } from '../../../dist/index.js';
-import { createDatabase } from '../../../dist/testing/index.js';
+import { createDatabase } from '../../../dist/local/database.js';
 import { actionsAt } from './actions.js';
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));

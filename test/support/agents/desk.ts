@@ -1,7 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
-import { createClient, type Client, type TurnOptions } from 'onceward';
-import { fakeAction, startFakeProvider, type FakeActionOptions, type FakeProvider } from 'onceward/testing';
+import { createClient, type Client } from 'onceward';
+import type { TurnOptions } from '../../../src/agents/turns/turn-state';
+import { fakeAction, startFakeProvider, type FakeProvider } from 'onceward/testing';
+import type { FakeActionOptions } from '../../../src/testing/fake-action';
 import { tenant } from '../core';
 import type { Servers } from '../servers';
 

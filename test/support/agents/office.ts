@@ -2,7 +2,9 @@
 // A ledger, a provider that takes no keys, and chats that run wrapped tools through every way in.
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
-import { createClient, type Client, type Rule, type TurnOptions } from 'onceward';
+import { createClient, type Client } from 'onceward';
+import type { Rule } from '../../../src/agents/tools/rules';
+import type { TurnOptions } from '../../../src/agents/turns/turn-state';
 import { startFakeProvider, type FakeProvider } from 'onceward/testing';
 import type { Servers } from '../servers';
 import { startService } from '../service';

@@ -1,6 +1,7 @@
 // A backend in its own process. At its parent's word it makes all its calls at once, and sends back their results.
 import { once } from 'node:events';
-import { createClient, type TurnOptions } from 'onceward';
+import { createClient } from 'onceward';
+import type { TurnOptions } from '../../../src/agents/turns/turn-state';
 import { fakeAction } from '../../../src/testing/fake-action';
 
 async function main() {

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Action, Client, TurnOptions } from 'onceward';
+import type { Action, Client } from 'onceward';
+import type { TurnOptions } from '../../../src/agents/turns/turn-state';
 import { fakeAction, startFakeProvider, type FakeAction, type FakeProvider } from 'onceward/testing';
 import { createWorker, type Worker } from 'onceward/worker';
 import { quickRetry, silent, tenant } from '../core';

@@ -2,7 +2,8 @@
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import pino from 'pino';
-import type { Operation, Turn, TurnOptions } from 'onceward';
+import type { Operation, Turn } from 'onceward';
+import type { TurnOptions } from '../../../src/agents/turns/turn-state';
 import { toAction } from './actions';
 import type { Question, ReleaseOptions } from './index';
 

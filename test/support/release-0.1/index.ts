@@ -2,7 +2,9 @@
 // Start them before today's code opens the ledger: 0.1 goes on running on a newer schema, but refuses to start on one.
 import { fork, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import type { Client, ClientOptions, Turn, TurnOptions } from 'onceward';
+import type { Client, Turn } from 'onceward';
+import type { ClientOptions } from '../../../src/client/settings';
+import type { TurnOptions } from '../../../src/agents/turns/turn-state';
 import type { ActionSpec } from './actions';
 
 export { toAction, type ActionSpec } from './actions';

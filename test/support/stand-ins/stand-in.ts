@@ -1,7 +1,7 @@
 import type { Server } from 'node:net';
 import { once } from 'node:events';
 import type { Action } from 'onceward';
-import type { Overrides } from 'onceward/providers';
+import type { Overrides } from '../../../src/providers/settings';
 import type { z } from 'zod';
 
 /** The only credential that a stand-in accepts. */

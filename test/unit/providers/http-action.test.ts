@@ -1,5 +1,6 @@
 import { githubIssue, httpAction, ietfIdempotency, stripeV1, stripeV2 } from 'onceward/providers';
-import type { HttpActionDefinition, HttpRules } from 'onceward/providers';
+import type { HttpActionDefinition } from '../../../src/providers/http/action';
+import type { HttpRules } from '../../../src/providers/http/reply';
 import { z } from 'zod';
 import { serve, type Answer } from '../../support/stand-ins/http';
 import { closing, operation, verdict } from './calls';

@@ -2,7 +2,8 @@
 import { readFileSync } from 'node:fs';
 import type { Action } from 'onceward';
 import { githubComment, githubIssue, httpAction, resendEmail, slackMessage } from 'onceward/providers';
-import { stripeV1, stripeV2, zendeskTicket, type HttpRules } from 'onceward/providers';
+import { stripeV1, stripeV2, zendeskTicket } from 'onceward/providers';
+import type { HttpRules } from '../../../src/providers/http/reply';
 import Stripe from 'stripe';
 import { z } from 'zod';
 import { serve, type Answer, type Received } from '../../support/stand-ins/http';
