@@ -91,11 +91,11 @@ export function micromambaCreate(prefix: string, args: string[], env?: NodeJS.Pr
   return runQuietly('micromamba', [...create, ...args], env);
 }
 
-export function condaForge(name: string): Installer {
+export function condaForge(name: string, spec = name): Installer {
   return {
     source: 'conda-forge',
     usable: which('micromamba') !== undefined,
-    install: () => intoCache(name, (prefix) => micromambaCreate(prefix, [name])),
+    install: () => intoCache(name, (prefix) => micromambaCreate(prefix, [spec])),
   };
 }
 

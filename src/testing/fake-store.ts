@@ -71,7 +71,6 @@ export class FakeStore {
   /** How far `advance` has moved the clock. */
   ahead = 0;
   private readonly contract: z.output<typeof optionsSchema>;
-  private readonly byId = new Map<string, ProviderObject>();
   private readonly byOperation = new Map<string | undefined, ProviderObject[]>();
   private readonly keys = new Map<string, { body: string; firstUsed: number; answer?: Answer }>();
 
@@ -113,7 +112,7 @@ export class FakeStore {
 
   /** Ends an object's processing, or fails it after it has succeeded. */
   finish(id: string, reason?: string): void {
-    const object = this.byId.get(id);
+    const object = this.objects.findLast((each) => each.id === id);
     if (!object) throw new OncewardError('not_found', `The fake provider has no object ${id}.`);
     if (reason !== undefined) Object.assign(object, { status: 'failed', reason });
     else if (object.status === 'failed') throw new OncewardError('conflict', `${id} has failed, which is final.`);
@@ -137,7 +136,6 @@ export class FakeStore {
     };
     if (this.contract.answersLater) object.status = 'processing';
     this.objects.push(object);
-    this.byId.set(object.id, object);
     const siblings = this.byOperation.get(operationId) ?? [];
     siblings.push(object);
     this.byOperation.set(operationId, siblings);

@@ -3,14 +3,12 @@ import { z } from 'zod';
 import { parse } from '../domain/errors';
 import { addressOf, listenInPlaceOf, type Interceptor, type Relay } from './relay';
 
-export type SocketProxy = Relay;
-
 const sandboxUrl = z.string().refine((url) => URL.canParse(url) && new URL(url).port !== '', {
   error: 'expected a URL with a port, such as smtp://localhost:1025',
 });
 
 /** Starts a TCP proxy on loopback, so that `checkAction` can lose the replies of a sandbox that does not speak HTTP. */
-export async function startSocketProxy(url: string): Promise<SocketProxy> {
+export async function startSocketProxy(url: string): Promise<Relay> {
   const sandbox = new URL(parse(sandboxUrl, url, "sandbox's URL"));
   const { host, port } = addressOf(sandbox);
   let interceptor: Interceptor | undefined;

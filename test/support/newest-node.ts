@@ -1,14 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import {
-  cachedBin,
-  homebrew,
-  intoCache,
-  micromambaCreate,
-  provide,
-  which,
-  type Installer,
-} from '../../src/local/install';
+import { cachedBin, condaForge, homebrew, provide } from '../../src/local/install';
 import { emulated } from '../../src/local/programs';
 
 export const NEWEST_LINE = 26;
@@ -27,14 +19,6 @@ export const newestNodePath = () =>
           [cachedBin(NAME), '/opt/homebrew/opt/node/bin', '/usr/local/opt/node/bin']
             .map((folder) => join(folder, 'node'))
             .find((path) => existsSync(path)),
-    installers: () => [native(), emulated(NAME, 'node', SPEC), homebrew('node')],
+    installers: () => [condaForge(NAME, SPEC), emulated(NAME, 'node', SPEC), homebrew('node')],
     command: `conda create -n ${NAME} -c conda-forge ${SPEC}, and set NEWEST_NODE_PATH to its node`,
   });
-
-function native(): Installer {
-  return {
-    source: 'conda-forge',
-    usable: which('micromamba') !== undefined,
-    install: () => intoCache(NAME, (prefix) => micromambaCreate(prefix, [SPEC])),
-  };
-}

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { requirePeers } from '../../workers/peers';
 import { findConfig, readConfig } from '../config';
 import { runDev } from '../dev';
 import { devPortOption } from '../dev-service';
@@ -12,11 +13,11 @@ export function addTour(program: Command): void {
     .option('--exit', 'exit after the tour')
     .addOption(devPortOption())
     .action(async (options: { exit?: boolean; port?: number }) => {
+      requirePeers('onceward tour', 'testing');
       const config = await readConfig({ config: options.exit ? undefined : findConfig() });
       const { startFakeProvider } = await import('../../testing/fake-provider');
       const { tourActions } = await import('./actions');
-      const { giveTour } = await import('./scenes');
-      const { leaveDoubt } = await import('./finale');
+      const { giveTour, leaveDoubt } = await import('./scenes');
 
       await withLocalServers(async (settings) => {
         const provider = await startFakeProvider();

@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { createClient, type Outcome } from '../../index';
+import { createClient, type Client } from '../../client/client';
+import type { Outcome } from '../../domain/operation/outcome';
 import type { FakeAction } from '../../testing/fake-action';
 import type { FakeProvider } from '../../testing/fake-provider';
 import { faults, type Fault } from '../../testing/faults';
+import type { DevService } from '../dev-service';
 import type { LocalSettings } from '../local-servers';
 import { naiveRetry, TENANT, tourActions } from './actions';
 import { startProcess, type TourProcess } from './processes';
@@ -20,15 +22,16 @@ interface Scene {
 const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 const summary = ({ status, attempts }: Outcome): string => `${status} after ${plural(attempts, 'attempt')}`;
 
+function run(client: Client, action: FakeAction, target: string): Promise<Outcome> {
+  return client.run(action, { tenant: TENANT, key: target, input: { target }, wait: '2m' });
+}
+
 /** Plays each fault twice, against a naive retry and against Onceward, and prints the provider's own counts. */
 export async function giveTour(provider: FakeProvider, settings: LocalSettings): Promise<void> {
   const { url } = provider;
   const { refund, ticket, email } = tourActions(url);
   let worker = startProcess({ url, settings });
   const client = await createClient(settings);
-
-  const run = (action: FakeAction, target: string): Promise<Outcome> =>
-    client.run(action, { tenant: TENANT, key: target, input: { target }, wait: '2m' });
 
   async function killAfterCommit(victim: TourProcess): Promise<void> {
     const hold = faults.holdAfterCommit();
@@ -56,14 +59,14 @@ export async function giveTour(provider: FakeProvider, settings: LocalSettings):
       fault: faults.dropReply(),
       naive: (target) => naiveRetry(refund, target),
       async onceward(target) {
-        return `${summary(await run(refund, target))}, both under one key`;
+        return `${summary(await run(client, refund, target))}, both under one key`;
       },
     },
     {
       title: 'One task is delivered twice at the same moment.',
       naive: (target) => Promise.all([naiveRetry(refund, target), naiveRetry(refund, target)]),
       async onceward(target) {
-        const [first, second] = await Promise.all([run(refund, target), run(refund, target)]);
+        const [first, second] = await Promise.all([run(client, refund, target), run(client, refund, target)]);
         return `${summary(first)}; both callers got ${[...new Set([first.objectId, second.objectId])].join(' and ')}`;
       },
     },
@@ -72,7 +75,7 @@ export async function giveTour(provider: FakeProvider, settings: LocalSettings):
       fault: faults.dropReply(),
       naive: (target) => naiveRetry(email, target),
       async onceward(target) {
-        const { operationId, attempts, status } = await run(email, target);
+        const { operationId, attempts, status } = await run(client, email, target);
         const objectId = provider.objects.find((object) => object.target === target)?.id;
         const evidence = { by: 'tour', reason: "It is in the provider's dashboard", objectId };
         await client.reconcile({ tenant: TENANT, operationId, attempt: attempts, decision: 'executed', ...evidence });
@@ -88,7 +91,7 @@ export async function giveTour(provider: FakeProvider, settings: LocalSettings):
       },
       async onceward(target) {
         const replaced = killAfterCommit(worker).then(() => (worker = startProcess({ url, settings })).ready());
-        const [outcome] = await Promise.all([run(ticket, target), replaced]);
+        const [outcome] = await Promise.all([run(client, ticket, target), replaced]);
         return `${summary(outcome)}; a new worker looked it up`;
       },
     },
@@ -114,4 +117,15 @@ async function play(provider: FakeProvider, scene: Scene, number: number): Promi
   if (scene.fault) provider.script(scene.fault);
   const remark = await scene.onceward(guarded);
   console.log(`   Onceward     ${objects(guarded)}  ${remark}`);
+}
+
+/** Leaves one operation in doubt, and returns the invitation to settle it. */
+export async function leaveDoubt(provider: FakeProvider, client: Client, service: DevService): Promise<string> {
+  provider.script(faults.dropReply());
+  const { operationId } = await run(client, tourActions(provider.url).email, `order-${randomUUID().slice(0, 8)}`);
+  return [
+    "Your turn. Another email's reply was lost, so it may have gone out, and Onceward will not guess.",
+    `The provider's records: ${provider.url}/objects?operationId=${operationId}`,
+    `Settle it in the console: ${service.link(operationId)}`,
+  ].join('\n');
 }

@@ -67,6 +67,10 @@ function issuesOf(repository: string): string[] {
   return ['repos', ...repository.split('/'), 'issues'];
 }
 
+function commentsOf({ repository, issueNumber }: z.output<typeof commentInput>): HttpRequest['path'] {
+  return [...issuesOf(repository), issueNumber, 'comments'];
+}
+
 async function findMarked<Result>(
   list: { path: HttpRequest['path']; query?: Fields },
   { get, operationId, since }: HttpLookupContext,
@@ -101,11 +105,8 @@ function commentReceipt(body: unknown): { objectId: string; result: Comment } {
  * @example
  * const openIssue = githubIssue({ token: process.env.GITHUB_TOKEN! });
  */
-export function githubIssue({
-  token,
-  baseUrl = API,
-  ...overrides
-}: GithubIssueOptions): HttpAction<typeof issueInput, Issue> {
+export function githubIssue(options: GithubIssueOptions): HttpAction<typeof issueInput, Issue> {
+  const { token, baseUrl = API, ...overrides } = options;
   return httpAction({
     ...github,
     name: 'github_issue',
@@ -137,11 +138,6 @@ export function githubIssue({
  */
 export function githubComment(options: GithubCommentOptions): HttpAction<typeof commentInput, Comment> {
   const { token, baseUrl = API, ...overrides } = options;
-  const pathOf = ({ repository, issueNumber }: z.output<typeof commentInput>): HttpRequest['path'] => [
-    ...issuesOf(repository),
-    issueNumber,
-    'comments',
-  ];
   return httpAction({
     ...github,
     name: 'github_comment',
@@ -151,9 +147,9 @@ export function githubComment(options: GithubCommentOptions): HttpAction<typeof 
     target: ({ repository, issueNumber }) => `${repository}#${issueNumber}`,
     baseUrl,
     credential: token,
-    request: (input, { operationId }) => ({ path: pathOf(input), json: { body: marked(input.body, operationId) } }),
+    request: (input, { operationId }) => ({ path: commentsOf(input), json: { body: marked(input.body, operationId) } }),
     receipt: commentReceipt,
-    lookup: (input, context) => findMarked({ path: pathOf(input) }, context, commentReceipt),
+    lookup: (input, context) => findMarked({ path: commentsOf(input) }, context, commentReceipt),
     link: (input, { objectId }) => commentLink(baseUrl, input, objectId),
     ...overrides,
   });

@@ -110,12 +110,16 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
     return { baseUrl: await baseUrlOf(requester), headers: all, secrets, own: await prepareOwn?.(requester) };
   }
 
+  function ownContext(context: RequestContext<HttpAccess>): RequestContext<Prepared> {
+    const { operationId, tenant, actor, metadata, prepared } = context;
+    return { operationId, tenant, actor, metadata, prepared: prepared.own as Prepared };
+  }
+
   function build(input: z.output<Schema>, context: ExecuteContext<HttpAccess>): WireRequest {
-    const { operationId, tenant, actor, metadata, idempotencyKey, prepared } = context;
+    const { idempotencyKey, prepared } = context;
     const key = keyHeader ? { [keyHeader]: quoteKey ? `"${idempotencyKey}"` : idempotencyKey } : {};
     try {
-      const wanted = request(input, { operationId, tenant, actor, metadata, prepared: prepared.own as Prepared });
-      return encode(prepared.baseUrl, wanted, { ...prepared.headers, ...key });
+      return encode(prepared.baseUrl, request(input, ownContext(context)), { ...prepared.headers, ...key });
     } catch (error) {
       throw new NoEffectError(redact(`The request could not be built: ${messageOf(error)}`, prepared.secrets));
     }
@@ -152,15 +156,12 @@ export function httpAction<Schema extends z.ZodType, Result = unknown, Prepared 
     },
     lookup:
       lookup &&
-      (async (input, { operationId, tenant, actor, metadata, objectId, firstSentAt, signal, prepared }) => {
+      (async (input, context) => {
+        const { objectId, firstSentAt, signal, prepared } = context;
         try {
           const since = new Date(+firstSentAt - CLOCK_SKEW);
           const answer = await lookup(input, {
-            operationId,
-            tenant,
-            actor,
-            metadata,
-            prepared: prepared.own as Prepared,
+            ...ownContext(context),
             since,
             objectId,
             get: reader(prepared, signal),

@@ -4,9 +4,9 @@ import { messageOf } from '../../domain/errors';
 import { openWorkbench } from '../workbench';
 import { diagnose } from './diagnose';
 import { checkOptions, type CheckOptions } from './options';
-import { CheckFailedError, toReport, type CheckReport, type TrialResult } from './report';
+import { CheckFailedError, CHECKS, toReport, type CheckReport, type TrialName, type TrialResult } from './report';
 import { Rig } from './rig';
-import { applicableTrials, FIRST_TRIAL, hasKeys, type Trial } from './trials';
+import { applicableTrials, hasKeys, TRIALS } from './trials';
 
 /**
  * Runs an action against a sandbox through each kind of trouble, and counts the objects that it makes there. It throws
@@ -23,7 +23,7 @@ export async function checkAction<Schema extends z.ZodType>(
   byName([action]);
   checkOptions(options);
   const applicable = applicableTrials(action, options);
-  const chosen = applicable.filter(({ trial }) => options.trials?.includes(trial) ?? true);
+  const chosen = applicable.filter((trial) => options.trials?.includes(trial) ?? true);
   const bench = await openWorkbench(options);
   const results: TrialResult[] = [];
   try {
@@ -32,32 +32,30 @@ export async function checkAction<Schema extends z.ZodType>(
     for (const trial of chosen) {
       const result = await runTrial(rig, trial);
       results.push(result);
-      // An action that cannot make an object at all would fail every trial for that one reason. Other trials can
-      // make none for reasons of their own.
-      if (trial === FIRST_TRIAL && result.objects === 0) break;
+      // This trial injects no fault. An action that makes no object in it would fail every other for that one reason.
+      if (trial === 'both reach the fence' && result.objects === 0) break;
     }
   } finally {
     await bench.stop();
   }
-  const notRun = applicable.filter(({ trial }) => !results.some((result) => result.trial === trial));
+  const notRun = applicable.filter((trial) => !results.some((result) => result.trial === trial));
   const report = toReport(action.name, results, notRun);
   if (!report.passed) throw new CheckFailedError(report);
   return report;
 }
 
-async function runTrial(rig: Rig, { check, trial, expected = 1, run }: Trial): Promise<TrialResult> {
+async function runTrial(rig: Rig, trial: TrialName): Promise<TrialResult> {
+  const { expected = 1, run } = TRIALS[trial];
   await rig.begin();
-  await run(rig).catch((error: unknown) => rig.problems.push(messageOf(error)));
-  const outcomes = await Promise.all([...rig.operations].map((operationId) => rig.outcome(operationId)));
+  await run(rig).catch((error: unknown) => rig.probe.problems.push(messageOf(error)));
+  const outcomes = await Promise.all([...rig.probe.operations].map((operationId) => rig.outcome(operationId)));
   await rig.end();
 
-  const { sent, replyLost } = rig.probe;
+  const { sent, notes } = rig.probe;
   const objects = await rig.made();
-  const observed = { sent, outcomes, objects, expected, hasKeys: hasKeys(rig.action), replyLost };
-  const problems = [...diagnose(observed, rig.problems.length > 0), ...rig.problems];
+  const problems = diagnose(rig.probe, { outcomes, objects, expected, hasKeys: hasKeys(rig.action) });
   const { status, error } = outcomes.at(-1) ?? {};
-  const notes = [...rig.notes];
   if (status === 'unknown' && sent.length > 1) notes.push(`A resend did not settle the doubt. ${error?.message}`);
   const passed = problems.length === 0;
-  return { check, trial, passed, objects, expected, attempts: sent.length, status, problems, notes };
+  return { check: CHECKS[trial], trial, passed, objects, expected, attempts: sent.length, status, problems, notes };
 }

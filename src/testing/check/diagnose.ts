@@ -1,31 +1,30 @@
 import { messageOf } from '../../domain/errors';
 import type { Outcome } from '../../domain/operation/outcome';
-import type { Sent } from './probe';
+import type { Probe, Sent } from './probe';
 
-/** What one trial saw. */
-export interface Observed {
-  sent: Sent[];
+/** How one trial ended. */
+interface Ending {
   outcomes: Outcome[];
   objects: number;
   expected: number;
   hasKeys: boolean;
-  /** The first request is known to have made its object. */
-  replyLost: boolean;
 }
 
-/** Says what the action did wrong, causes before symptoms. `explained` means that a cause is already known. */
-export function diagnose(observed: Observed, explained: boolean): string[] {
-  const causes = [resentByItself(observed), deniedAnEffect(observed)].filter((cause) => cause !== undefined);
-  if (causes.length > 0 || explained) return causes;
+/** Says what the action did wrong: the causes, or if none is known, the symptom. */
+export function diagnose(probe: Probe, ending: Ending): string[] {
+  const causes = [resentByItself(probe, ending), deniedAnEffect(probe), ...probe.problems].filter(
+    (cause) => cause !== undefined,
+  );
+  if (causes.length > 0) return causes;
 
-  const { objects, expected, outcomes } = observed;
-  if (objects > expected) return [whyTwice(observed)];
+  const { objects, expected, outcomes } = ending;
+  if (objects > expected) return [whyTwice(probe, ending)];
   if (objects < expected) return ['The action reported a success, but countObjects shows no new object for it.'];
   const denied = outcomes.find(({ effect, error }) => effect === 'none' && error?.code !== 'failed_at_provider');
   return denied ? [`The object exists, but the operation ended ${denied.status}.`] : [];
 }
 
-function resentByItself({ sent, objects, expected }: Observed): string | undefined {
+function resentByItself({ sent }: Probe, { objects, expected }: Ending): string | undefined {
   const repeats = ({ writes }: Sent): boolean =>
     new Set(writes.map(({ method, path, body }) => `${method} ${path} ${body}`)).size < writes.length;
   const advice = 'Turn off the retries of the SDK or HTTP client inside it.';
@@ -36,13 +35,13 @@ function resentByItself({ sent, objects, expected }: Observed): string | undefin
   return `One call of execute tried to send its write again. Onceward stopped that, but cannot stop every resend. ${advice}`;
 }
 
-function deniedAnEffect({ sent: [first], replyLost }: Observed): string | undefined {
+function deniedAnEffect({ sent: [first], replyLost }: Probe): string | undefined {
   const error = replyLost && first?.end && 'error' in first.end ? first.end.error : undefined;
   if ((error as Error | undefined)?.name !== 'NoEffectError') return undefined;
   return `execute threw NoEffectError (${messageOf(error)}), but the provider had made the object. A timeout, a closed connection or a 5xx proves nothing: let such errors through.`;
 }
 
-function whyTwice({ sent, hasKeys }: Observed): string {
+function whyTwice({ sent }: Probe, { hasKeys }: Ending): string {
   const [first, second] = sent.map(({ writes }) => writes.at(-1));
   const opening = 'A resend made a second object';
   if (!hasKeys) return `${opening}, after the lookup had missed the first. Lengthen or remove \`absenceProvenAfter\`.`;

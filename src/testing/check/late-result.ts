@@ -15,7 +15,7 @@ export async function failLater(rig: Rig, objectId: string | undefined): Promise
   const wasProcessing = sent.end && 'receipt' in sent.end && sent.end.receipt.processing;
   const before = await lookUp();
   if (wasProcessing && before?.found && !before.processing && !before.failed) {
-    rig.problems.push(
+    rig.probe.problems.push(
       'execute said that the object is processing, and the lookup straight after it did not, which would close it as succeeded. Return `processing: true` from both.',
     );
   }
@@ -26,5 +26,7 @@ export async function failLater(rig: Rig, objectId: string | undefined): Promise
     return answer?.found === true && Boolean(answer.failed);
   };
   if (await until(saysFailed, PATIENCE, 250)) return;
-  rig.problems.push('The object has failed, and the lookup does not say so. Return `{ found: true, failed: reason }`.');
+  rig.probe.problems.push(
+    'The object has failed, and the lookup does not say so. Return `{ found: true, failed: reason }`.',
+  );
 }

@@ -65,7 +65,9 @@ async function whyNotLost(rig: Rig, { end }: Sent): Promise<string> {
 async function timeOut(rig: Rig, sent: Sent): Promise<void> {
   sent.timeOut();
   if (await until(() => sent.end, rig.action.policy.timeout)) return;
-  rig.notes.push('execute did not end when its signal aborted, so the check waited out the timeout. Pass `signal` on.');
+  rig.probe.notes.push(
+    'execute did not end when its signal aborted, so the check waited out the timeout. Pass `signal` on.',
+  );
   rig.options.proxy.cut();
 }
 
@@ -88,12 +90,14 @@ export async function watchLookup(rig: Rig, sent: Sent): Promise<void> {
   if (last?.found) return;
   const missed = `The lookup ${last ? 'did not find' : 'failed to look for'} an object made ${ms(waited)} earlier`;
   if (promised === undefined) {
-    rig.notes.push(`${missed}. That is safe, but leaves doubt to an operator.`);
+    rig.probe.notes.push(`${missed}. That is safe, but leaves doubt to an operator.`);
     return;
   }
   if (waited < promised) {
     throw new Error(`${missed}, and the check cannot wait out \`absenceProvenAfter\`. Pass \`advanceSandbox\`.`);
   }
   const consequence = 'so Onceward would take the miss as proof and send again. Lengthen or remove it';
-  rig.problems.push(last ? `${missed}. \`absenceProvenAfter\` promises that it would, ${consequence}.` : `${missed}.`);
+  rig.probe.problems.push(
+    last ? `${missed}. \`absenceProvenAfter\` promises that it would, ${consequence}.` : `${missed}.`,
+  );
 }

@@ -1,14 +1,13 @@
 import { z } from 'zod';
 import type { Actor } from '../../domain/action/definition';
 import { parse } from '../../domain/errors';
-import type { FaultProxy } from '../fault-proxy';
-import type { SocketProxy } from '../socket-proxy';
+import type { Relay } from '../relay';
 import type { WorkbenchOptions } from '../workbench';
 import { TRIAL_NAMES, type TrialName } from './report';
 
 export interface CheckOptions<Input = unknown> extends WorkbenchOptions {
   /** The proxy whose `url` the action was given in place of the sandbox's. */
-  proxy: FaultProxy | SocketProxy;
+  proxy: Relay;
   /** Arguments that the sandbox accepts a dozen times, or a function that sets up fresh ones for each trial. */
   input: Input | (() => Input | Promise<Input>);
   /** How many objects the sandbox holds at this moment. Nothing else may add any while the checks run. */

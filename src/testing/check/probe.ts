@@ -21,6 +21,9 @@ export interface Sent {
 /** What the action did in one trial, and the points at which the trial steps in. */
 export class Probe {
   readonly sent: Sent[] = [];
+  readonly operations = new Set<string>();
+  readonly problems: string[] = [];
+  readonly notes: string[] = [];
   prepareError?: unknown;
   /** The sandbox made an object, and the proxy kept the reply from the action. */
   replyLost = false;

@@ -1,33 +1,26 @@
 import type { Status } from '../../domain/operation/outcome';
 
-export type CheckName =
-  | 'two workers'
-  | 'dropped reply'
-  | 'restart before saving'
-  | 'changed arguments'
-  | 'two identical actions'
-  | 'past retention'
-  | 'late result';
-
-export const TRIAL_NAMES = [
-  'both reach the fence',
-  'the connection closes',
-  'the request times out',
-  'a gateway answers 504',
-  'the answer is never recorded',
-  'one key, other arguments',
-  'two keys, the same arguments',
-  "a resend late in the key's window",
-  'recovery after the window',
-  'the object fails later',
-] as const;
+/** Each trial, in the order in which they run, and the check that it belongs to. */
+export const CHECKS = {
+  'both reach the fence': 'two workers',
+  'the connection closes': 'dropped reply',
+  'the request times out': 'dropped reply',
+  'a gateway answers 504': 'dropped reply',
+  'the answer is never recorded': 'restart before saving',
+  'one key, other arguments': 'changed arguments',
+  'two keys, the same arguments': 'two identical actions',
+  "a resend late in the key's window": 'past retention',
+  'recovery after the window': 'past retention',
+  'the object fails later': 'late result',
+} as const;
 
 /** A trial, as the report and the `trials` option name it. */
-export type TrialName = (typeof TRIAL_NAMES)[number];
+export type TrialName = keyof typeof CHECKS;
+export const TRIAL_NAMES = Object.keys(CHECKS) as TrialName[];
 
 /** One run of one check. Some checks have several trials. */
 export interface TrialResult {
-  check: CheckName;
+  check: (typeof CHECKS)[TrialName];
   trial: TrialName;
   passed: boolean;
   /** New objects, by `countObjects`. */
@@ -62,18 +55,14 @@ export class CheckFailedError extends Error {
   }
 }
 
-export function toReport(
-  action: string,
-  trials: TrialResult[],
-  notRun: Pick<TrialResult, 'check' | 'trial'>[],
-): CheckReport {
+export function toReport(action: string, trials: TrialResult[], skipped: TrialName[]): CheckReport {
   const passed = trials.every((trial) => trial.passed);
   const lines = [
-    `${action} ${verdict(passed, trials.length, notRun.length)}`,
+    `${action} ${verdict(passed, trials.length, skipped.length)}`,
     ...trials.flatMap(describe),
-    ...notRun.map(({ check, trial }) => `  skip  ${check}: ${trial}`),
+    ...skipped.map((trial) => `  skip  ${CHECKS[trial]}: ${trial}`),
   ];
-  return { action, passed, trials, skipped: notRun.map(({ trial }) => trial), text: lines.join('\n') };
+  return { action, passed, trials, skipped, text: lines.join('\n') };
 }
 
 function verdict(passed: boolean, ran: number, skipped: number): string {

@@ -21,10 +21,6 @@ export class Rig {
   worker!: Worker;
   probe = new Probe();
   input: unknown;
-  /** The trial's operations. */
-  readonly operations = new Set<string>();
-  readonly problems: string[] = [];
-  readonly notes: string[] = [];
   readonly tenant: string;
   #before = 0;
 
@@ -46,8 +42,6 @@ export class Rig {
   async begin(): Promise<void> {
     const { input } = this.options;
     this.probe = new Probe();
-    this.operations.clear();
-    this.problems.length = this.notes.length = 0;
     this.input = typeof input === 'function' ? await (input as () => unknown)() : input;
     this.#before = await this.#count();
   }
@@ -69,7 +63,7 @@ export class Rig {
   async submit(key: string = randomUUID(), input = this.input, client: Client = this.worker.client): Promise<string> {
     const { tenant } = this;
     const { operationId, status } = await client.submit(this.action, { tenant, key, input, actor: this.options.actor });
-    this.operations.add(operationId);
+    this.probe.operations.add(operationId);
     if (status === 'awaiting_approval') await client.approve({ tenant, operationId, by: 'checkAction' });
     return operationId;
   }
@@ -114,17 +108,9 @@ export class Rig {
     ids: { operationId?: string; objectId?: string } = {},
   ): Promise<LookupAnswer | undefined> {
     const { operationId, tenant, actor, metadata, prepared } = context;
+    const asked = { operationId, tenant, actor, metadata, prepared, firstSentAt: at, ...ids };
     const answer = await within(this.action.policy.timeout, ({ signal }) =>
-      this.action.lookup?.(structuredClone(payload), {
-        operationId,
-        tenant,
-        actor,
-        metadata,
-        prepared,
-        firstSentAt: at,
-        signal,
-        ...ids,
-      }),
+      this.action.lookup?.(structuredClone(payload), { ...asked, signal }),
     ).catch(() => undefined);
     return answer === TIMED_OUT ? undefined : answer;
   }
@@ -133,7 +119,7 @@ export class Rig {
   async end(): Promise<void> {
     this.options.proxy.intercept();
     this.options.proxy.cut();
-    for (const operationId of this.operations) {
+    for (const operationId of this.probe.operations) {
       const ref = { tenant: this.tenant, operationId, by: 'checkAction', reason: 'The trial is over' };
       // It is too late to cancel one that is processing.
       const { status, attempts } = await this.worker.client.cancel(ref).catch(() => this.outcome(operationId));

@@ -7,13 +7,11 @@ import { failLater } from './late-result';
 import { loseReply, provesAbsence, watchLookup, type Loss } from './lose-reply';
 import type { CheckOptions } from './options';
 import type { Sent } from './probe';
-import type { CheckName, TrialName } from './report';
+import { TRIAL_NAMES, type TrialName } from './report';
 import type { Rig } from './rig';
 import { vary } from './vary';
 
-export interface Trial {
-  check: CheckName;
-  trial: TrialName;
+interface Trial {
   /** Objects that it must make. One by default. */
   expected?: number;
   /** What it cannot run without, in words and as a test. */
@@ -100,7 +98,7 @@ async function changedArguments(rig: Rig): Promise<void> {
     if ((error as { code?: string }).code === 'conflict') return;
     throw error;
   }
-  rig.problems.push('The changed arguments were taken for a repeat: the schema parses both to the same payload.');
+  rig.probe.problems.push('The changed arguments were taken for a repeat: the schema parses both to the same payload.');
 }
 
 /** Two intents with the same arguments are two objects, and no lookup may take one for the other. */
@@ -108,13 +106,13 @@ async function twoIdenticalActions(rig: Rig): Promise<void> {
   const first = await succeed(rig, await rig.submit());
   const neverSent = `op_${randomBytes(16).toString('hex')}`;
   if ((await rig.lookUp(rig.probe.sent[0] as Sent, { operationId: neverSent }))?.found) {
-    rig.problems.push(
+    rig.probe.problems.push(
       "The lookup found an object for an operation that was never sent, so a lost action would be called done. Match on `operationId`, not on the object's content.",
     );
   }
   const second = await succeed(rig, await rig.submit());
   if (first !== undefined && first === second) {
-    rig.problems.push(
+    rig.probe.problems.push(
       'Two separate operations got the same object. Send `idempotencyKey`, not a key made from the arguments.',
     );
   }
@@ -148,61 +146,46 @@ async function pastRetention(rig: Rig): Promise<void> {
   await loseReply(rig, 'drop', { key, failLookup: true, meanwhile });
   await rig.settle(await rig.submit(key));
   if (hasKeys(rig.action) && !rig.options.advanceSandbox) {
-    rig.notes.push('Without `advanceSandbox`, `keyRetention` is taken on trust: no key was seen to last that long.');
+    rig.probe.notes.push(
+      'Without `advanceSandbox`, `keyRetention` is taken on trust: no key was seen to last that long.',
+    );
   }
 }
 
-/** It injects no fault, so it shows whether the action works at all. */
-export const FIRST_TRIAL: Trial = { check: 'two workers', trial: 'both reach the fence', run: twoWorkers };
-
-const TRIALS: Trial[] = [
-  FIRST_TRIAL,
-  {
-    check: 'dropped reply',
-    trial: 'the connection closes',
-    run: (rig) => (hasKeys(rig.action) ? resend(rig) : loseReply(rig, 'drop')),
-  },
-  { check: 'dropped reply', trial: 'the request times out', run: (rig) => loseReply(rig, 'never') },
-  {
-    check: 'dropped reply',
-    trial: 'a gateway answers 504',
+export const TRIALS: Record<TrialName, Trial> = {
+  'both reach the fence': { run: twoWorkers },
+  'the connection closes': { run: (rig) => (hasKeys(rig.action) ? resend(rig) : loseReply(rig, 'drop')) },
+  'the request times out': { run: (rig) => loseReply(rig, 'never') },
+  'a gateway answers 504': {
     needs: { what: 'a proxy from startFaultProxy', isMet: (_action, { proxy }) => 'requests' in proxy },
     run: (rig) => loseReply(rig, 504),
   },
-  { check: 'restart before saving', trial: 'the answer is never recorded', run: restartBeforeSaving },
-  { check: 'changed arguments', trial: 'one key, other arguments', run: changedArguments },
-  { check: 'two identical actions', trial: 'two keys, the same arguments', expected: 2, run: twoIdenticalActions },
-  {
-    check: 'past retention',
-    trial: "a resend late in the key's window",
+  'the answer is never recorded': { run: restartBeforeSaving },
+  'one key, other arguments': { run: changedArguments },
+  'two keys, the same arguments': { expected: 2, run: twoIdenticalActions },
+  "a resend late in the key's window": {
     needs: {
       what: 'a contract with keys, and `advanceSandbox`',
       isMet: (action, { advanceSandbox }) => hasKeys(action) && advanceSandbox !== undefined,
     },
     run: lateInTheWindow,
   },
-  { check: 'past retention', trial: 'recovery after the window', run: pastRetention },
-  {
-    check: 'late result',
-    trial: 'the object fails later',
+  'recovery after the window': { run: pastRetention },
+  'the object fails later': {
     needs: {
       what: 'an action with a lookup, and `failObject`',
       isMet: ({ lookup }, { failObject }) => lookup !== undefined && failObject !== undefined,
     },
     run: async (rig) => failLater(rig, await succeed(rig, await rig.submit())),
   },
-];
+};
 
 /** The trials that can run. Choosing one that cannot is an error, or a check could pass with nothing tried. */
-export function applicableTrials(action: Action, options: CheckOptions): Trial[] {
-  const applicable: Trial[] = [];
-  for (const each of TRIALS) {
-    const { trial, needs } = each;
-    if (!needs || needs.isMet(action, options)) {
-      applicable.push(each);
-    } else if (options.trials?.includes(trial)) {
-      throw new OncewardError('invalid_input', `The trial "${trial}" needs ${needs.what}. Remove it from \`trials\`.`);
-    }
-  }
-  return applicable;
+export function applicableTrials(action: Action, options: CheckOptions): TrialName[] {
+  return TRIAL_NAMES.filter((trial) => {
+    const { needs } = TRIALS[trial];
+    if (!needs || needs.isMet(action, options)) return true;
+    if (!options.trials?.includes(trial)) return false;
+    throw new OncewardError('invalid_input', `The trial "${trial}" needs ${needs.what}. Remove it from \`trials\`.`);
+  });
 }
