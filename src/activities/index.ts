@@ -1,7 +1,8 @@
-import { Context } from '@temporalio/activity';
-import type { Bookmark, Dependencies } from '../engine/attempts/dependencies';
-import { execute } from '../engine/attempts/execute';
-import { lookup } from '../engine/attempts/lookup';
+import { activityInfo, Context as ActivityContext } from '@temporalio/activity';
+import type { DueStep } from '../domain/operation/next-step';
+import type { Bookmark } from '../domain/operation/restore';
+import type { Context } from '../engine/context';
+import { asWorker, takeStep } from '../engine/step';
 import { readFull } from '../ledger/operations/requests';
 import type { Activities, Progress } from '../workflows/protocol';
 import { advance } from './advance';
@@ -12,40 +13,31 @@ export { WORKFLOW_TASK_SLOTS } from './slots';
 
 const HEARTBEAT_EVERY = 5000;
 
-/** Temporal's side of `attempts/`: each activity takes one step, and tells the workflow the next. */
-export function createActivities(deps: Dependencies): Activities {
+/** Temporal's side of the engine: each activity takes one step, and tells the workflow the next. */
+export function createActivities(context: Context): Activities {
+  const runner = asWorker(context);
   const slots = new Slots();
 
-  async function executeLocally(bookmark: Bookmark, attempt: number): Promise<Progress> {
-    const row = await readFull(deps.ledger.database, bookmark.operationId);
+  async function takeLocally(bookmark: Bookmark, step: DueStep): Promise<Progress> {
+    const row = await readFull(context.ledger.database, bookmark.operationId);
     // With no room, the workflow is told to take the same step as a regular activity.
-    if (row && !slots.hasRoomFor(row.action)) return { step: { kind: 'execute', attempt }, seen: bookmark.seen };
-    return toProgress(deps, bookmark, row && (await slots.hold(row.action, execute(deps, bookmark, row, attempt))));
+    if (row && !slots.hasRoomFor(row.action)) return { step, seen: bookmark.seen };
+    const recorded = row && (await slots.hold(row.action, takeStep(context, bookmark, step, runner, row)));
+    return toProgress(context, bookmark, recorded);
   }
 
-  async function executeRegularly(bookmark: Bookmark, attempt: number): Promise<Progress> {
-    const row = await readFull(deps.ledger.database, bookmark.operationId);
-    return toProgress(deps, bookmark, row && (await execute(deps, bookmark, row, attempt)));
-  }
-
-  async function lookUp(bookmark: Bookmark): Promise<Progress> {
-    const row = await readFull(deps.ledger.database, bookmark.operationId);
-    return toProgress(deps, bookmark, row && (await lookup(deps, bookmark, row)));
+  /** Heartbeats let Temporal notice a dead worker in seconds. Cancellation is ignored: a request in flight must be recorded. */
+  async function take(bookmark: Bookmark, step: DueStep): Promise<Progress> {
+    const activity = ActivityContext.current();
+    const timer = setInterval(() => activity.heartbeat(), HEARTBEAT_EVERY);
+    const recorded = await takeStep(context, bookmark, step, runner).finally(() => clearInterval(timer));
+    return toProgress(context, bookmark, recorded);
   }
 
   return {
-    execute(bookmark, attempt) {
-      if (Context.current().info.isLocal) return executeLocally(bookmark, attempt);
-      return heartbeating(executeRegularly(bookmark, attempt));
-    },
-    lookup: (bookmark) => heartbeating(lookUp(bookmark)),
-    advance: async (bookmark, decisions) => toProgress(deps, bookmark, await advance(deps, bookmark, decisions)),
+    execute: (bookmark, attempt) =>
+      (activityInfo().isLocal ? takeLocally : take)(bookmark, { kind: 'execute', attempt }),
+    lookup: (bookmark) => take(bookmark, { kind: 'lookup' }),
+    advance: async (bookmark, decisions) => toProgress(context, bookmark, await advance(context, bookmark, decisions)),
   };
-}
-
-/** Lets Temporal notice a dead worker in seconds. Cancellation is ignored: a request in flight must be recorded. */
-function heartbeating(work: Promise<Progress>): Promise<Progress> {
-  const context = Context.current();
-  const timer = setInterval(() => context.heartbeat(), HEARTBEAT_EVERY);
-  return work.finally(() => clearInterval(timer));
 }

@@ -1,9 +1,10 @@
-import type { Bookmark, Dependencies } from '../engine/attempts/dependencies';
+import type { Bookmark } from '../domain/operation/restore';
+import type { Context } from '../engine/context';
 import type { Recorded } from '../engine/attempts/record';
 import type { Progress } from '../workflows/protocol';
 
 /** What the workflow is told after a step. */
-export function toProgress({ logger }: Dependencies, { operationId, seen }: Bookmark, recorded: Recorded): Progress {
+export function toProgress({ logger }: Context, { operationId, seen }: Bookmark, recorded: Recorded): Progress {
   if (!recorded) {
     // Stays open and keeps its mark: if the same key is claimed again, that is how the restore is noticed.
     logger.error(

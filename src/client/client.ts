@@ -29,16 +29,17 @@ import { outcomeOf } from '../ledger/operations/read';
 import { RemoteCalls } from '../agents/tools/remote-calls';
 import { Turn, type TurnOptions } from '../agents/turns/turn';
 import { waitField } from '../engine/admission/call';
-import { closeContext, find, openContext, type Context, type OperationRef } from '../engine/context';
+import { closeContext, openContext } from './open';
+import { find, type Context, type OperationRef } from '../engine/context';
 import { inbox, nextInInbox, type Inbox, type InboxRequest, type NextRequest, type Waiting } from '../queries/inbox';
 import * as inspect from '../queries/inspect';
 import { list, type ListRequest, type Page } from '../queries/list';
 import { overview, type Overview, type OverviewRequest } from '../queries/overview';
 import { related, type Related } from '../queries/related';
 import { verify, type Verified, type VerifyRequest } from '../queries/verify';
-import { resolveSettings, type ClientOptions } from './settings';
+import { refuseHooks, resolveSettings, type ClientOptions } from './settings';
 import { runUntilRest } from '../engine/run';
-import { submit, type RunRequest, type SubmitRequest } from './submit';
+import { submit, type RunRequest, type SubmitRequest } from '../engine/submit';
 import { logActivity } from '../telemetry/log';
 import { Metrics } from '../telemetry/metrics';
 import { Tokens } from '../ledger/tokens';
@@ -53,9 +54,11 @@ export class Client {
   readonly remoteCalls: RemoteCalls;
   readonly #context: Context;
   readonly #metrics: Metrics;
+  readonly #close?: () => Promise<void>;
 
   /** Use {@link createClient}, or a worker's `client`. */
-  constructor(context: Context) {
+  constructor(context: Context, close?: () => Promise<void>) {
+    this.#close = close;
     this.#context = context;
     this.#metrics = new Metrics(context.ledger, context.logger);
     logActivity(context.ledger, context.logger);
@@ -282,7 +285,7 @@ export class Client {
 
   /** Waits for inline requests in flight. Operations go on without it. A worker's client is closed by the worker, and this does nothing. */
   async close(): Promise<void> {
-    if (!this.#context.workflows.sharedWithWorker) await closeContext(this.#context);
+    await this.#close?.();
   }
 }
 
@@ -293,7 +296,9 @@ export class Client {
  * const client = await createClient(); // from DATABASE_URL and TEMPORAL_ADDRESS
  */
 export async function createClient(options: ClientOptions = {}): Promise<Client> {
-  // A whole config may be given, as `onceward serve` does.
-  const { actions = [] } = options as { actions?: readonly Action[] };
-  return new Client(await openContext(resolveSettings(options), undefined, byAnyName(actions)));
+  const settings = resolveSettings(options);
+  refuseHooks(options);
+  // A worker's whole config may be given.
+  const context = await openContext(settings, byAnyName((options as { actions?: Action[] }).actions ?? []));
+  return new Client(context, () => closeContext(context));
 }

@@ -77,7 +77,7 @@ const optionsSchema = z.strictObject({
   taskQueue: z.string().nullish(),
   migrate: z.boolean().nullish(),
   logger: checkedElsewhere,
-  // A worker's options. A client accepts them too, so that one config serves both.
+  // A worker's options.
   actions: checkedElsewhere,
   onSettled: checkedElsewhere,
   onNeedsPerson: checkedElsewhere,
@@ -96,12 +96,24 @@ export function resolveSettings(options: ClientOptions): Settings {
     databaseUrl: checkDatabaseUrl(options.databaseUrl ?? variable('DATABASE_URL')),
     poolSize: options.poolSize ?? poolSizeFromEnvironment(),
     temporal: options.temporal !== false && resolveTemporal(options.temporal ?? {}),
-    // A worker needs Temporal, so without it there is usually nobody else to send.
+    // Without Temporal there may be no worker, and one that there is looks for work only once a second.
     inline: options.inline ?? options.temporal === false,
     taskQueue: options.taskQueue ?? variable('ONCEWARD_TASK_QUEUE'),
     migrate: options.migrate ?? true,
     logger: options.logger ?? pino({ name: 'onceward', level: 'warn' }, process.stderr),
   };
+}
+
+/**
+ * A client calls no hook, and one that it ignored would look as if it paged people. With Temporal there is a worker
+ * anyway, so its whole config, actions and all, may be given to a client too.
+ */
+export function refuseHooks(options: ClientOptions): void {
+  const given = options as z.input<typeof optionsSchema>;
+  const hook = (['onSettled', 'onNeedsPerson'] as const).find((name) => given[name] !== undefined);
+  if (!hook || (options.temporal !== false && given.actions !== undefined)) return;
+  const advice = 'Give it to createWorker, which needs no Temporal with temporal: false';
+  throw new OncewardError('invalid_input', `Invalid options: ${hook}: a client calls no hooks. ${advice}`);
 }
 
 export function requireTemporal(settings: Settings, who: string): SettingsWithTemporal {

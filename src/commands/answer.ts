@@ -78,6 +78,7 @@ export const outcomeSchema = z.object({
     .optional()
     .describe('It is `pending`, and has not been sent yet'),
   callerOnly: z.literal(true).optional().describe('Only its caller can run it'),
+  noWorker: z.literal(true).optional().describe('It is open, and no running worker has its action'),
   retriedAs: z.string().optional().describe('The operation that retries this one'),
   error: z.object({ code: z.string() as z.ZodType<Cause>, message: z.string() }).optional(),
 }) satisfies z.ZodType<Outcome>;

@@ -20,7 +20,7 @@ export const approve = defineCommand({
 
     const said = history.some(isApproval) ? message : `${message} It was not awaiting approval.`;
     // A newly approved operation is about to be sent, so "not sent yet" would be out of date before anyone read it.
-    const isStarting = change === 'recorded' && outcome.status === 'pending' && !outcome.error;
+    const isStarting = change === 'recorded' && outcome.status === 'pending' && !outcome.error && !outcome.noWorker;
     const attention = outcome.status === 'failed' || outcome.status === 'cancelled' || outcome.needsOperator;
     return { ...outcome, change, message: isStarting ? said : `${said} ${inWords(outcome)}`, attention };
   },

@@ -21,7 +21,7 @@ export const erasedSchema = answerSchema.extend({
       operationId: z.string(),
       status: z.enum(STATUSES),
       why: z.enum(['open', 'flagged', 'undelivered_hook']),
-      scheduled: z.boolean().describe('A worker will erase it as soon as `why` no longer holds'),
+      scheduled: z.boolean().describe('It will be erased as soon as `why` no longer holds'),
     }),
   ),
 });
@@ -77,6 +77,7 @@ export function sumUp({ erased, left }: ErasureReport): string {
   const sentences = [`Erased ${count(erased, 'operation')}.`];
   const scheduled = left.filter((operation) => operation.scheduled).length;
   if (left.length > 0) sentences.push(`Left ${count(left.length, 'operation')} whose data is still needed.`);
-  if (scheduled > 0) sentences.push(`A worker will erase ${count(scheduled, 'operation')}. You need not ask again.`);
+  if (scheduled > 0)
+    sentences.push(`${count(scheduled, 'operation')} will be erased as soon as that ends. You need not ask again.`);
   return sentences.join(' ');
 }

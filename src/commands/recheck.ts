@@ -10,6 +10,8 @@ import type { CommandOf } from '../domain/operation/commands';
 import { fold } from '../domain/operation/evolve';
 import { inWords } from '../domain/operation/in-words';
 import { isClosed } from '../domain/operation/outcome';
+import { mayWriteUnchecked } from '../domain/operation/restore';
+import { keepInView } from '../engine/overdue';
 import type { Filter } from '../ledger/lists/list';
 import { openOperations, wake, type OpenRow } from '../ledger/operations/open';
 import { outcomeOf } from '../ledger/operations/read';
@@ -44,11 +46,14 @@ interface Counts {
 
 export type Rechecked = Counts & Answer;
 
+/** `unserved` are those of `rechecked` whose action no running worker has. */
+type Tally = Counts & { unserved: number };
+
 type Recheck = CommandOf<'recheck'>;
 
-const NONE: Counts = { matched: 0, rechecked: 0, needDecision: 0, woken: 0 };
 const ON_ITS_WAY = 'will be looked up again, or resent under the same key where that is safe';
 const ONLY_LOOKED_UP = 'will be looked up again, and not sent again';
+const WAITS_FOR_WORKER = 'waits for a worker that has the action, or for an inline client to repeat the call';
 
 /** A recheck that finds nothing to do, this soon after its author's last, is a double click. */
 const DOUBLE_CLICK = 10_000;
@@ -74,23 +79,24 @@ export const recheck = defineCommand({
     if (operationId !== undefined) {
       return recheckNamed(context, { tenant: filter.tenant ?? '', operationId }, filter, command);
     }
-    const counts = await recheckMatching(context, filter, command);
+    const { unserved, ...counts } = await recheckMatching(context, filter, command);
     const earlier = counts.rechecked > 0 ? 0 : await countRechecked(context.ledger.database, filter, by, DOUBLE_CLICK);
     if (earlier > 0) {
       const message = `Your recheck was already recorded, for ${count(earlier, 'operation')}.`;
       return { ...counts, change: 'repeated', message, attention: false };
     }
     const misspelt = counts.matched === 0 && describeNoSuch((await checkNames(context, filter)).noSuch, filter);
-    const message = misspelt ? `${NOTHING_RECORDED} ${misspelt}` : sumUp(counts);
+    const message = misspelt ? `${NOTHING_RECORDED} ${misspelt}` : sumUp(counts, unserved);
     return { ...counts, change: counts.rechecked > 0 ? 'recorded' : 'none', message, attention: false };
   },
 });
 
 async function recheckNamed(context: Context, ref: OperationRef, filter: Filter, command: Recheck): Promise<Rechecked> {
   const { id, summary } = await find(context, ref);
-  const counts = await recheckMatching(context, { identifier: id, ...filter }, command, id);
+  const { unserved, ...counts } = await recheckMatching(context, { identifier: id, ...filter }, command, id);
   if (counts.rechecked === 0) return { ...counts, ...(await explainNothing(context, ref, command)), attention: false };
-  const message = `Your recheck is recorded. It ${summary.status === 'processing' ? ONLY_LOOKED_UP : ON_ITS_WAY}.`;
+  const next = summary.status === 'processing' ? ONLY_LOOKED_UP : ON_ITS_WAY;
+  const message = `Your recheck is recorded. It ${unserved > 0 ? WAITS_FOR_WORKER : next}.`;
   return { ...counts, change: 'recorded', message, attention: false };
 }
 
@@ -113,9 +119,9 @@ async function explainNothing(
   return { change: 'none', message: `${NOTHING_RECORDED} ${whyNoRecheck(stored) ?? standing}` };
 }
 
-async function recheckMatching(context: Context, filter: Filter, command: Recheck, only?: string): Promise<Counts> {
+async function recheckMatching(context: Context, filter: Filter, command: Recheck, only?: string): Promise<Tally> {
   const { database } = context.ledger;
-  const counts = { ...NONE };
+  const counts = { matched: 0, rechecked: 0, needDecision: 0, woken: 0, unserved: 0 };
   const limit = pLimit(CONCURRENCY);
   for await (const page of openOperations(database, filter)) {
     const rows = page.filter(({ id }) => only === undefined || id === only);
@@ -126,12 +132,12 @@ async function recheckMatching(context: Context, filter: Filter, command: Rechec
     await wake(database, ids);
     counts.matched += ids.length;
   }
-  return counts;
+  return { ...counts, rechecked: counts.rechecked + counts.unserved };
 }
 
-async function recheckOne({ ledger }: Context, { id, summary }: OpenRow, command: Recheck): Promise<keyof Counts> {
-  // Write nothing yet. In a restored ledger, a write could close as expired an operation that its workflow knows was sent.
-  if (summary.status !== 'unknown' && summary.status !== 'processing') return 'woken';
+async function recheckOne(context: Context, { id, summary }: OpenRow, command: Recheck): Promise<keyof Tally> {
+  const { ledger } = context;
+  if (!mayWriteUnchecked(summary)) return 'woken';
   const stored = await readStored(ledger.database, id, { workers: true });
   if (whyNoRecheck(stored)) {
     // `whyNoRecheck` stores nothing. What it found, such as a clock that stepped back, must be stored to stop later resends.
@@ -139,13 +145,18 @@ async function recheckOne({ ledger }: Context, { id, summary }: OpenRow, command
     return summary.status === 'unknown' || summary.needsOperator ? 'needDecision' : 'woken';
   }
   const written = await write(ledger, id, [command]);
-  return written?.events.some(({ type }) => type === 'recheck_requested') ? 'rechecked' : 'woken';
+  if (!written?.events.some(({ type }) => type === 'recheck_requested')) return 'woken';
+  if (stored.workers?.some(({ alive }) => alive)) return 'rechecked';
+  await keepInView(context, id);
+  return 'unserved';
 }
 
-function sumUp({ matched, rechecked, needDecision, woken }: Counts): string {
+function sumUp({ matched, rechecked, needDecision, woken }: Counts, unserved: number): string {
   if (matched === 0) return `${NOTHING_RECORDED} No open operation matches.`;
   const some = (n: number): string => count(n, 'operation');
-  const sentences = [rechecked > 0 ? `${some(rechecked)} ${ON_ITS_WAY}.` : NOTHING_RECORDED];
+  const sentences = rechecked > 0 ? [] : [NOTHING_RECORDED];
+  if (rechecked > unserved) sentences.push(`${some(rechecked - unserved)} ${ON_ITS_WAY}.`);
+  if (unserved > 0) sentences.push(`The recheck of ${some(unserved)} ${WAITS_FOR_WORKER}.`);
   if (needDecision > 0) {
     sentences.push(`Only a decision can settle ${some(needDecision)}, with no lookup and no safe resend.`);
   }

@@ -3,6 +3,7 @@ import { refSchema } from '../queries/inspect';
 import { actionOf, intervene } from '../engine/intervene';
 import { duration, type Duration } from '../domain/duration';
 import { decisionFields, toReconcile } from '../domain/fields';
+import { NO_WORKER } from '../domain/operation/causes';
 import type { Decision } from '../domain/operation/events';
 import { inWords } from '../domain/operation/in-words';
 import type { Outcome, Status } from '../domain/operation/outcome';
@@ -72,5 +73,8 @@ export const reconcile = defineCommand({
 
 function describeMiss(outcome: Outcome): string {
   const isUnderWay = (outcome.status === 'pending' || outcome.status === 'unknown') && !outcome.needsOperator;
-  return isUnderWay ? 'It is still being carried out.' : `It did not end as you decided. ${inWords(outcome)}`;
+  if (outcome.error?.code === 'stalled' && outcome.noWorker)
+    return `It stays in the inbox until a last lookup is made. ${NO_WORKER}`;
+  if (isUnderWay) return outcome.noWorker ? inWords(outcome) : 'It is still being carried out.';
+  return `It did not end as you decided. ${inWords(outcome)}`;
 }

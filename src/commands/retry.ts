@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { find, owned, type Context, type OperationRef } from '../engine/context';
 import { refSchema } from '../queries/inspect';
-import { runUntilRest, startWorkflow } from '../engine/run';
+import { runUntilRest } from '../engine/run';
 import type { Actor } from '../domain/action/definition';
 import { ofSameWish, decidingGeneration } from '../domain/admission/generations';
 import { chooseQueue } from '../domain/admission/retry';
@@ -79,9 +79,9 @@ async function run(
   // Admission returns no operation only for a skipped call of a turn, which a retry never is.
   const { kind, operation } = admitted as Extract<Admitted, { operation: unknown }>;
   const isNew = kind === 'new';
-  if (isNew) await startWorkflow(context, operation.id, 0, draft.taskQueue);
+  if (isNew) await context.waker.start(operation.id, draft.taskQueue);
 
-  const successor = isNew ? operation : await find(context, { ...ref, operationId: operation.id });
+  const successor = await find(context, { ...ref, operationId: operation.id });
   const outcome = outcomeOf(wait > 0 ? await runUntilRest(context, successor, { wait }) : successor, !isNew);
   const history = await readHistory(ledger.database, successor.id);
   const { change, message } = whatChanged(
@@ -93,7 +93,7 @@ async function run(
 
 function describeSuccessor(outcome: Outcome): string {
   const named = `The new operation is ${outcome.operationId}.`;
-  return outcome.status === 'pending' && !outcome.error ? named : `${named} ${inWords(outcome)}`;
+  return outcome.status === 'pending' && !outcome.error && !outcome.noWorker ? named : `${named} ${inWords(outcome)}`;
 }
 
 async function successorOf(context: Context, failed: FullRow, claim: Claimed, by?: string): Promise<Draft> {

@@ -1,3 +1,4 @@
+import { messageOf } from '../domain/errors';
 import { whyKept, type WhyKept } from '../domain/operation/erasure';
 import type { Status } from '../domain/operation/outcome';
 import { awaitingErasure, ERASE_BATCH, eraseBatch } from '../ledger/erasure/erase';
@@ -8,7 +9,7 @@ export interface Left extends OperationRef {
   status: Status;
   why: WhyKept;
   /**
-   * Whether a worker will erase it as soon as `why` no longer holds. It is false only for an open operation that
+   * Whether it will be erased as soon as `why` no longer holds. It is false only for an open operation that
    * `prune` lists: its age counts from when it closes, so it is for a later `prune`.
    */
   scheduled: boolean;
@@ -20,7 +21,21 @@ export interface ErasureReport {
   left: Left[];
 }
 
-/** A worker's chore: carries out the erasures that had to wait and now can be. Returns whether there may be more. */
+/** Whoever closes an operation carries out the erasure that waited for that, since there may be no worker to. */
+export function eraseWhenClosed(context: Context): void {
+  context.ledger.on('change', ({ state, summary, awaitsErasure }) => {
+    if (!awaitsErasure || whyKept({ summary, hasNotice: false })) return;
+    const erasing = eraseOrSchedule(context, [state.operationId], { erased: 0, left: [] }).catch((error: unknown) => {
+      context.logger.warn(
+        { operationId: state.operationId, error: messageOf(error) },
+        'An erasure is left to a worker',
+      );
+    });
+    context.steps.add(erasing);
+  });
+}
+
+/** A worker's job: carries out the erasures that had to wait and now can be. Returns whether there may be more. */
 export async function eraseRequested(context: Context): Promise<boolean> {
   const report: ErasureReport = { erased: 0, left: [] };
   await eraseOrSchedule(context, await awaitingErasure(context.ledger.database), report);

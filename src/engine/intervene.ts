@@ -4,12 +4,14 @@ import { eventsSince, STALE } from '../domain/operation/basis';
 import type { Command } from '../domain/operation/commands';
 import type { Event } from '../domain/operation/events';
 import { inWords, whoDidWhat } from '../domain/operation/in-words';
-import { isClosed, isUnderWay, type Outcome } from '../domain/operation/outcome';
+import { isUnderWay, type Outcome } from '../domain/operation/outcome';
+import { mustAskWorkflow } from '../domain/operation/restore';
 import { outcomeOf } from '../ledger/operations/read';
-import { write } from '../ledger/operations/write';
+import { record } from './attempts/record';
 import { find, type Context, type OperationRef } from './context';
-import { runUntilRest } from './run';
-import { readWitness } from './workflow-checks';
+import { keepInView } from './overdue';
+import { runsHere, runUntilRest } from './run';
+import { recall, RECALL_PATIENCE } from './restore';
 
 /** What came of a command. */
 export interface Intervention {
@@ -20,11 +22,6 @@ export interface Intervention {
   history: Event[];
 }
 
-const HISTORY_PATIENCE = 3000;
-
-/** These commands report an object that someone has seen, so they are true even if the ledger was restored. */
-const NEEDS_NO_WITNESS = new Set<Command['type']>(['confirm', 'report_failure', 'report_object', 'clear_flag']);
-
 /** Records a command from outside the workflow, then wakes the workflow to read it. */
 export async function intervene(
   context: Context,
@@ -32,18 +29,19 @@ export async function intervene(
   command: Command,
   wait = 0,
 ): Promise<Intervention> {
-  const { ledger, workflows } = context;
   const { id, summary } = await find(context, ref);
-  // A ledger restored from a backup would answer "none" for what it has forgotten sending. The workflow remembers.
-  const mayAnswerNone = !isClosed(summary) && !NEEDS_NO_WITNESS.has(command.type);
-  const witness = mayAnswerNone ? await readWitness(context, id, HISTORY_PATIENCE) : undefined;
-  const written = await write(ledger, id, [command], witness?.seen);
-  if (written?.events.length) await workflows.bestEffort(workflows.signal(id));
+  const recalled = mustAskWorkflow(command, summary) ? await recall(context, id, { wait: RECALL_PATIENCE }) : undefined;
+  const written = await record(context, recalled?.bookmark ?? { operationId: id }, [command]);
+  if (written?.events.length) await context.waker.signal(id);
 
-  const row = await find(context, ref);
+  let row = await find(context, ref);
   if (written?.refusal) {
     const message = explainRefusal(command, written.refusal, outcomeOf(row), written.snapshot.history);
     throw new OncewardError('conflict', message, { operationId: id });
+  }
+  if (command.type === 'reconcile' && row.noWorker && !runsHere(context, row, wait)) {
+    await keepInView(context, id);
+    row = await find(context, ref);
   }
   const outcome = outcomeOf(await runUntilRest(context, row, { wait }));
   return { outcome, added: written?.events ?? [], history: written?.snapshot.history ?? [] };

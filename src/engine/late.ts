@@ -59,10 +59,10 @@ function namesFor({ actions }: Context, name: string): string[] {
 }
 
 /**
- * A worker's chore: applies the kept reports that the write which named their object did not, and drops old ones.
+ * A worker's job: applies the kept reports that the write which named their object did not, and drops old ones.
  * 0.1 does not look for them, and above read committed a write can miss one that comes in the same instant.
  */
-export async function applyMissedReports({ ledger, workflows }: Context): Promise<boolean> {
+export async function applyMissedReports({ ledger, waker }: Context): Promise<boolean> {
   const { database } = ledger;
   await dropExpired(database);
   const missed = await findMissed(database);
@@ -75,7 +75,7 @@ export async function applyMissedReports({ ledger, workflows }: Context): Promis
       .filter(({ isSpent }) => !isSpent)
       .map((report): Command => ({ type: 'apply_kept', ...report }));
     const written = await write(ledger, operationId, commands);
-    if (written?.events.length) await workflows.bestEffort(workflows.signal(operationId));
+    if (written?.events.length) await waker.signal(operationId);
     await spendKept(database, kept);
   }
   return missed.length > 0;

@@ -1,19 +1,21 @@
+// What a reader does for an operation that nobody else has looked at. It runs no action.
 import { applyCommands } from '../domain/operation/apply';
 import type { Command } from '../domain/operation/commands';
+import { mayWriteUnchecked, readerMayRecord } from '../domain/operation/restore';
 import { overdueOperations } from '../ledger/jobs/due';
 import type { OperationRow } from '../ledger/operations/read';
 import { readStored } from '../ledger/operations/stored';
-import { write } from '../ledger/operations/write';
+import { record } from './attempts/record';
 import type { Context } from './context';
-import { readWitness } from './workflow-checks';
+import { takeDueSteps } from './loop';
+import { recall } from './restore';
 
 /** The most that one list brings up to date. */
 const MOST_AT_ONCE = 100;
 
 /**
- * Records what the passing of time has made true of an operation that no worker has looked at. So with no worker at all,
- * a killed caller's attempt still turns `unknown`. It returns whether anything changed, and never throws: the stored
- * state is still a true answer.
+ * Records what the passing of time has made true. So with no worker at all, a killed caller's attempt still turns
+ * `unknown`. It returns whether anything changed, and never throws: the stored state is still a true answer.
  */
 export async function advanceOverdue(
   context: Context,
@@ -25,20 +27,32 @@ export async function advanceOverdue(
     const commands: Command[] = [{ type: 'await_caller', silentSince: stored.history.at(-1)?.at ?? 0 }];
     const { events, state } = applyCommands(stored, commands);
     if (events.length === 0) return false;
-    // Unless the workflow has answered, a restored ledger might close as expired what was in fact sent. Recording doubt
-    // is always safe.
-    const witness = await readWitness(context, id);
-    if (!witness && state.closed) return false;
-    await write(context.ledger, id, commands, witness?.seen);
+    const { remembered, bookmark } = await recall(context, id);
+    if (!readerMayRecord(remembered, state)) return false;
+    await record(context, bookmark, commands);
     return true;
   } catch {
     return false;
   }
 }
 
+/**
+ * With no Temporal and no worker, nothing holds a step that is due. Recording that nobody can take it brings doubt to
+ * the inbox: at once if a person has just taken it out, and otherwise when it has stood still for long.
+ */
+export async function keepInView(context: Context, operationId: string): Promise<void> {
+  if (context.waker.usesTemporal) return;
+  const row = await context.ledger.read.byId(operationId);
+  if (row?.noWorker && mayWriteUnchecked(row.summary) && !row.summary.needsOperator) {
+    await takeDueSteps(context, { operationId }, { actionFor: () => undefined });
+  }
+}
+
 /** Where there is no Temporal there may be no worker, and only a list can bring a dead caller's doubt to the inbox. */
 export async function advanceAllOverdue(context: Context): Promise<void> {
-  if (context.workflows.enabled) return;
-  const ids = await overdueOperations(context.ledger.database, context.taskQueue, MOST_AT_ONCE);
-  await Promise.all(ids.map((id) => advanceOverdue(context, { id, overdue: true })));
+  if (context.waker.usesTemporal) return;
+  const overdue = await overdueOperations(context.ledger.database, context.taskQueue, MOST_AT_ONCE);
+  await Promise.allSettled(
+    overdue.map(({ id }) => advanceOverdue(context, { id, overdue: true }).then(() => keepInView(context, id))),
+  );
 }

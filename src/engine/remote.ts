@@ -1,6 +1,5 @@
 // Attempts whose sender is another program. It asks for the fence in one request, and reports in another.
-import { fenceCommands, NOT_SENT, timeLeft } from './attempts/fence';
-import { getReady } from './attempts/readiness';
+import { NOT_SENT, timeLeft, winFence } from './attempts/fence';
 import { record, type Recorded } from './attempts/record';
 import type { Action } from '../domain/action/definition';
 import { clipMessage, toIdentifier, toSuccess } from '../domain/action/receipt';
@@ -8,14 +7,17 @@ import { wordsOf } from '../domain/ending/complaint';
 import type { Ending } from '../domain/ending/evidence';
 import { judge, type Verdict } from '../domain/ending/judge';
 import { OncewardError } from '../domain/errors';
-import type { AttemptAnswer, Command } from '../domain/operation/commands';
-import type { Attempt, State } from '../domain/operation/state';
+import { reportRemotely } from '../domain/operation/calls';
+import type { AttemptAnswer } from '../domain/operation/commands';
+import { mayStillSend } from '../domain/operation/restore';
+import { canRun } from '../domain/operation/runners';
+import { attemptWith } from '../domain/operation/state';
 import { claimUse, readUse, type AttemptId, type Use } from '../ledger/admission/attempt-ids';
 import { readHistory } from '../ledger/operations/history';
 import type { OperationRow } from '../ledger/operations/read';
 import { isIntact, readFull } from '../ledger/operations/requests';
 import { find, type Context } from './context';
-import { handOver, readWitness, witness } from './workflow-checks';
+import { handOver, recall } from './restore';
 
 /** Permission to send one request. */
 export interface Permit {
@@ -57,7 +59,7 @@ export async function useFor(context: Context, id: AttemptId, operationId: strin
   const use = await claimUse(context.ledger.database, id, operationId);
   // A concurrent request with this ID won. The operation that this one made must be closed, or it would hold its
   // target.
-  if (isNew && use.operationId !== operationId) await record(context.deps, { operationId }, [{ type: 'end_call' }]);
+  if (isNew && use.operationId !== operationId) await record(context, { operationId }, [{ type: 'end_call' }]);
   return requireSameRequest(use);
 }
 
@@ -67,44 +69,26 @@ function requireSameRequest({ operationId, sameRequest }: Use): string {
   throw new OncewardError('conflict', message, { operationId });
 }
 
-const attemptOf = (state: State, token: string): Attempt | undefined =>
-  state.attempts.find((attempt) => attempt.token === token);
-
-/**
- * Asks for the fence. A token wins at most one attempt, and a repeated request gets the same answer until that attempt
- * ends. Unlike a worker, this does not record "not sent" after an error, because another copy of the request may have
- * been told to send.
- */
+/** Asks for the fence. A repeated request gets the same answer until its attempt ends. */
 export async function askToSend(
   context: Context,
   { operationId, action, token, isNew }: { operationId: string; action: Action; token: string; isNew: boolean },
 ): Promise<Permit | undefined> {
-  const { deps, ledger } = context;
-  const row = await readFull(ledger.database, operationId);
-  // The key may name the operation of some worker's action, which is not this caller's to run.
-  if (!row || !isIntact(row) || !row.summary.callerOnly) return undefined;
-  const ready = await getReady(deps, action, row);
-  if ('why' in ready) return undefined;
+  const row = await readFull(context.ledger.database, operationId);
+  if (!row || !isIntact(row) || !canRun(action.policy, row.summary)) return undefined;
 
-  const earlier = isNew ? undefined : await readWitness(context, operationId);
-  const start = fenceCommands(deps, action, ready, token);
-  const bookmark = { operationId, seen: earlier?.seen };
-  // `end_call` does nothing while an attempt is open. Otherwise nobody is left to take the next step.
-  const fence = await record(deps, bookmark, (surroundings, state) =>
-    attemptOf(state, token) ? [] : [{ type: 'resume_call' }, ...start(surroundings, state), { type: 'end_call' }],
-  );
-  const attempt = fence && attemptOf(fence.state, token);
-  if (!fence || attempt?.status !== 'open' || fence.state.closed || fence.state.restored) {
+  const { bookmark, maySend } = await recall(context, operationId, { isNew });
+  const { fence, fenced } = await winFence(context, bookmark, row, action, token);
+  if (fenced?.attempt.status !== 'open' || !mayStillSend(fenced.fence.state)) {
     if (fence?.events.length) await handOver(context, fence);
     return undefined;
   }
-
-  if (!(await witness(context, { row, attempt, fence }, earlier?.exists === true))) {
+  if (!(await maySend(fenced))) {
     await recordAnswer(context, operationId, token, NOT_SENT);
     return undefined;
   }
-  const left = Math.floor(timeLeft({ attempt, fence }));
-  return left > 0 ? { operationId, idempotencyKey: attempt.key, timeLeft: left } : undefined;
+  const left = Math.floor(timeLeft(fenced));
+  return left > 0 ? { operationId, idempotencyKey: fenced.attempt.key, timeLeft: left } : undefined;
 }
 
 /** Records how an attempt ended, however late and however often it is said. */
@@ -113,7 +97,7 @@ export async function reportAttempt(context: Context, report: Report): Promise<O
   const use = await readUse(context.ledger.database, { token });
   const answer = use && (await toAnswer(context, use.operationId, report));
   const recorded = answer && (await recordAnswer(context, use.operationId, token, answer));
-  if (!recorded || !attemptOf(recorded.state, token)) {
+  if (!recorded || !attemptWith(recorded.state, token)) {
     throw new OncewardError('not_found', 'No attempt has this attemptId. Report only after `send: true`.');
   }
   return find(context, { tenant: report.tenant, operationId: use.operationId });
@@ -151,17 +135,9 @@ async function recordAnswer(
   token: string,
   answer: AttemptAnswer,
 ): Promise<Recorded> {
-  const recorded = await record(context.deps, { operationId }, (_surroundings, state): Command[] => {
-    const own = attemptOf(state, token);
-    if (!own) return [];
-    if (!own.answered) {
-      return [{ type: 'record_answer', attempt: own.number, token, writes: 0, answer }, { type: 'end_call' }];
-    }
-    if (answer.kind !== 'success') return [];
-    // An attempt has one answer. If its sender later learns that it succeeded, that is recorded as a confirmation.
-    const { kind: _, ...success } = answer;
-    return [{ type: 'confirm', source: `attempt ${own.number}`, success }];
-  });
+  const recorded = await record(context, { operationId }, (_surroundings, state) =>
+    reportRemotely(state, token, answer),
+  );
   if (recorded?.events.length) await handOver(context, recorded);
   return recorded;
 }

@@ -20,6 +20,7 @@ export interface Change {
   events: Event[];
   state: State;
   summary: Summary;
+  awaitsErasure?: boolean;
 }
 
 export interface Sighting extends Pick<Evidence, 'kind' | 'ref'> {

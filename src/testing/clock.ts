@@ -1,3 +1,4 @@
+import type { Workflows } from '../client/temporal/workflows';
 import type { Context } from '../engine/context';
 import { applyCommands } from '../domain/operation/apply';
 import type { Transition } from '../domain/operation/decide';
@@ -19,11 +20,11 @@ const STEP_PATIENCE = 10_000;
 /** The clock of a ledger that the kit has made. */
 export class Clock {
   private constructor(
-    private readonly context: Context,
+    private readonly context: Context & { workflows: Workflows },
     private readonly advanceSandbox?: AdvanceSandbox,
   ) {}
 
-  static async install(context: Context, advanceSandbox?: AdvanceSandbox): Promise<Clock> {
+  static async install(context: Context & { workflows: Workflows }, advanceSandbox?: AdvanceSandbox): Promise<Clock> {
     await context.ledger.database.query(MOVABLE_CLOCK);
     return new Clock(context, advanceSandbox);
   }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { TestWorkflowEnvironment } from '@temporalio/testing';
 import pino, { type Logger } from 'pino';
-import { openContext } from '../engine/context';
+import { openContext } from '../client/open';
 import {
   checkOptions,
   requireTemporal,
@@ -10,6 +10,7 @@ import {
   type TemporalOptions,
 } from '../client/settings';
 import { connectionOptions } from '../client/temporal/settings';
+import { Workflows } from '../client/temporal/workflows';
 import { messageOf, OncewardError } from '../domain/errors';
 import { explainFailure, INSUFFICIENT_PRIVILEGE } from '../ledger/connection/failure';
 import { requirePeers } from '../workers/peers';
@@ -95,7 +96,8 @@ async function assemble(options: WorkbenchOptions, defer: (stop: Stop) => void):
   });
   defer(() => temporal.teardown());
 
-  const context = await openContext(settings);
+  const workflows = new Workflows(settings);
+  const context = { ...(await openContext(settings, undefined, workflows)), workflows };
   defer(() => Promise.all([context.workflows.close(), context.ledger.close()]));
   if (options.temporal) {
     // Otherwise they would wait on that server for ever, for a ledger that is gone.

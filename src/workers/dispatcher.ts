@@ -1,17 +1,17 @@
-import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { TIMED_OUT } from '../engine/deadline';
-import type { Fenced } from '../engine/attempts/fence';
-import { executeWhenRoom } from '../engine/limits/queued';
-import { Background } from '../engine/background';
-import type { Context } from '../engine/context';
-import { readWitness, witness } from '../engine/workflow-checks';
 import { namesOf, type Action } from '../domain/action/definition';
 import { messageOf } from '../domain/errors';
 import { rateAllowsAt } from '../domain/operation/permits';
+import type { Fenced } from '../engine/attempts/runner';
+import type { Context } from '../engine/context';
+import { TIMED_OUT } from '../engine/deadline';
+import { executeWhenRoom } from '../engine/limits/queued';
+import type { Change } from '../ledger/ledger';
 import { keyOf, readUsage, scopeOf, type LimitScope } from '../ledger/limits/permits';
 import { leaseNext, readQueues, type Queue } from '../ledger/jobs/queued';
 import { releaseLease } from '../ledger/jobs/takeover';
+import type { JobRun } from './jobs';
+import { asJob } from './steps';
 
 /** The most operations of one lane that a worker holds ready for the fence. */
 const MOST_IN_HAND = 10;
@@ -35,28 +35,23 @@ interface Lane {
  */
 export class Dispatcher {
   readonly #lanes = new Map<string, Lane>();
-  readonly #underWay = new Background();
-  readonly #stopping = new AbortController();
+  private readonly context: Context;
 
-  constructor(private readonly context: Context) {
-    setMaxListeners(0, this.#stopping.signal);
+  constructor(private readonly run: JobRun) {
+    const { ledger } = (this.context = run.context);
     // An operation that this worker has just queued need not wait for the next round.
-    context.ledger.on('change', ({ action, tenant, summary }) => {
+    const serveQueued = ({ action, tenant, summary }: Change): void => {
       if (summary.cause === 'limit') this.#serve({ action, tenant });
-    });
+    };
+    ledger.on('change', serveQueued);
+    run.stopped.addEventListener('abort', () => ledger.off('change', serveQueued));
   }
 
-  /** A chore: serves every queue whose action this worker has. */
+  /** A job: serves every queue whose action this worker has. */
   async collect(): Promise<boolean> {
     const { ledger, taskQueue } = this.context;
     for (const queue of await readQueues(ledger.database, taskQueue)) this.#serve(queue);
     return false;
-  }
-
-  /** Takes no more, and resolves once the attempts under way are recorded. */
-  async finish(): Promise<void> {
-    this.#stopping.abort();
-    await this.#underWay.ended();
   }
 
   #serve(queue: Queue): void {
@@ -73,7 +68,7 @@ export class Dispatcher {
   #takeAnother(lane: Lane): void {
     const { concurrency = Infinity, rate } = lane.scope?.limit ?? {};
     const most = Math.min(MOST_IN_HAND, concurrency, rate?.count ?? Infinity);
-    if (lane.inHand >= most || this.#stopping.signal.aborted) return;
+    if (lane.inHand >= most || this.run.stopped.aborted) return;
 
     lane.inHand++;
     this.#lanes.set(lane.key, lane);
@@ -89,31 +84,28 @@ export class Dispatcher {
       this.context.logger.warn({ error: messageOf(error) }, 'An operation that waits for its limit was not taken');
       letGo(false);
     };
-    this.#underWay.add(this.#dispatch(lane, () => letGo(true)).then(letGo, failed));
+    this.run.underWay.add(this.#dispatch(lane, () => letGo(true)).then(letGo, failed));
   }
 
   /** Returns whether the lane should go on at once. Otherwise the next round takes it up again. */
-  async #dispatch(lane: Lane, onWon: () => void): Promise<boolean> {
+  async #dispatch(lane: Lane, onFenced: () => void): Promise<boolean> {
     const { context } = this;
-    const { deps, ledger, workflows } = context;
+    const { ledger, waker } = context;
     const operationId = (await this.#isRoomNear(lane)) && (await this.#lease(lane));
     if (!operationId) return false;
     this.#takeAnother(lane);
 
-    // Only the workflow can show that the ledger was restored, so nothing is sent unless Temporal answers.
-    const workflow = await readWitness(context, operationId, PATIENCE);
-    if (!workflow) return false;
-    const maySend = async (won: Fenced): Promise<boolean> => {
-      onWon();
-      // The inline caller that made it may still be waiting, or have died, and has started none.
-      return workflow.exists || witness(context, won, false);
+    const job = await asJob(context, operationId);
+    if (!job) return false;
+    const maySend = async (fenced: Fenced): Promise<boolean> => {
+      onFenced();
+      return !job.runner.maySend || job.runner.maySend(fenced);
     };
 
-    const bookmark = { operationId, seen: workflow.seen };
-    const giveUp = sleep(PATIENCE, undefined, { signal: this.#stopping.signal, ref: false }).catch(() => {});
+    const giveUp = sleep(PATIENCE, undefined, { signal: this.run.stopped, ref: false }).catch(() => {});
     // It has waited in the ledger already, so it goes before this process's own callers.
     const place = { scope: lane.scope, since: 0, giveUp };
-    const recorded = await executeWhenRoom(deps, bookmark, place, { action: lane.action, maySend });
+    const recorded = await executeWhenRoom(context, job.bookmark, place, { ...job.runner, maySend });
     if (recorded === TIMED_OUT) {
       await releaseLease(ledger.database, operationId);
       return true;
@@ -123,7 +115,7 @@ export class Dispatcher {
     // of the queue meanwhile.
     const state = recorded?.state;
     if (state && !state.closed && state.stalled?.why !== 'limit') await releaseLease(ledger.database, operationId);
-    void workflows.bestEffort(workflows.wake(operationId, context.taskQueue));
+    void waker.wake(operationId, context.taskQueue);
     return true;
   }
 

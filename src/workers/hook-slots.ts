@@ -12,7 +12,6 @@ const SLOW_AFTER = 1000;
  * turn slow each second, and each times out.
  */
 export class HookSlots {
-  readonly #underWay = new Set<Promise<void>>();
   readonly #holdingShared = new Set<Promise<void>>();
   readonly #countByTenant = new Map<string, number>();
   #onFreed?: () => void;
@@ -39,12 +38,10 @@ export class HookSlots {
       this.#onFreed?.();
     };
     const timer = setTimeout(freeShared, SLOW_AFTER);
-    this.#underWay.add(call);
     this.#holdingShared.add(call);
     this.#count(tenant, 1);
     void call.finally(() => {
       clearTimeout(timer);
-      this.#underWay.delete(call);
       this.#count(tenant, -1);
       freeShared();
     });
@@ -58,10 +55,6 @@ export class HookSlots {
       timer = setTimeout(resolve, SLOW_AFTER);
     });
     clearTimeout(timer);
-  }
-
-  async allEnded(): Promise<void> {
-    await Promise.all(this.#underWay);
   }
 
   #count(tenant: string, change: number): void {

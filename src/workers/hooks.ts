@@ -15,7 +15,7 @@ import {
   type LeasedNotice,
 } from '../ledger/jobs/notices';
 import { readFull } from '../ledger/operations/requests';
-import { runChore } from './chore';
+import type { Job, JobRun } from './jobs';
 import { HookSlots } from './hook-slots';
 
 /** One notice on its way to a hook. */
@@ -51,8 +51,8 @@ const STILL_TRUE = { settled: isClosed, needs_person: needsPerson };
 const hookField = z.custom<Hook>((value) => typeof value === 'function', 'expected a function').optional();
 const hooksSchema = z.object({ onSettled: hookField, onNeedsPerson: hookField });
 
-/** Has notices queued for these hooks from now on. What it returns delivers them until its signal aborts. */
-export async function subscribeHooks(context: Context, hooks: Hooks): Promise<(stop: AbortSignal) => Promise<unknown>> {
+/** Has notices queued for these hooks from now on. What it returns makes the jobs that deliver them. */
+export async function subscribeHooks(context: Context, hooks: Hooks): Promise<(run: JobRun) => Job[]> {
   const { ledger, taskQueue, logger } = context;
   const { onSettled, onNeedsPerson } = parse(hooksSchema, hooks, 'hooks');
   const wanted = new Map<Notice, Hook>();
@@ -65,11 +65,11 @@ export async function subscribeHooks(context: Context, hooks: Hooks): Promise<(s
       await sleep(2000);
     }
   }
-  return (stop) => Promise.all([...wanted].map(([kind, hook]) => deliverAll(context, kind, hook, stop)));
+  return (run) => [...wanted].map(([kind, hook]) => deliveryJob(run, kind, hook));
 }
 
 /** Gives each tenant that has notices due a turn, round after round, so that one's backlog holds up no other. */
-async function deliverAll(context: Context, kind: Notice, hook: Hook, stop: AbortSignal): Promise<void> {
+function deliveryJob({ context, underWay, stopped }: JobRun, kind: Notice, hook: Hook): Job {
   const { ledger, taskQueue, logger } = context;
   const subscription = { taskQueue, kind };
   const slots = new HookSlots();
@@ -83,16 +83,16 @@ async function deliverAll(context: Context, kind: Notice, hook: Hook, stop: Abor
         logger.warn({ error: messageOf(error) }, 'A notice waits for its lease to end');
       });
       slots.add(notice.tenant, call);
+      underWay.add(call);
     }
     const taken = (tenant: string): number => notices.filter((notice) => notice.tenant === tenant).length;
     return quotas.filter(({ tenant, count }) => taken(tenant) === count).map(({ tenant }) => tenant);
   }
 
-  /** Returns whether the next round should follow at once. */
-  async function round(): Promise<boolean> {
+  return async () => {
     const withMore: string[] = [];
     let lastTenant: string | undefined;
-    while (!stop.aborted) {
+    while (!stopped.aborted) {
       const { free } = slots;
       if (free === 0) {
         await slots.nextFreed();
@@ -106,10 +106,7 @@ async function deliverAll(context: Context, kind: Notice, hook: Hook, stop: Abor
     if (withMore.length === 0) return false;
     if (withMore.every((tenant) => slots.freeFor(tenant) === 0)) await slots.nextFreed();
     return true;
-  }
-
-  await runChore(round, stop, logger);
-  await slots.allEnded();
+  };
 }
 
 async function deliver(

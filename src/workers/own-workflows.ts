@@ -1,7 +1,7 @@
 // The activities behind `proxyActions`, which run on the application's own Temporal worker.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Client } from '../client/client';
-import type { SubmitRequest } from '../client/submit';
+import type { SubmitRequest } from '../engine/submit';
 import { byAnyName, type Action } from '../domain/action/definition';
 import type { OncewardError } from '../domain/errors';
 import { isClosed, type Outcome } from '../domain/operation/outcome';

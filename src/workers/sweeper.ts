@@ -1,36 +1,42 @@
 import pLimit from 'p-limit';
+import { isNotFound, type Workflows } from '../client/temporal/workflows';
 import type { Context } from '../engine/context';
 import { detectLostClose } from '../domain/operation/restore';
 import { leaseDue, type Due } from '../ledger/jobs/due';
 import { write } from '../ledger/operations/write';
-import type { Takeover } from './takeover';
+import type { LedgerSteps } from './steps';
 
 const BATCH = 50;
 const CONCURRENCY = 10;
 
-/** Starts or wakes the workflows of operations that are overdue. Returns whether there may be more. */
-export async function sweep(context: Context, takeover: Takeover): Promise<boolean> {
+/** A job: starts or wakes the workflows of operations that are overdue. Returns whether there may be more. */
+export async function sweep(context: Context, workflows: Workflows, steps: LedgerSteps): Promise<boolean> {
   const due = await leaseDue(context.ledger.database, context.taskQueue, BATCH);
   const limit = pLimit(CONCURRENCY);
-  const revived = due.map((operation) => limit(() => startOrWake(context, takeover, operation)));
-  await Promise.all(revived.map((work) => work.catch((error: unknown) => context.workflows.warn(error))));
+  const revived = due.map((operation) => limit(() => startOrWake(context, workflows, steps, operation)));
+  await Promise.all(revived.map((work) => work.catch((error: unknown) => workflows.warn(error))));
   return due.length >= BATCH;
 }
 
-async function startOrWake(context: Context, takeover: Takeover, { id, closed, stuck }: Due): Promise<void> {
-  const { ledger, workflows, taskQueue, logger } = context;
+async function startOrWake(
+  context: Context,
+  workflows: Workflows,
+  steps: LedgerSteps,
+  { id, closed, stuck }: Due,
+): Promise<void> {
+  const { ledger, taskQueue, logger } = context;
   if (closed) return workflows.signal(id);
 
   // A description is cheap, whereas a signal to each workflow in a backlog would only lengthen the backlog.
   const workflow = await workflows
     .call((temporal) => temporal.workflow.getHandle(id).describe())
-    .catch((error: Error) => (error.name === 'WorkflowNotFoundError' ? undefined : Promise.reject(error)));
+    .catch((error: unknown) => (isNotFound(error) ? undefined : Promise.reject(error)));
 
   if (workflow?.status.name === 'RUNNING') {
     const busy = workflow.raw.pendingWorkflowTask || workflow.raw.pendingActivities?.length;
     if (busy) return;
     // The last signal led to no write here, so the workflow may be on a worker that has another ledger.
-    if (stuck) takeover.offer(id);
+    if (stuck) steps.take(id);
     return workflows.wake(id, taskQueue);
   }
   if (!workflow) return workflows.start(id, taskQueue, 'ALLOW_DUPLICATE_FAILED_ONLY');

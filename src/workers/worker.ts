@@ -1,101 +1,122 @@
-import { createActivities } from '../activities';
-import { keepUp } from '../queries/catch-up';
 import { Client } from '../client/client';
-import { closeContext, openContext } from '../engine/context';
-import { applyMissedReports } from '../engine/late';
-import { eraseRequested } from '../engine/erasure';
+import { closeContext, openContext } from '../client/open';
 import { requireTemporal, resolveSettings, type ClientOptions } from '../client/settings';
 import { byAnyName, type Action } from '../domain/action/definition';
-import { runChore } from './chore';
+import { OncewardError } from '../domain/errors';
+import { eraseRequested } from '../engine/erasure';
+import { applyMissedReports } from '../engine/late';
+import { keepUp } from '../queries/catch-up';
 import { Dispatcher } from './dispatcher';
 import { subscribeHooks, type Hooks } from './hooks';
-import { registerWorker } from './presence';
-import { sweep } from './sweeper';
-import { Takeover } from './takeover';
-import { connect, createTemporalWorker } from './temporal';
+import { JobRun, type Job } from './jobs';
+import { ledgerDriver } from './driver';
+import { presenceOf } from './presence';
+import { LedgerSteps } from './steps';
 
 export interface WorkerOptions extends ClientOptions, Hooks {
-  /** The actions that this worker can run. */
+  /** The actions that this worker can run. One that only serves wrapped tools, for their hooks, has none. */
   actions: readonly Action[];
 }
 
 export interface Worker {
-  /** Starts operations on this worker directly, which saves a trip through Temporal's queue. */
+  /** A client on the worker's connections. With Temporal, its operations start here, and skip the queue. */
   readonly client: Client;
   /** Works until `shutdown`, SIGTERM or SIGINT, and resolves once requests in flight are recorded. */
   run(): Promise<void>;
+  /** With `temporal: false`: does all that is due, and resolves once it is recorded. For cron, in place of `run`. */
+  runOnce(): Promise<void>;
   /** Takes no more work, and resolves once requests in flight are recorded. */
   shutdown(): Promise<void>;
 }
 
 /**
- * Connects to the ledger and to Temporal. The worker takes no work until `run` is called.
+ * Connects to the ledger and, unless `temporal` is `false`, to Temporal. The worker takes no work until `run` is called.
  *
  * @example
  * const worker = await createWorker({ actions: [refund], onNeedsPerson: ({ operationId }) => page(operationId) });
  * await worker.run();
  */
-export async function createWorker(options: WorkerOptions): Promise<Worker> {
-  const actions = byAnyName(options?.actions);
-  const settings = requireTemporal(resolveSettings(options), 'a worker');
-  const { logger } = settings;
-  const { connection, client: temporal } = await connect(settings);
-  const undo =
-    (close?: () => Promise<void>) =>
-    async (error: unknown): Promise<never> => {
-      await Promise.all([connection.close(), close?.()]);
-      throw error;
-    };
-  const context = await openContext(settings, temporal, actions).catch(undo());
-  const { ledger, deps } = context;
-  const deliver = await subscribeHooks(context, options).catch(undo(() => ledger.close()));
+export async function createWorker(
+  options: WorkerOptions | (Partial<WorkerOptions> & { temporal: false }),
+): Promise<Worker> {
+  const actions = byAnyName(options?.temporal === false ? (options.actions ?? []) : (options?.actions as Action[]));
+  const settings = resolveSettings(options);
+  const driver = settings.temporal
+    ? await (await import('./temporal-driver')).temporalDriver(requireTemporal(settings, 'a worker'))
+    : ledgerDriver();
+  const context = await openContext(settings, actions, driver.workflows).catch(async (error: unknown) => {
+    await driver.close();
+    throw error;
+  });
+  const presence = presenceOf(context);
+  const close = async (): Promise<void> => {
+    await presence.leave();
+    await closeContext(context);
+    await driver.close();
+  };
 
-  const activities = createActivities(deps);
-  const takeover = new Takeover(context, deps);
-  const registration = await registerWorker(context, deps).catch(undo(() => ledger.close()));
-  const worker = await createTemporalWorker(
-    { ...settings, taskQueue: context.taskQueue },
-    connection,
-    activities,
-  ).catch(undo(() => ledger.close()));
+  let hookJobs: (run: JobRun) => Job[];
+  try {
+    hookJobs = await subscribeHooks(context, options);
+    await presence.renew();
+    await driver.prepare?.(context);
+  } catch (error) {
+    await close();
+    throw error;
+  }
 
+  /** Every background job, in the order in which each makes work for the next. */
+  function jobsOf(run: JobRun): Job[] {
+    const [steps, dispatcher] = [new LedgerSteps(run), new Dispatcher(run)];
+    return [
+      presence.renew,
+      () => applyMissedReports(context),
+      ...driver.jobs(context, steps),
+      () => steps.takeMisplaced(),
+      () => dispatcher.collect(),
+      ...hookJobs(run),
+      () => eraseRequested(context),
+      () => keepUp(context),
+    ];
+  }
+
+  const continuous = new JobRun(context);
   async function work(): Promise<void> {
-    const stopping = new AbortController();
-    const dispatcher = new Dispatcher(context);
-    const chores = Promise.all([
-      ...[
-        () => sweep(context, takeover),
-        () => takeover.collect(),
-        () => dispatcher.collect(),
-        () => eraseRequested(context),
-        () => applyMissedReports(context),
-        () => keepUp(context),
-        registration.renew,
-      ].map((chore) => runChore(chore, stopping.signal, logger)),
-      deliver(stopping.signal),
-    ]);
+    const jobs = continuous.repeat(jobsOf(continuous));
     try {
-      await worker.run();
+      await driver.run();
     } finally {
-      stopping.abort();
-      await chores;
-      await Promise.all([takeover.finish(), dispatcher.finish()]);
-      await registration.leave();
-      await closeContext(context);
-      await connection.close();
+      continuous.stop();
+      await jobs;
+      await single;
+      await close();
     }
   }
 
   let running: Promise<void> | undefined;
-  const run = (): Promise<void> => (running ??= work());
+  let single: Promise<unknown> | undefined;
   return {
     client: new Client(context),
-    run,
-    shutdown(): Promise<void> {
-      // Temporal frees a worker only by running it to its end.
-      const stopped = run();
-      if (worker.getState() === 'RUNNING') worker.shutdown();
-      return stopped;
+    run: () => (running ??= work()),
+
+    async runOnce() {
+      if (settings.temporal)
+        throw new OncewardError('invalid_input', 'runOnce needs the option temporal: false. With Temporal, call run.');
+      if (running) throw new OncewardError('invalid_input', 'runOnce cannot be called after run or shutdown.');
+      const once = Promise.resolve(single).then(async () => {
+        const run = new JobRun(context, continuous.stopped);
+        await run.once(jobsOf(run)).finally(presence.leave);
+      });
+      single = once.catch(() => {});
+      return once;
+    },
+
+    shutdown() {
+      // Temporal frees a worker only by running it to its end, but one that never ran takes no work on its way there.
+      if (!running) continuous.stop();
+      running ??= work();
+      driver.stop();
+      return running;
     },
   };
 }

@@ -2,7 +2,7 @@
 import { CancellationScope, CancelledFailure, isCancellation, proxyActivities } from '@temporalio/workflow';
 import type { z } from 'zod';
 import type { Origin } from '../engine/admission/call';
-import type { SubmitRequest } from '../client/submit';
+import type { SubmitRequest } from '../engine/submit';
 import type { Action } from '../domain/action/definition';
 import type { Outcome } from '../domain/operation/outcome';
 

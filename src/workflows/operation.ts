@@ -26,11 +26,11 @@ export async function operation({ operationId, seen }: Bookmark): Promise<void> 
     if (decision !== undefined && decision !== null) decisions.push(decision);
     woken = true;
   });
-  let witnessed: Bookmark['seen'];
+  let attemptMark: Bookmark['seen'];
   setHandler(attempted, (mark) => {
-    witnessed = mark.seen;
+    attemptMark = mark.seen;
   });
-  const bookmarkAt = (last: Bookmark['seen']): Bookmark => ({ operationId, seen: laterMark(last, witnessed) });
+  const bookmarkAt = (last: Bookmark['seen']): Bookmark => ({ operationId, seen: laterMark(last, attemptMark) });
   const advance = (bookmark: Bookmark): Promise<Progress> => {
     woken = false;
     return local.advance(bookmark, decisions.splice(0));

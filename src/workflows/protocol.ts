@@ -1,6 +1,5 @@
 // All that Temporal ever holds of an operation: IDs, counts and steps.
-import type { Bookmark } from '../engine/attempts/dependencies';
-import type { Mark } from '../domain/operation/restore';
+import type { Bookmark, Mark } from '../domain/operation/restore';
 
 export type { Bookmark };
 
@@ -9,7 +8,7 @@ export const WORKFLOW_TYPE = 'operation';
 /** Wakes the workflow. It may carry an operator's decision. */
 export const RECONCILE_SIGNAL = 'reconcile';
 
-/** Carries the mark of an attempt that an inline caller is about to send, so that the workflow can witness it. */
+/** Carries the mark of an attempt that an inline caller is about to send, so that the workflow remembers it. */
 export const ATTEMPT_SIGNAL = 'attempt';
 
 /** What the workflow's own steps saw last, or what an inline caller has told it since. */

@@ -102,7 +102,7 @@ test('erase says when what it left will go, and it goes with nobody asking again
   const waiting = ref(await client.run(action, { ...request('ask'), subjects: ['ada@example.com'] }));
 
   const { code, stdout } = await onceward('erase', '--tenant', tenant, '--subject', ' Ada@Example.com ');
-  expect(stdout).toMatch(/A worker will erase 1 operation\.[^]*awaiting_approval +when it closes/);
+  expect(stdout).toMatch(/1 operation will be erased as soon as that ends\.[^]*awaiting_approval +when it closes/);
   expect(code).toBe(5);
   await onceward('deny', waiting.operationId);
   await until(async () => (await client.get(waiting)).erased);

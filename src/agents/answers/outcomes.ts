@@ -121,16 +121,18 @@ function ofOther(outcome: Outcome, { earlier, doneSince, offers }: Circumstances
     case 'awaiting_approval':
       return offers?.chat
         ? `${state} If it is wanted, make the same call again, by itself, and the user will be asked.`
-        : `${state} ${LEAVE_IT} Tell the user that it will run if a person approves it.`;
+        : `${state} ${LEAVE_IT} Tell the user that it ${outcome.noWorker ? 'waits for a person, and then for a worker' : 'will run if a person approves it'}.`;
     default:
       return `${state} ${NOT_CONFIRMED}`;
   }
 }
 
-function adviceOnDelay({ waiting, callerOnly }: Outcome): string {
+function adviceOnDelay({ waiting, callerOnly, noWorker }: Outcome): string {
   if (callerOnly) return 'If it is still wanted, make the same call again.';
   if (waiting?.why === 'expiring' || waiting?.why === 'erased')
     return `${LEAVE_IT} Tell the user that it will not be sent.`;
+  if (noWorker)
+    return `No worker is running, so it waits for one. ${LEAVE_IT} Tell the user that it has not been sent.`;
   return 'It will be sent by itself, so do not repeat it or work around it. Tell the user that it is delayed.';
 }
 

@@ -11,7 +11,7 @@ import type { Duration } from '../../domain/duration';
 import { parse, type FaultyRule } from '../../domain/errors';
 import { isAccepted, isClosed, mayHaveHappened } from '../../domain/operation/outcome';
 import { processWide } from '../../domain/process-wide';
-import { heldCallMayAdvance } from '../../domain/operation/waiting';
+import { heldCallMayAdvance } from '../../domain/operation/runners';
 import { outcomeOf, type OperationRow } from '../../ledger/operations/read';
 import { questionAbout, recordAnswer, type Consent } from './questions';
 import { disclose, stateOf } from './disclose';

@@ -1,9 +1,10 @@
 // An operation that only its caller can run, such as a wrapped tool's, can move only while a call is there to move it.
+import type { AttemptAnswer, Command } from './commands';
 import type { Fact } from './events';
 import { keyObstacle } from './keys';
 import { nextStep } from './next-step';
 import { stall } from './stalls';
-import { hasDoubt, isProcessing, openAttempt, type State } from './state';
+import { attemptWith, hasDoubt, isProcessing, openAttempt, type State } from './state';
 
 /** Longer than a live caller pauses between two steps. */
 const CALLER_PATIENCE = 35_000;
@@ -38,4 +39,23 @@ export function awaitCaller(state: State, silentSince: number, now: number): Fac
   const patience = CALLER_PATIENCE + (state.policy.hasLookup && isUnsure ? state.policy.timeout : 0);
   const due = ['execute', 'lookup'].includes(nextStep(state, now).kind);
   return due && now - silentSince >= patience ? endCall(state, now) : [];
+}
+
+/**
+ * What a sender in another program asks of the fence. Its request may come twice, so its token wins at most one attempt.
+ * If it wins none, nobody is left to take the next step; `end_call` does nothing while an attempt is open.
+ */
+export function askRemotely(state: State, token: string, start: Command[]): Command[] {
+  return attemptWith(state, token) ? [] : [{ type: 'resume_call' }, ...start, { type: 'end_call' }];
+}
+
+/** What such a sender's report records. An attempt has one answer, so a success that it learns of later is a confirmation. */
+export function reportRemotely(state: State, token: string, answer: AttemptAnswer): Command[] {
+  const own = attemptWith(state, token);
+  if (!own) return [];
+  if (!own.answered)
+    return [{ type: 'record_answer', attempt: own.number, token, writes: 0, answer }, { type: 'end_call' }];
+  if (answer.kind !== 'success') return [];
+  const { kind: _, ...success } = answer;
+  return [{ type: 'confirm', source: `attempt ${own.number}`, success }];
 }

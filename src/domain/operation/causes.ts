@@ -25,7 +25,7 @@ export const SENTENCES: Record<Cause, string> = {
   clock_stepped:
     "The ledger's clock stepped back, so the key may be older than it seems, and a resend could do it twice.",
   stalled: 'No worker has been able to take its next step.',
-  unknown_action: 'The worker does not know this action. It runs once a worker is started with it.',
+  unknown_action: 'No worker that has this action has taken it. It runs once one is started.',
   schema_mismatch:
     "The worker's version of the action would not have made this payload. It runs once a worker with the caller's version takes it.",
   prepare_failed: "The action's prepare step failed.",
@@ -43,3 +43,14 @@ export const SENTENCES: Record<Cause, string> = {
   erased: 'The request was erased, so there is nothing to send.',
   prerequisites: 'It waits for operations that must succeed first.',
 };
+
+export const NO_WORKER =
+  'No running worker has its action, so it goes on only when one starts, or when an inline client repeats the call.';
+
+/** Where nothing will run an operation, its cause must not suggest that something will. */
+export function sentenceFor(cause: Cause, noWorker = false): string {
+  if (noWorker && cause === 'uncertain') return `A request may have taken effect. ${NO_WORKER}`;
+  return noWorker && (cause === 'limit' || cause === 'retry_after')
+    ? `${SENTENCES[cause]} ${NO_WORKER}`
+    : SENTENCES[cause];
+}

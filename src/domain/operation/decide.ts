@@ -47,7 +47,7 @@ export function decide(initial: State, command: Command, now: number): Transitio
     events.push(event);
     state = evolve(state, event);
   };
-  const settle = (): Step => {
+  const recordWhatFollows = (): Step => {
     for (;;) {
       const move = nextStep(state, now);
       if (move.kind !== 'record') return move;
@@ -55,13 +55,13 @@ export function decide(initial: State, command: Command, now: number): Transitio
     }
   };
 
-  if (!NEWS.has(command.type)) settle();
+  if (!NEWS.has(command.type)) recordWhatFollows();
   const triesStep = command.type === 'stall' || command.type === 'start_attempt';
   if (triesStep) meetPrerequisites(state, command.gates).forEach(append);
   const ruling = unlessStale(state, command, rule(state, command, now));
   if (Array.isArray(ruling)) ruling.forEach(append);
 
-  let step = settle();
+  let step = recordWhatFollows();
   if (step.kind === 'execute' || step.kind === 'lookup') {
     const waitsForCaller = command.type === 'await_caller' && state.policy.callerOnly;
     const since = state.stalled?.since ?? (waitsForCaller ? command.silentSince : undefined);

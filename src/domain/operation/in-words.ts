@@ -1,4 +1,4 @@
-import { SENTENCES } from './causes';
+import { NO_WORKER, sentenceFor } from './causes';
 import type { Decision, Event } from './events';
 import type { Outcome, Status } from './outcome';
 
@@ -36,7 +36,7 @@ export function whoDidWhat(event: Event): string | undefined {
 }
 
 /** What is true of an operation, for a person. It quotes nobody, so it holds no personal data. */
-export function inWords({ status, attempts, waiting, error, flag, retriedAs }: Outcome): string {
+export function inWords({ status, attempts, waiting, error, flag, retriedAs, noWorker }: Outcome): string {
   if (status === 'failed' && retriedAs) return `It failed, and was retried as ${retriedAs}.`;
   if (status === 'cancelled')
     return error?.code === 'denied' ? 'It was denied, and did not happen.' : STANDINGS[status];
@@ -45,7 +45,8 @@ export function inWords({ status, attempts, waiting, error, flag, retriedAs }: O
   const standing = isUnsent ? 'It has not been sent yet.' : STANDINGS[status];
   // These two causes say how it stands themselves.
   const sentences = error?.code === 'disputed' || error?.code === 'not_executed' ? [] : [standing];
-  if (error) sentences.push(SENTENCES[error.code]);
+  if (error) sentences.push(sentenceFor(error.code, noWorker));
+  else if (noWorker && isUnsent) sentences.push(NO_WORKER);
   if (flag) sentences.push(FLAGGED);
   return sentences.join(' ');
 }

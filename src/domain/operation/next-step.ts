@@ -27,6 +27,11 @@ export type Step =
   | { kind: 'wait' }
   | { kind: 'finish' };
 
+/** A step that calls the provider. */
+export type DueStep = Extract<Step, { kind: 'execute' | 'lookup' }>;
+
+export const isDue = (step: Step): step is DueStep => step.kind === 'execute' || step.kind === 'lookup';
+
 /** A step for the workflow, or a fact that follows from the state and the time and must be recorded first. */
 export type Move = Step | { kind: 'record'; fact: Fact };
 
@@ -90,7 +95,9 @@ function recover(state: State, now: number): Move {
   if (owesLookup(state)) return { kind: 'lookup' };
   const { count, lastAt } = state.lookups;
 
-  if (state.operatorNeeded) return awaitOperator(state, state.operatorNeeded.lookupsBefore, now);
+  // A recheck goes back to the inbox if no worker can make it. The resend that the operator asked for still stands.
+  const isAskedFor = state.operatorNeeded?.why === 'stalled' && state.skipBackoff && !state.decision;
+  if (state.operatorNeeded && !isAskedFor) return awaitOperator(state, state.operatorNeeded.lookupsBefore, now);
   if (state.callOver) return record({ type: 'operator_needed', why: 'call_over' });
 
   const at = Math.max(now, nextAttemptAt(state));

@@ -1,10 +1,11 @@
-import { SENTENCES, type Cause } from './causes';
+import { sentenceFor, type Cause } from './causes';
 import type { Details, Flag, ResultProblem } from './events';
 import { leadingObject } from './objects';
 import { hasDoubt, isProcessing, type State } from './state';
-import { backoffOf, waitingOf, type Backoff, type Waiting } from './waiting';
+import type { Status, Summary } from './summary';
+import { backoffOf, waitingOf, type Waiting } from './waiting';
 
-export type { Cause };
+export type { Cause, Status, Summary };
 
 const EFFECTS = {
   awaiting_approval: 'none',
@@ -16,9 +17,8 @@ const EFFECTS = {
   unknown: 'possible',
   abandoned: 'possible',
   errored: 'possible',
-} as const;
+} as const satisfies Record<Status, string>;
 
-export type Status = keyof typeof EFFECTS;
 export type Effect = (typeof EFFECTS)[Status];
 export const STATUSES = Object.keys(EFFECTS) as [Status, ...Status[]];
 
@@ -50,27 +50,12 @@ export interface Outcome<Result = unknown> {
   waiting?: Waiting;
   /** Only its caller can run it, as with a wrapped tool. It cannot be retried or resent by anyone else. */
   callerOnly?: true;
+  /** It is open, and no running worker has its action. It moves only when one starts, or in an inline call. */
+  noWorker?: true;
   /** The operation that retries this one. Read it before you tell anyone that nothing happened. */
   retriedAs?: string;
   /** Why it has not succeeded. */
   error?: { code: Cause; message: string };
-}
-
-/** The projection: the part of an outcome that follows from events alone, and holds no personal data. */
-export interface Summary {
-  status: Status;
-  attempts: number;
-  needsOperator: boolean;
-  objectId?: string;
-  resultProblem?: ResultProblem;
-  flag?: Flag;
-  callerOnly?: true;
-  processingSince?: number;
-  backoff?: Backoff;
-  /** It was cancelled by a model, in the request with this keyed hash. */
-  withdrawnIn?: string;
-  cause?: Cause;
-  detailSeq?: number;
 }
 
 export function summarize(state: State): Summary {
@@ -105,15 +90,22 @@ function statusOf(state: State): Status {
   return state.awaitsApproval ? 'awaiting_approval' : 'pending';
 }
 
-export function toOutcome(operationId: string, summary: Summary, details: Details = {}, repeat = false): Outcome {
+export function toOutcome(
+  operationId: string,
+  summary: Summary,
+  details: Details = {},
+  repeat = false,
+  noWorker = false,
+): Outcome {
   const { status, cause, detailSeq: _seq, backoff: _backoff, withdrawnIn: _request, ...rest } = summary;
   const effect = cause === 'disputed' ? 'possible' : EFFECTS[status];
   const outcome: Outcome = { operationId, status, effect, repeat, ...rest };
+  if (noWorker) outcome.noWorker = true;
   if (isAccepted(summary) && details.result !== undefined) outcome.result = details.result;
   if (isAccepted(summary) && details.caveat) outcome.caveat = details.caveat;
   const said = details.message ? ` Last answer: ${details.message}` : details.reason && ` Reason: ${details.reason}`;
-  if (cause) outcome.error = { code: cause, message: SENTENCES[cause] + (said ?? '') };
-  const waiting = waitingOf(summary, said);
+  if (cause) outcome.error = { code: cause, message: sentenceFor(cause, noWorker) + (said ?? '') };
+  const waiting = waitingOf(summary, said, noWorker);
   if (waiting) outcome.waiting = waiting;
   return outcome;
 }

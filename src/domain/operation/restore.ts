@@ -13,6 +13,12 @@ export interface Mark {
   claimedAt: number;
 }
 
+/** An operation, and the last of its events that the workflow or the caller has seen. */
+export interface Bookmark {
+  operationId: string;
+  seen?: Mark;
+}
+
 /** What Temporal says of an operation's workflow. With no Temporal it is always `absent`. */
 export interface Remembered {
   workflow: 'exists' | 'absent' | 'no_answer';
@@ -67,10 +73,12 @@ const REPORTS = new Set<Command['type']>(['confirm', 'report_failure', 'report_o
 
 /** Whether a restored ledger might answer this command with "nothing happened", so that the workflow must be asked. */
 export function mustAskWorkflow(command: Command, operation: { status: Status }): boolean {
-  // A recheck is recorded only on doubt or a known object, and closes neither.
-  if (command.type === 'recheck') return false;
   return !isClosed(operation) && !REPORTS.has(command.type);
 }
+
+/** A recheck does not ask the workflow, so it may write only where a write cannot close the operation as expired. */
+export const mayWriteUnchecked = ({ status }: { status: Status }): boolean =>
+  status === 'unknown' || status === 'processing';
 
 /** A call that closes with no attempt, as under a pause, has not met the workflow on its way to the provider. */
 export const closedUnsent = (state: State): boolean => state.closed !== undefined && state.attempts.length === 0;

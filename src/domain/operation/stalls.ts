@@ -1,7 +1,8 @@
 import type { CommandOf } from './commands';
 import type { Fact, Stall } from './events';
 import { nextStep } from './next-step';
-import { hasDoubt, isPacing, type State } from './state';
+import { hasDoubt, isPacing, isProcessing, type State } from './state';
+import { completionDeadline } from './timing';
 
 /** Doubt that no worker has been able to act on for this long goes to an operator. */
 const STALL_LIMIT = 3_600_000;
@@ -17,9 +18,10 @@ export function stall(state: State, command: Omit<CommandOf<'stall'>, 'type' | '
   const stalled: Fact = { type: 'stalled', why, ...(until && { until }), details };
   const isDeliberate = [why, state.stalled?.why].some((reason) => reason === 'paused' || isPacing(reason));
   const overdue = !isDeliberate && now - (state.stalled?.since ?? now) >= STALL_LIMIT;
-  // A decision takes an operation out of the inbox. If its last lookup can never be made, it must come back.
-  const strandsDecision = noWorkerHasAction && state.decision?.applied === false;
-  if ((overdue || strandsDecision) && hasDoubt(state) && !state.operatorNeeded) {
+  // A decision or a recheck takes an operation out of the inbox. If nobody can carry that out, it must come back.
+  const isStranded = noWorkerHasAction && (state.decision?.applied === false || state.skipBackoff);
+  const isLate = isProcessing(state) && now >= completionDeadline(state);
+  if ((overdue || isStranded) && (hasDoubt(state) || isLate) && !state.operatorNeeded) {
     return [{ type: 'operator_needed', why: 'stalled' }, stalled];
   }
   const isProlonged = why === 'retry_after' && until !== state.stalled?.until;

@@ -85,6 +85,9 @@ const unaccountedFor = (state: State): Attempt[] => (state.objects.length > 0 ? 
 export const openAttempt = (state: State): Attempt | undefined =>
   unaccountedFor(state).find(({ status }) => status === 'open');
 
+export const attemptWith = (state: State, token: string): Attempt | undefined =>
+  state.attempts.find((attempt) => attempt.token === token);
+
 export const doubtfulAttempts = (state: State): Attempt[] =>
   unaccountedFor(state).filter(({ status }) => status === 'doubtful');
 

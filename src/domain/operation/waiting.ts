@@ -1,8 +1,8 @@
 // An open operation that has sent nothing that could take effect, and has nothing in flight, can say so.
-import { SENTENCES } from './causes';
+import { NO_WORKER, sentenceFor, SENTENCES } from './causes';
 import type { Stall } from './events';
-import type { Summary } from './outcome';
 import { isPacing, openAttempt, type State } from './state';
+import type { Backoff, Summary } from './summary';
 import { nextAttemptAt } from './timing';
 
 /** Why a `pending` operation has not been sent yet. Nothing has happened so far, and no request is in flight. */
@@ -14,16 +14,8 @@ export interface Waiting {
   message: string;
 }
 
-export interface Backoff {
-  why: 'backoff' | 'expiring';
-  until: number;
-}
-
-const BACKOFF_SENTENCES: Record<Backoff['why'], string> = {
-  backoff: 'The last attempt did nothing. It will be tried again.',
-  expiring: 'The last attempt did nothing, and the next would come too late. It will fail as expired.',
-};
-
+const DID_NOTHING = 'The last attempt did nothing.';
+const EXPIRING = 'The last attempt did nothing, and the next would come too late. It will fail as expired.';
 const TOO_LONG = 'That is too long, so it will fail as expired.';
 
 /** A back-off with no more than this to go is worth waiting out. */
@@ -50,12 +42,14 @@ function pauseEnd(state: State): number | undefined {
 }
 
 /** The cause of a `pending` operation can only be a stall, which the next attempt ends. */
-export function waitingOf({ status, cause, backoff }: Summary, lastAnswer = ''): Waiting | undefined {
+export function waitingOf({ status, cause, backoff }: Summary, lastAnswer = '', noWorker = false): Waiting | undefined {
   if (status !== 'pending') return undefined;
   if (isPacing(cause) && backoff?.why === 'expiring') return { ...backoff, message: `${SENTENCES[cause]} ${TOO_LONG}` };
-  if (isPacing(cause)) return { ...backoff, why: cause, message: SENTENCES[cause] };
+  if (isPacing(cause)) return { ...backoff, why: cause, message: sentenceFor(cause, noWorker) };
   if (cause) return { why: cause as Stall, message: SENTENCES[cause] };
-  return backoff && { ...backoff, message: BACKOFF_SENTENCES[backoff.why] + lastAnswer };
+  if (backoff?.why === 'expiring') return { ...backoff, message: EXPIRING + lastAnswer };
+  const next = noWorker ? NO_WORKER : 'It will be tried again.';
+  return backoff && { ...backoff, message: `${DID_NOTHING} ${next}${lastAnswer}` };
 }
 
 /** Whether a call that has `waited` this long, with a user waiting for its reply, should now answer "not sent yet". */
@@ -67,19 +61,4 @@ export function isDelayed(summary: Summary, now: number, waited: number): boolea
   // Its turn may come at any moment, or later than was estimated.
   if (waiting.why === 'limit') return waited >= HANDOVER || (waiting.until ?? now) - now > SHORT_BACKOFF;
   return waiting.until === undefined || waiting.until - now > SHORT_BACKOFF;
-}
-
-/**
- * Whether an inline call that is refused should take the overdue steps of the operation in its way. With no worker nobody
- * else would: a user who says "try again" never makes the same call, and would be held for ever.
- */
-export function heldCallMayAdvance(
-  holder: { summary: Summary; overdue?: boolean | null },
-  canWithdraw: boolean,
-): boolean {
-  const { summary, overdue } = holder;
-  // A wrapped tool is bound to the arguments of the refused call.
-  if (!overdue || summary.callerOnly) return false;
-  // The user may have changed their mind, and the refusal tells the model how to withdraw what is still unsent.
-  return !(canWithdraw && waitingOf(summary));
 }

@@ -1,4 +1,4 @@
-import type { Fenced } from '../attempts/fence';
+import type { Fenced } from '../attempts/runner';
 import { admitAndWin } from './first';
 import { namesOf, type Action } from '../../domain/action/definition';
 import { madeBySameCaller, recognize } from '../../domain/admission/recognize';
@@ -95,7 +95,7 @@ async function checkAndAdmit(context: Context, frozen: FrozenCall, way: AdmitOpt
   for (const operationId of after) owned(await readFull(db, operationId), { tenant: frozen.tenant, operationId });
   const draft = await toDraft(context, parsed, call, way);
   const entry = { call, draft, matches, tx, patience: frozen.patience, claimIf: way.claimIf };
-  return way.sendsNow ? admitAndWin(context.deps, frozen.action, entry) : admit(ledger, entry);
+  return way.sendsNow ? admitAndWin(context, frozen.action, entry) : admit(ledger, entry);
 }
 
 /**

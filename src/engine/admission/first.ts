@@ -3,35 +3,36 @@ import { namesOf, type Action } from '../../domain/action/definition';
 import type { Commands } from '../../domain/operation/apply';
 import { admit, type Admitted, type Entry } from '../../ledger/admission/admit';
 import { wasRefused } from '../../ledger/connection/database';
-import type { Dependencies } from '../attempts/dependencies';
+import type { Context } from '../context';
 import { TIMED_OUT, within } from '../deadline';
-import { fenceCommands, recordNotSent, type Fenced } from '../attempts/fence';
-import { prepare, type Ready } from '../attempts/readiness';
+import { fenceCommands, recordNotSent } from '../attempts/fence';
+import { prepare } from '../attempts/readiness';
+import type { Fenced, Ready } from '../attempts/runner';
 
 /** A slower `prepare` must not keep the call from being recorded. It runs again after the claim. */
 const QUICK = 100;
 
 /** Admits a call and, if it is new and nothing is in its way, wins its first attempt in the same commit. */
 export async function admitAndWin(
-  deps: Dependencies,
+  context: Context,
   action: Action,
   entry: Entry,
 ): Promise<Admitted & { won?: Fenced }> {
   const { draft } = entry;
   const ready = await getReadyToClaim(action, entry);
-  if (!ready) return admit(deps.ledger, entry);
+  if (!ready) return admit(context.ledger, entry);
 
   const token = randomUUID();
   let operationId: string | undefined;
   const commands: Commands = (surroundings, state) => {
     operationId = state.operationId;
-    return fenceCommands(deps, action, ready, token)(surroundings, state);
+    return fenceCommands(context, action, ready, token, surroundings);
   };
   let admitted: Admitted;
   try {
-    admitted = await admit(deps.ledger, { first: { commands, actions: namesOf(action) }, ...entry });
+    admitted = await admit(context.ledger, { first: { commands, actions: namesOf(action) }, ...entry });
   } catch (error) {
-    if (operationId && !wasRefused(error)) recordNotSent(deps, { operationId }, 1, token);
+    if (operationId && !wasRefused(error)) recordNotSent(context, { operationId }, 1, token);
     throw error;
   }
   if (admitted.kind !== 'new') return admitted;

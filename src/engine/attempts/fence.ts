@@ -1,15 +1,19 @@
+import { randomUUID } from 'node:crypto';
 import { namesOf, type Action } from '../../domain/action/definition';
 import type { Commands } from '../../domain/operation/apply';
+import { askRemotely } from '../../domain/operation/calls';
 import type { AttemptAnswer, Command } from '../../domain/operation/commands';
-import { gatesOf } from '../../domain/operation/gates';
-import type { Attempt } from '../../domain/operation/state';
+import { gatesOf, type Surroundings } from '../../domain/operation/gates';
+import { attemptWith } from '../../domain/operation/state';
 import { wasRefused } from '../../ledger/connection/database';
 import { scopeOf } from '../../ledger/limits/permits';
 import type { IntactRow } from '../../ledger/operations/requests';
-import { write, type Written } from '../../ledger/operations/write';
-import type { Bookmark, Dependencies } from './dependencies';
-import { getReady, type Ready } from './readiness';
+import { write } from '../../ledger/operations/write';
+import type { Bookmark } from '../../domain/operation/restore';
+import type { Context } from '../context';
+import { getReady } from './readiness';
 import { recordStall, recordUntilStored, type Recorded } from './record';
+import type { Fenced, Ready } from './runner';
 
 export const NOT_SENT: AttemptAnswer = {
   kind: 'no_effect',
@@ -20,60 +24,53 @@ export const NOT_SENT: AttemptAnswer = {
 /** How long we try to record that nothing was sent. After that the attempt expires into doubt, which is safe. */
 const NOT_SENT_PATIENCE = 120_000;
 
-/** An attempt that this process has won at the fence, and so may send. */
-export interface Fenced {
-  action: Action;
-  row: IntactRow;
-  ready: Ready;
-  attempt: Attempt;
-  fence: Written;
-}
-
-/** Asks the action, and then the fence. Unless `won` is there, nothing may be sent. */
+/**
+ * Asks the action, and then the fence. Unless `fenced` is there, nothing may be sent. A sender in another program brings
+ * its own token, with which it may ask again and get the same attempt.
+ */
 export async function winFence(
-  deps: Dependencies,
+  context: Context,
   bookmark: Bookmark,
   row: IntactRow,
   action: Action,
-  token: string,
-): Promise<{ fence: Recorded; won?: Fenced }> {
-  const ready = await getReady(deps, action, row);
-  if ('why' in ready) return { fence: await recordStall(deps, bookmark, row, ready, action) };
+  remoteToken?: string,
+): Promise<{ fence: Recorded; fenced?: Fenced }> {
+  const ready = await getReady(context, action, row);
+  if ('why' in ready) return { fence: await recordStall(context, bookmark, row, ready, action) };
 
+  const token = remoteToken ?? randomUUID();
   let reachedRules = false;
-  const commands = fenceCommands(deps, action, ready, token);
-  const noting: Commands = (...facts) => {
+  const commands: Commands = (surroundings, state) => {
     reachedRules = true;
-    return commands(...facts);
+    const start = fenceCommands(context, action, ready, token, surroundings);
+    return remoteToken ? askRemotely(state, token, start) : start;
   };
   const scope = scopeOf(action, row.tenant);
-  const ask = (): Promise<Recorded> => write(deps.ledger, row.id, noting, bookmark.seen, scope);
+  const ask = (): Promise<Recorded> => write(context.ledger, row.id, commands, bookmark.seen, scope);
   let fence: Recorded;
   try {
-    fence = await (scope ? deps.lines.inTurn(scope, ask) : ask());
+    fence = await (scope ? context.lines.inTurn(scope, ask) : ask());
   } catch (error) {
-    if (reachedRules && !wasRefused(error)) recordNotSent(deps, bookmark, row.summary.attempts + 1, token);
+    // Another copy of a remote sender's request may have been told to send.
+    if (reachedRules && !wasRefused(error) && !remoteToken)
+      recordNotSent(context, bookmark, row.summary.attempts + 1, token);
     throw error;
   }
-  const attempt = fence?.state.attempts.find((candidate) => candidate.token === token);
-  return { fence, won: fence && attempt && { action, row, ready, attempt, fence } };
+  const attempt = fence && attemptWith(fence.state, token);
+  return { fence, fenced: fence && attempt && { action, row, ready, attempt, fence } };
 }
 
 export function fenceCommands(
-  deps: Dependencies,
+  { worker }: Context,
   action: Action,
   ready: Ready,
   token: string,
-): Exclude<Commands, Command[]> {
-  return (surroundings) => [
+  surroundings: Surroundings,
+): Command[] {
+  const gates = gatesOf(surroundings, namesOf(action));
+  return [
     { type: 'adopt_policy', policy: action.policy },
-    {
-      type: 'start_attempt',
-      token,
-      worker: deps.worker,
-      gates: gatesOf(surroundings, namesOf(action)),
-      ...ready.clearance,
-    },
+    { type: 'start_attempt', token, worker, gates, ...ready.clearance },
   ];
 }
 
@@ -81,9 +78,9 @@ export function fenceCommands(
  * A fence whose statement failed may still have been committed. Recording that nothing was sent spares an operator the
  * doubt.
  */
-export function recordNotSent(deps: Dependencies, bookmark: Bookmark, attempt: number, token: string): void {
+export function recordNotSent(context: Context, bookmark: Bookmark, attempt: number, token: string): void {
   const unsent: Command = { type: 'record_answer', attempt, token, writes: 0, answer: NOT_SENT };
-  deps.keepOpenUntil(recordUntilStored(deps, bookmark, unsent, NOT_SENT_PATIENCE));
+  context.lateAnswers.add(recordUntilStored(context, bookmark, unsent, NOT_SENT_PATIENCE));
 }
 
 /**

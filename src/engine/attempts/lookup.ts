@@ -5,30 +5,33 @@ import type { UncertainError } from '../../domain/errors';
 import { failureIn, toSuccess } from '../../domain/action/receipt';
 import { leadingObject } from '../../domain/operation/objects';
 import { isIntact, type FullRow } from '../../ledger/operations/requests';
-import { actionFor, callerOf, type Bookmark, type Dependencies } from './dependencies';
+import type { Bookmark } from '../../domain/operation/restore';
+import type { Context } from '../context';
+import { callerOf, type Runner } from './runner';
 import { TIMED_OUT, within } from '../deadline';
-import type { Inline } from './execute';
 import { observe } from './observe';
 import { shareRetryAfter } from '../limits/permit';
 import { comparePayload, prepare } from './readiness';
-import { record, recordStall, recordUntilStored, type Recorded } from './record';
+import { record, recordUntilStored, reportIfSlow, type Recorded } from './record';
 import { describe } from './send';
-import { reportIfSlow } from './unrecorded';
 
 /** Asks the provider what happened, if the ledger still wants to know. */
-export async function lookup(deps: Dependencies, bookmark: Bookmark, row: FullRow, inline?: Inline): Promise<Recorded> {
+export async function lookup(
+  context: Context,
+  bookmark: Bookmark,
+  row: FullRow,
+  action: Action,
+  runner: Runner,
+): Promise<Recorded> {
   const { operationId } = bookmark;
-  const action = actionFor(deps, row, inline?.action);
-  if (!action) return recordStall(deps, bookmark, row, { why: 'unknown_action' });
-
   // The clock is read before the provider is asked: only a lookup begun late enough proves absence.
-  const begun = await record(deps, bookmark, [{ type: 'adopt_policy', policy: action.policy }]);
+  const begun = await record(context, bookmark, [{ type: 'adopt_policy', policy: action.policy }]);
   if (begun?.step.kind !== 'lookup') return begun;
   const { state, now: startedAt, seen } = begun;
   const recordFinding = (finding: LookupFinding): Promise<Recorded> => {
     const command: Command = { type: 'record_lookup', startedAt, basis: state.version, finding };
-    const recording = recordUntilStored(deps, { operationId, seen }, command);
-    return reportIfSlow(deps, recording, { last: begun, command, onUnrecorded: inline?.onUnrecorded });
+    const recording = recordUntilStored(context, { operationId, seen }, command);
+    return reportIfSlow(context, runner, recording, begun, command);
   };
 
   // Only a restore reopens an erased operation.
@@ -42,10 +45,10 @@ export async function lookup(deps: Dependencies, bookmark: Bookmark, row: FullRo
 
   const firstSentAt = new Date(state.firstClaimedAt ?? state.attempts[0]?.startedAt ?? row.createdAt);
   const objectId = leadingObject(state.objects)?.id;
-  const context = { ...callerOf(row), operationId, objectId, firstSentAt, prepared: prepared.value };
+  const given = { ...callerOf(row), operationId, objectId, firstSentAt, prepared: prepared.value };
   let asked!: Promise<LookupFinding>;
   const finding = await within(action.policy.timeout, ({ signal }) => {
-    asked = observe(deps, { row }, () => ask(action, payload, { ...context, signal }));
+    asked = observe(context, { row }, () => ask(action, payload, { ...given, signal }));
     return asked;
   });
   // A lookup of another version may search in the wrong place. What it finds is real, but finding nothing proves
@@ -55,11 +58,11 @@ export async function lookup(deps: Dependencies, bookmark: Bookmark, row: FullRo
   }
   if (finding !== TIMED_OUT) {
     if (finding.kind === 'failed' && finding.retryAfter)
-      await shareRetryAfter(deps, action, row.tenant, finding.retryAfter);
+      await shareRetryAfter(context, action, row.tenant, finding.retryAfter);
     return recordFinding(finding);
   }
 
-  deps.keepOpenUntil(
+  context.lateAnswers.add(
     asked.then((late) => (late.kind === 'found' || late.kind === 'found_failed' ? recordFinding(late) : undefined)),
   );
   return recordFinding({ kind: 'failed', details: { message: 'The lookup timed out' } });

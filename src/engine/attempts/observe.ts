@@ -1,13 +1,13 @@
 import type { AttemptAnswer, LookupFinding } from '../../domain/operation/commands';
 import type { Envelope, IntactRow } from '../../ledger/operations/requests';
 import { attributes, failSpan, inSpan, type Identifiers } from '../../telemetry/span';
-import type { Dependencies } from './dependencies';
+import type { Context } from '../context';
 
 const FAILURES = new Set(['no_effect', 'object_failed', 'uncertain', 'failed']);
 
 /** Gives one call to a provider a span and a log line, each with all three identifiers. Without `attempt`, a lookup. */
 export function observe<Answer extends AttemptAnswer | LookupFinding>(
-  { logger }: Dependencies,
+  { logger }: Context,
   { row, attempt }: { row: IntactRow; attempt?: number },
   call: () => Promise<Answer>,
 ): Promise<Answer> {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Bookmark, Dependencies } from './dependencies';
+import type { Bookmark } from '../../domain/operation/restore';
+import type { Context } from '../context';
 import { TIMED_OUT, within } from '../deadline';
 import { record, recordUntilStored, type Recorded } from './record';
 
@@ -15,21 +16,21 @@ const PAUSE_AFTER_FAILURE = 1000;
  * dies.
  */
 export async function afterDeadline(
-  deps: Dependencies,
+  context: Context,
   bookmark: Bookmark,
   token: string,
   { answer, recorded }: { answer: Promise<unknown>; recorded: Promise<Recorded> },
 ): Promise<Recorded> {
   if ((await within(TIME_TO_ABORT, () => answer)) !== TIMED_OUT) return recorded;
 
-  const extended = await recordUntilStored(deps, bookmark, { type: 'extend_attempt', token, lease: FIRST_LEASE });
-  deps.keepOpenUntil(renewLease(deps, bookmark, token, answer));
+  const extended = await recordUntilStored(context, bookmark, { type: 'extend_attempt', token, lease: FIRST_LEASE });
+  context.lateAnswers.add(renewLease(context, bookmark, token, answer));
   return extended;
 }
 
 /** Each lease is twice the last, so an `execute` that never ends adds few events. It does not keep the process alive. */
 async function renewLease(
-  deps: Dependencies,
+  context: Context,
   bookmark: Bookmark,
   token: string,
   answer: Promise<unknown>,
@@ -43,7 +44,7 @@ async function renewLease(
     if (ended) return;
     const longer = Math.min(lease * 2, LONGEST_LEASE);
     try {
-      const recorded = await record(deps, bookmark, [{ type: 'extend_attempt', token, lease: longer }]);
+      const recorded = await record(context, bookmark, [{ type: 'extend_attempt', token, lease: longer }]);
       if (!recorded || recorded.state.closed) return;
       lease = longer;
       pause = lease / 2;

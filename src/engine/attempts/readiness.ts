@@ -5,17 +5,10 @@ import type { Clearance } from '../../domain/operation/commands';
 import type { Stall } from '../../domain/operation/events';
 import { countUnresolved } from '../../ledger/operations/open';
 import type { IntactRow } from '../../ledger/operations/requests';
-import { callerOf, type Dependencies } from './dependencies';
+import type { Context } from '../context';
+import { callerOf, type Ready } from './runner';
 import { TIMED_OUT, within } from '../deadline';
 import type { Blocked } from './record';
-
-/** All that an attempt needs, and what the fence must be told of it. */
-export interface Ready {
-  clearance: Clearance;
-  /** The JSON text to send. */
-  payload: string;
-  prepared?: unknown;
-}
 
 /** Runs a step of the action that comes before the fence, where a failure is a stall and leaves no doubt. */
 async function beforeFence<T>(action: Action, why: Stall, step: () => T | Promise<T>): Promise<{ value: T } | Blocked> {
@@ -43,7 +36,7 @@ export async function comparePayload(action: Action, row: IntactRow): Promise<Pa
 }
 
 /** Asks the action everything that the fence needs to know. The rules weigh the answers there. */
-export async function getReady(deps: Dependencies, action: Action, row: IntactRow): Promise<Ready | Blocked> {
+export async function getReady(context: Context, action: Action, row: IntactRow): Promise<Ready | Blocked> {
   const check = await comparePayload(action, row);
   if (check.kind === 'different') return { why: 'schema_mismatch' };
   const payload = check.kind === 'new_defaults' ? check.payload : row.payload;
@@ -65,7 +58,7 @@ export async function getReady(deps: Dependencies, action: Action, row: IntactRo
 
   let needsApproval: Clearance['needsApproval'] = false;
   if (action.needsApproval && row.summary.attempts === 0) {
-    const unresolved = await countUnresolved(deps.ledger.database, row.targetHash);
+    const unresolved = await countUnresolved(context.ledger.database, row.targetHash);
     const asked = await beforeFence(action, 'needs_approval_failed', () =>
       action.needsApproval?.({ ...caller(), unresolved }),
     );

@@ -6,14 +6,14 @@ import { travelTime } from '../../domain/operation/permits';
 import { sharedDelay } from '../../domain/operation/timing';
 import { addDelay } from '../../ledger/limits/delays';
 import { noteSent, releasePermit, renewPermit, type ScopedPermit } from '../../ledger/limits/permits';
-import type { Dependencies } from '../attempts/dependencies';
+import type { Context } from '../context';
 
 const LEASE = 10_000;
 
 /** Requests that leave within this many milliseconds of each other are noted once. */
 const SAME_MOMENT = 5;
 
-function warn({ logger }: Dependencies): (error: unknown) => void {
+function warn({ logger }: Context): (error: unknown) => void {
   return (error) =>
     logger.warn({ error: messageOf(error) }, "The ledger was not told of an action's use of its provider");
 }
@@ -26,16 +26,16 @@ export interface HeldPermit {
 }
 
 /** An `execute` that ignores its deadline can still send, so it keeps its slot for as long as it runs. */
-export function holdPermit(deps: Dependencies, permit: ScopedPermit, timeLeft: number): HeldPermit {
-  const { database } = deps.ledger;
-  let told = Promise.resolve();
-  const tell = (news: () => Promise<void>): void => {
-    told = told.then(news).catch(warn(deps));
+export function holdPermit(context: Context, permit: ScopedPermit, timeLeft: number): HeldPermit {
+  const { database } = context.ledger;
+  let updated = Promise.resolve();
+  const update = (news: () => Promise<void>): void => {
+    updated = updated.then(news).catch(warn(context));
   };
 
   let timer = setTimeout(renew, timeLeft).unref();
   function renew(): void {
-    tell(() => renewPermit(database, permit, LEASE));
+    update(() => renewPermit(database, permit, LEASE));
     timer = setTimeout(renew, LEASE / 3).unref();
   }
 
@@ -43,7 +43,7 @@ export function holdPermit(deps: Dependencies, permit: ScopedPermit, timeLeft: n
   function noteLeaving(): void {
     if (!permit.limit.rate || performance.now() - notedAt < SAME_MOMENT) return;
     notedAt = performance.now();
-    tell(() => noteSent(database, permit, travelTime(permit.limit)));
+    update(() => noteSent(database, permit, travelTime(permit.limit)));
   }
   // Only HTTP requests are seen to leave.
   noteLeaving();
@@ -54,19 +54,19 @@ export function holdPermit(deps: Dependencies, permit: ScopedPermit, timeLeft: n
       clearTimeout(timer);
       // A request that `execute` left running is not counted again.
       notedAt = Infinity;
-      return told.then(() => returnPermit(deps, permit));
+      return updated.then(() => returnPermit(context, permit));
     },
   };
 }
 
 /** A slot that is not given back is lost until its deadline, so this is worth trying again. */
-export async function returnPermit(deps: Dependencies, permit: ScopedPermit): Promise<void> {
-  const release = (): Promise<void> => releasePermit(deps.ledger.database, permit);
-  await release().catch(release).catch(release).catch(warn(deps));
+export async function returnPermit(context: Context, permit: ScopedPermit): Promise<void> {
+  const release = (): Promise<void> => releasePermit(context.ledger.database, permit);
+  await release().catch(release).catch(release).catch(warn(context));
 }
 
 /** Makes the action's other operations for this tenant wait as long as one of them was asked to. */
-export function shareRetryAfter(deps: Dependencies, action: Action, tenant: string, retryAfter: number): Promise<void> {
+export function shareRetryAfter(context: Context, action: Action, tenant: string, retryAfter: number): Promise<void> {
   const [name = action.name] = namesOf(action);
-  return addDelay(deps.ledger.database, name, tenant, sharedDelay(retryAfter)).catch(warn(deps));
+  return addDelay(context.ledger.database, name, tenant, sharedDelay(retryAfter)).catch(warn(context));
 }

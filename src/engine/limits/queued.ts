@@ -1,10 +1,11 @@
 import { waitsForRoom } from '../../domain/operation/stalls';
 import type { LimitScope } from '../../ledger/limits/permits';
 import { readFull } from '../../ledger/operations/requests';
-import type { Bookmark, Dependencies } from '../attempts/dependencies';
+import type { Bookmark } from '../../domain/operation/restore';
+import type { Context } from '../context';
 import { TIMED_OUT } from '../deadline';
-import { execute, type Inline } from '../attempts/execute';
-import type { Fenced } from '../attempts/fence';
+import type { Fenced, Runner } from '../attempts/runner';
+import { takeStep } from '../step';
 import { record, type Recorded } from '../attempts/record';
 
 /** An operation's place in this process's line. */
@@ -17,24 +18,25 @@ export interface PlaceInLine {
 
 /** Waits in line with an operation that its limit has turned back, and makes its attempt once there is room. */
 export async function executeWhenRoom(
-  deps: Dependencies,
+  context: Context,
   bookmark: Bookmark,
   { scope, since, giveUp }: PlaceInLine,
-  inline: Inline,
+  runner: Runner,
 ): Promise<Recorded | typeof TIMED_OUT> {
   for (;;) {
-    const next = scope ? await deps.lines.untilRoom(scope, since, giveUp) : () => {};
+    const next = scope ? await context.lines.untilRoom(scope, since, giveUp) : () => {};
     if (!next) return TIMED_OUT;
-    const maySend = async (won: Fenced): Promise<boolean> => {
+    const maySend = async (fenced: Fenced): Promise<boolean> => {
       next();
-      return !inline.maySend || inline.maySend(won);
+      return !runner.maySend || runner.maySend(fenced);
     };
 
     try {
-      const row = await readFull(deps.ledger.database, bookmark.operationId);
+      const row = await readFull(context.ledger.database, bookmark.operationId);
       // Another process has moved it meanwhile.
-      if (row?.summary.cause !== 'limit') return await record(deps, bookmark);
-      const recorded = await execute(deps, bookmark, row, row.summary.attempts + 1, { ...inline, maySend });
+      if (row?.summary.cause !== 'limit') return await record(context, bookmark);
+      const step = { kind: 'execute', attempt: row.summary.attempts + 1 } as const;
+      const recorded = await takeStep(context, bookmark, step, { ...runner, maySend }, row);
       if (!scope || !recorded || !waitsForRoom(recorded.state, recorded.now)) return recorded;
     } finally {
       next();

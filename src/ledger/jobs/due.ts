@@ -53,18 +53,30 @@ export function leaseDue(db: Queryable, taskQueue: string, limit: number): Promi
   );
 }
 
-/** Open operations that are due and that no sweeper has taken, those that a caller left in flight first. */
-export async function overdueOperations(db: Queryable, taskQueue: string, limit: number): Promise<string[]> {
-  const rows = await db.query<{ id: string }>(
+/**
+ * Open operations that are due and that no sweeper has taken. Those that may be in doubt, unknown to any person, come
+ * first. Many stay due for as long as no worker runs, so the order among equals is left to chance.
+ */
+export function overdueOperations(db: Queryable, taskQueue: string, limit: number): Promise<{ id: string }[]> {
+  return db.query(
     `select id from onceward.operations where task_queue = $1 and due_at < (select onceward.now()) and closed_at is null
        and ${NOT_LEASED}
-     order by person_since is not null, summary->>'attempts' = '0', due_at limit $2`,
+     order by person_since is not null,
+       status = 'processing' or summary->>'attempts' = '0' or summary->'backoff' is not null, random()
+     limit $2`,
     [taskQueue, limit],
   );
-  return rows.map(({ id }) => id);
 }
 
 /** The operation's workflow has read that it is closed, so no sweeper need tell it. */
 export async function dropWakeup(db: Queryable, id: string): Promise<void> {
   await db.query('delete from onceward.wakeups where operation_id = $1', [id]);
+}
+
+/** With no Temporal there is no workflow to tell. A sweeper would have taken these long ago, if there were one. */
+export async function dropOldWakeups(db: Queryable, taskQueue: string): Promise<void> {
+  await db.prepared(
+    `delete from onceward.wakeups where task_queue = $1 and due_at < onceward.now() - interval '1 hour'`,
+    [taskQueue],
+  );
 }

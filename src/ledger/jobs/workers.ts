@@ -35,13 +35,6 @@ export async function markStopped(db: Queryable, { worker, taskQueue }: Presence
   ]);
 }
 
-/** Whether a worker with the action runs on the queue. */
-export async function isServed(db: Queryable, taskQueue: string, action: string): Promise<boolean> {
-  const sql =
-    'select from onceward.workers where task_queue = $1 and action = $2 and alive_until > onceward.now() limit 1';
-  return (await db.query(sql, [taskQueue, action])).length > 0;
-}
-
 /** Whether a worker that has the operation's action runs on its queue. */
 export async function hasWorker(db: Queryable, id: string): Promise<boolean> {
   const sql = `select from onceward.operations o join onceward.workers w using (task_queue, action)

@@ -11,6 +11,8 @@ export interface OperationRow extends Known {
   details: string | null;
   /** It is open, and should have moved on some seconds ago. */
   overdue?: boolean | null;
+  /** It is open, and no running worker has its action. Read only with an operation that was asked for by its ID. */
+  noWorker?: boolean | null;
   /** Read only with an operation that was asked for by its ID. An intent speaks through its latest retry anyway. */
   retriedAs?: string | null;
 }
@@ -39,12 +41,17 @@ export const ROW = rowWithDetailsIf('true');
 export const RETRIED_AS = `(select id from onceward.operations where intent = o.intent and generation = o.generation + 1)
   as "retriedAs"`;
 
+export const NO_WORKER = `case when o.closed_at is null and o.summary->>'callerOnly' is null then not exists (
+  select from onceward.workers where task_queue = o.task_queue and action = o.action and alive_until > onceward.now())
+  end as "noWorker"`;
+
 export function outcomeOf(
-  row: Pick<OperationRow, 'id' | 'summary' | 'details' | 'retriedAs'>,
+  row: Pick<OperationRow, 'id' | 'summary' | 'details' | 'retriedAs' | 'noWorker'>,
   repeat = false,
 ): Outcome {
   const details = JSON.parse(row.details ?? '{}') as Details;
-  return withSuccessor(toOutcome(row.id, row.summary, details, repeat), row.summary, row.retriedAs);
+  const outcome = toOutcome(row.id, row.summary, details, repeat, row.noWorker === true);
+  return withSuccessor(outcome, row.summary, row.retriedAs);
 }
 
 /** Every generation of these intents. */
@@ -74,7 +81,7 @@ export function readerBy<Row extends OperationRow>(
   });
 }
 
-const byId = readerBy('id', `select ${ROW}, ${RETRIED_AS} from onceward.operations o`);
+const byId = readerBy('id', `select ${ROW}, ${RETRIED_AS}, ${NO_WORKER} from onceward.operations o`);
 const byIntent = readerBy('intent', `select ${ROW} from onceward.operations o`);
 
 export function createReader(db: Queryable): Reader {

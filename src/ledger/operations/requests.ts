@@ -1,6 +1,6 @@
 import type { Actor } from '../../domain/action/definition';
 import type { Queryable } from '../connection/database';
-import { readerBy, RETRIED_AS, ROW, type OperationRow } from './read';
+import { NO_WORKER, readerBy, RETRIED_AS, ROW, type OperationRow } from './read';
 
 /** What came with the arguments. It is stored with `key` and `target` first, so that a list need read only its start. */
 export interface Envelope {
@@ -41,7 +41,7 @@ export interface FullRow extends OperationRow {
 
 const fullById = readerBy<FullRow>(
   'id',
-  `select ${ROW}, ${RETRIED_AS}, o.schema_hash as "schemaHash",
+  `select ${ROW}, ${RETRIED_AS}, ${NO_WORKER}, o.schema_hash as "schemaHash",
      o.task_queue as "taskQueue", o.subjects, o.after, onceward.ms(o.updated_at) as "updatedAt",
      r.envelope, r.payload, r.arguments
    from onceward.operations o left join onceward.requests r on r.operation_id = o.id`,

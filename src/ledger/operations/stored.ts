@@ -12,6 +12,8 @@ export interface Snapshot extends Stored {
   action: string;
   revision: string;
   due: number | null;
+  /** Its erasure was asked for, and had to wait. */
+  awaitsErasure?: boolean;
 }
 
 const SURROUNDINGS = `json_build_object(
@@ -35,6 +37,7 @@ const WORKERS = `array(
 const READ = `
   select id as "operationId", tenant, action, ${REVISION} as revision, onceward.ms(due_at) as due,
     onceward.ms(onceward.now()) as now, ${EVENTS} as events,
+    erase_requested_at is not null and erased_at is null as "awaitsErasure",
     case when id = any($2) then ${SURROUNDINGS} end as surroundings,
     case when id = any($3) then ${WORKERS} else '{}' end as workers
   from onceward.operations o where id = any((select $1::text[])::text[])`;

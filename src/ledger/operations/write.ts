@@ -91,7 +91,7 @@ async function store(
   slack: number,
   { kept, permit }: { kept?: Kept; permit?: ScopedPermit } = {},
 ): Promise<Omit<Written, 'began'> | undefined> {
-  const { tenant, action, now } = snapshot;
+  const { tenant, action, now, awaitsErasure } = snapshot;
   const summary = summarize(state);
   const due = dueAt(step, now, nextStep(before, now).kind === 'wait');
 
@@ -104,8 +104,10 @@ async function store(
     if (revision === undefined) return undefined;
   }
 
-  if (events.length > 0)
-    ledger.emit('change', { tenant, action, events: [...unannounced(snapshot.history), ...events], state, summary });
+  if (events.length > 0) {
+    const announced = [...unannounced(snapshot.history), ...events];
+    ledger.emit('change', { tenant, action, events: announced, state, summary, awaitsErasure });
+  }
   const history = [...snapshot.history, ...events];
   return {
     events,

@@ -1,7 +1,7 @@
 import type { Span } from '@opentelemetry/api';
 import type { ClientBase } from 'pg';
 import { z } from 'zod';
-import { currentWire } from '../engine/wire/outgoing';
+import { currentWire } from './wire/outgoing';
 import type { Action } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
 import { fateOfCall } from '../domain/ending/judge';
@@ -12,10 +12,10 @@ import type { Admitted } from '../ledger/admission/admit';
 import { queryable } from '../ledger/connection/database';
 import { outcomeOf } from '../ledger/operations/read';
 import { attributes, inSpan } from '../telemetry/span';
-import { admitCall } from '../engine/admission/accept';
-import { freeze, originFields, waitField, type Origin } from '../engine/admission/call';
-import type { Context } from '../engine/context';
-import { runsInline, runUntilRest } from '../engine/run';
+import { admitCall } from './admission/accept';
+import { freeze, originFields, waitField, type Origin } from './admission/call';
+import type { Context } from './context';
+import { runsInline, runUntilRest } from './run';
 
 export interface SubmitRequest<Input = unknown> extends Origin {
   /**
