@@ -3,6 +3,7 @@ import { applyCommands } from '../domain/operation/apply';
 import type { Command } from '../domain/operation/commands';
 import { mayWriteUnchecked, readerMayRecord } from '../domain/operation/restore';
 import { overdueOperations } from '../ledger/jobs/due';
+import { wake } from '../ledger/operations/open';
 import type { OperationRow } from '../ledger/operations/read';
 import { readStored } from '../ledger/operations/stored';
 import { record } from './attempts/record';
@@ -42,10 +43,12 @@ export async function advanceOverdue(
  */
 export async function keepInView(context: Context, operationId: string): Promise<void> {
   if (context.waker.usesTemporal) return;
-  const row = await context.ledger.read.byId(operationId);
-  if (row?.noWorker && mayWriteUnchecked(row.summary) && !row.summary.needsOperator) {
-    await takeDueSteps(context, { operationId }, { actionFor: () => undefined });
-  }
+  const { database, read } = context.ledger;
+  const row = await read.byId(operationId);
+  if (!row?.noWorker || !mayWriteUnchecked(row.summary) || row.summary.needsOperator) return;
+  const stalled = await takeDueSteps(context, { operationId }, { actionFor: () => undefined });
+  // The first worker to come need not wait out the stall.
+  if (stalled?.state.operatorNeeded) await wake(database, [operationId]);
 }
 
 /** Where there is no Temporal there may be no worker, and only a list can bring a dead caller's doubt to the inbox. */

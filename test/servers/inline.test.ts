@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { currentAttempt, type Client } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
 import type { FakeActionOptions } from '../../src/testing/fake-action';
-import { createWorker } from 'onceward/worker';
 import { callTool, defineTool, type ToolCall, type ToolRule } from '../support/call-tool';
 import { Workflows } from '../../src/client/temporal/workflows';
 import { eventTypes, quickRetry, ref, request, tenant, until, useFixtures, workflowEnd } from '../support/core';
@@ -176,12 +175,6 @@ describe('an inline call', () => {
     await client.close();
     expect(outcome.status).toBe('pending');
     expect(await (await start.client(alone)).get(ref(outcome))).toMatchObject({ status: 'succeeded' });
-  });
-
-  test('is no way to run a worker without Temporal', async () => {
-    await expect(createWorker({ ...start.settings(), actions: [], temporal: false })).rejects.toThrow(
-      /a worker cannot run without/,
-    );
   });
 });
 

@@ -13,6 +13,11 @@ import type { ProcessAction } from './worker-process';
 
 export const tenant = 'acme';
 export const silent = pino({ level: 'silent' });
+
+/** False in the second run of the suites that jest.release.config.js runs both ways. */
+export const hasTemporal = !('withoutTemporal' in globalThis);
+const mode = hasTemporal ? {} : ({ temporal: false, inline: false } as const);
+
 export const quickRetry = { initialDelay: 50, maxDelay: 200 };
 
 /** A request with a key and a target of its own. */
@@ -62,7 +67,7 @@ export function useFixtures(servers: Servers) {
     for (const stop of stops.splice(0).reverse()) await stop();
   });
 
-  const settings = () => ({ ...servers.settings, taskQueue, logger: silent });
+  const settings = () => ({ ...servers.settings, ...mode, taskQueue, logger: silent });
   return {
     settings,
     defer: (stop: () => unknown) => void stops.push(stop),
@@ -88,10 +93,19 @@ export function useFixtures(servers: Servers) {
 
     async workerProcess(...actions: ProcessAction[]): Promise<ChildProcess> {
       const script = require.resolve('./worker-process');
-      const child = spawn(process.execPath, ['--import', 'tsx', script, JSON.stringify(actions)], {
-        env: { ...process.env, ...servers.env, ONCEWARD_TASK_QUEUE: taskQueue },
-        stdio: ['ignore', 'pipe', 'inherit'],
-      });
+      const child = spawn(
+        process.execPath,
+        [
+          '--import',
+          'tsx',
+          script,
+          JSON.stringify(actions.map((action) => ({ withoutTemporal: !hasTemporal, ...action }))),
+        ],
+        {
+          env: { ...process.env, ...servers.env, ONCEWARD_TASK_QUEUE: taskQueue },
+          stdio: ['ignore', 'pipe', 'inherit'],
+        },
+      );
       stops.push(() => child.kill('SIGKILL'));
       await once(child.stdout, 'data');
       return child;

@@ -6,9 +6,10 @@ export interface ProcessAction extends FakeActionOptions {
   /** Resends once by itself, as some SDKs do after a reset. */
   sdkResends?: boolean;
   taskQueue?: string;
+  withoutTemporal?: boolean;
 }
 
-function toAction({ sdkResends, taskQueue: _, ...options }: ProcessAction) {
+function toAction({ sdkResends, taskQueue: _queue, withoutTemporal: _mode, ...options }: ProcessAction) {
   const action = fakeAction(options);
   if (!sdkResends) return action;
   return fakeAction({ ...options, execute: (...call) => action.execute(...call).catch(() => action.execute(...call)) });
@@ -16,7 +17,11 @@ function toAction({ sdkResends, taskQueue: _, ...options }: ProcessAction) {
 
 async function main() {
   const options = JSON.parse(process.argv[2]!) as ProcessAction[];
-  const worker = await createOwnWorker({ actions: options.map(toAction), taskQueue: options[0]?.taskQueue });
+  const worker = await createOwnWorker({
+    actions: options.map(toAction),
+    temporal: options[0]?.withoutTemporal ? false : undefined,
+    taskQueue: options[0]?.taskQueue,
+  });
   const running = worker.run();
   process.stdout.write('ready\n');
   await running;

@@ -8,10 +8,10 @@ jest.mock('@temporalio/client', () => {
   class Client {
     withDeadline = (_deadline: number, call: () => unknown) => call();
   }
-  return { Client, Connection: { lazy: () => ({}) } };
+  return { ...jest.requireActual('@temporalio/client'), Client, Connection: { lazy: () => ({}) } };
 });
 
-test("loading Temporal's client does not use up the time that a send waits for its witness", async () => {
+test("loading Temporal's client does not use up the time that a send waits for its workflow", async () => {
   const workflows = new Workflows(resolveSettings({ databaseUrl: 'postgres://unused' }));
   const answer = workflows.call(() => sleep(10, 'answered'));
   expect(await workflows.bestEffort(answer, 200)).toBe('answered');
