@@ -1,4 +1,4 @@
-import { activityInfo, Context as ActivityContext } from '@temporalio/activity';
+import type { Context as ActivityContext } from '@temporalio/activity';
 import type { DueStep } from '../domain/operation/next-step';
 import type { Bookmark } from '../domain/operation/restore';
 import type { Context } from '../engine/context';
@@ -14,7 +14,7 @@ export { WORKFLOW_TASK_SLOTS } from './slots';
 const HEARTBEAT_EVERY = 5000;
 
 /** Temporal's side of the engine: each activity takes one step, and tells the workflow the next. */
-export function createActivities(context: Context): Activities {
+export function createActivities(context: Context, current: () => ActivityContext): Activities {
   const runner = asWorker(context);
   const slots = new Slots();
 
@@ -28,7 +28,7 @@ export function createActivities(context: Context): Activities {
 
   /** Heartbeats let Temporal notice a dead worker in seconds. Cancellation is ignored: a request in flight must be recorded. */
   async function take(bookmark: Bookmark, step: DueStep): Promise<Progress> {
-    const activity = ActivityContext.current();
+    const activity = current();
     const timer = setInterval(() => activity.heartbeat(), HEARTBEAT_EVERY);
     const recorded = await takeStep(context, bookmark, step, runner).finally(() => clearInterval(timer));
     return toProgress(context, bookmark, recorded);
@@ -36,7 +36,7 @@ export function createActivities(context: Context): Activities {
 
   return {
     execute: (bookmark, attempt) =>
-      (activityInfo().isLocal ? takeLocally : take)(bookmark, { kind: 'execute', attempt }),
+      (current().info.isLocal ? takeLocally : take)(bookmark, { kind: 'execute', attempt }),
     lookup: (bookmark) => take(bookmark, { kind: 'lookup' }),
     advance: async (bookmark, decisions) => toProgress(context, bookmark, await advance(context, bookmark, decisions)),
   };

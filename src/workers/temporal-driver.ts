@@ -3,6 +3,7 @@ import { createActivities } from '../activities';
 import type { SettingsWithTemporal } from '../client/settings';
 import { Workflows } from '../client/temporal/workflows';
 import type { Driver } from './driver';
+import { loadSdk } from './peers';
 import { sweep } from './sweeper';
 import { connect, createTemporalWorker } from './temporal';
 
@@ -15,7 +16,8 @@ export async function temporalDriver(settings: SettingsWithTemporal): Promise<Dr
     workflows,
     async prepare(context) {
       const { taskQueue } = context;
-      worker = await createTemporalWorker({ ...settings, taskQueue }, connection, createActivities(context));
+      const activities = createActivities(context, () => loadSdk().Context.current());
+      worker = await createTemporalWorker({ ...settings, taskQueue }, connection, activities);
     },
     jobs: (context, steps) => [() => sweep(context, workflows, steps)],
     run: () => worker.run(),

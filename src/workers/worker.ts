@@ -12,6 +12,7 @@ import { JobRun, type Job } from './jobs';
 import { ledgerDriver } from './driver';
 import { presenceOf } from './presence';
 import { LedgerSteps } from './steps';
+import { temporalDriver } from './temporal-driver';
 
 export interface WorkerOptions extends ClientOptions, Hooks {
   /** The actions that this worker can run. One that only serves wrapped tools, for their hooks, has none. */
@@ -41,9 +42,7 @@ export async function createWorker(
 ): Promise<Worker> {
   const actions = byAnyName(options?.temporal === false ? (options.actions ?? []) : (options?.actions as Action[]));
   const settings = resolveSettings(options);
-  const driver = settings.temporal
-    ? await (await import('./temporal-driver')).temporalDriver(requireTemporal(settings, 'a worker'))
-    : ledgerDriver();
+  const driver = settings.temporal ? await temporalDriver(requireTemporal(settings, 'a worker')) : ledgerDriver();
   const context = await openContext(settings, actions, driver.workflows).catch(async (error: unknown) => {
     await driver.close();
     throw error;
