@@ -9,6 +9,7 @@ import { exploreWithout, WALK_BOUNDS } from './checks';
 import * as ending from './ending/checks';
 import { knockOuts as endingKnockOuts } from './ending/knock-outs';
 import { knockOuts } from './knock-outs';
+import * as mcp from './mcp/checks';
 import { loadRules } from './rules';
 import { scenarios } from './scenarios';
 import { explore, wander, type Result } from './search';
@@ -59,6 +60,9 @@ console.log('\nHow a call ends: exhaustive, within requests');
 for (const scenario of ending.scenarios)
   tally(scenario.name, scenario.deep, ending.explore(rules, scenario, scenario.deep));
 
+console.log('\nThe MCP proxy: exhaustive, within calls/faults');
+for (const scenario of mcp.scenarios) tally(scenario.name, scenario.deep, mcp.explore(rules, scenario, scenario.deep));
+
 console.log('\nOne operation: exhaustive, within ticks/attempts/lookups/interventions');
 for (const scenario of scenarios) {
   const bounds = deep ? scenario.deep : scenario.quick;
@@ -84,6 +88,7 @@ const trials = [
   ...admissionKnockOuts.map((knockOut) => ({ knockOut, run: () => admission.exploreWithout(knockOut) })),
   ...toolKnockOuts.map((knockOut) => ({ knockOut, run: () => tools.exploreWithout(knockOut) })),
   ...endingKnockOuts.map((knockOut) => ({ knockOut, run: () => ending.exploreWithout(knockOut) })),
+  ...mcp.knockOuts.map((knockOut) => ({ knockOut, run: () => mcp.exploreWithout(knockOut) })),
   ...knockOuts.map((knockOut) => ({ knockOut, run: () => exploreWithout(knockOut) })),
 ];
 for (const { knockOut, run } of trials) {

@@ -18,6 +18,7 @@ const MODULES = [
   ],
   ...['admission/admit', 'admission/generations', 'admission/memory', 'admission/recognize'],
   ...['admission/apart', 'admission/identifiers', 'ending/judge', 'ending/request-log'],
+  ...['mcp/requests', 'mcp/responses', 'mcp/tasks', 'mcp/declines', 'mcp/answers', 'mcp/servers'],
 ];
 
 export type Rules = typeof import('../../src/domain/operation/apply') &

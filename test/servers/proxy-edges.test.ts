@@ -11,6 +11,7 @@ import { protect } from 'onceward';
 import { z } from 'zod';
 import { scoped } from '../../src/agents/mcp/gate';
 import { upstreamUrl } from '../../src/agents/mcp/proxy/upstream';
+import { readJson } from '../../src/agents/mcp/transports/json';
 import { answerIn, ordered, says, useProxies, type Launch } from '../support/agents/proxy';
 import { createShop } from '../support/agents/shop';
 import { until } from '../support/core';
@@ -38,6 +39,24 @@ describe('a result that the model never got', () => {
     expect(answerIn(await reworded)).toMatchObject({ status: 'refused', earlier: { status: 'pending' } });
     expect(await together).toEqual([ordered('tea'), ordered('jam')]);
     expect(made).toEqual(['tea', 'jam']);
+  });
+
+  test("is one that was too large for the host to read, though the host's request goes on", async () => {
+    const { launch, made, make } = scene();
+    const [transport, far] = InMemoryTransport.createLinkedPair();
+    const send = far.send.bind(far);
+    // As a real transport reads it.
+    far.send = (message) => {
+      const text = JSON.stringify(message).replace('Ordered tea', 'tea'.repeat(4_000_000));
+      return send(readJson(Buffer.from(text)) as typeof message);
+    };
+    await createShop({ make }).connect(far);
+    const { call } = await launch({ upstream: { transport, fingerprint: 'a', label: 'shop', redact: String } });
+    const meta = { 'onceward/requestId': 1 };
+    await call('order', 'tea', meta);
+
+    expect(answerIn(await call('order', 'some tea', meta))).toMatchObject({ earlier: { status: 'succeeded' } });
+    expect(made).toEqual(['tea']);
   });
 
   test("is not an earlier one of the host's request, which goes on after a late call", async () => {

@@ -9,7 +9,6 @@ import { hasEnvelope } from './envelope';
 import { withAgainArgument } from './offers';
 import type { Parts } from './parts';
 import type { NoAnswer } from './peer';
-import { reachesModel } from './replies';
 import type { Tasks } from './tasks';
 
 interface Passed {
@@ -70,12 +69,13 @@ export class Forwarder {
     const { gate, host, requests, tasks } = this.parts;
     this.#endsOnTheirWay.add(id);
     const task = await gate.answerInTime(tasks.noteEnd(params), () => undefined, 0);
-    const isWanted = this.#endsOnTheirWay.delete(id);
+    const isCancelled = !this.#endsOnTheirWay.delete(id);
     const sent = host.post(response);
-    if (!task?.outcome || !isWanted || !reachesModel(response)) return;
+    if (!task?.outcome) return;
     // In the older revision, a status says that there is a result and does not give it.
     if (method === 'tasks/get' && !hasEnvelope(params) && task.outcome.status === 'succeeded') return;
-    requests.deliver(id, task.params.name, task.request, answerFor(task.outcome), sent);
+    const answer = answerFor(task.outcome);
+    requests.answer(id, task.request, { tool: task.params.name, answer, response, isCancelled, sent });
   }
 
   /** Learns from a result, and gives it as the host must get it. */

@@ -3,7 +3,7 @@ import { isError, reusableResult } from '../../../domain/mcp/answers';
 import { internalError, taskIdIn, textOf, type ServerResponse } from '../../../domain/mcp/responses';
 import type { TurnResult } from '../../answers/results';
 import { textBlock } from '../gate';
-import { changesIn, isWhole, TOO_DEEP } from '../transports/json';
+import { changesIn, TOO_DEEP } from '../transports/json';
 import { hasEnvelope } from './envelope';
 import { fromKept } from './kept';
 import type { Write, WriteCall } from './write';
@@ -44,14 +44,6 @@ export function replyFor({ params, listed }: WriteCall, given: TurnResult, write
   const wasError = heard !== undefined && answer.status !== 'succeeded';
   const asError = isError(answer) || wasError || listed?.outputSchema !== undefined;
   return { result: { ...complete, content: [textBlock(answer), ...words], isError: asError } };
-}
-
-/**
- * Whether a host that gets this can be taken to show it to its model. It keeps a task to itself until the end, and may drop
- * what is very large or deep: the official client closes its connection at 10 MB.
- */
-export function reachesModel(reply: ServerResponse): boolean {
-  return !('result' in reply) || (taskIdIn(reply.result) === undefined && isWhole(reply.result));
 }
 
 /** The usual advice for a call that is still running is not to repeat it, but here nothing else fetches its result. */

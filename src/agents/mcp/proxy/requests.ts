@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { RequestId } from '@modelcontextprotocol/client';
 import { Recent } from '../../../domain/mcp/recent';
 import { RequestTracker } from '../../../domain/mcp/requests';
+import { taskIdIn, type ServerResponse } from '../../../domain/mcp/responses';
 import { StandingErrors } from '../../../domain/mcp/standing-errors';
 import type { Status } from '../../../domain/operation/outcome';
 import type { Context } from '../../../engine/context';
@@ -9,6 +10,7 @@ import { retract } from '../../../ledger/turns/retract';
 import { operationsNamedIn, type Earlier, type OutcomeAnswer, type TurnResult } from '../../answers/results';
 import type { Turn, TurnOptions } from '../../turns/turn';
 import type { Gate, HostCall } from '../gate';
+import { isWhole } from '../transports/json';
 
 /** What the proxy needs of a client. */
 export interface LedgerClient {
@@ -25,11 +27,20 @@ export interface Request {
   told: ReadonlyMap<string, Status>;
 }
 
+interface Answering {
+  tool: string;
+  answer: TurnResult;
+  /** What the host gets for it. */
+  response: ServerResponse;
+  isCancelled: boolean;
+  /** Whether that was written out whole. */
+  sent: Promise<boolean>;
+}
+
 interface Delivery {
   conversationId: string;
   request: Request;
   shown: Pick<Earlier, 'operationId' | 'status' | 'otherEnvironment'>[];
-  /** Whether the answer was written out whole. */
   sent: Promise<boolean>;
   /** The answer, unless it was a refusal. */
   own?: Pick<OutcomeAnswer, 'operationId' | 'status' | 'effect' | 'message'>;
@@ -80,8 +91,8 @@ export class Requests {
     if (delivery) this.#reported = this.#reported.then(() => this.#retract(delivery)).catch(() => {});
   }
 
-  /** The answer is being written to the host. */
-  deliver(id: RequestId, tool: string, request: Request, answer: TurnResult, sent: Promise<boolean>): void {
+  /** The call is being answered. */
+  answer(id: RequestId, request: Request, { tool, answer, response, isCancelled, sent }: Answering): void {
     const { conversationId } = request.options;
     // Not the answer itself, whose result may be large.
     const named: Delivery['shown'] = operationsNamedIn(answer);
@@ -89,7 +100,9 @@ export class Requests {
     const { operationId, status, effect } = answer as OutcomeAnswer;
     const own = operationId === undefined ? undefined : { operationId, status, effect, message: '' };
     const delivery = { conversationId, request, shown, own, sent };
-    this.#tracker.deliver(id, delivery);
+    const result = 'result' in response ? response.result : {};
+    const reply = { isCancelled, isTask: taskIdIn(result) !== undefined, isOversized: !isWhole(result) };
+    if (!this.#tracker.answer(id, reply, delivery)) return;
     this.errors.noteDelivered({ tool, conversationId }, answer);
     // A late call may have begun a new turn for this request meanwhile.
     const open = this.#tracker.openIn(conversationId);

@@ -11,7 +11,7 @@ import { hasEnvelope, type CallParams } from './envelope';
 import { checkEnvironment } from './environment';
 import type { Parts } from './parts';
 import { applyReply, formFor, questionFor, type Question } from './questions';
-import { keptResult, reachesModel, replyFor } from './replies';
+import { keptResult, replyFor } from './replies';
 import type { Request } from './requests';
 import type { Tasks } from './tasks';
 import { Write, type WriteCall } from './write';
@@ -72,13 +72,13 @@ export class Writes {
       answer = await inTime(applyReply(question, response && 'result' in response && response.result, write, request));
     }
 
-    const reply = replyFor(call, answer, write);
-    requests.leave(message.id);
     this.#noteOwed(answer, signal.aborted);
     if (answer.status === 'succeeded' && !answer.repeat) onSuccess();
-    const sent = this.#respond(call, reply);
-    if (request && !signal.aborted && reachesModel(reply))
-      requests.deliver(message.id, params.name, request, answer, sent);
+    const response = replyFor(call, answer, write);
+    const answering = { tool: params.name, answer, response, isCancelled: signal.aborted };
+    const sent = this.#respond(call, response);
+    if (request) requests.answer(message.id, request, { ...answering, sent });
+    else requests.leave(message.id);
 
     const token = params._meta?.progressToken;
     if (token !== undefined) this.staleProgressTokens.add(token);
