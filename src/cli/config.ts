@@ -15,18 +15,16 @@ export interface ConfigOptions {
   temporal?: boolean;
 }
 
+export const HOOKS = ['onSettled', 'onNeedsPerson'] as const;
+
 const NAMES = ['onceward.config.ts', 'onceward.config.js', 'onceward.config.mjs'];
 const SHAPE = 'export default { actions: [...] }';
 
 // The compiler would turn a plain `import()` into `require`, which cannot load a module with top-level await.
 const importModule = new Function('url', 'return import(url)') as (url: string) => Promise<{ default?: unknown }>;
 
-export function configOption(): Option {
-  return new Option(
-    '-c, --config <file>',
-    'the file that exports { actions } (default: onceward.config.ts, .js or .mjs)',
-  );
-}
+export const configOption = (exports = 'actions'): Option =>
+  new Option('-c, --config <file>', `the file that exports { ${exports} } (default: onceward.config.ts, .js or .mjs)`);
 
 export const noTemporalOption = (): Option => new Option('--no-temporal', 'use PostgreSQL alone');
 
@@ -47,7 +45,7 @@ export async function readConfig({ config: file, temporal }: ConfigOptions): Pro
   return temporal === false ? { ...config, temporal } : config;
 }
 
-export async function loadConfig(file = requireConfigFile()): Promise<Config> {
+async function loadConfig(file: string): Promise<Config> {
   if (!existsSync(file)) throw new Error(`There is no file ${resolve(file)}. Check --config.`);
 
   // Registers tsx for the whole process. `tsImport` would give the config a second copy of this package, with error classes of its own.
@@ -66,6 +64,8 @@ export async function loadConfig(file = requireConfigFile()): Promise<Config> {
   if (config.tools !== undefined && (Object(config.tools) !== config.tools || Array.isArray(config.tools))) {
     throw new Error(`Invalid options in ${file}: tools: expected an object that has a rule for each tool's name.`);
   }
+  const notHook = HOOKS.find((hook) => config[hook] !== undefined && typeof config[hook] !== 'function');
+  if (notHook) throw new Error(`Invalid options in ${file}: ${notHook}: expected a function.`);
   // Here as well as in `createWorker`, because `dev` replaces some options and would hide a mistake in them.
   const { checkOptions } = await import('../client/settings');
   checkOptions(config, `options in ${file}`);

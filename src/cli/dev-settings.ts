@@ -3,9 +3,8 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { ClientOptions } from '../client/settings';
-import { DATA, type LocalSettings } from './local-servers';
+import { DATA, forgetOtherTemporal, type LocalSettings } from './local-servers';
 import { note } from './operate/terminal';
-import { forgetOtherTemporal } from './other-temporal';
 import { hasDatabase } from './required';
 
 export const DEV_SETTINGS = join(DATA, 'env');
@@ -22,7 +21,7 @@ export function saveDevSettings({ databaseUrl, temporal }: DevSettings, taskQueu
 }
 
 /** If no database is named and `onceward dev` has run in this folder, its servers are used. */
-export function orDevSettings(given: ClientOptions): ClientOptions {
+export function orDevSettings<Options extends ClientOptions>(given: Options): Options {
   if (hasDatabase(given) || !existsSync(DEV_SETTINGS)) return given;
   note(`Using the servers of \`onceward dev\`, from ${DEV_SETTINGS}.`);
   forgetOtherTemporal();

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Client } from '../client/client';
+import { startWorker } from './backend';
 import { configOption, findConfig, noTemporalOption, readConfig, type Config, type ConfigOptions } from './config';
 import { devPortOption, startDevService, type DevService } from './dev-service';
 import { DEV_SETTINGS, saveDevSettings, type DevSettings } from './dev-settings';
@@ -34,12 +35,10 @@ async function dev({ config: file = findConfig(), temporal, port }: ConfigOption
 
 /** Everything that `dev` runs on top of the local servers. Resolves once it has all stopped gracefully. */
 export async function runDev(config: Config, settings: DevSettings, { port, finale }: DevOptions): Promise<void> {
-  const { startBackend } = await import('./backend');
   const { resolveSettings } = await import('../client/settings');
   const { logger } = resolveSettings({ ...config, ...settings });
-  const { client, running, stop } = await startBackend({ ...config, ...settings, logger, migrate: true });
-  // A worker hears the same signal, and stops by itself once its requests in flight are recorded.
-  const signalled = stopRequested();
+  const { client, running, stop } = await startWorker({ ...config, ...settings, logger, migrate: true });
+  void stopRequested();
   let service: DevService | undefined;
   const start = async (): Promise<void> => {
     service = await startDevService({ client, actions: config.actions, logger, port });
@@ -47,7 +46,7 @@ export async function runDev(config: Config, settings: DevSettings, { port, fina
     if (finale) console.log(`\n${await finale(client, service)}`);
   };
   try {
-    await Promise.all([settings.temporal ? running : signalled, start()]);
+    await Promise.all([running, start()]);
   } finally {
     await Promise.all([stop(), service?.stop()]);
   }

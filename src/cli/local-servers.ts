@@ -5,7 +5,6 @@ import { isFree } from '../local/ports';
 import { startPostgres } from '../local/postgres';
 import type { Server } from '../local/process';
 import { startTemporal } from '../local/temporal';
-import { forgetOtherTemporal } from './other-temporal';
 
 export const DATA = '.onceward';
 
@@ -27,6 +26,14 @@ export async function withLocalServers(use: (settings: LocalSettings) => Promise
 export async function withLocalPostgres(use: (databaseUrl: string) => Promise<void>): Promise<void> {
   await prepare('PostgreSQL, with its data');
   await withServer('postgres', startPostgres, ({ url }) => use(url));
+}
+
+/**
+ * Keeps settings for another Temporal, such as Temporal Cloud's API key, away from the local one. That covers profiles
+ * too, because the config file is read only if a variable asks for it.
+ */
+export function forgetOtherTemporal(): void {
+  for (const name of Object.keys(process.env)) if (name.startsWith('TEMPORAL_')) delete process.env[name];
 }
 
 async function prepare(what: string): Promise<void> {

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { Option, type Command } from 'commander';
+import { startClient, startWorker } from './backend';
 import { configOption, noTemporalOption, readConfig, requireConfigFile, type ConfigOptions } from './config';
-import { requireClientSettings } from './required';
+import { requireServers } from './required';
 import { exitSoon, stopRequested } from './signals';
-import { addCallerOptions, callerOf, type CallerOptions } from './stdio-caller';
-import { takeStdout } from './stdout';
+import { addCallerOptions, callerOf, takeStdout, type CallerOptions } from './stdio';
 
 interface Options extends ConfigOptions, CallerOptions {
   approval?: 'chat';
@@ -26,13 +26,12 @@ export function addMcp(program: Command): void {
 async function serve(options: Options): Promise<void> {
   const protocol = takeStdout();
   const config = await readConfig({ ...options, config: options.config ?? requireConfigFile() });
-  await requireClientSettings(config);
+  await requireServers(config);
   const { serveStdio } = await import('@modelcontextprotocol/server/stdio');
   const { HostTransport } = await import('../agents/mcp/transports/stdio');
   const { readPlainJson } = await import('../agents/mcp/transports/json');
   const { createMcpServer } = await import('../agents/mcp/server');
-  const { startBackend, startClient } = await import('./backend');
-  const { client, running, stop } = await (options.worker ? startBackend(config) : startClient(config));
+  const { client, running, stop } = await (options.worker ? startWorker(config) : startClient(config));
 
   const serverOptions = { client, actions: config.actions, approval: options.approval, ...callerOf(options) };
   // A bad action or option must stop the command now, and not fail the host's first request.

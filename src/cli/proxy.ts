@@ -3,13 +3,13 @@ import type { Command } from 'commander';
 import type { Client } from '../client/client';
 import type { Settings } from '../client/settings';
 import { messageOf } from '../domain/errors';
-import { findConfig, readConfig, type Config } from './config';
+import { startClient, startWorker, type Backend } from './backend';
+import { configOption, findConfig, HOOKS, readConfig, type Config } from './config';
 import { orDevSettings } from './dev-settings';
 import { note } from './operate/terminal';
 import { hasTemporal, requireDatabase } from './required';
 import { exitSoon, stopRequested } from './signals';
-import { addCallerOptions, callerOf, type CallerOptions } from './stdio-caller';
-import { takeStdout } from './stdout';
+import { addCallerOptions, callerOf, takeStdout, type CallerOptions } from './stdio';
 
 interface Options extends CallerOptions {
   url?: string;
@@ -19,6 +19,9 @@ interface Options extends CallerOptions {
 
 /** How long the last records may take, once the server has stopped. */
 const CLOSE_TIMEOUT = 3000;
+
+/** How often a worker for hooks is tried again while the ledger is down. */
+const RECONNECT_EVERY = 30_000;
 
 export function addProxy(program: Command): void {
   const command = program
@@ -32,10 +35,7 @@ export function addProxy(program: Command): void {
       "the tools that are writes, with commas between, in place of the server's hints",
       readNames,
     )
-    .option(
-      '-c, --config <file>',
-      'the file that exports { tools } (default: onceward.config.ts, .js or .mjs, if any)',
-    );
+    .addOption(configOption('tools'));
   addCallerOptions(command)
     // An unknown option is most likely the server's, and Commander's message would quote its value.
     .configureOutput({ outputError: (text, write) => write(text.replace(/(unknown option '[^=']*)=.*'/, "$1'")) })
@@ -66,7 +66,7 @@ async function serve(command: string[], options: Options): Promise<void> {
 
   const host = new HostTransport(process.stdin, protocol);
   const upstream = url === undefined ? upstreamCommand(command, environment, settings.databaseUrl) : upstreamUrl(url);
-  const ledger = connectLazily(settings);
+  const ledger = connectLazily(settings, config);
   const proxy = new McpProxy({
     ...callerOf(options),
     host,
@@ -80,8 +80,6 @@ async function serve(command: string[], options: Options): Promise<void> {
     },
   });
 
-  // Connect now, so that a wrong DATABASE_URL is in the host's log before the first write.
-  ledger.connect().catch(() => {});
   void stopRequested().then(() => proxy.stop());
   try {
     await proxy.run();
@@ -100,18 +98,36 @@ async function settingsOf(config: Config): Promise<Settings> {
 }
 
 /** While the ledger is down, reads must still pass through the proxy. So a failed connection is tried again on each write. */
-function connectLazily(settings: Settings): { connect(): Promise<Client>; close(): Promise<void> } {
+function connectLazily(settings: Settings, config: Config): { connect(): Promise<Client>; close(): Promise<void> } {
+  // With Temporal, its workers call the hooks. The actions are left out, because a host may kill the proxy at any time.
+  const runsHooks = !settings.temporal && HOOKS.some((hook) => config[hook]);
+  const options = { ...config, ...settings, actions: [] };
+  let worker: Backend | undefined;
   let client: Promise<Client> | undefined;
+
   async function open(): Promise<Client> {
-    const { createClient } = await import('../client/client');
-    return createClient(settings).catch((error: unknown) => {
+    try {
+      // First, so that no write ends before its hook is subscribed. Its own client would close at a signal, too early.
+      if (runsHooks) worker ??= await startWorker(options);
+      return (await startClient(options)).client;
+    } catch (error) {
       client = undefined;
       settings.logger.warn({ error: messageOf(error) }, 'The ledger cannot be reached. No write is sent until it can');
       throw error;
-    });
+    }
   }
+
+  const connect = (): Promise<Client> => (client ??= open());
+  const tryToConnect = (): void => void connect().catch(() => {});
+  // Now, so that a wrong DATABASE_URL is in the host's log before the first write.
+  tryToConnect();
+  if (runsHooks) setInterval(tryToConnect, RECONNECT_EVERY).unref();
   return {
-    connect: () => (client ??= open()),
-    close: async () => client?.then((opened) => opened.close()).catch(() => {}),
+    connect,
+    async close() {
+      await client?.then((opened) => opened.close()).catch(() => {});
+      // A slow hook is not waited for. It is called again at the next start.
+      void worker?.stop().catch(() => {});
+    },
   };
 }

@@ -21,16 +21,12 @@ export function requireDatabase(config: ClientOptions = {}): void {
   if (!hasDatabase(config)) throw pleaseSet(DATABASE);
 }
 
-export async function requireBothServers(config: ClientOptions, adviceOnTemporal?: string): Promise<void> {
-  if (await hasTemporal(config)) return requireDatabase(config);
-  throw pleaseSet(hasDatabase(config) ? TEMPORAL : `${DATABASE} and ${TEMPORAL}`, adviceOnTemporal);
-}
-
 /**
- * For a command that can do with PostgreSQL alone. It must be told to: where Temporal is in use, going without it
- * would skip the check that finds a ledger that was restored from a backup.
+ * A command must be told to do with PostgreSQL alone: where Temporal is in use, going without it would skip the check
+ * that finds a ledger that was restored from a backup.
  */
-export async function requireClientSettings(config: ClientOptions): Promise<void> {
-  if (config.temporal === false) return requireDatabase(config);
-  return requireBothServers(config, ' If you run no Temporal, pass --no-temporal.');
+export async function requireServers(config: ClientOptions): Promise<void> {
+  if (config.temporal === false || (await hasTemporal(config))) return requireDatabase(config);
+  const missing = hasDatabase(config) ? TEMPORAL : `${DATABASE} and ${TEMPORAL}`;
+  throw pleaseSet(missing, ' If you run no Temporal, pass --no-temporal.');
 }

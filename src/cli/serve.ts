@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { DEFAULT_PORT, portOption, readHost } from './address-options';
+import { startClient, startWorker } from './backend';
 import { configOption, findConfig, noTemporalOption, readConfig, type ConfigOptions } from './config';
 import { serviceLogger } from './logger';
-import { requireClientSettings } from './required';
+import { requireServers } from './required';
 import { exitSoon, stopRequested } from './signals';
 
 interface Options extends ConfigOptions {
@@ -17,7 +18,7 @@ const DRAIN_TIME = 5000;
 export function addServe(program: Command): void {
   program
     .command('serve')
-    .description('serve the HTTP API, MCP and the console, with no worker; needs DATABASE_URL and TEMPORAL_ADDRESS')
+    .description('serve the HTTP API, MCP and the console; with --no-temporal, run a worker too')
     .addOption(configOption())
     .addOption(noTemporalOption())
     .addOption(portOption('the port; 0 picks a free one').default(DEFAULT_PORT))
@@ -27,13 +28,14 @@ export function addServe(program: Command): void {
 
 async function serve({ config: file = findConfig(), temporal, port, host }: Options): Promise<void> {
   const config = await readConfig({ config: file, temporal });
-  await requireClientSettings(config);
-  const { createClient } = await import('../client/client');
+  await requireServers(config);
   const { listen } = await import('../server/listen');
 
   const logger = await serviceLogger(config);
   if (file === undefined) logger.warn(`There is no config file in ${process.cwd()}, so no actions are served`);
-  const client = await createClient({ ...config, logger });
+  const worker = config.temporal === false ? await startWorker({ ...config, logger }) : undefined;
+  // Not the worker's own client, which closes at the signal, while requests still have time to end.
+  const { client } = await startClient({ ...config, logger });
   const listener = await listen({ client, actions: config.actions, logger, port, host });
   const stop = stopRequested();
   console.log(`Listening on ${listener.url}. The console is at ${listener.url}/console`);
@@ -41,6 +43,6 @@ async function serve({ config: file = findConfig(), temporal, port, host }: Opti
   await stop;
   const stopped = listener.stop();
   await Promise.race([stopped, sleep(DRAIN_TIME, undefined, { ref: false })]);
-  await Promise.all([client.close(), stopped]);
+  await Promise.all([client.close(), worker?.stop(), stopped]);
   exitSoon();
 }

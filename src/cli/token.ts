@@ -2,6 +2,7 @@ import { Option, type Command } from 'commander';
 import type { Client } from '../client/client';
 import type { Role } from '../ledger/tokens';
 import { OncewardError } from '../domain/errors';
+import { startClient } from './backend';
 import { readConfig, type ConfigOptions } from './config';
 import { operatorCommand, withClient, type Report } from './operate/command';
 import { note, table, time } from './operate/terminal';
@@ -30,10 +31,7 @@ export function addToken(program: Command): void {
 /** `token create` is often the first command that a new ledger sees, so unlike the operator's commands it migrates. */
 async function setUpLedger(given: ConfigOptions): Promise<void> {
   const options = await readConfig(given);
-  if (!hasDatabase(options)) return;
-  const { createClient } = await import('../client/client');
-  const client = await createClient(options);
-  await client.close();
+  if (hasDatabase(options)) await (await startClient(options)).stop();
 }
 
 async function create(client: Client, { name, role, tenant, allTenants }: CreateOptions): Promise<Report> {

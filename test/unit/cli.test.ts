@@ -45,6 +45,12 @@ test.each([
   ['a wrong path', ['dev', '--config', 'typo.ts'], {}, /There is no file .*typo.ts/],
   ['a syntax error', ['dev'], { 'onceward.config.ts': 'export default {' }, /Could not load .*config.ts:1:16/],
   ['a named export', ['dev'], { 'onceward.config.ts': 'export const actions = [];' }, /exports no actions/],
+  [
+    'a hook that is no function',
+    ['proxy', '--', 'server'],
+    { 'onceward.config.mjs': 'export default { onSettled: 1 }' },
+    /onSettled: expected a function/,
+  ],
   ['no database', ['migrate'], {}, /Set DATABASE_URL.*onceward dev.*\.onceward\/env/],
 ])('%s is one line that says what to do', async (_name, args, files, message) => {
   expect(await failure(args, files)).toMatch(message);

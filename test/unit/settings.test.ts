@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { createClient } from 'onceward';
 import { createTestEnvironment } from 'onceward/testing';
 import { createWorker } from 'onceward/worker';
-import { requireBothServers } from '../../src/cli/required';
+import { requireServers } from '../../src/cli/required';
 import { requireTemporal, resolveSettings } from '../../src/client/settings';
 import { runCommand, startCli } from '../support/command';
 
@@ -121,7 +121,7 @@ describe("Temporal's profiles", () => {
 
   test("a profile's address is enough for a production command", async () => {
     withEnv({ ...saveProfiles(PROFILES), TEMPORAL_PROFILE: 'prod' });
-    await requireBothServers({ databaseUrl: 'postgres://db' });
+    await requireServers({ databaseUrl: 'postgres://db' });
   });
 
   test('none is read unasked', () => {

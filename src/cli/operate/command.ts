@@ -2,9 +2,12 @@ import type { Command } from 'commander';
 import type { Client } from '../../client/client';
 import type { ErrorCode } from '../../domain/errors';
 import { visibleLine } from '../../domain/visible';
-import { noTemporalOption, type ConfigOptions } from '../config';
+import { startClient } from '../backend';
+import { noTemporalOption, readConfig, type ConfigOptions } from '../config';
+import { orDevSettings } from '../dev-settings';
+import { commandLogger } from '../logger';
+import { requireDatabase, requireServers } from '../required';
 import { exitSoon } from '../signals';
-import { connect } from './connect';
 import { errorLine } from './terminal';
 
 /** What a command has to say. */
@@ -39,7 +42,7 @@ export function withClient<Options>(
     const { json, config, temporal, ...options } = this.opts<ConfigOptions & { json?: boolean }>();
     let client: Client | undefined;
     try {
-      client = await connect({ config, temporal, needsTemporal });
+      client = await connect({ config, temporal }, needsTemporal);
       const report = await work(client, options as Options, this.processedArgs[0] as string);
       const lines = json ? JSON.stringify(report.json, null, 2).split('\n') : report.lines;
       if (lines.length > 0) console.log(lines.map(visibleLine).join('\n'));
@@ -53,4 +56,16 @@ export function withClient<Options>(
       if (config !== undefined) process.stdout.on('error', () => {}).write('', exitSoon);
     }
   };
+}
+
+/** Only commands that start or signal a workflow need Temporal. The others work while it is down. */
+async function connect(given: ConfigOptions, needsTemporal: boolean): Promise<Client> {
+  const options = orDevSettings(await readConfig(given));
+  if (needsTemporal) await requireServers(options);
+  else requireDatabase(options);
+  // The config's logger may write to standard output, where it would mix with the answer.
+  const logger = await commandLogger();
+  // An operator's machine sends to no provider unless the config asks for that. And it never migrates: a mistyped
+  // DATABASE_URL would get a new, empty ledger, which says that nothing needs anyone.
+  return (await startClient({ ...options, inline: options.inline ?? false, logger, migrate: false })).client;
 }

@@ -4,7 +4,7 @@ import type { Others } from '../../queries/related';
 import { operatorCommand, withClient, type Report } from './command';
 import { describeOperation, describeOutcome, listTable, timeline } from './describe';
 import { locate } from './locate';
-import { nextMoves, refusedMoves } from './moves';
+import { allowedCommands, refusedCommands } from './next-commands';
 import { time } from './terminal';
 
 export function addShow(program: Command): void {
@@ -31,7 +31,7 @@ async function show(client: Client, { tenant }: { tenant?: string }, id: string)
       ...timeline(events, evidence),
       ...describeOthers('on its target', related.target),
       ...describeOthers('in its conversation', related.conversation),
-      ...nextMoves(operation, explanation),
+      ...allowedCommands(operation, explanation),
     ],
   };
 }
@@ -55,5 +55,8 @@ async function explain(client: Client, { tenant }: { tenant?: string }, id: stri
   if (keyWindow && operation.status === 'unknown') {
     lines.push(`The key's window ${now < keyWindow.until ? 'ends' : 'ended'} at ${time(keyWindow.until)}.`);
   }
-  return { json: explanation, lines: [...lines, ...nextMoves(operation, explanation), ...refusedMoves(explanation)] };
+  return {
+    json: explanation,
+    lines: [...lines, ...allowedCommands(operation, explanation), ...refusedCommands(explanation)],
+  };
 }

@@ -16,9 +16,9 @@ const MEANINGS: Record<Decision, string> = {
 const OBJECT_REPORTS: OperationVerb[] = ['reportObject', 'confirm', 'reportFailure'];
 
 /** Each command that the operation allows now, to be filled in. */
-export function nextMoves({ operationId, status, attempts, flag }: Outcome, explanation: Explanation): string[] {
+export function allowedCommands({ operationId, status, attempts, flag }: Outcome, explanation: Explanation): string[] {
   const { refusedDecisions, flagNumber, basis } = explanation;
-  const allowed = explanation.allowed.filter((verb) => status === 'processing' || !OBJECT_REPORTS.includes(verb));
+  const allowed = explanation.allowed.filter((name) => status === 'processing' || !OBJECT_REPORTS.includes(name));
   if (allowed.length === 0) return [];
 
   const options: Partial<Record<OperationVerb, string>> = {
@@ -31,14 +31,14 @@ export function nextMoves({ operationId, status, attempts, flag }: Outcome, expl
     const refusal = refusedDecisions[decision];
     return [`    ${decision}`, refusal ? `Not now. ${refusal}` : MEANINGS[decision]];
   });
-  const moves = allowed.flatMap((verb) => [
-    `  onceward ${hyphenated(verb)} ${operationId}${options[verb] ?? ''} --based-on ${basis}`,
-    ...(verb === 'reconcile' ? table(decisions) : []),
+  const lines = allowed.flatMap((name) => [
+    `  onceward ${hyphenated(name)} ${operationId}${options[name] ?? ''} --based-on ${basis}`,
+    ...(name === 'reconcile' ? table(decisions) : []),
   ]);
-  return ['', flag ? 'Put things right at the provider first. Then you can:' : 'You can:', ...moves];
+  return ['', flag ? 'Put things right at the provider first. Then you can:' : 'You can:', ...lines];
 }
 
-export function refusedMoves({ refused }: Explanation): string[] {
-  const rows = Object.entries(refused).map(([verb, why]) => [`  ${hyphenated(verb)}`, why]);
+export function refusedCommands({ refused }: Explanation): string[] {
+  const rows = Object.entries(refused).map(([name, why]) => [`  ${hyphenated(name)}`, why]);
   return ['', 'These would record nothing:', ...table(rows)];
 }

@@ -1,4 +1,5 @@
 // What `mcp` and `proxy` share: each serves one MCP host over standard input and output, for one caller.
+import { Writable } from 'node:stream';
 import { Option, type Command } from 'commander';
 
 export interface CallerOptions {
@@ -17,4 +18,13 @@ export function addCallerOptions(command: Command): Command {
 /** The credential names the conversation. It holds nothing of this process or machine, so it survives a restart. */
 export function callerOf({ tenant, actor, wait }: CallerOptions): CallerOptions & { credential: string } {
   return { tenant, actor, wait, credential: `stdio:${actor ?? ''}` };
+}
+
+/** Reserves standard output for the stream that it returns. Other writes, such as an action's log, go to standard error. */
+export function takeStdout(): Writable {
+  const write = process.stdout.write.bind(process.stdout);
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+  // A host that has gone must not end the process while a request is in flight.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  return new Writable({ write: (chunk: Buffer, _encoding, done) => void write(chunk, done) });
 }

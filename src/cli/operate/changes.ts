@@ -17,21 +17,21 @@ const DEFAULTED = { tenant: '', by: ' (default: your user name)', source: ' (def
 /** Fields that only programs need, and so have no option. */
 const OMITTED: Record<string, string[]> = { retry: ['actor'], resume: ['since', 'force'], recheck: ['identifier'] };
 
-export function addVerbs(program: Command): void {
-  for (const verb of COMMANDS) {
-    const command = operatorCommand(program, hyphenated(verb.name), lowerFirst(verb.summary));
-    const layout = { arguments: verb.arguments, omitted: OMITTED[verb.name], defaulted: DEFAULTED };
-    addFields(command, verb.schema, layout);
-    if (verb.name === 'recheck') command.option('--all', 'every open operation');
+export function addChanges(program: Command): void {
+  for (const spec of COMMANDS) {
+    const command = operatorCommand(program, hyphenated(spec.name), lowerFirst(spec.summary));
+    const layout = { arguments: spec.arguments, omitted: OMITTED[spec.name], defaulted: DEFAULTED };
+    addFields(command, spec.schema, layout);
+    if (spec.name === 'recheck') command.option('--all', 'every open operation');
 
     const work = (client: Client, options: Request): Promise<Report> => {
-      const given = verb.arguments.map((name, at) => [name, command.processedArgs[at]] as [string, unknown]);
-      return give(client, verb, {
+      const given = spec.arguments.map((name, at) => [name, command.processedArgs[at]] as [string, unknown]);
+      return runChange(client, spec, {
         ...options,
         ...Object.fromEntries(given.filter(([, value]) => value !== undefined)),
       });
     };
-    command.action(withClient(work, { needsTemporal: verb.usesTemporal }));
+    command.action(withClient(work, { needsTemporal: spec.usesTemporal }));
   }
 }
 
@@ -45,22 +45,22 @@ function userName(isOptional: boolean): string | undefined {
   }
 }
 
-async function give(client: Client, verb: CommandSpec, { all, ...request }: Request): Promise<Report> {
+async function runChange(client: Client, spec: CommandSpec, { all, ...request }: Request): Promise<Report> {
   // A shell variable that is not set, or a slip of the finger, must not make a command wider than was meant.
   const isNarrowed = Object.keys(request).some((name) => name !== 'by');
-  if (verb.name === 'recheck' && !isNarrowed && !all) {
+  if (spec.name === 'recheck' && !isNarrowed && !all) {
     throw new OncewardError('invalid_input', 'Name an operation, a filter such as --action, or --all.');
   }
-  if (verb.name === 'prune' && /^\s*[\d.]+\s*$/.test(String(request.olderThan))) {
+  if (spec.name === 'prune' && /^\s*[\d.]+\s*$/.test(String(request.olderThan))) {
     throw new OncewardError('invalid_input', '--older-than needs a unit, as in 90d.');
   }
 
   // A report with a source is that source's word. `resume` names its author only in the log, which is not worth an error.
-  if ('by' in verb.schema.shape && request.source === undefined) request.by ??= userName(verb.name === 'resume');
-  if ('source' in verb.schema.shape) request.source ??= request.by;
+  if ('by' in spec.schema.shape && request.source === undefined) request.by ??= userName(spec.name === 'resume');
+  if ('source' in spec.schema.shape) request.source ??= request.by;
   if (request.operationId !== undefined) Object.assign(request, await locate(client, request.operationId, request));
 
-  const answer: Answer & { matched?: number } = await client.runCommand(verb, request);
+  const answer: Answer & { matched?: number } = await client.runCommand(spec, request);
   if (isNarrowed && answer.matched === 0 && answer.change === 'none')
     throw new OncewardError('not_found', answer.message);
   const details = await detailsOf(client, answer);
