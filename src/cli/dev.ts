@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { Client } from '../client/client';
+import { requirePeers } from '../workers/peers';
 import { startWorker } from './backend';
 import { configOption, findConfig, noTemporalOption, readConfig, type Config, type ConfigOptions } from './config';
 import { devPortOption, startDevService, type DevService } from './dev-service';
@@ -28,6 +29,7 @@ async function dev({ config: file = findConfig(), temporal, port }: ConfigOption
   if (config.temporal === false) {
     await withLocalPostgres((databaseUrl) => runDev(config, { databaseUrl, temporal: false }, { port }));
   } else {
+    requirePeers('onceward dev', 'testing');
     await withLocalServers((settings) => runDev(config, settings, { port }));
   }
   exitSoon();
