@@ -8,8 +8,8 @@ export const hasDatabase = (config: ClientOptions): boolean =>
   Boolean(config.databaseUrl || process.env.DATABASE_URL?.trim());
 
 export async function hasTemporal(config: ClientOptions): Promise<boolean> {
-  const { readProfile } = await import('../client/temporal/settings');
-  return Boolean((config.temporal && config.temporal.address) || readProfile().address);
+  const { configuredAddress } = await import('../client/temporal/settings');
+  return Boolean((config.temporal && config.temporal.address) || configuredAddress());
 }
 
 function pleaseSet(missing: string, advice = ''): Error {

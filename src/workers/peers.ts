@@ -1,19 +1,19 @@
 // Temporal's worker SDK is an optional peer, because it is most of an install and a wrapped tool needs none of it.
 // Bundlers let a package be missing only if its `require` is in a `try`, and follow only a name that is spelt out.
 /* eslint-disable @typescript-eslint/no-require-imports */
-import { createRequire } from 'node:module';
 import type * as ActivitySdk from '@temporalio/activity';
 import type * as ClientSdk from '@temporalio/client';
 import type * as WorkerSdk from '@temporalio/worker';
 import { OncewardError } from '../domain/errors';
 
-const PEERS = ['activity', 'testing', 'worker', 'workflow'] as const;
-type Peer = (typeof PEERS)[number];
+// The client is a dependency, but must be of the peers' version: the SDK does not load beside a second copy of itself.
+const PARTS = ['activity', 'client', 'testing', 'worker', 'workflow'] as const;
+type Part = (typeof PARTS)[number];
 
 /** The oldest release that is tested. The peers' own range is wider, so that no application fails to install. */
 export const OLDEST_SDK = '1.16.2';
 
-function versionOf(part: Peer | 'client'): string | undefined {
+function versionOf(part: Part): string | undefined {
   try {
     if (part === 'activity') return require('@temporalio/activity/package.json').version;
     if (part === 'testing') return require('@temporalio/testing/package.json').version;
@@ -33,14 +33,14 @@ export function sdkVersion(): string | undefined {
 }
 
 /** Throws the command to run, unless a worker's packages and any others named are installed at one version. */
-export function requirePeers(who: string, ...others: Peer[]): void {
+export function requirePeers(who: string, ...others: Part[]): void {
   const version = sdkVersion();
-  const needed: Peer[] = ['worker', 'workflow', 'activity', ...others];
-  const lacking = needed.find((peer) => versionOf(peer) !== version);
+  const needed: Part[] = ['worker', 'workflow', 'activity', 'client', ...others];
+  const lacking = needed.find((part) => versionOf(part) !== version);
   if (!lacking) return;
-  const command = `npm install ${PEERS.map((peer) => `@temporalio/${peer}@${version}`).join(' ')}`;
-  const found = versionOf(lacking) ?? 'none';
-  const message = `${who} needs @temporalio/${lacking} ${version}, and ${found} is installed. Run: ${command}`;
+  const command = `npm install ${PARTS.map((part) => `@temporalio/${part}@${version}`).join(' ')}`;
+  const found = versionOf(lacking) ? `is at ${versionOf(lacking)}` : 'is not installed';
+  const message = `${who} needs @temporalio/${lacking} ${version}, which ${found}. Run: ${command}`;
   throw new OncewardError('invalid_input', message);
 }
 
@@ -54,11 +54,7 @@ export function loadSdk(who = 'A worker with Temporal'): Sdk {
   if (loaded) return loaded;
   requirePeers(who);
   try {
-    // A client starts workflows eagerly only on a connection from its own copy of the SDK.
-    const { Client } =
-      versionOf('client') === versionOf('worker')
-        ? require('@temporalio/client')
-        : createRequire(require.resolve('@temporalio/worker'))('@temporalio/client');
+    const { Client } = require('@temporalio/client');
     loaded = { ...require('@temporalio/worker'), ...require('@temporalio/activity'), Client } as Sdk;
     return loaded;
   } catch (cause) {

@@ -52,22 +52,21 @@ export async function createTemporalWorker(
   connection: NativeConnection,
   activities: Activities,
 ): Promise<Worker> {
-  return loadSdk()
-    .Worker.create({
-      connection,
-      namespace: settings.temporal.namespace,
-      taskQueue: settings.taskQueue,
-      workflowBundle: await workflowBundle(),
-      activities,
-      maxConcurrentWorkflowTaskExecutions: WORKFLOW_TASK_SLOTS,
-      maxConcurrentLocalActivityExecutions: WORKFLOW_TASK_SLOTS,
-      // Attempts mostly wait on a provider, and a slow one must leave room for the others.
-      maxConcurrentActivityTaskExecutions: 1000,
-      // The default grows with the machine's memory, which operations that wait for days would fill.
-      maxCachedWorkflows: 500,
-      // A workflow waits this long for the worker that last ran it, which a deploy may have stopped. The default is 10 s.
-      stickyQueueScheduleToStartTimeout: '3s',
-      shutdownGraceTime: MAX_TIMEOUT,
-    })
-    .catch(unreachable(settings));
+  const { Worker } = loadSdk();
+  return Worker.create({
+    connection,
+    namespace: settings.temporal.namespace,
+    taskQueue: settings.taskQueue,
+    workflowBundle: await workflowBundle(),
+    activities,
+    maxConcurrentWorkflowTaskExecutions: WORKFLOW_TASK_SLOTS,
+    maxConcurrentLocalActivityExecutions: WORKFLOW_TASK_SLOTS,
+    // Attempts mostly wait on a provider, and a slow one must leave room for the others.
+    maxConcurrentActivityTaskExecutions: 1000,
+    // The default grows with the machine's memory, which operations that wait for days would fill.
+    maxCachedWorkflows: 500,
+    // A workflow waits this long for the worker that last ran it, which a deploy may have stopped. The default is 10 s.
+    stickyQueueScheduleToStartTimeout: '3s',
+    shutdownGraceTime: MAX_TIMEOUT,
+  }).catch(unreachable(settings));
 }

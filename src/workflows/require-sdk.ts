@@ -2,6 +2,7 @@
 try {
   require('@temporalio/workflow'); // eslint-disable-line @typescript-eslint/no-require-imports, no-restricted-globals
 } catch (cause) {
-  const command = 'npm install @temporalio/activity @temporalio/testing @temporalio/worker @temporalio/workflow';
+  const parts = ['activity', 'client', 'testing', 'worker', 'workflow'];
+  const command = `npm install ${parts.map((part) => `@temporalio/${part}`).join(' ')}`;
   throw new Error(`onceward/workflow needs @temporalio/workflow, which did not load. Run: ${command}`, { cause });
 }

@@ -202,11 +202,12 @@ describe.each(SOURCES)('installed alone from %s', (source) => {
 
 describe('without the peers', () => {
   const version = devDependencies['@temporalio/worker'];
-  const peers = ['activity', 'testing', 'worker', 'workflow'].map((name) => `@temporalio/${name}`);
+  const peers = ['activity', 'client', 'testing', 'worker', 'workflow'].map((name) => `@temporalio/${name}`);
   const COMMAND = `Run: npm install ${peers.map((name) => `${name}@${version}`).join(' ')}\n`;
 
   async function failureOf(command: string[]) {
-    const cwd = await projectIn(alone['npm pack'], 'commonjs', { 'onceward.config.js': 'module.exports = {};' });
+    const config = `module.exports = { actions: [require('onceward/testing').fakeAction({ url: '', contract: 'none' })] };`;
+    const cwd = await projectIn(alone['npm pack'], 'commonjs', { 'onceward.config.js': config });
     const { code, stderr } = await startCommand(command, { cwd, env: servers.env }).done;
     expect({ code, startedServers: existsSync(join(cwd, '.onceward')) }).toEqual({ code: 1, startedServers: false });
     return stderr;
@@ -271,9 +272,7 @@ describe("beside an application's own SDK of another version", () => {
     );
     provider.script(faults.dropReply());
     const env = { ...servers.env, ONCEWARD_TASK_QUEUE: target, PROVIDER: provider.url };
-    const { stdout, stderr } = await startCommand([process.execPath, 'app.js', target], { cwd, env }).done;
-    expect(stderr).not.toContain('did not answer');
-    const outcome = JSON.parse(stdout);
+    const outcome = JSON.parse(await runCommand([process.execPath, 'app.js', target], { cwd, env }));
     expect(outcome).toMatchObject({ status: 'succeeded', attempts: 2 });
     return servers.temporal.client.workflow.getHandle(outcome.operationId).fetchHistory();
   }
@@ -299,10 +298,13 @@ describe("beside an application's own SDK of another version", () => {
   );
 
   test(
-    'one that is added later runs an action, though the client is then of another version',
+    'one that is added later is kept, and the message brings the client to its version',
     async () => {
       const cwd = await folder();
       await install(cwd, [await tarball()], ['--save-exact', '@temporalio/worker@1.27.0']);
+      await installPeers(cwd);
+      expect(await copiesIn(cwd)).toEqual(ONE_OF_EACH);
+      expect(await readFile(join(cwd, 'package.json'), 'utf8')).not.toContain(devDependencies['@temporalio/worker']);
       await runIn(cwd);
     },
     INSTALL_TIMEOUT,

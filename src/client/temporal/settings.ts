@@ -42,8 +42,11 @@ export function connectionOptions({ namespace, ...options }: TemporalSettings): 
   return { ...options, metadata: { ...options.metadata, 'temporal-namespace': namespace } };
 }
 
+/** The address that the variables or the profile give. Envconfig's own types would need the worker's SDK. */
+export const configuredAddress = (): string | undefined => readProfile().address;
+
 /** Temporal's variables, on top of the profile that they name. */
-export function readProfile(): ClientConfigProfile {
+function readProfile(): ClientConfigProfile {
   const variables = readVariables();
   // Someone's default profile is often for Temporal Cloud. Read unasked, it would send that API key to whichever
   // server TEMPORAL_ADDRESS names, and move a program that names none off localhost.

@@ -4,9 +4,9 @@ import { z } from 'zod';
 import { defineAction, type Action } from '../../domain/action/definition';
 import { redact } from '../redact';
 import { perTenant, type Overrides, type PerTenant } from '../settings';
-import { mailbox, type Mailbox } from './mailbox';
+import { mailbox } from './mailbox';
 import { emailAction, type emailInput } from './message';
-import { deliver, secretsOf, serverAt, smtpUrl, type SmtpServer } from './smtp-session';
+import { deliver, secretsOf, serverAt, smtpUrl } from './smtp-session';
 
 const output = z.object({
   messageId: z.string(),
@@ -22,7 +22,7 @@ export interface SmtpEmailOptions extends Overrides<typeof emailInput> {
   from: PerTenant;
 }
 
-type SmtpAction = Action<typeof emailInput, z.output<typeof output>, { server: SmtpServer; sender: Mailbox }>;
+type SmtpAction = Action<typeof emailInput, z.output<typeof output>>;
 
 function caveatAbout(refused: string[]): string | undefined {
   if (refused.length === 0) return undefined;
@@ -38,7 +38,7 @@ function caveatAbout(refused: string[]): string | undefined {
 export function smtpEmail({ url, from, ...overrides }: SmtpEmailOptions): SmtpAction {
   const urlOf = perTenant('SMTP url', url, smtpUrl);
   const senderOf = perTenant('from', from, mailbox);
-  return defineAction({
+  const action = defineAction({
     ...emailAction,
     name: 'smtp_email',
     output,
@@ -58,4 +58,5 @@ export function smtpEmail({ url, from, ...overrides }: SmtpEmailOptions): SmtpAc
     },
     ...overrides,
   });
+  return action;
 }
