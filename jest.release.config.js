@@ -5,7 +5,7 @@ const servers = projects.find(({ displayName }) => displayName === 'servers');
 
 // These run again with `temporal: false`, on a worker that takes its steps from the ledger.
 const BOTH_WAYS = [
-  ...['approvals', 'at-most-once', 'commands', 'delivery', 'deploys', 'erasure', 'errored', 'late-results'],
+  ...['approvals', 'at-most-once', 'commands', 'delivery', 'deploys', 'errored', 'late-results'],
   ...['limits', 'not-sent-yet', 'stalls', 'telling', 'upkeep'],
 ];
 

@@ -9,7 +9,7 @@ import { z } from 'zod';
 import { defineAction, NoEffectError } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
 import { startTemporal } from '../../src/local/temporal';
-import { eventTypes, quickRetry, ref, request, sql, tenant, until, useFixtures } from '../support/core';
+import { eventTypes, hasTemporal, quickRetry, ref, request, sql, tenant, until, useFixtures } from '../support/core';
 import { ledgerWithClock } from '../support/ledger';
 import { useServers } from '../support/servers';
 
@@ -42,6 +42,7 @@ describe('identity', () => {
     });
     expect(await eventTypes(client, outcome)).toEqual(['claimed', 'attempt_started', 'attempt_succeeded']);
 
+    if (!hasTemporal) return;
     const handle = servers.temporal.client.workflow.getHandle(outcome.operationId);
     await handle.result();
     const { events } = await handle.fetchHistory();
@@ -323,7 +324,7 @@ describe('recovery', () => {
       needsOperator: false,
     });
     expect((await eventTypes(client, unknown)).filter((type) => type === 'confirmed')).toHaveLength(1);
-    await servers.temporal.client.workflow.getHandle(unknown.operationId).result();
+    if (hasTemporal) await servers.temporal.client.workflow.getHandle(unknown.operationId).result();
     expect((await client.list({ identifier: word.objectId })).operations.map((o) => o.operationId)).toContain(
       unknown.operationId,
     );

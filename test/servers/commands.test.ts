@@ -4,6 +4,7 @@ import { Command } from 'commander';
 import { createClient, type Client } from 'onceward';
 import type { Answer } from '../../src/commands/answer';
 import type { OperationVerb } from '../../src/domain/operation/allowed';
+import { NO_WORKER } from '../../src/domain/operation/causes';
 import { fakeAction, faults, startFakeProvider, type FakeProvider } from 'onceward/testing';
 import type { FakeActionOptions } from '../../src/testing/fake-action';
 import { addOperate } from '../../src/cli/operate';
@@ -141,14 +142,14 @@ describe.each(Object.entries(WAYS))('through the %s', (_way, give) => {
     });
     expect(await give('approve', approved)).toMatchObject({
       change: 'none',
-      message: 'Nothing was recorded. The approval by grace came first. It has not been sent yet.',
+      message: `Nothing was recorded. The approval by grace came first. It has not been sent yet. ${NO_WORKER}`,
     });
     const refusal = (truth: string) => ({
       refused: true,
       message: expect.stringMatching(RegExp(`^Nothing was recorded\\. .* ${truth}$`)),
     });
     expect(await give('approve', denied)).toEqual(refusal('It was denied, and did not happen.'));
-    expect(await give('deny', approved)).toEqual(refusal('It has not been sent yet.'));
+    expect(await give('deny', approved)).toEqual(refusal(`It has not been sent yet. ${NO_WORKER}`));
     expect(await give('deny', sent)).toEqual(refusal('It happened.'));
     expect(await give('recheck', sent)).toEqual(refusal('It happened.'));
     expect(await histories()).toEqual(before);

@@ -7,7 +7,7 @@ import type { FakeActionOptions } from '../../src/testing/fake-action';
 import { callTool, defineTool } from '../support/call-tool';
 import { applyMissedReports } from '../../src/engine/late';
 import { clientWithContext } from '../support/context';
-import { eventTypes, quickRetry, ref, request, sql, tenant, until, useFixtures } from '../support/core';
+import { eventTypes, hasTemporal, quickRetry, ref, request, sql, tenant, until, useFixtures } from '../support/core';
 import { ledgerWithClock, ownLedger } from '../support/ledger';
 import { useServers } from '../support/servers';
 
@@ -83,7 +83,7 @@ describe('on a worker', () => {
     expect([await fail('obj_1'), await confirm('obj_1')]).toMatchObject([{ change: 'repeated' }, { change: 'none' }]);
     await until(() => told.length === 2);
     expect(told).toEqual(['succeeded', 'failed']);
-    await servers.temporal.client.workflow.getHandle(outcome.operationId).result();
+    if (hasTemporal) await servers.temporal.client.workflow.getHandle(outcome.operationId).result();
 
     const { operationId } = await client.retry({ tenant, operationId: outcome.operationId });
     expect(await client.wait({ tenant, operationId })).toMatchObject({ status: 'processing', objectId: 'obj_2' });

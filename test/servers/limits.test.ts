@@ -6,7 +6,18 @@ import { NoEffectError, UncertainError, type Action, type Client, type Outcome }
 import { protect } from 'onceward/openai';
 import { fakeAction, faults } from 'onceward/testing';
 import type { FakeActionOptions } from '../../src/testing/fake-action';
-import { eventTypes, quickRetry, ref, request, sql, tenant, until, useFixtures, workflowEnd } from '../support/core';
+import {
+  eventTypes,
+  hasTemporal,
+  quickRetry,
+  ref,
+  request,
+  sql,
+  tenant,
+  until,
+  useFixtures,
+  workflowEnd,
+} from '../support/core';
 import { ledgerWithClock, ownLedger } from '../support/ledger';
 import { mostWithin, watchInFlight } from '../support/limits';
 import { useServers } from '../support/servers';
@@ -297,7 +308,7 @@ describe('with workers', () => {
     expect([inFlight.most, provider.requests.length, provider.count()]).toEqual([2, 9, 9]);
     // This provider shares its event loop with two workers, and may notice a request late.
     expect(mostWithin(provider, 700)).toBeLessThanOrEqual(3);
-    await Promise.all(outcomes.map((outcome) => workflowEnd(servers, outcome)));
+    if (hasTemporal) await Promise.all(outcomes.map((outcome) => workflowEnd(servers, outcome)));
   });
 
   test('a worker takes what callers left waiting: the oldest first, and tenants that share a limit in turn', async () => {
@@ -322,6 +333,6 @@ describe('with workers', () => {
       .slice(1)
       .map(({ operationId }) => left.findIndex((one) => one.operationId === operationId));
     expect(order).toEqual([0, 3, 1, 2]);
-    await Promise.all(left.map((outcome) => workflowOf(outcome).result()));
+    await Promise.all(left.map((outcome) => (hasTemporal ? workflowOf(outcome).result() : client.wait(ref(outcome)))));
   });
 });

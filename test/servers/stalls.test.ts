@@ -1,15 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UncertainError } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
-import { eventTypes, quickRetry, ref, request, until, useFixtures } from '../support/core';
+import { eventTypes, hasTemporal, quickRetry, ref, request, until, useFixtures } from '../support/core';
 import { ledgerWithClock } from '../support/ledger';
 import { useServers } from '../support/servers';
 
 const servers = useServers();
 const start = useFixtures(servers);
 
-const wake = ({ operationId }: { operationId: string }) =>
-  servers.temporal.client.workflow.getHandle(operationId).signal('reconcile');
+/** A worker with no Temporal goes by the ledger's clock, and needs no waking. */
+const wake = async ({ operationId }: { operationId: string }) =>
+  hasTemporal && servers.temporal.client.workflow.getHandle(operationId).signal('reconcile');
 
 test('an operation whose prerequisite has succeeded expires, though prepare never lets it reach the fence', async () => {
   const provider = await start.provider();
