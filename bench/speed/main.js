@@ -8,7 +8,7 @@ import { ledger } from './large-ledger.js';
 import { limits } from './limits.js';
 import { burst, stuck, waiting } from './pressure.js';
 import { proxy } from './proxy.js';
-import { inline, rates, repeats, witness } from './rates.js';
+import { inline, rates, repeats, workflows } from './rates.js';
 import { startup } from './startup.js';
 import { watching } from './watching.js';
 import { agents, operating } from './ways/index.js';
@@ -29,7 +29,7 @@ const sections = chosen({
   proxy,
   watching,
   rates,
-  witness,
+  workflows,
   repeats,
   cost,
   ledger,

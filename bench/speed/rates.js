@@ -108,7 +108,7 @@ export async function rates(stack) {
 }
 
 /** Inline with Temporal. The rounds are long enough for each call to queue behind the server's work on earlier ones. */
-export async function witness(stack) {
+export async function workflows(stack) {
   const field = {
     inline: await enterApart(stack, 'onceward', { inline: true }),
     released: await enter(stack, lastRelease(stack)),
