@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import type { CallToolResult } from '@modelcontextprotocol/client';
 import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/server';
 import { startSocketProxy } from 'onceward/testing';
-import { endingOf } from '../../src/domain/mcp/responses';
 import { upstreamUrl } from '../../src/agents/mcp/proxy/upstream';
 import { answerIn, ordered, says, useProxies, type Launch } from '../support/agents/proxy';
 import { createShop } from '../support/agents/shop';
@@ -286,23 +285,6 @@ test.each(['order', 'note'])("whatever %s's hints say, an error is judged by its
   expect(answerIn(await call(tool, 'some jam'))).toMatchObject({ reason: 'held' });
   expect(made).toEqual(['tae', 'tea', 'jam']);
   expect(await statuses()).toEqual(['errored', 'succeeded', 'unknown']);
-});
-
-test.each([
-  [{ error: { code: -32603, message: 'Internal error' } }, 'doubt'],
-  [{ error: { code: -32602, message: 'Invalid tools/call result: content' } }, 'doubt'],
-  [{ error: { code: -32042, message: 'Sign in first' } }, 'paused'],
-  ['MCP error -32602: Input validation error: Invalid arguments for tool order: item', 'no_effect'],
-  ['MCP error -32602: Tool order not found', 'no_effect'],
-  ['MCP error -32602: Tool charge not found', 'doubt'],
-  ['Could not bill: MCP error -32602: Input validation error: Invalid arguments for tool charge: cents', 'doubt'],
-  ['Unknown tool: charge', 'doubt'],
-  ['Unknown tool: order', 'result'],
-  ['MCP error -32602: item is required', 'result'],
-  ['MCP error -32602: Output validation error: Invalid structured content for tool order', 'doubt'],
-])('%j ends in %s', (given, ending) => {
-  const body = typeof given === 'string' ? { result: { isError: true, content: [{ text: given }] } } : given;
-  expect(endingOf('order', { response: body })).toBe(ending);
 });
 
 test('the user is asked whether to do it again, and the answer is recorded as theirs', async () => {

@@ -8,6 +8,7 @@ import { LONGEST_TIMER, duration, type Duration } from '../../domain/duration';
 import { invalid, parse } from '../../domain/errors';
 import { name } from '../../domain/fields';
 import { canonicalSubject } from '../../domain/subject';
+import { TIMED_OUT, within } from '../../engine/deadline';
 import { misnamed } from '../answers/refusals';
 import type { Refusal } from '../answers/results';
 import type { TurnOptions } from '../turns/turn';
@@ -94,11 +95,9 @@ export class Gate {
   }
 
   /** A host that times out tells its model to try again, so a call that hangs is answered before that. */
-  answerInTime<Answer>(running: Promise<Answer>, late: () => Answer, wait = this.wait): Promise<Answer> {
-    return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => resolve(late()), Math.min(wait + LEDGER_PATIENCE, LONGEST_TIMER));
-      void running.then(resolve, reject).finally(() => clearTimeout(timer));
-    });
+  async answerInTime<Answer>(running: Promise<Answer>, late: () => Answer, wait = this.wait): Promise<Answer> {
+    const answer = await within(Math.min(wait + LEDGER_PATIENCE, LONGEST_TIMER), () => running);
+    return answer === TIMED_OUT ? late() : answer;
   }
 }
 

@@ -1,5 +1,6 @@
 // How a write ends that the server runs as a task. The revision of 2025-11-25 gives its result by `tasks/result`, and the
 // extension for 2026-07-28 gives it in `tasks/get`.
+import type { Status } from '../operation/outcome';
 import { internalError, INVALID_PARAMS, type ServerResponse } from './responses';
 
 const ENDS: unknown[] = ['completed', 'failed', 'cancelled'];
@@ -8,6 +9,17 @@ const ENDS: unknown[] = ['completed', 'failed', 'cancelled'];
 export function mayShowEnd(method: string, response: ServerResponse): boolean {
   if (method === 'tasks/result') return true;
   return method === 'tasks/get' && ('error' in response || ENDS.includes(response.result.status));
+}
+
+/** Whether a host that is told of a task's end has had its outcome. In the older revision, a status gives no result. */
+export function givesOutcome(method: string, hasSession: boolean, status: Status): boolean {
+  return method === 'tasks/result' || !hasSession || status !== 'succeeded';
+}
+
+/** What an open task comes to when the proxy stops. It is lost with its server's process or session, and else goes on. */
+export function endAtStop(isRemote: boolean, hasSession: boolean): ServerResponse | undefined {
+  if (isRemote && !hasSession) return undefined;
+  return internalError('The proxy or the server stopped before the task had ended');
 }
 
 export function hasResultToFetch(state: ServerResponse): boolean {

@@ -66,6 +66,8 @@ export const knockOuts = [
     ['tasks', "status === 'cancelled'", 'false'], SERVER, DONE),
   knockOut("A failed task's result is an error",
     ['tasks', 'isError: true', 'isError: false'], SERVER, DONE),
+  knockOut("An older server's status does not deliver a task's result",
+    ['tasks', "status !== 'succeeded'", 'true'], SERVER, TWICE),
   knockOut('A result after a declined question is no success',
     ['responses', "(isDenied || decline === 'declined')", 'isDenied'], SERVER, DONE),
   knockOut('It is a failure only if it says that nothing was done',

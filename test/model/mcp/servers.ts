@@ -1,7 +1,7 @@
 // What servers do with a write and what they then say, with the real rules' verdict on each.
 import type { Watch } from '../../../src/domain/mcp/declines';
 import type { Heard, ServerResponse } from '../../../src/domain/mcp/responses';
-import { DONE, FREE, NOTHING, PAGED, type McpRules, type Property } from './rules';
+import { DONE, FREE, NOTHING, PAGED, TWICE, type McpRules, type Property } from './rules';
 
 /** `made` is what is true at the server. With `unsaid`, nothing was made but nothing shows that. */
 type Made = 'all' | 'some' | 'nothing' | 'unsaid';
@@ -84,6 +84,8 @@ export function* serverCases(rules: McpRules): Generator<[string, Property | fal
     const response = rules.endOfTask(state, fetched);
     yield [label(made, state, fetched), response ? brokenBy(rules, made, { response, isOfTask: true }) : false];
   }
+  const isDelivered = rules.givesOutcome('tasks/get', true, 'succeeded');
+  yield ['an older server says that a task is complete, and its model has no result', isDelivered && TWICE];
   for (const [made, replies, response] of QUESTIONS) {
     const [declines, watch] = [new rules.Declines(), {} as Watch];
     declines.watches.add(watch);

@@ -2,7 +2,7 @@ import type { JSONRPCMessage, JSONRPCRequest, JSONRPCResponse, RequestId } from 
 import type { Result, Tool } from '@modelcontextprotocol/client';
 import { complaintIn } from '../../../domain/ending/complaint';
 import { internalError } from '../../../domain/mcp/responses';
-import { mayShowEnd } from '../../../domain/mcp/tasks';
+import { givesOutcome, mayShowEnd } from '../../../domain/mcp/tasks';
 import { answerFor } from '../../answers/outcomes';
 import { isWhole } from '../transports/json';
 import { hasEnvelope } from './envelope';
@@ -71,9 +71,7 @@ export class Forwarder {
     const task = await gate.answerInTime(tasks.noteEnd(params), () => undefined, 0);
     const isCancelled = !this.#endsOnTheirWay.delete(id);
     const sent = host.post(response);
-    if (!task?.outcome) return;
-    // In the older revision, a status says that there is a result and does not give it.
-    if (method === 'tasks/get' && !hasEnvelope(params) && task.outcome.status === 'succeeded') return;
+    if (!task?.outcome || !givesOutcome(method, !hasEnvelope(params), task.outcome.status)) return;
     const answer = answerFor(task.outcome);
     requests.answer(id, task.request, { tool: task.params.name, answer, response, isCancelled, sent });
   }

@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { LATEST_PROTOCOL_VERSION, RELATED_TASK_META_KEY } from '@modelcontextprotocol/client';
 import type { JSONRPCMessage, JSONRPCRequest, RequestId, Transport } from '@modelcontextprotocol/client';
 import { messageOf } from '../../../domain/errors';
 import { Declines } from '../../../domain/mcp/declines';
 import { Background } from '../../../engine/background';
+import { within } from '../../../engine/deadline';
 import { Gate, type GateOptions } from '../gate';
 import { HttpTransport } from '../transports/http';
 import { Catalog, type Choice } from './catalog';
@@ -124,10 +124,7 @@ export class McpProxy {
   }
 
   async #waitFor(work: Promise<unknown>): Promise<void> {
-    await Promise.race([
-      work.catch(() => {}),
-      sleep(Math.max(this.#parts.gate.wait, STOP_PATIENCE), undefined, { ref: false }),
-    ]);
+    await within(Math.max(this.#parts.gate.wait, STOP_PATIENCE), () => work.catch(() => {}));
   }
 
   #fromHost(message: JSONRPCMessage): void {

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Result } from '@modelcontextprotocol/client';
 import type { Watch } from '../../../domain/mcp/declines';
 import { Recent } from '../../../domain/mcp/recent';
-import { internalError, resultOf, type ServerResponse } from '../../../domain/mcp/responses';
-import { endOfTask, hasResultToFetch } from '../../../domain/mcp/tasks';
+import { resultOf, type ServerResponse } from '../../../domain/mcp/responses';
+import { endAtStop, endOfTask, hasResultToFetch } from '../../../domain/mcp/tasks';
 import type { Outcome } from '../../../domain/operation/outcome';
 import { answerTo } from '../../../engine/attempts/send';
 import { intervene } from '../../../engine/intervene';
@@ -59,13 +59,10 @@ export class Tasks {
     return task;
   }
 
-  /** The proxy is ending. A task is lost with its server's process or session, and with no session it goes on. */
+  /** The proxy is ending. */
   async leave(isRemote: boolean): Promise<void> {
-    const ifOpen = internalError('The proxy or the server stopped before the task had ended');
-    const leaving = [...this.#open.values()].map((task) =>
-      this.#check(task, isRemote && hasEnvelope(task.params) ? undefined : ifOpen),
-    );
-    await Promise.all(leaving);
+    const open = [...this.#open.values()];
+    await Promise.all(open.map((task) => this.#check(task, endAtStop(isRemote, !hasEnvelope(task.params)))));
   }
 
   /** Finds the operation of a task that an earlier proxy began. */

@@ -2,8 +2,8 @@
 import type { ChildProcess, spawn as Spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
+import { within } from '../../../engine/deadline';
 import { readJson, writeJson } from './json';
 import { Lines, messageIn } from './lines';
 
@@ -116,8 +116,6 @@ export class CommandTransport implements Transport {
 
   async #awaitExit(): Promise<void> {
     const child = this.#child;
-    if (!child) return;
-    const closed = new Promise((resolve) => child.once('close', resolve));
-    await Promise.race([closed, sleep(EXIT_PATIENCE, undefined, { ref: false })]);
+    if (child) await within(EXIT_PATIENCE, () => new Promise((resolve) => child.once('close', resolve)));
   }
 }
