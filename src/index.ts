@@ -1,7 +1,6 @@
-export { isAnswer as isOncewardAnswer, type TurnResult } from './agents/answers/results';
+export { isAnswer as isOncewardAnswer, type Question, type TurnResult } from './agents/answers/results';
 export { protect, type Protected } from './agents/tools/functions';
 export type { ToolRule } from './agents/tools/rules';
-export type { Question } from './agents/turns/questions';
 export type { SavedTurn } from './agents/turns/saved-turn';
 export type { Turn } from './agents/turns/turn';
 export { createClient, type Client } from './client/client';

@@ -1,6 +1,8 @@
 import { Command, InvalidArgumentError } from 'commander';
 import * as admission from './admission/checks';
 import { knockOuts as admissionKnockOuts } from './admission/knock-outs';
+import * as pairs from './admission/pairs/checks';
+import { knockOuts as pairKnockOuts } from './admission/pairs/knock-outs';
 import { scenarios as admissionScenarios } from './admission/scenarios';
 import * as tools from './admission/tools/checks';
 import { knockOuts as toolKnockOuts } from './admission/tools/knock-outs';
@@ -56,6 +58,9 @@ console.log('\nAdmission of wrapped tools: exhaustive, within operations/faults'
 for (const scenario of toolScenarios)
   tally(scenario.name, scenario.deep, tools.explore(rules, scenario, scenario.deep));
 
+console.log('\nPairs of calls: every combination');
+for (const name of Object.keys(pairs.scenarios) as pairs.ScenarioName[]) tally(name, {}, pairs.explore(rules, name));
+
 console.log('\nHow a call ends: exhaustive, within requests');
 for (const scenario of ending.scenarios)
   tally(scenario.name, scenario.deep, ending.explore(rules, scenario, scenario.deep));
@@ -87,6 +92,7 @@ console.log('\nWith one rule knocked out');
 const trials = [
   ...admissionKnockOuts.map((knockOut) => ({ knockOut, run: () => admission.exploreWithout(knockOut) })),
   ...toolKnockOuts.map((knockOut) => ({ knockOut, run: () => tools.exploreWithout(knockOut) })),
+  ...pairKnockOuts.map((knockOut) => ({ knockOut, run: () => pairs.exploreWithout(knockOut) })),
   ...endingKnockOuts.map((knockOut) => ({ knockOut, run: () => ending.exploreWithout(knockOut) })),
   ...mcp.knockOuts.map((knockOut) => ({ knockOut, run: () => mcp.exploreWithout(knockOut) })),
   ...knockOuts.map((knockOut) => ({ knockOut, run: () => exploreWithout(knockOut) })),

@@ -19,6 +19,8 @@ const MODULES = [
   ...['admission/admit', 'admission/generations', 'admission/memory', 'admission/recognize'],
   ...['admission/apart', 'admission/identifiers', 'ending/judge', 'ending/request-log'],
   ...['mcp/requests', 'mcp/responses', 'mcp/tasks', 'mcp/declines', 'mcp/answers', 'mcp/servers'],
+  ...['admission/conversation', 'admission/deliveries', 'admission/requests', 'admission/settings'],
+  ...['ending/rules', 'ending/verdicts'],
 ];
 
 export type Rules = typeof import('../../src/domain/operation/apply') &
@@ -35,6 +37,12 @@ export type Rules = typeof import('../../src/domain/operation/apply') &
   typeof import('../../src/domain/admission/recognize') &
   typeof import('../../src/domain/admission/apart') &
   typeof import('../../src/domain/admission/identifiers') &
+  typeof import('../../src/domain/admission/conversation') &
+  typeof import('../../src/domain/admission/deliveries') &
+  typeof import('../../src/domain/admission/requests') &
+  typeof import('../../src/domain/admission/settings') &
+  typeof import('../../src/domain/ending/rules') &
+  typeof import('../../src/domain/ending/verdicts') &
   typeof import('../../src/domain/ending/judge') &
   typeof import('../../src/domain/ending/request-log');
 

@@ -1,13 +1,13 @@
-import { ownEnding, runTool, type ToolCall } from '../../src/agents/tools/protect';
+import { runTool } from '../../src/agents/tools/protect';
 import { defineTool, type ProtectedTool, type ToolRule } from '../../src/agents/tools/rules';
-import { ToolRun } from '../../src/agents/tools/run';
+import { ToolRun, type ToolCall } from '../../src/agents/tools/run';
 import type { Turn } from '../../src/agents/turns/turn';
 
 export { defineTool, type ToolCall, type ToolRule };
 
 /** A wrapped call, with the ledger's answer beside the tool's own ending, which is all that a framework would get. */
 export async function callTool<Output>(turn: Turn, tool: ProtectedTool, call: ToolCall<Output>) {
-  const run = new ToolRun(tool.rule, call);
-  const answer = await runTool(turn, tool, call, run);
-  return { ...(ownEnding(run, answer) ?? { kind: 'answered' as const }), answer };
+  const run = new ToolRun(tool, call);
+  const answer = await runTool(turn, run);
+  return { ...(run.ownEnding(answer) ?? { kind: 'answered' as const }), answer };
 }

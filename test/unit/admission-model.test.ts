@@ -1,5 +1,7 @@
 import * as actions from '../model/admission/checks';
 import { knockOuts as actionKnockOuts } from '../model/admission/knock-outs';
+import * as pairs from '../model/admission/pairs/checks';
+import { knockOuts as pairKnockOuts } from '../model/admission/pairs/knock-outs';
 import { scenarios as actionScenarios } from '../model/admission/scenarios';
 import * as tools from '../model/admission/tools/checks';
 import { knockOuts as toolKnockOuts } from '../model/admission/tools/knock-outs';
@@ -32,5 +34,15 @@ describe('wrapped tools', () => {
 
   test.each(toolKnockOuts)('the search notices the loss of a rule: $rule', (knockOut) => {
     expect(tools.exploreWithout(knockOut).violation?.property).toBe(knockOut.breaks);
+  });
+});
+
+describe('pairs of calls', () => {
+  test.each(Object.keys(pairs.scenarios) as pairs.ScenarioName[])('%s: every combination is safe', (name) => {
+    expect(pairs.explore(rules, name).violation).toBeUndefined();
+  });
+
+  test.each(pairKnockOuts)('the search notices the loss of a rule: $rule', (knockOut) => {
+    expect(pairs.exploreWithout(knockOut).violation?.property).toBe(knockOut.breaks);
   });
 });

@@ -32,7 +32,7 @@ class Chat {
     const { proxy, key } = this.settings;
     if (proxy) this.nextRequest();
     const { memory, request } = this;
-    notes.noteResponse(memory);
+    notes.noteCall(memory, true);
     const turn: TurnCall = {
       ...{ conversation: 'here', request, ask: false, queuedBehindFailure: false, untargeted: true },
       ...{ seen: memory.ends, own: memory.own, shown: memory.shown, looks: memory.looks },

@@ -1,11 +1,11 @@
 // The AI SDK's approval requests, in versions 6 and 7. The answers come back in messages that the user's client holds.
 import type { TurnResult } from '../answers/results';
 import type { Turn } from '../turns/turn';
-import type { Write } from '../turns/write';
+import type { CallOptions, Write } from '../turns/write';
 import { correctionOf, DENY } from '../turns/approvals';
 import type { Consent, UserAnswer } from '../turns/questions';
 
-export interface CallDetails {
+interface CallDetails {
   toolCallId?: string;
   messages?: unknown;
 }
@@ -17,7 +17,7 @@ export interface ApprovalHooks {
 }
 
 interface Deniable {
-  [DENY]?(input: unknown, details: CallDetails, reason: unknown): Promise<TurnResult | undefined>;
+  [DENY]?(input: unknown, options: CallOptions, reason: unknown): Promise<TurnResult | undefined>;
 }
 
 interface Message {
@@ -39,7 +39,7 @@ interface Part {
 /** What one tool needs to ask in the chat: hooks to add to it, and what its `execute` gives the turn. */
 export function askInChat(
   turn: Turn,
-  writeOf: (input: unknown, details: CallDetails) => Write | undefined,
+  writeOf: (input: unknown, options: CallOptions) => Write | undefined,
   own: ApprovalHooks = {},
 ): { hooks: ApprovalHooks & Deniable; consentFor(details: CallDetails): Consent } {
   const checks = new WeakMap<object, Map<string | undefined, Promise<boolean>>>();
@@ -49,7 +49,7 @@ export function askInChat(
   function isNeeded(input: unknown, details: CallDetails): Promise<boolean> {
     const step = Object(details.messages) as object;
     const ofStep = checks.get(step) ?? new Map();
-    const write = writeOf(input, details);
+    const write = writeOf(input, { toolCallId: details.toolCallId, history: details.messages });
     if (!write) return Promise.resolve(false);
     const check = ofStep.get(details.toolCallId) ?? turn.approvals.isNeeded(write);
     checks.set(step, ofStep.set(details.toolCallId, check));
@@ -70,8 +70,8 @@ export function askInChat(
       // The SDK checks an answer by asking again. On a no, version 6 would say "denied" of what an operator has approved.
       return true;
     },
-    async [DENY](input, details, reason) {
-      const write = writeOf(input, details);
+    async [DENY](input, options, reason) {
+      const write = writeOf(input, options);
       return write && turn.approvals.deny(write, reason);
     },
   };
@@ -104,7 +104,7 @@ export async function recordDenials<Messages extends Message[]>(
     if (approved) continue;
     const { toolCallId, toolName = '', input } = call;
     const tool: Deniable | undefined = tools[toolName];
-    const correction = correctionOf(await tool?.[DENY]?.(input, { toolCallId, messages }, reason));
+    const correction = correctionOf(await tool?.[DENY]?.(input, { toolCallId, history: messages }, reason));
     if (correction === undefined) continue;
     isCorrected = true;
     parts = parts.map((part) => {

@@ -1,6 +1,5 @@
 import { isAnswer } from '../answers/results';
-import { liveTurn } from '../turns/saved-turn';
-import type { Turn } from '../turns/turn';
+import { liveTurn, type Turn } from '../turns/turn';
 
 /** What `generateText` and `streamText` return, in versions 6 and 7. */
 interface Run {

@@ -1,15 +1,14 @@
 import type { z } from 'zod';
 import type { Action } from '../../domain/action/definition';
-import { askInChat, type CallDetails } from './approval';
+import { askInChat } from './approval';
 import type { Refusal, StatusReport, TurnResult, Withdrawal } from '../answers/results';
-import { liveTurn } from '../turns/saved-turn';
 import { toTools, unchecked } from '../tools/actions';
 import type { CANCEL_TOOL, STATUS_TOOL, ToolOptions, ToolResult, Unchecked } from '../tools/actions';
-import { writeOf, type CallOptions, type Turn } from '../turns/turn';
+import { liveTurn, writeOf, type Turn } from '../turns/turn';
 
 export { recordDenials } from './approval';
 export { finishTurn, finishWhenRead } from './delivery';
-export { protect, type Rules } from './protect';
+export { protect } from './protect';
 
 /** Spelt out, because the SDK's own type differs between its versions and between its two module formats. */
 export type AiTool<Input = unknown, Output = ToolResult> = {
@@ -52,19 +51,18 @@ export function oncewardTools(
   options: ToolOptions = {},
 ): Record<string, AiTool> {
   const tools = toTools(actions, options, liveTurn(turn)).map(({ name, description, parameters, action, run }) => {
-    const chat =
-      action && options.approval && askInChat(turn, (input, details) => writeOf(action, input, optionsOf(details)));
+    const chat = action && options.approval && askInChat(turn, (input, call) => writeOf(action, input, call));
     const tool: AiTool = {
       description,
       inputSchema: unchecked(parameters),
       // OpenAI's Responses API is strict unless told, and then has the model fill in every optional field.
       strict: false,
-      execute: (input, details) =>
-        run(turn, input, { ...optionsOf(details), signal: details.abortSignal, consent: chat?.consentFor(details) }),
+      execute(input, { toolCallId, messages, abortSignal: signal }) {
+        const consent = chat?.consentFor({ toolCallId, messages });
+        return run(turn, input, { toolCallId, history: messages, signal, consent });
+      },
     };
     return [name, { ...tool, ...chat?.hooks }];
   });
   return Object.fromEntries(tools);
 }
-
-const optionsOf = ({ toolCallId, messages }: CallDetails): CallOptions => ({ toolCallId, history: messages });

@@ -2,10 +2,10 @@ import { askInChat, type ApprovalHooks } from './approval';
 import { callTool, cannotRun, outputOf, writeToApprove, type Called } from '../tools/protect';
 import { Relay } from '../tools/relay';
 import { isAnswer } from '../answers/results';
-import { liveTurn } from '../turns/saved-turn';
 import { defineTools, type ProtectedTool, type Rule } from '../tools/rules';
 import { asksInChat, type ApprovalOptions } from '../tools/actions';
-import type { Turn } from '../turns/turn';
+import { liveTurn, type Turn } from '../turns/turn';
+import type { CallOptions, Write } from '../turns/write';
 
 /** The parts of a tool that are replaced. They are the same in versions 6 and 7. */
 interface SdkTool extends ApprovalHooks {
@@ -49,13 +49,8 @@ export function protect<Tools extends Record<string, object>>(
 function wrap(turn: Turn, write: ProtectedTool, name: string, tool: SdkTool, inChat: boolean): SdkTool {
   if (typeof tool?.execute !== 'function') throw cannotRun(name);
   const { execute, toModelOutput, outputSchema } = tool;
-  const chat = inChat
-    ? askInChat(
-        turn,
-        (input, { toolCallId, messages }) => writeToApprove(write, { input, toolCallId, history: messages }),
-        tool,
-      )
-    : undefined;
+  const toApprove = (input: unknown, options: CallOptions): Write | undefined => writeToApprove(write, input, options);
+  const chat = inChat ? askInChat(turn, toApprove, tool) : undefined;
 
   function call(input: unknown, options: ExecuteOptions, onValue?: (value: unknown) => void): Promise<Called<unknown>> {
     return callTool(turn, write, {

@@ -171,7 +171,6 @@ export const denialUnheard = (): Unanswered => ({
     'The user said no, but that could not be recorded. This may still run if another person approves it. Tell the user.',
 });
 
-/** A protected tool runs only behind the fence, so even without the ledger it is certain that this call did not run. */
 export const notRun = (why = 'its record cannot be reached'): Unanswered => ({
   ...unanswered(),
   message: `This call was not run, because ${why}. An earlier call of it may have happened. Tell the user, and do not repeat it or work around it.`,

@@ -42,6 +42,20 @@ export type OutcomeAnswer<Result = unknown> = Outcome<Result> & {
   earlier?: Earlier;
 };
 
+/** An operation that waits for the user's yes or no. */
+export interface Question {
+  operationId: string;
+  action: string;
+  /** The call that the framework asks about. */
+  toolCallId?: string;
+  /** Exactly what a yes sends. */
+  payload: unknown;
+  /** With `onExtra: 'ask'`: the operation that this one would be a second of. */
+  earlier?: Earlier;
+  /** All of that in plain text, for the user. */
+  message: string;
+}
+
 /** What the status tool answers. `operations` is missing if the ledger did not answer. */
 export interface StatusReport {
   operations?: (OutcomeAnswer & { action: string })[];

@@ -4,7 +4,7 @@ import { loopTools, type LoopOptions, type LoopTools, type ReadOnlyTool } from '
 import type { Turn } from '../turns/turn';
 
 export { readOnlyTool, type LoopTools, type ReadOnlyTool } from '../tools/loop';
-export { protect, type FunctionCall, type Protected, type Rules } from '../tools/functions';
+export { protect } from '../tools/functions';
 
 /** Spread into a request to ask for one call per response. It replaces nothing: the model can still ask again. */
 export const oneCallAtATime = { tool_choice: { type: 'auto', disable_parallel_tool_use: true } } as const;

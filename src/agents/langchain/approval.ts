@@ -2,7 +2,8 @@
 import { z } from 'zod';
 import { OncewardError } from '../../domain/errors';
 import type { Turn } from '../turns/turn';
-import type { Consent, Question, UserAnswer } from '../turns/questions';
+import type { Question } from '../answers/results';
+import type { Consent, UserAnswer } from '../turns/questions';
 
 interface LangGraph {
   interrupt(question: Question): unknown;

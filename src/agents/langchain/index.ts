@@ -2,13 +2,13 @@ import { tool, type StructuredToolInterface, type ToolRuntime } from '@langchain
 import type { StructuredToolInterface as EsmTool } from '@langchain/core/tools' with { 'resolution-mode': 'import' };
 import type { Action } from '../../domain/action/definition';
 import { askInChat } from './approval';
+import type { TurnSource } from './protect';
 import type { Consent } from '../turns/questions';
-import { turnFinder } from '../turns/saved-turn';
 import { toTools, type ToolOptions, type ToolResult } from '../tools/actions';
-import type { Turn } from '../turns/turn';
-import { thrownBehind } from '../turns/write';
+import { turnFinder, type Turn } from '../turns/turn';
+import { thrownBehind } from '../turns/refuse';
 
-export { protect, type Rules } from './protect';
+export { protect } from './protect';
 
 /** LangChain declares its types once for each module format. At run time either copy accepts the other's tools. */
 export type LangChainTool = StructuredToolInterface & EsmTool;
@@ -21,7 +21,7 @@ export type LangChainTool = StructuredToolInterface & EsmTool;
  * const agent = createAgent({ model, tools: oncewardTools(turn, [refund]) });
  */
 export function oncewardTools<Context = unknown>(
-  turn: Turn | ((runtime: ToolRuntime<unknown, Context>) => Turn),
+  turn: TurnSource<Context>,
   actions: readonly Action[],
   options: ToolOptions = {},
 ): LangChainTool[] {

@@ -3,10 +3,9 @@ import type { Ending } from '../../domain/ending/evidence';
 import { askInChat } from './approval';
 import type { Consent } from '../turns/questions';
 import { callTool, cannotRun, outputOf, type Called } from '../tools/protect';
-import { turnFinder } from '../turns/saved-turn';
 import { defineTools, type ProtectedTool, type Rule } from '../tools/rules';
 import { asksInChat, type ApprovalOptions } from '../tools/actions';
-import type { Turn } from '../turns/turn';
+import { turnFinder, type Turn } from '../turns/turn';
 import { commandAgain, keepable, KeptCommand, original } from './commands';
 
 /** The turn, or for a graph that outlives one request, a function that takes it from the run's context. */

@@ -2,9 +2,8 @@ import type { FunctionTool, RunContext } from '@openai/agents';
 import type { Action } from '../../domain/action/definition';
 import { askInChat } from './approval';
 import { pastGuardrails, watchGuardrails } from './guardrails';
-import { turnFinder } from '../turns/saved-turn';
 import { toTools, type ToolOptions } from '../tools/actions';
-import { writeOf, type Turn } from '../turns/turn';
+import { turnFinder, writeOf, type Turn } from '../turns/turn';
 
 export { recordDenials } from './approval';
 export { protect } from './protect';

@@ -3,10 +3,9 @@ import type { Ending } from '../../domain/ending/evidence';
 import { askInChat, nameOf } from './approval';
 import { callTool, cannotRun, outputOf, writeToApprove } from '../tools/protect';
 import { isAnswer } from '../answers/results';
-import { turnFinder } from '../turns/saved-turn';
 import { defineTools, type ProtectedTool, type Rule } from '../tools/rules';
 import { asksInChat, type ApprovalOptions } from '../tools/actions';
-import type { Turn } from '../turns/turn';
+import { turnFinder, type Turn } from '../turns/turn';
 import type { Write } from '../turns/write';
 import { CaughtError, throwIfCaught } from './errors';
 import { pastGuardrails, watchGuardrails } from './guardrails';
@@ -54,7 +53,7 @@ function wrap<Context>(
   async function writeOf(text: string, toolCallId?: string): Promise<Write | undefined> {
     const parsed = await parseInput(tool, text);
     if (parsed && !parsed.success) return undefined;
-    return writeToApprove(write, { input: parsed ? parsed.value : readJson(text), toolCallId });
+    return writeToApprove(write, parsed ? parsed.value : readJson(text), { toolCallId });
   }
   const chat = inChat ? askInChat({ name: nameOf(tool), turnOf, writeOf, ownNeed: needsApproval }) : undefined;
 

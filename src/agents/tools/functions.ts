@@ -1,9 +1,9 @@
 import { OncewardError } from '../../domain/errors';
-import { callTool, type ToolCall } from './protect';
+import { callTool } from './protect';
+import type { ToolCall } from './run';
 import type { TurnResult } from '../answers/results';
-import { liveTurn } from '../turns/saved-turn';
 import { defineTools, type Rule } from './rules';
-import type { Turn } from '../turns/turn';
+import { liveTurn, type Turn } from '../turns/turn';
 import { withGenerators, type Judged } from './generators';
 
 /** What your loop knows of a call. The function gets it too, as its second argument. */

@@ -3,10 +3,9 @@ import type { Action } from '../../domain/action/definition';
 import { invalid, messageOf, OncewardError, parse } from '../../domain/errors';
 import { readArguments } from '../turns/arguments';
 import { cutOff, noSuchTool, unreadable } from '../answers/refusals';
-import { liveTurn } from '../turns/saved-turn';
 import { InputSchema } from '../turns/schema';
 import { CANCEL_TOOL, toTools, type Tool, type ToolOptions } from './actions';
-import type { Turn } from '../turns/turn';
+import { liveTurn, type Turn } from '../turns/turn';
 
 /** A tool that changes nothing. It runs beside the turn's writes, and leaves no record. */
 export interface ReadOnlyTool<Schema extends z.ZodType = z.ZodType> {

@@ -1,24 +1,23 @@
-import { admitCall, type AdmitOptions } from '../../engine/admission/accept';
+import { admitCall } from '../../engine/admission/accept';
+import { freeze } from '../../engine/admission/call';
+import { find, type Context } from '../../engine/context';
 import { askToSend, findUsed, reportAttempt, tokenOf, useFor } from '../../engine/remote';
 import type { AttemptRef, Permit, Report } from '../../engine/remote';
-import { freeze, type Origin } from '../../engine/admission/call';
-import { find, type Context } from '../../engine/context';
-import { noteRequest, type Caller } from '../../engine/admission/request';
-import { emptyMemory } from '../../domain/admission/memory';
-import type { Match } from '../../domain/admission/situation';
 import { OncewardError } from '../../domain/errors';
 import { isClosed } from '../../domain/operation/outcome';
-import type { Admitted } from '../../ledger/admission/admit';
 import { outcomeOf, type OperationRow } from '../../ledger/operations/read';
-import { describeEarlier, disclose, stateOf } from '../turns/disclose';
-import { recallInto } from '../turns/history';
-import { blocked, offer, skipped, TAKE } from '../answers/refusals';
-import type { OutcomeAnswer, TurnResult } from '../answers/results';
 import { answerFor } from '../answers/outcomes';
+import { skipped, TAKE } from '../answers/refusals';
+import type { OutcomeAnswer, TurnResult } from '../answers/results';
+import { disclose } from '../turns/disclose';
+import { refuse } from '../turns/refuse';
+import { TurnState, type TurnOptions } from '../turns/turn-state';
+import { admitWrite } from '../turns/write';
 import { defineTool, type ToolRule } from './rules';
 
 /** A call of a tool whose code is in another program. It has either a key or a turn. */
-export interface RemoteCall extends Origin, Caller, AttemptRef, Pick<ToolRule, 'contract' | 'timeout'> {
+export interface RemoteCall
+  extends Omit<TurnOptions, 'conversationId' | 'requestId'>, AttemptRef, Pick<ToolRule, 'contract' | 'timeout'> {
   action: string;
   input?: unknown;
   target?: string;
@@ -47,70 +46,37 @@ export class RemoteCalls {
     const asked = [token, name, frozen.argumentsHash, target, key, turn?.conversationId, turn?.requestId];
     const id = { token, fingerprint: context.ledger.identity.content(asked) };
 
+    const state = turn && new TurnState(context, { ...call, ...turn });
+    function doNotSend(row: OperationRow, isRepeat: boolean): Permission {
+      const shown = state ? disclose(row, state.position.conversation, true) : row;
+      return { send: false, ...answerFor(outcomeOf(shown, isRepeat)) };
+    }
+
     // A copy of a request is not admitted again, because the first may have ended in a way that holds nothing.
     let operationId = await findUsed(context, id);
     let isNew = false;
     if (operationId === undefined) {
-      const admitted = await admitCall(context, frozen, await this.#wayOf(call));
-      if (admitted.kind !== 'new' && admitted.kind !== 'repeat') {
-        return { send: false, ...(await this.#refuse(call, admitted)) };
-      }
+      state?.recall(turn?.history);
+      const admitted = await (state
+        ? admitWrite(state, frozen, { again: turn?.again })
+        : admitCall(context, frozen, { key }));
+      if (admitted.kind === 'skipped') return { send: false, ...skipped() };
       const { operation } = admitted;
-      if (isClosed(operation.summary)) return { send: false, ...this.#tell(call, operation, true) };
+      if (admitted.kind !== 'new' && admitted.kind !== 'repeat') {
+        if (state) return { send: false, ...(await refuse(state, admitted, TAKE.byField)) };
+        const message = `This key already names ${operation.id}, with other arguments. Do not send this call.`;
+        throw new OncewardError('conflict', message, { operationId: operation.id });
+      }
+      if (isClosed(operation.summary)) return doNotSend(operation, true);
       operationId = await useFor(context, id, operation.id, admitted.kind === 'new');
       isNew = admitted.kind === 'new' && operationId === operation.id;
     }
 
     const permit = await askToSend(context, { operationId, action, token, isNew });
-    if (permit) return { send: true, ...permit };
-    return { send: false, ...this.#tell(call, await find(context, { tenant, operationId }), !isNew) };
+    return permit ? { send: true, ...permit } : doNotSend(await find(context, { tenant, operationId }), !isNew);
   }
 
   async report(report: Report): Promise<OutcomeAnswer> {
     return answerFor(outcomeOf(await reportAttempt(this.#context, report)));
-  }
-
-  async #wayOf(call: RemoteCall): Promise<AdmitOptions> {
-    const { tenant, key, turn, isForAnyone } = call;
-    if (!turn) return { key };
-    const { identity } = this.#context.ledger;
-    const position = {
-      conversation: this.#conversationOf(tenant, turn),
-      request: identity.name('request', tenant, turn.requestId),
-      began: performance.now(),
-    };
-    position.request = (await noteRequest(this.#context, call, position)).request;
-
-    const memory = emptyMemory();
-    recallInto(memory, turn.history, identity);
-    const known = { seen: memory.ends, answeredCalls: memory.answeredCalls, shown: memory.shown, again: turn.again };
-    return { turn: { ...position, ...known, ask: false, queuedBehindFailure: false }, isForAnyone };
-  }
-
-  async #refuse(call: RemoteCall, admitted: Admitted): Promise<TurnResult> {
-    if (admitted.kind === 'skipped') return skipped();
-    const { operation } = admitted;
-    if (!call.turn) {
-      const message = `This key already names ${operation.id}, with other arguments. Do not send this call.`;
-      throw new OncewardError('conflict', message, { operationId: operation.id });
-    }
-
-    const conversation = this.#conversationOf(call.tenant, call.turn);
-    const earlier = await describeEarlier(this.#context, operation, conversation);
-    if (admitted.kind === 'offer') {
-      const ago = this.#context.ledger.clock.now() - operation.createdAt;
-      return offer(earlier, { ago, again: admitted.again, take: TAKE.byField });
-    }
-    const { kind, others, untilShown } = admitted as Match<OperationRow>;
-    return blocked(kind as 'conflict' | 'held', earlier, { others: others?.map(stateOf), untilShown });
-  }
-
-  #tell(call: RemoteCall, row: OperationRow, repeat: boolean): OutcomeAnswer {
-    const shown = call.turn ? disclose(row, this.#conversationOf(call.tenant, call.turn), true) : row;
-    return answerFor(outcomeOf(shown, repeat));
-  }
-
-  #conversationOf(tenant: string, { conversationId }: { conversationId: string }): string {
-    return this.#context.ledger.identity.name('conversation', tenant, conversationId);
   }
 }

@@ -2,8 +2,8 @@
 import { z } from 'zod';
 import { defineCallerOnly, type Action, type ActionDefinition } from '../../domain/action/definition';
 import type { OutgoingRequest } from '../../domain/ending/request';
+import { isStrict, saysYes } from '../../domain/ending/rules';
 import { OncewardError, parse } from '../../domain/errors';
-import type { Judging } from './run';
 
 /* eslint-disable @typescript-eslint/no-explicit-any -- a rule for an untyped tool reads whatever fields it has */
 
@@ -37,7 +37,7 @@ export type Rule<Input = any, Output = any> = 'read' | ToolRule<Input, Output>;
 /* eslint-enable @typescript-eslint/no-explicit-any */
 
 export interface ProtectedTool {
-  rule: ToolRule & Judging;
+  rule: ToolRule & { isStrict: boolean };
   /** The tool as an action. Each call completes it, with the code to run and the input as the tool sees it. */
   action: Action;
 }
@@ -95,16 +95,9 @@ export function defineTool(name: string, rule: ToolRule = {}): ProtectedTool {
   // With no `target` the whole tool is the target, and the identifiers in each input tell its calls apart.
   const identity = target ? { target, perRequest } : { target: () => name, perRequest: perRequest ?? PER_REQUEST };
   const action = defineCallerOnly({ ...fields, ...identity, name, contract: contract ?? 'none' });
-  const isStrict = [target, contract, rule.key, rule.lookup].some((given) => given !== undefined);
-  return { rule: { ...rule, isStrict }, action: { ...action, harmless, untargeted: !target } };
+  return { rule: { ...rule, isStrict: isStrict(rule) }, action: { ...action, harmless, untargeted: !target } };
 }
 
-/** A rule that throws, or gives anything but `true`, has not shown that the call only reads. */
 export function onlyReads({ read }: ToolRule, input: unknown, onThrow?: () => void): boolean {
-  try {
-    return read?.(input) === true;
-  } catch {
-    onThrow?.();
-    return false;
-  }
+  return saysYes(() => read?.(input), onThrow);
 }

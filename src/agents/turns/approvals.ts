@@ -12,8 +12,6 @@ import { questionAbout, recordAnswer } from './questions';
 /** Where a tool with `approval: 'chat'` keeps what records a no. A copy made by spreading has it too. */
 export const DENY = Symbol.for('onceward.deny');
 
-const AT_ONCE = { queuedBehindFailure: false };
-
 /** A turn's side of approvals that a framework settles outside the call itself. */
 export class Approvals {
   readonly #state: TurnState;
@@ -46,7 +44,7 @@ export class Approvals {
   async deny(write: Write, reason?: unknown): Promise<TurnResult | undefined> {
     const state = this.#state;
     try {
-      const admitted = await admitWrite(state, freezeWrite(state, write).call, AT_ONCE, { claimIf: () => false });
+      const admitted = await admitWrite(state, freezeWrite(state, write), { claimIf: () => false });
       if (admitted.kind !== 'repeat' || admitted.operation.conversation !== state.position.conversation)
         return undefined;
       const outcome = outcomeOf(await recordAnswer(state, admitted.operation, { approved: false, reason }));
@@ -63,9 +61,9 @@ export class Approvals {
     const { action, toolCallId } = write;
     if (!action.needsApproval && !state.position.ask) return false;
     const claimIf = (needsApproval: boolean): boolean => needsApproval;
-    const { call } = freezeWrite(state, write);
+    const call = freezeWrite(state, write);
     // An offer that is taken here only becomes a question.
-    const admitted = await admitWrite(state, call, { ...AT_ONCE, again: state.memory.offer }, { claimIf });
+    const admitted = await admitWrite(state, call, { again: state.memory.offer, claimIf });
     if (admitted.kind !== 'new' && admitted.kind !== 'repeat') return false;
     if (admitted.kind === 'new')
       await runUntilRest(state.context, admitted.operation, { wait: 0, action, isNew: true });

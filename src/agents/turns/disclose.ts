@@ -1,15 +1,13 @@
 import type { Context } from '../../engine/context';
 import { upToDate } from '../../engine/run';
+import { showsContent } from '../../domain/admission/conversation';
 import { outcomeOf, type OperationRow } from '../../ledger/operations/read';
 import { readFull } from '../../ledger/operations/requests';
 import type { Earlier } from '../answers/results';
 
-/**
- * What a model may be shown of an operation. Another conversation's operation shows its state and never its content.
- * An operation that the application made outside any conversation is shown whole only to a call with the same arguments.
- */
+/** What a model may be shown of an operation. */
 export function disclose(row: OperationRow, conversation: string, sameArguments: boolean): OperationRow {
-  if (row.conversation === conversation || (row.conversation === null && sameArguments)) return row;
+  if (showsContent(row, conversation, sameArguments)) return row;
   const { status, attempts, needsOperator, cause, backoff, callerOnly } = row.summary;
   return { ...row, summary: { status, attempts, needsOperator, cause, backoff, callerOnly }, details: null };
 }

@@ -1,31 +1,16 @@
 // What the user is asked in the chat, and how their answer is recorded. Every framework's flow ends here.
 import { find } from '../../engine/context';
-import { intervene } from '../../engine/intervene';
+import { awaitsUser } from '../../domain/admission/conversation';
 import { OncewardError } from '../../domain/errors';
-import type { Decision } from '../../domain/operation/events';
+import { isClosed } from '../../domain/operation/outcome';
 import { visibleLine } from '../../domain/visible';
 import { readHistory } from '../../ledger/operations/history';
 import type { OperationRow } from '../../ledger/operations/read';
 import { readFull } from '../../ledger/operations/requests';
-import { signAsUser } from './author';
-import type { Earlier } from '../answers/results';
+import type { Question } from '../answers/results';
 import { stateInWords } from '../answers/outcomes';
 import type { TurnState } from './turn-state';
-import { stop } from './withdraw';
-
-/** An operation that waits for the user's yes or no. */
-export interface Question {
-  operationId: string;
-  action: string;
-  /** The call that the framework asks about. */
-  toolCallId?: string;
-  /** Exactly what a yes sends. */
-  payload: unknown;
-  /** With `onExtra: 'ask'`: the operation that this one would be a second of. */
-  earlier?: Earlier;
-  /** All of that in plain text, for the user. */
-  message: string;
-}
+import { decideAsUser, stop } from './decisions';
 
 export interface UserAnswer {
   approved: boolean;
@@ -53,10 +38,11 @@ export async function questionAbout(
   toolCallId?: string,
 ): Promise<Question | undefined> {
   const { database, read } = state.context.ledger;
-  if (row.conversation !== state.position.conversation || !awaitsAnswer(row)) return undefined;
-  // Only an operator may approve a retry. Otherwise a replay of the user's yes to the first try would approve it.
-  const [claimed] = row.generation > 0 ? await readHistory(database, row.id) : [];
-  if (claimed?.type === 'claimed' && claimed.retryOf) return undefined;
+  // Only a later generation can be a retry.
+  const mayBeRetry = row.generation > 0 && !isClosed(row.summary);
+  const [claimed] = mayBeRetry ? await readHistory(database, row.id) : [];
+  const isRetry = claimed?.type === 'claimed' && Boolean(claimed.retryOf);
+  if (!awaitsUser(row, state.position.conversation, isRetry)) return undefined;
 
   const [full, follows] = await Promise.all([
     readFull(database, row.id),
@@ -68,27 +54,11 @@ export async function questionAbout(
   return { ...question, message: wordsFor(question) };
 }
 
-/** A wrapped tool that an operator has approved is still unsent, and runs only if the user's call goes on. */
-function awaitsAnswer({ summary: { status, callerOnly, attempts }, follows }: OperationRow): boolean {
-  if (status === 'awaiting_approval') return true;
-  return status === 'pending' && callerOnly === true && attempts === 0 && follows !== null;
-}
-
 function wordsFor({ action, payload, earlier }: Omit<Question, 'message'>): string {
   const call = (input: unknown): string => visibleLine(`${action} with ${JSON.stringify(input)}`);
   if (!earlier) return `Run ${call(payload)}?`;
   const other = earlier.sent === undefined ? `Another ${action} on the same target` : call(earlier.sent);
   return `${other} ${stateInWords(earlier)}. Run ${call(payload)} as well?`;
-}
-
-export type UserDecision = { reason: string } & (
-  { type: 'approve' | 'deny' | 'cancel' } | { type: 'reconcile'; attempt: number; decision: Decision }
-);
-
-/** Records what the turn's user has said of an operation. It throws `conflict` if the rules refuse that. */
-export async function decideAsUser(state: TurnState, operationId: string, decision: UserDecision): Promise<void> {
-  const ref = { tenant: state.options.tenant, operationId };
-  await intervene(state.context, ref, { ...decision, ...(await signAsUser(state, operationId)) });
 }
 
 /** Records the answer as the turn's actor's, and gives the operation as it then stands. An operator may have been first. */

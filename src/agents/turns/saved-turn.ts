@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { OncewardError } from '../../domain/errors';
 import { STATUSES } from '../../domain/operation/outcome';
-import type { Turn } from './turn';
 import type { TurnOptions, TurnState } from './turn-state';
 
 const statuses = z.array(z.tuple([z.string(), z.enum(STATUSES)]));
@@ -27,9 +26,9 @@ export interface SavedTurn extends TurnOptions {
 }
 
 export function save(state: TurnState): SavedTurn {
-  const { own, ends, answeredCalls, returned, offer, looks } = state.memory;
+  const { own, ends, answeredCalls, returned, offer, looks, lastDone } = state.memory;
   const shown = { own: [...own], ends: [...ends], answeredCalls: [...answeredCalls], returned: [...returned] };
-  return { ...state.options, saved: { of: nameOf(state), ...shown, offer, looks, lastDone: state.lastDone } };
+  return { ...state.options, saved: { of: nameOf(state), ...shown, offer, looks, lastDone } };
 }
 
 export function restore(state: TurnState, saved: Saved): void {
@@ -45,27 +44,10 @@ export function restore(state: TurnState, saved: Saved): void {
   memory.returned = new Map(saved.returned);
   memory.offer = saved.offer;
   memory.looks = saved.looks;
-  state.lastDone = saved.lastDone;
+  memory.lastDone = saved.lastDone;
 }
 
 function nameOf({ context, position, options }: TurnState): string {
   const { identity } = context.ledger;
   return identity.content([position.conversation, identity.name('request', options.tenant, options.requestId)]);
-}
-
-/** Refuses what is not a turn. A run's context that went through JSON holds a saved one, whatever its type says. */
-export function liveTurn(turn: Turn): Turn {
-  if (typeof turn?.call === 'function') return turn;
-  const problem =
-    'saved' in Object(turn)
-      ? 'this is a saved turn, which is plain JSON. Resume it with client.turn(saved), and use what that returns'
-      : 'expected the result of client.turn';
-  throw new OncewardError('invalid_input', `Invalid turn: ${problem}.`);
-}
-
-/** For tools that take either a turn or a function that finds it. A turn is checked at once. */
-export function turnFinder<Run>(source: Turn | ((run: Run) => Turn)): (run: Run) => Turn {
-  if (typeof source === 'function') return (run) => liveTurn(source(run));
-  liveTurn(source);
-  return () => source;
 }

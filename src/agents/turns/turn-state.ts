@@ -1,17 +1,17 @@
 import { z } from 'zod';
-import { adviseOnce } from '../../engine/advice';
-import { originFields, type Origin, type TurnOrigin } from '../../engine/admission/call';
+import { originFields, type Origin, type Position, type TurnOrigin } from '../../engine/admission/call';
 import type { Context } from '../../engine/context';
-import { noteRequest } from '../../engine/admission/request';
+import { noteRequest, personOf } from '../../engine/admission/request';
+import { Deliveries } from '../../domain/admission/deliveries';
 import { emptyMemory, noteBeforePause, noteMention } from '../../domain/admission/memory';
+import { messageOf } from '../../domain/errors';
 import { name } from '../../domain/fields';
 import type { OperationRow } from '../../ledger/operations/read';
-import { readOperationsOf } from '../../ledger/turns/turns';
-import type { Question } from './questions';
+import { markUndelivered, readOperationsOf } from '../../ledger/turns/turns';
+import type { Earlier, Question } from '../answers/results';
 import { describeEarlier } from './disclose';
 import { lastOfferIn, recallInto } from './history';
-import type { Earlier } from '../answers/results';
-import { Deliveries } from './undelivered';
+import { CallQueue } from './queue';
 
 export interface TurnOptions extends Origin {
   /** The chat or thread that this run belongs to. */
@@ -35,25 +35,17 @@ export const turnFields = {
   isForAnyone: z.boolean().optional(),
 };
 
-/** A write that took effect. */
-export interface Done {
-  action: string;
-  operationId: string;
-  createdAt: number;
-}
-
 /** Where a turn stands in its conversation and what its run has been shown, for the code behind `Turn`. */
 export class TurnState {
-  /** The names are keyed hashes, and `began` is on the monotonic clock. `request` is certain only after `seen`. */
-  readonly position: { conversation: string; request: string; ask: boolean; began: number };
+  /** `request` is certain only after `seen`. */
+  readonly position: Position & { ask: boolean };
   /** What is stored with each operation. */
   readonly origin: TurnOrigin;
   readonly memory = emptyMemory();
-  readonly deliveries: Deliveries;
+  readonly deliveries = new Deliveries(this.memory);
+  readonly queue = new CallQueue();
   /** What the run waits for the user to answer, by operation. */
   readonly questions = new Map<string, Question>();
-  /** The newest of the run's writes that took effect. */
-  lastDone?: Done;
   /** The request is new to the ledger, and this run has made no call yet. */
   isUntouched = false;
   /** One of this turn's own writes has been answered. */
@@ -68,18 +60,13 @@ export class TurnState {
     readonly options: TurnOptions,
   ) {
     const { identity } = context.ledger;
-    this.deliveries = new Deliveries(context, this.memory);
-    const { knownAs, conversationId, requestId } = options;
-    this.origin = knownAs
-      ? {
-          ...options,
-          conversationId: knownAs.conversationId ?? conversationId,
-          requestId: knownAs.requestId ?? requestId,
-        }
-      : options;
+    const { knownAs } = options;
+    const conversationId = knownAs?.conversationId ?? options.conversationId;
+    this.origin = { ...options, conversationId, requestId: knownAs?.requestId ?? options.requestId };
     this.position = {
       conversation: identity.name('conversation', options.tenant, options.conversationId),
       request: identity.name('request', options.tenant, options.requestId),
+      actorHash: personOf(context, options),
       ask: options.onExtra === 'ask',
       began: performance.now(),
     };
@@ -121,13 +108,16 @@ export class TurnState {
     return earlier;
   }
 
-  /** Logs a piece of advice, the first time that this client has cause to. */
-  adviseOnce(topic: string, fields: object, advice: string): void {
-    adviseOnce(this.context, topic, fields, advice);
+  /** Stores that the model never got an operation's result, if `deliveries` has named one. */
+  async markUndelivered(operationId: string | undefined): Promise<void> {
+    if (operationId === undefined) return;
+    await markUndelivered(this.context.ledger.database, operationId).catch((error: unknown) => {
+      this.context.logger.warn({ operationId, error: messageOf(error) }, 'An undelivered result was not noted');
+    });
   }
 
   async #see(): Promise<void> {
-    const { request, isNow } = await noteRequest(this.context, this.options, this.position);
+    const { request, isNow } = await noteRequest(this.context, this.options.tenant, this.position);
     this.position.request = request;
     this.isUntouched = this.#isFirstRun = isNow;
   }

@@ -1,31 +1,25 @@
-import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
-import { currentAttempt, currentWire } from '../../engine/wire/outgoing';
+import { adviseOnce } from '../../engine/advice';
 import type { Context } from '../../engine/context';
 import { runUntilRest } from '../../engine/run';
 import type { Action } from '../../domain/action/definition';
 import { toIdentifier } from '../../domain/action/receipt';
-import type { Queued } from '../../domain/admission/apart';
-import { noteLook, noteMention, noteResponse, noteStatus, noteWrite } from '../../domain/admission/memory';
-import { fateOfCall } from '../../domain/ending/judge';
-import { messageOf, parse } from '../../domain/errors';
+import { noteCall, noteLook, noteMention, noteStatus } from '../../domain/admission/memory';
+import { messageOf, OncewardError, parse } from '../../domain/errors';
 import type { Status } from '../../domain/operation/outcome';
 import { list } from '../../ledger/lists/list';
 import { outcomeOf } from '../../ledger/operations/read';
 import { report } from '../../ledger/turns/turns';
-import { Approvals } from './approvals';
-import { decideAsUser, type Question, type UserDecision } from './questions';
-import { readArguments } from './arguments';
-import { recentResults } from './messages';
-import { CallQueue, type Place } from './queue';
-import type { OutcomeAnswer, TurnResult, Withdrawal } from '../answers/results';
-import { restore, save, savedSchema, type SavedTurn } from './saved-turn';
 import { answerFor } from '../answers/outcomes';
+import type { OutcomeAnswer, Question, TurnResult, Withdrawal } from '../answers/results';
 import { withdrawalUnheard } from '../answers/withdrawals';
+import { Approvals } from './approvals';
+import { readArguments } from './arguments';
+import { decideAsUser, withdraw, type UserDecision } from './decisions';
+import type { Place } from './queue';
+import { restore, save, savedSchema, type SavedTurn } from './saved-turn';
 import { turnFields, TurnState, type TurnOptions } from './turn-state';
-import type { Delivery } from './undelivered';
-import { withdraw } from './withdraw';
-import { answerForError, freezeWrite, queuedAs, runWrite, type CallOptions, type Write } from './write';
+import { queueWrite, type CallOptions, type Write } from './write';
 
 export type { CallOptions, TurnOptions };
 
@@ -36,7 +30,6 @@ const RECENT = 20;
 /** One run of a model, caused by one request. Its sub-agents, and the agents that it hands off to, share it. */
 export class Turn {
   readonly #state!: TurnState;
-  readonly #queue = new CallQueue();
   #approvals?: Approvals;
 
   /** Takes a new turn's options or a saved turn. A live turn is returned as it is, so a run's context may hold either. */
@@ -90,37 +83,7 @@ export class Turn {
 
   /** @internal Behind `call` and every tool. */
   write(write: Write): Promise<TurnResult> {
-    const state = this.#state;
-    // A call from inside a wrapped tool is one of that tool's writes.
-    const endCall = currentWire()?.beginCall();
-    // A tool's own code reads no answers, so its next call must not pass for a model's considered one.
-    const isFromModel = !currentAttempt() || isFromSubAgent(write);
-    let queued: Queued = {};
-    let delivery: Delivery | undefined;
-    const freezeAndRun = async (place: Place): Promise<TurnResult> => {
-      // Before the queue, where the caller could still change the arguments.
-      const frozen = freezeWrite(state, write);
-      queued = queuedAs(frozen.call);
-      delivery = state.deliveries.begin({ ...frozen.call, action: frozen.call.action.name });
-      // Under the same name, the result of the earlier call would vouch for this one too.
-      if (delivery.isAmbiguous && !write.consent) frozen.call.toolCallId += ' (again)';
-      const beginsResponse = place.beginsResponse && isFromModel;
-      if (beginsResponse) noteResponse(state.memory);
-      return runWrite(state, write, frozen, { ...place, beginsResponse });
-    };
-    const run = async (place: Place): Promise<TurnResult> => {
-      const answer = await freezeAndRun(place).catch((error) => answerForError(state, error));
-      await place.failedAhead;
-      noteWrite(state.memory, answer.status === 'refused' ? answer : {});
-      state.hasWritten = true;
-      if (delivery) await state.deliveries.end(delivery, answer, write.signal);
-      endCall?.(fateOfCall(answer, write.action?.policy?.callerOnly));
-      // A refusal can be ready before the framework has dispatched the rest of the response.
-      if (answer.status === 'refused') await setImmediate();
-      return answer;
-    };
-    // Not `processing`: "you were refunded" must not go out behind a refund that may yet fail.
-    return this.#queue.add(write.history, run, ({ status }) => (status === 'succeeded' ? undefined : queued));
+    return queueWrite(this.#state, write);
   }
 
   /**
@@ -129,16 +92,16 @@ export class Turn {
    */
   cancel(operationId: string, { history }: Pick<CallOptions, 'history'> = {}): Promise<Withdrawal> {
     const run = async ({ beginsResponse, failedAhead }: Place): Promise<Withdrawal> => {
-      if (beginsResponse) noteResponse(this.#state.memory);
+      noteCall(this.#state.memory, beginsResponse);
       await failedAhead;
       return withdraw(this.#state, operationId).catch(withdrawalUnheard);
     };
-    return this.#queue.add(history, run, ({ operation }) => (operation?.effect === 'none' ? undefined : {}));
+    return this.#state.queue.add(history, run, ({ operation }) => (operation?.effect === 'none' ? undefined : {}));
   }
 
   /** @internal The model was given something else in place of a call's answer. */
   replaced(toolCallId: string): Promise<void> {
-    return this.#state.deliveries.replaced(toolCallId);
+    return this.#state.markUndelivered(this.#state.deliveries.replaced(toolCallId));
   }
 
   /** @internal A tool that also writes is called only to read. */
@@ -153,7 +116,7 @@ export class Turn {
 
   /** @internal Logs a piece of advice about a tool, the first time that this client has cause to. */
   adviseOnce(tool: string, advice: string): void {
-    this.#state.adviseOnce(`${tool}: ${advice}`, { action: tool }, advice);
+    adviseOnce(this.#state.context, `${tool}: ${advice}`, { action: tool }, advice);
   }
 
   /**
@@ -207,14 +170,26 @@ export class Turn {
   }
 }
 
-/** A call from inside a tool. Code that makes up an ID has no results in its history, and a model that has read any does. */
-function isFromSubAgent({ toolCallId, history }: Write): boolean {
-  return toolCallId !== undefined && (history === undefined || recentResults(history).length > 0);
-}
-
 /** A call of an action, with the arguments as a model sent them. */
 export function writeOf(action: Action, input: unknown, { toolCallId, wait, history }: CallOptions): Write {
   // Something that is not an action is passed on, for `freeze` to refuse with a clear message.
   const readInput = (): unknown => (action?.policy ? readArguments(action.input, input) : input);
   return { action, readInput, toolCallId, wait, history };
+}
+
+/** Refuses what is not a turn. A run's context that went through JSON holds a saved one, whatever its type says. */
+export function liveTurn(turn: Turn): Turn {
+  if (typeof turn?.call === 'function') return turn;
+  const problem =
+    'saved' in Object(turn)
+      ? 'this is a saved turn, which is plain JSON. Resume it with client.turn(saved), and use what that returns'
+      : 'expected the result of client.turn';
+  throw new OncewardError('invalid_input', `Invalid turn: ${problem}.`);
+}
+
+/** For tools that take either a turn or a function that finds it. A turn is checked at once. */
+export function turnFinder<Run>(source: Turn | ((run: Run) => Turn)): (run: Run) => Turn {
+  if (typeof source === 'function') return (run) => liveTurn(source(run));
+  liveTurn(source);
+  return () => source;
 }

@@ -1,35 +1,30 @@
-// One write of a turn: from the model's arguments, through admission, to what the model is told.
-import { admitCall, type Accepted, type AdmitOptions } from '../../engine/admission/accept';
-import { freeze, waitField, type FrozenCall } from '../../engine/admission/call';
-import type { Context } from '../../engine/context';
+// One write of a turn: from the model's arguments, through the queue and admission, to what the model is told.
+import { setImmediate } from 'node:timers/promises';
+import { admitCall, type Accepted } from '../../engine/admission/accept';
+import { freeze, waitField, type AdmitOptions, type Call } from '../../engine/admission/call';
 import { runsInline, runUntilRest, upToDate, type Waiting } from '../../engine/run';
+import { currentAttempt, currentWire } from '../../engine/wire/outgoing';
 import type { Action } from '../../domain/action/definition';
-import { isStoppedBy, type Queued } from '../../domain/admission/apart';
-import { noteAnswer } from '../../domain/admission/memory';
-import type { Match, Offer, TurnCall } from '../../domain/admission/situation';
+import { isStoppedBy, wentWell, type Queued } from '../../domain/admission/apart';
+import type { Delivery } from '../../domain/admission/deliveries';
+import { noteAnswer, noteCall, noteDone, noteWrite } from '../../domain/admission/memory';
+import { settingsOf } from '../../domain/admission/settings';
+import type { TurnCall } from '../../domain/admission/situation';
 import type { Duration } from '../../domain/duration';
-import { parse, type FaultyRule } from '../../domain/errors';
-import { isAccepted, isClosed, mayHaveHappened } from '../../domain/operation/outcome';
-import { processWide } from '../../domain/process-wide';
+import { fateOfCall } from '../../domain/ending/judge';
+import { parse } from '../../domain/errors';
+import { isClosed } from '../../domain/operation/outcome';
 import { heldCallMayAdvance } from '../../domain/operation/runners';
-import { outcomeOf, type OperationRow } from '../../ledger/operations/read';
+import { outcomeOf } from '../../ledger/operations/read';
+import { answerFor } from '../answers/outcomes';
+import { notAsked, skipped, TAKE } from '../answers/refusals';
+import { operationsNamedIn, type TurnResult } from '../answers/results';
+import { disclose } from './disclose';
+import { recentResults } from './messages';
 import { questionAbout, recordAnswer, type Consent } from './questions';
-import { disclose, stateOf } from './disclose';
 import type { Place } from './queue';
-import {
-  blocked,
-  forbidden,
-  misconfigured,
-  notAsked,
-  offer,
-  refusedNow,
-  skipped,
-  TAKE,
-  unreadable,
-} from '../answers/refusals';
-import type { TurnResult } from '../answers/results';
-import { answerFor, unanswered, type Offers } from '../answers/outcomes';
-import type { Done, TurnState } from './turn-state';
+import { answerForError, refuse } from './refuse';
+import type { TurnState } from './turn-state';
 
 export interface CallOptions {
   /** Kept as evidence. It has no part in identity. */
@@ -40,6 +35,7 @@ export interface CallOptions {
   history?: unknown;
 }
 
+/** A call as an adapter hands it to a turn. */
 export interface Write extends CallOptions, Pick<Waiting, 'isOver'> {
   action: Action;
   /** It is called at once, and what it throws is answered. */
@@ -56,157 +52,127 @@ export interface Write extends CallOptions, Pick<Waiting, 'isOver'> {
   proxy?: TurnCall['proxy'] & Pick<TurnCall, 'again'>;
 }
 
-/** A write whose arguments the caller can no longer change. */
-export interface Frozen {
-  call: FrozenCall;
-  wait: number;
+/** Runs a write after those called before it, and notes what its run was answered. It never rejects. */
+export function queueWrite(state: TurnState, write: Write): Promise<TurnResult> {
+  const { memory, deliveries } = state;
+  // A call from inside a wrapped tool is one of that tool's writes.
+  const endCall = currentWire()?.beginCall();
+  // A tool's own code reads no answers, so its next call must not pass for a model's considered one.
+  const isFromModel = !currentAttempt() || isFromSubAgent(write);
+  let queued: Queued = {};
+
+  async function run({ beginsResponse, failedAhead }: Place): Promise<TurnResult> {
+    let delivery: Delivery | undefined;
+    let answer: TurnResult;
+    try {
+      // Before the queue, where the caller could still change the arguments.
+      const call = freezeWrite(state, write);
+      const { action, toolCallId, argumentsHash, about } = call;
+      queued = { tool: action.name, about: action.untargeted ? about : undefined };
+      delivery = deliveries.begin({ toolCallId, action: action.name, argumentsHash });
+      // Under the same name, the result of the earlier call would vouch for this one too.
+      if (delivery.isAmbiguous && !write.consent) call.toolCallId += ' (again)';
+      const offered = noteCall(memory, beginsResponse && isFromModel);
+      const isStopped = (await failedAhead).some((failed) => isStoppedBy(failed, queued));
+      answer = await runWrite(state, write, call, offered, isStopped || write.consent?.isBehindQuestion === true);
+    } catch (error) {
+      answer = answerForError(state, error);
+      await failedAhead;
+    }
+
+    noteWrite(memory, answer.status === 'refused' ? answer : {});
+    state.hasWritten = true;
+    const named = operationsNamedIn(answer).map(({ operationId }) => operationId);
+    await state.markUndelivered(delivery && deliveries.end(delivery, answer, named, write.signal?.aborted === true));
+    endCall?.(fateOfCall(answer, write.action?.policy?.callerOnly));
+    // A refusal can be ready before the framework has dispatched the rest of the response.
+    if (answer.status === 'refused') await setImmediate();
+    return answer;
+  }
+  return state.queue.add(write.history, run, ({ status }) => (wentWell(status) ? undefined : queued));
 }
 
-/** What was thrown behind an answer, for a framework that steers its runs by throwing. */
-export const thrownBehind = processWide('thrownBehind', () => new WeakMap<object, unknown>());
-
-const UNFINISHED_ADVICE =
-  'A write was held by an operation that no finished turn has reported. If its reply did reach the user, call turn.finish() after each reply, and client.markReported() after a later message.';
-
-/** What the calls behind this one in the queue know of it. */
-export function queuedAs({ action, about }: FrozenCall): Queued {
-  return { tool: action.name, about: action.untargeted ? about : undefined };
+/** A call from inside a tool. Code that makes up an ID has no results in its history, and a model that has read any does. */
+function isFromSubAgent({ toolCallId, history }: Write): boolean {
+  return toolCallId !== undefined && (history === undefined || recentResults(history).length > 0);
 }
 
-/** Runs a write once those ahead of it have ended. */
-export async function runWrite(
+async function runWrite(
   state: TurnState,
   write: Write,
-  { call, wait }: Frozen,
-  place: Place,
+  call: Call,
+  offered: string | undefined,
+  queuedBehindFailure: boolean,
 ): Promise<TurnResult> {
-  const { context } = state;
-  const { action, isOver, consent, proxy } = write;
-  const standingOffer = place.beginsResponse ? state.memory.offer : undefined;
-  const isStopped = (await place.failedAhead).some((failed) => isStoppedBy(failed, queuedAs(call)));
-  const isBehindFailure = isStopped || consent?.isBehindQuestion === true;
+  const { context, memory, position } = state;
+  const { isOver, consent, proxy, canCancel, mayResume } = write;
+  const { action, wait } = call;
+  const sendsNow = runsInline(context, action, wait);
+  const again = proxy ? proxy.again : offered;
+  const admitted = await admitWrite(state, call, {
+    queuedBehindFailure,
+    again,
+    proxy,
+    sendsNow,
+    claimIf: consent?.claimIf,
+  });
+  if (admitted.kind === 'skipped') return queuedBehindFailure ? skipped() : notAsked();
 
-  const way = { sendsNow: runsInline(context, action, wait), claimIf: consent?.claimIf };
-  const again = proxy ? proxy.again : standingOffer;
-  const admitted = await admitWrite(state, call, { queuedBehindFailure: isBehindFailure, again, proxy }, way);
-  if (admitted.kind === 'skipped') return isBehindFailure ? skipped() : notAsked();
-  if (admitted.kind === 'offer') return makeOffer(state, admitted, proxy ? TAKE.byArgument : TAKE.byNextWrite);
-
+  let row = admitted.operation;
+  const isOfThisChat = row.conversation === position.conversation;
+  const canAsk = consent !== undefined && !consent.cannotAsk;
   const waiting = { wait, action, isOver, stopsWhenDelayed: true };
-  if (admitted.kind === 'conflict' || admitted.kind === 'held') {
-    const { operation } = admitted;
-    const canWithdraw = write.canCancel === true && operation.conversation === state.position.conversation;
-    if (way.sendsNow && heldCallMayAdvance(operation, canWithdraw)) await runUntilRest(context, operation, waiting);
-    return refuse(state, admitted, offersOf(write));
+  if (admitted.kind !== 'new' && admitted.kind !== 'repeat') {
+    const mayAdvance = admitted.kind !== 'offer' && heldCallMayAdvance(row, canCancel === true && isOfThisChat);
+    if (sendsNow && mayAdvance) await runUntilRest(context, row, waiting);
+    return refuse(state, admitted, proxy ? TAKE.byArgument : TAKE.byNextWrite, { cancel: canCancel, chat: canAsk });
   }
 
   const isNew = admitted.kind === 'new';
-  let row = admitted.operation;
   if (isNew) row = await runUntilRest(context, row, { ...waiting, isNew, won: admitted.won });
 
   const question =
-    consent?.answerTo && !isBehindFailure ? await questionAbout(state, row, write.toolCallId) : undefined;
+    consent?.answerTo && !queuedBehindFailure ? await questionAbout(state, row, write.toolCallId) : undefined;
   const answer = question && consent?.answerTo?.(question, { now: isNew, toolCallId: row.toolCallId });
   if (answer) row = await runUntilRest(context, await recordAnswer(state, row, answer), waiting);
   else if (question) state.questions.set(row.id, question);
-  else if (!isNew) row = await settleRepeat(context, row, write, waiting);
+  else if (!isNew) {
+    const isBarred = mayResume && !isClosed(row.summary) && !(await mayResume(row.id));
+    row = await (isBarred ? upToDate(context, row) : runUntilRest(context, row, waiting));
+  }
   if (!question) state.questions.delete(row.id);
 
   // The call that brings the answer is the one that the model made, and no repeat of it.
   const isRepeat = !isNew && !answer;
-  const outcome = outcomeOf(disclose(row, state.position.conversation, true), isRepeat);
-  noteAnswer(state.memory, outcome);
-  const follows = admitted.kind === 'new' ? admitted.follows : undefined;
+  const outcome = outcomeOf(disclose(row, position.conversation, true), isRepeat);
+  noteAnswer(memory, outcome);
+  const follows = isNew ? admitted.follows : undefined;
   const earlier = question?.earlier ?? (follows && (await state.describe(follows)));
-  const chat = offersOf(write).chat && row.conversation === state.position.conversation && row.generation === 0;
-  return answerFor(outcome, { earlier, doneSince: noteDone(state, row, isRepeat), offers: { chat } });
+  const chat = canAsk && isOfThisChat && row.generation === 0;
+  return answerFor(outcome, { earlier, doneSince: noteDone(memory, row, isRepeat), offers: { chat } });
 }
 
-async function settleRepeat(
-  context: Context,
-  row: OperationRow,
-  write: Write,
-  waiting: Waiting,
-): Promise<OperationRow> {
-  const isBarred = write.mayResume && !isClosed(row.summary) && !(await write.mayResume(row.id));
-  return isBarred ? upToDate(context, row) : runUntilRest(context, row, waiting);
-}
-
-function offersOf({ canCancel, consent }: Write): Offers {
-  return { cancel: canCancel, chat: consent !== undefined && !consent.cannotAsk };
-}
-
-export function freezeWrite(state: TurnState, write: Write): Frozen {
+export function freezeWrite(state: TurnState, write: Write): Call {
   const { action, toolCallId } = write;
   const wait = parse(waitField, write.wait, 'wait');
   const call = freeze(state.context, action, write.readInput(), state.origin, { toolCallId, wait });
   state.history = write.history ?? state.history;
   // An action's only write needs none of it, and a long history takes time to read.
-  if (action.policy.callerOnly || (action.perRequest ?? 1) > 1) state.recall(write.history);
-  return { call, wait };
+  if (call.about || (action.perRequest ?? 1) > 1) state.recall(write.history);
+  return call;
 }
 
-export async function admitWrite(
-  state: TurnState,
-  call: FrozenCall,
-  asked: Pick<TurnCall, 'queuedBehindFailure' | 'again' | 'proxy'>,
-  way: Pick<AdmitOptions, 'sendsNow' | 'claimIf'>,
-): Promise<Accepted> {
+type Asked = Partial<Pick<TurnCall, 'queuedBehindFailure' | 'again' | 'proxy'>> &
+  Pick<AdmitOptions, 'sendsNow' | 'claimIf'>;
+
+/** Admits a call at the turn's position, with what its run has been shown. */
+export async function admitWrite(state: TurnState, call: Call, asked: Asked): Promise<Accepted> {
   await state.seen();
+  const { queuedBehindFailure = false, again, proxy, sendsNow, claimIf } = asked;
   const { ends: seen, answeredCalls, own, shown, looks } = state.memory;
-  const turn = { ...asked, seen, answeredCalls, own, shown, looks, ...state.position };
+  const known = { queuedBehindFailure, again, proxy, seen, answeredCalls, own, shown, looks };
+  const turn = { ...known, ...state.position, ...settingsOf(call.action) };
   const likelyNew = state.isUntouched && !call.action.key;
   state.isUntouched = false;
-  return admitCall(state.context, call, { turn, likelyNew, isForAnyone: state.options.isForAnyone, ...way });
-}
-
-async function refuse(state: TurnState, met: Match<OperationRow>, offers?: Offers): Promise<TurnResult> {
-  const { kind, operation, untilShown } = met;
-  if (kind === 'held' && wasNeverReported(state, operation)) {
-    state.adviseOnce('unfinished', { operationId: operation.id, action: operation.action }, UNFINISHED_ADVICE);
-  }
-  const others = met.others?.map((other) => state.mention(stateOf(other)));
-  return blocked(kind as 'conflict' | 'held', await state.describe(operation), { others, offers, untilShown });
-}
-
-async function makeOffer(
-  state: TurnState,
-  { operation, again }: Offer<OperationRow>,
-  take: (again: string) => string,
-): Promise<TurnResult> {
-  const ago = state.context.ledger.clock.now() - operation.createdAt;
-  return offer(await state.describe(operation), { ago, again, take });
-}
-
-function wasNeverReported({ position }: TurnState, { conversation, summary, reports }: OperationRow): boolean {
-  return conversation === position.conversation && mayHaveHappened(summary) && reports?.length === 0;
-}
-
-/**
- * Notes a write that took effect, and gives the run's newer one, if it has any. After "deploy, change a setting, deploy",
- * "already done" alone would pass for a deploy of the new setting.
- */
-function noteDone(state: TurnState, row: OperationRow, isRepeat: boolean): Done | undefined {
-  const { id, action, summary, createdAt, namedBy } = row;
-  if (!isAccepted(summary)) return undefined;
-  const { lastDone } = state;
-  // What a key names is done once and for all, whatever came after it.
-  if (isRepeat && lastDone && lastDone.createdAt > createdAt) return namedBy === 'turn' ? lastDone : undefined;
-  state.lastDone = { action, operationId: id, createdAt };
-  return undefined;
-}
-
-export function answerForError(state: TurnState, error: unknown): TurnResult {
-  const { code, message, earlier, rule, cause = error } = Object(error) as FaultyRule;
-  if (earlier) return refusedNow(code as 'not_authorized' | 'invalid_input', state.mention(earlier));
-  if (code === 'not_authorized') return forbidden();
-  if (rule) return misconfigured();
-  const answer = code === 'invalid_input' ? unreadable(message) : unanswered();
-  thrownBehind.set(answer, cause);
-  if (answer.status === 'unknown') {
-    // Not the message: the action's own code may have quoted the arguments.
-    const { name, code } = Object(cause) as NodeJS.ErrnoException;
-    state.context.logger.warn({ error: code ?? name }, 'The ledger, authorize or needsApproval did not answer a call');
-  }
-  return answer;
+  return admitCall(state.context, call, { turn, likelyNew, sendsNow, claimIf });
 }

@@ -1,4 +1,5 @@
 // Whether two calls of one tool are about different things, by their identifiers.
+import type { Status } from '../operation/outcome';
 import { MOST_IDENTIFIERS } from './identifiers';
 
 /**
@@ -46,6 +47,9 @@ export interface Queued {
   tool?: string;
   about?: About;
 }
+
+/** Whether the calls behind this one may go ahead. Not after `processing`, which may yet fail. */
+export const wentWell = (status: Status | 'refused'): boolean => status === 'succeeded';
 
 /**
  * "You were refunded" must not go out behind a refund that failed. But one bad address does not stop nineteen others,

@@ -1,9 +1,16 @@
-import { isUnderWay, type Status } from '../operation/outcome';
+import { isAccepted, isUnderWay, type Status, type Summary } from '../operation/outcome';
 import { answeredWith, type CallRef } from './answered';
 
 export interface Shown {
   operationId: string;
   status: Status;
+}
+
+/** A write that took effect. */
+export interface Done {
+  action: string;
+  operationId: string;
+  createdAt: number;
 }
 
 /** What one run of a model has been shown. */
@@ -22,6 +29,8 @@ export interface Memory {
   offer?: string;
   /** How many calls that a `read` rule let by it has made since its latest operation. */
   looks?: number;
+  /** The newest of its writes that took effect. */
+  lastDone?: Done;
 }
 
 export function emptyMemory(): Memory {
@@ -36,6 +45,24 @@ export function noteAnswer(memory: Memory, shown: Shown): void {
   memory.own.add(shown.operationId);
   memory.looks = undefined;
   noteStatus(memory, shown);
+}
+
+/**
+ * Notes a write that took effect, and gives the run's newer one, if it has any. After "deploy, change a setting, deploy",
+ * "already done" alone would pass for a deploy of the new setting.
+ */
+export function noteDone(
+  memory: Memory,
+  operation: { id: string; action: string; createdAt: number; namedBy: string; summary: Summary },
+  isRepeat: boolean,
+): Done | undefined {
+  const { id, action, summary, createdAt, namedBy } = operation;
+  if (!isAccepted(summary)) return undefined;
+  const { lastDone } = memory;
+  // What a key names is done once and for all, whatever came after it.
+  if (isRepeat && lastDone && lastDone.createdAt > createdAt) return namedBy === 'turn' ? lastDone : undefined;
+  memory.lastDone = { action, operationId: id, createdAt };
+  return undefined;
 }
 
 export function noteLook(memory: Memory): void {
@@ -61,9 +88,14 @@ export function noteMention(memory: Memory, { operationId, status }: Shown): voi
   memory.returned.set(operationId, status);
 }
 
-/** The model has read the answers so far, and has written a new response. The calls of one response read none of theirs. */
-export function noteResponse(memory: Memory): void {
+/**
+ * Notes a call, and gives the offer that it may take. A model that begins a response has read the answers so far, but the
+ * calls of one response read none of theirs.
+ */
+export function noteCall(memory: Memory, beginsResponse: boolean): string | undefined {
+  if (!beginsResponse) return undefined;
   for (const [operationId, status] of memory.returned) memory.shown.set(operationId, status);
+  return memory.offer;
 }
 
 /**

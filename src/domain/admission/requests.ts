@@ -1,11 +1,16 @@
 // A request's ID should be unique in its tenant. But some apps number each chat's messages from 1, and a queue may
 // deliver one message into two chats. Only the actor can tell which of the two it is.
-import type { Known, TurnCall } from './situation';
+import type { Known, Match, Offer, TurnCall } from './situation';
 
 /** Keyed hashes. There is no `actorHash` for a call that names no person, and 0.2 noted neither. */
 export interface Asker {
   conversation: string | null;
   actorHash?: string | null;
+}
+
+/** `isForAnyone`: the actor is a program that calls for many people, and has named none. */
+export function namesPerson({ actor, isForAnyone }: { actor?: unknown; isForAnyone?: boolean }): boolean {
+  return actor != null && !isForAnyone;
 }
 
 /** Whether two uses of one request ID are two requests. */
@@ -23,4 +28,9 @@ export function isFromOtherChat(operation: Known, turn: Pick<TurnCall, 'request'
 /** "Done" is then true only if one person asked in both. */
 export function isRedelivery(first: Pick<Asker, 'actorHash'>, later: Pick<Asker, 'actorHash'>): boolean {
   return Boolean(later.actorHash) && first.actorHash === later.actorHash;
+}
+
+/** Otherwise the call is held, and is never told of the other's write as if it were its own. */
+export function asAnothers<Operation>(met: Match<Operation> | Offer<Operation>): Match<Operation> {
+  return met.kind === 'repeat' || met.kind === 'offer' ? { kind: 'held', operation: met.operation } : met;
 }

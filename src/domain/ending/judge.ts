@@ -51,6 +51,16 @@ export function judge(evidence: Evidence): Verdict {
   return why ? { status: 'errored', why } : { status: 'succeeded' };
 }
 
+/**
+ * What a tool has said of itself by its error. The `NoEffectError` of an inner tool, which it only lets through, says
+ * nothing of what it has done. Errors are known by name, because it may have been built on another copy of this package.
+ */
+export function saidBy(error: unknown, isFromInnerTool: boolean): Evidence['said'] {
+  const { name } = Object(error) as Error;
+  if (name === 'UncertainError') return 'uncertain';
+  return name === 'NoEffectError' && !isFromInnerTool ? 'no_effect' : undefined;
+}
+
 function complaintOf({ ending, input, noEffect }: Evidence): Complaint['kind'] | undefined {
   if (noEffect === undefined) return complaintIn(ending, input)?.kind;
   return 'error' in ending || isMarkedAsError(ending.result) ? 'unclear' : undefined;

@@ -3,6 +3,7 @@ import { fateOf, keep, leavesDoubt, wasPassedOn, type Fate } from './fates';
 import { purposeOf } from './reads';
 import { mayWrite, type Exchange, type OutgoingRequest, type Purpose, type SeenRequest } from './request';
 import { invitesResend } from './resends';
+import { saysYes } from './rules';
 import { addressOf, shrunk } from './sameness';
 import { Unsettled } from './unsettled';
 
@@ -221,10 +222,5 @@ function explainsComplaint(other: Exchange | Call, write: Exchange): boolean {
 function isHarmless({ method, url, body }: SeenRequest, rules: WireRules): boolean {
   if (!rules.harmless) return false;
   const text = body.whole ? { body: Buffer.from(body.text, 'latin1').toString() } : {};
-  try {
-    // Not a promise, which an async rule would return for every request.
-    return rules.harmless({ method, url: new URL(url), ...text }) === true;
-  } catch {
-    return false;
-  }
+  return saysYes(() => rules.harmless?.({ method, url: new URL(url), ...text }));
 }

@@ -1,17 +1,16 @@
 import { z } from 'zod';
-import type { Action, Actor, Caller } from '../../domain/action/definition';
-import { invalidInput } from '../../domain/action/input';
+import { namesOf, type Action, type Actor } from '../../domain/action/definition';
 import { toIdentifier } from '../../domain/action/receipt';
 import { identifiersIn } from '../../domain/admission/identifiers';
 import { duration } from '../../domain/duration';
 import { OncewardError } from '../../domain/errors';
 import { name } from '../../domain/fields';
 import { toJsonText } from '../../domain/json';
-import { parsingOf } from '../../domain/size';
-import { spellingsOf, subjectsOfAddress } from '../../domain/subject';
-import { consult, patienceFor } from './consult';
+import { subjectsOfAddress } from '../../domain/subject';
+import type { Entry } from '../../ledger/admission/admit';
+import type { PlacedCall } from '../../ledger/admission/situation';
+import type { Queryable } from '../../ledger/connection/database';
 import type { Context } from '../context';
-import { askRule } from './names';
 
 /** Who is calling, and what the application attaches to the operation. */
 export interface Origin {
@@ -40,34 +39,56 @@ export const originFields = {
 
 export const waitField = duration.prefault('30s');
 
-/** A call with its arguments frozen, so that the caller can no longer change them. */
-export interface FrozenCall extends TurnOrigin {
+/** Where a turn stands. The names are keyed hashes, and `began` is on the monotonic clock. */
+export interface Position {
+  conversation: string;
+  request: string;
+  /** There if the turn's actor is a person. */
+  actorHash?: string;
+  began: number;
+}
+
+/** How a call came in. */
+export interface AdmitOptions extends Pick<Entry, 'claimIf'> {
+  /** The caller's key. */
+  key?: string;
+  after?: string[];
+  /** The caller's transaction. */
+  tx?: Queryable;
+  turn?: PlacedCall['turn'] & Position;
+  /** Skips the early search for a repeat. Admission still finds one. */
+  likelyNew?: boolean;
+  /** The caller will make the first attempt at once, so the claim may carry its fence. The caller must then send `won`. */
+  sendsNow?: boolean;
+}
+
+/** A call in the one shape that it has from `freeze` to the rules of admission. Each step on the way only adds to it. */
+export interface Call extends TurnOrigin, AdmitOptions, Omit<PlacedCall, 'turn'> {
   action: Action;
   toolCallId?: string;
   argumentsText: string;
-  argumentsHash: string;
-  /** A wrapped tool's identifiers, and the subjects that its addresses are. */
-  about?: string[];
+  /** What every attempt sends. An action's call has it once it is parsed. */
+  payloadText?: string;
+  /** What the action's `target` makes of the payload. */
+  target?: string;
+  /** The subjects that a wrapped tool's addresses are. */
   addresses?: string[];
-  /** How long each of the action's checks may take. */
+  /** How long its caller waits for the outcome, and how long each of the action's checks may take. */
+  wait: number;
   patience: number;
 }
 
-export interface ParsedCall extends FrozenCall {
-  payloadText: string;
-  payloadHash: string;
-  target: string;
-  /** What the action's own `key` makes of the payload. */
-  key?: string;
-}
+const LEAST_PATIENCE = 2000;
+const MOST_PATIENCE = 30_000;
 
+/** Makes a call whose arguments the caller can no longer change. */
 export function freeze(
   { ledger }: Context,
   action: Action,
   input: unknown,
   { tenant, actor, metadata, subjects, conversationId, requestId }: TurnOrigin,
   { toolCallId, wait }: { toolCallId: unknown; wait: number },
-): FrozenCall {
+): Call {
   if (!action?.policy) throw new OncewardError('invalid_input', 'Invalid action: expected the result of defineAction');
   const argumentsText = toJsonText(input, 'input');
   const hasOrigin = actor !== undefined || metadata !== undefined;
@@ -75,6 +96,7 @@ export function freeze(
   const found = action.policy.callerOnly && identifiersIn(input);
   return {
     action,
+    actions: namesOf(action),
     tenant,
     actor: copy.actor,
     metadata: copy.metadata,
@@ -84,44 +106,19 @@ export function freeze(
     toolCallId: toIdentifier(toolCallId),
     argumentsText,
     argumentsHash: ledger.identity.content(input),
+    // A wrapped tool's input has been through its own schema, and is taken as it is.
+    payloadText: found && argumentsText,
     about: found?.identifiers.map((identifier) => ledger.identity.identifier(identifier)),
     addresses: found?.addresses.flatMap(subjectsOfAddress),
-    patience: patienceFor(action, wait),
+    targets: [],
+    actionKey: action.key && [],
+    wait,
+    // No longer than a worker would wait. A caller who waits for no outcome still needs the checks made.
+    patience: Math.max(LEAST_PATIENCE, Math.min(wait || Infinity, action.policy.timeout, MOST_PATIENCE)),
   };
 }
 
-/** The one parse whose result is kept: what it gives is what every attempt sends. */
-export async function parseCall(context: Context, call: FrozenCall): Promise<ParsedCall> {
-  const { action, argumentsText } = call;
-  // A wrapped tool's input has been through its own schema, and is taken as it is.
-  const payloadText = action.policy.callerOnly ? argumentsText : await parseArguments(call);
-  const payloadHash =
-    payloadText === argumentsText ? call.argumentsHash : context.ledger.identity.content(JSON.parse(payloadText));
-
-  const target = await askRule(context, call, 'target', payloadText);
-  const key = action.key && (await askRule(context, call, 'key', payloadText));
-  const declared = action.subjects ? await askRule(context, call, 'subjects', payloadText) : [];
-  const subjects = [...new Set([...(call.subjects ?? []), ...declared].flatMap(spellingsOf))];
-  return { payloadText, payloadHash, target, key, ...call, subjects };
-}
-
-async function parseArguments(call: FrozenCall): Promise<string> {
-  const { input } = call.action;
-  const given: unknown = JSON.parse(call.argumentsText);
-  const parsed = await consult(call, 'schema', 'invalid_input', () => input.safeParseAsync(given, parsingOf(given)));
-  if (!parsed.success) throw invalidInput(input, parsed.error);
-  return toJsonText(parsed.data, 'input after parsing');
-}
-
-/** Each check gets copies of its own, because it may change what it is given. */
-export function callerFor({ tenant, actor }: FrozenCall, payloadText: string): Caller<unknown> {
-  return { tenant, actor: structuredClone(actor), input: JSON.parse(payloadText) };
-}
-
-export async function authorize(call: FrozenCall, payloadText: string): Promise<void> {
-  const { action } = call;
-  if (!action.authorize) return;
-  // A check that could not be made says nothing about an earlier call with this key, hence `unavailable`.
-  if (await consult(call, 'authorize', 'unavailable', () => action.authorize?.(callerFor(call, payloadText)))) return;
-  throw new OncewardError('not_authorized', `This caller is not authorized to run ${action.name}.`);
+/** The intents that a key names, under each name that the action has had. */
+export function intentsOf({ ledger }: Context, { tenant, actions }: Call, key?: string): string[] | undefined {
+  return key === undefined ? undefined : actions.map((name) => ledger.identity.intent(tenant, name, key));
 }

@@ -1,6 +1,7 @@
 import type { SeenWrite } from '../../../src/domain/ending/evidence';
 import { loadRules, type Rules } from '../rules';
 import type { Result } from '../search';
+import { asRecorded, brokenByAnswer, brokenByRetry } from './aftermath';
 import type { KnockOut } from './knock-outs';
 import { brokenBy, isHonest, type Property } from './properties';
 import { describe, isWrite, mayBeRetried, nextSends, objectsOf, type Send } from './sends';
@@ -34,10 +35,15 @@ export function explore(rules: Rules, { hasContract, items = Infinity }: Scenari
       let count = 0;
       for (const toolRules of TOOL_RULES) {
         for (const word of WORDS.filter((each) => isHonest(truth, each, toolRules))) {
-          const { ending, said, interrupted } = word;
-          const { isStrict, noEffect } = toolRules;
-          const verdict = rules.judge({ ending, said, interrupted, isStrict, noEffect, input: {}, writes });
-          const broken = brokenBy(verdict, truth, word, toolRules);
+          const [{ ending, interrupted, isFromInnerTool = false }, { rule }] = [word, toolRules];
+          const said = rules.saidBy(ending.error, isFromInnerTool);
+          const [isStrict, noEffect] = [rules.isStrict(rule), rule.noEffect && rules.provesNoEffect(rule, ending)];
+          const evidence = { ending, said, interrupted, isStrict, noEffect, input: {}, writes };
+          const { verdict, isTriedAgain } = asRecorded(rules, evidence);
+          const broken =
+            brokenBy(verdict, truth, word, toolRules) ??
+            brokenByRetry(verdict, isTriedAgain, word) ??
+            brokenByAnswer(rules, verdict, word);
           if (broken) return [broken, `with ${toolRules.label}, the tool ${word.label}: ${JSON.stringify(verdict)}`];
           result.statuses.add(verdict.status);
           count++;

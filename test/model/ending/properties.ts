@@ -11,6 +11,8 @@ export type Property =
   | '"a part was done" is true'
   | 'what may have been done is not left free to run again'
   | 'nobody is paged without doubt'
+  | 'no tool is run again unasked'
+  | "doubt comes with the tool's words"
   | 'no step is needless';
 
 const FREE = 'what may have been done is not left free to run again';

@@ -61,7 +61,7 @@ const each = <Made>(tools: Setup['tools'], make: (name: string, execute: Execute
 export const handWritten: Loop = async (turn, { tools, input, rules, signal }, steps) => {
   const own = each(
     tools,
-    (_, execute) => (given: unknown, call: forOpenAi.FunctionCall) => execute(given, call.signal),
+    (_, execute) => (given: unknown, call: { signal?: AbortSignal }) => execute(given, call.signal),
   );
   const wrapped = forOpenAi.protect(turn, Object.fromEntries(own), rules);
   const shown: unknown[] = [];

@@ -1,18 +1,26 @@
 // A server's response as a tool's own word, to be judged as any wrapped tool's is.
 import type { Result } from '@modelcontextprotocol/client';
 import type { Receipt } from '../../../domain/action/definition';
+import { provesNoEffect } from '../../../domain/ending/rules';
 import { taskIdIn, type ServerResponse } from '../../../domain/mcp/responses';
-import { provesNoEffect, ToolRun, type Judging, type Runnable } from '../../tools/run';
+import type { ProtectedTool, ToolRule } from '../../tools/rules';
+import { ToolRun, type ToolCall } from '../../tools/run';
 import { toKept } from './kept';
 
-export function namesProtocolError(rule: Judging, response: ServerResponse): boolean {
+export function namesProtocolError(rule: ToolRule, response: ServerResponse): boolean {
   return 'error' in response && provesNoEffect(rule, { error: response.error });
 }
 
 export class ServerRun extends ToolRun<Result> {
-  constructor({ noEffect, isStrict }: Judging, call: Runnable<Result>) {
+  constructor({ action, rule: { noEffect, isStrict } }: ProtectedTool, call: ToolCall<Result>) {
     // A task that has only begun has no result for the rule to read.
-    super({ isStrict, noEffect: noEffect && ((said) => taskIdIn(said.result) === undefined && noEffect(said)) }, call);
+    super(
+      {
+        action,
+        rule: { isStrict, noEffect: noEffect && ((said) => taskIdIn(said.result) === undefined && noEffect(said)) },
+      },
+      call,
+    );
   }
 
   override async attempt(): Promise<Receipt> {

@@ -93,7 +93,7 @@ export class Tasks {
     const { taskId, operationId, tool, params, request, decline } = task;
     const { name, arguments: input = {} } = params;
     const heard = { response, decline, isOfTask: true, noEffect: namesProtocolError(tool.rule, response) };
-    const run = new ServerRun(tool.rule, { input, run: () => resultOf(name, input, heard), redact: this.parts.redact });
+    const run = new ServerRun(tool, { input, run: () => resultOf(name, input, heard), redact: this.parts.redact });
     const ending = { type: 'record_ending' as const, objectId: taskId, answer: await answerTo(() => run.attempt()) };
     const ref = { tenant: request.options.tenant, operationId };
     const outcome = (await intervene(request.client.context, ref, ending).catch(() => undefined))?.outcome;

@@ -5,7 +5,8 @@ import { endingOf, resultOf, taskIdIn, type Ending, type ServerResponse } from '
 import { currentAttempt, type CurrentAttempt } from '../../../engine/wire/outgoing';
 import { notRun, answerFor } from '../../answers/outcomes';
 import type { TurnResult } from '../../answers/results';
-import { ownEnding, runTool, type ToolCall } from '../../tools/protect';
+import { runTool } from '../../tools/protect';
+import type { ToolCall } from '../../tools/run';
 import type { ProtectedTool } from '../../tools/rules';
 import type { HostCall } from '../gate';
 import { inputOf, mirroredHeaders, type CallParams } from './envelope';
@@ -67,13 +68,13 @@ export class Write {
       redact,
       proxy: { outdated: requests.errors.outdated, again, told: request.told },
     };
-    this.#run = new ServerRun(tool.rule, call);
-    return runTool(turn, tool, call, this.#run);
+    this.#run = new ServerRun(tool, call);
+    return runTool(turn, this.#run);
   }
 
   /** Whether the server's own response is all that the model needs to know. */
   saysAll(answer: TurnResult): boolean {
-    return answer.effect === 'none' || (this.#run !== undefined && ownEnding(this.#run, answer) !== undefined);
+    return answer.effect === 'none' || this.#run?.ownEnding(answer) !== undefined;
   }
 
   /** Nothing is sent from now on. */

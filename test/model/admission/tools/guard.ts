@@ -67,10 +67,10 @@ export class Guard {
     const { firstSeenAt, holds, run } = world.requests[message]!;
     const { conversation, request, actorHash } = this.#origin(world, message, ask);
     const { ends: seen, answeredCalls, own, shown, looks } = memory;
-    const untargeted = rule !== 'target';
+    const settings = { untargeted: rule !== 'target', perRequest, cooldown: proxy ? COOLDOWN : 0 };
     const turn: TurnCall = {
       ...{ conversation, request, seen, answeredCalls, own, shown, looks, ...place },
-      ...{ ask: false, untargeted, sharedTarget: untargeted, perRequest, cooldown: proxy ? COOLDOWN : 0 },
+      ...{ ask: false, ...this.rules.settingsOf(settings) },
       proxy: proxy ? { outdated: new Set(run!.outdated) } : undefined,
     };
     const facts = {
@@ -144,7 +144,10 @@ export class Guard {
     return {
       conversation: chat,
       request: proxy ? `call${operations.length}` : `message${message}`,
-      actorHash: actor && rule !== 'target' ? `${wish.tool} ${actor}` : undefined,
+      actorHash:
+        this.rules.namesPerson({ actor }) && this.rules.followsPerson({ untargeted: rule !== 'target' })
+          ? `${wish.tool} ${actor}`
+          : undefined,
     };
   }
 }

@@ -95,6 +95,10 @@ export const knockOuts = [
     ['apart', 'if (index >= 0) unmatched.splice(index, 1);', ''], 'tickets of one team', STEP),
 
   // The queue.
+  knockOut('A call that did not succeed stops those behind it',
+    ['apart', "status === 'succeeded'", 'true'], 'one response', LEAVE),
+  knockOut('A call that is not the first of its response has read none of its answers',
+    ['memory', 'if (!beginsResponse) return undefined;', ''], 'one response', TWICE, { faults: 1 }),
   knockOut('One bad call does not stop the next item of its batch',
     ['apart', 'shareAny(failed.about, queued.about)', 'true'], 'one response', STEP),
   knockOut('Even if it is too bad to have an identifier',

@@ -2,6 +2,7 @@
 import type { Queued } from '../../../../src/domain/admission/apart';
 import type { Memory } from '../../../../src/domain/admission/memory';
 import type { Admission } from '../../../../src/domain/admission/situation';
+import type { Status } from '../../../../src/domain/operation/outcome';
 import { endings, SUCCESS } from './endings';
 import { briefly, copyOf, type Guard } from './guard';
 import type { Bounds } from './scenarios';
@@ -21,7 +22,7 @@ interface Played {
 /** A call, with the value that it brings to the proxy, or the call before it in its response. */
 interface Placed extends Ask {
   again?: string;
-  ahead?: Ask & { hasRun: boolean; wentWell: boolean };
+  ahead?: Ask & { hasRun: boolean; wentWell: boolean; status: Status | 'refused' };
 }
 
 const nameOf = ({ wish, wording, again }: Placed) =>
@@ -55,6 +56,7 @@ export class Responses {
             ...ask,
             hasRun: first.admission.kind === 'new',
             wentWell: first.answer?.summary.status === 'succeeded',
+            status: first.answer?.summary.status ?? ('refused' as const),
           };
           // A model that puts one wish twice into a response, in other words, is believed.
           const isUndone = !first.answer || (!first.answer.made && first.answer.closedAt !== null);
@@ -113,9 +115,12 @@ export class Responses {
     const { rules, scenario } = this.guard;
     const { ahead } = call;
     const memory = copyOf(this.#runIn(world).memory);
-    if (!ahead) rules.noteResponse(memory);
-    const again = scenario.proxy ? call.again : ahead ? undefined : memory.offer;
-    const isBehind = ahead?.wentWell === false && rules.isStoppedBy(this.#queued(ahead), this.#queued(call));
+    const offered = rules.noteCall(memory, !ahead);
+    const again = scenario.proxy ? call.again : offered;
+    const isBehind =
+      ahead !== undefined &&
+      !rules.wentWell(ahead.status) &&
+      rules.isStoppedBy(this.#queued(ahead), this.#queued(call));
     return [this.guard.admit(world, this.message, call, memory, { again, queuedBehindFailure: isBehind }), memory];
   }
 
@@ -261,10 +266,12 @@ export class Responses {
   /** The turn has noted the answer by the time that it learns of the abort. */
   #aborted(before: World, played: Played): Played {
     const { admission, answer, world } = played;
-    const memory = copyOf(this.#runIn(world).memory);
+    const memory = copyOf(this.#runIn(before).memory);
+    const deliveries = new this.guard.rules.Deliveries(memory);
+    const delivery = deliveries.begin({});
+    Object.assign(memory, copyOf(this.#runIn(world).memory));
     const named = (answer ? [answer] : namedIn(admission)).map(({ id }) => id);
-    const isFresh = answer && !copyOf(this.#runIn(before).memory).own.has(answer.id);
-    this.guard.rules.noteUndelivered(memory, named, isFresh ? answer.id : undefined);
+    deliveries.end(delivery, answer ? briefly(answer) : { status: 'refused' }, named, true);
     const run = { ...this.#runIn(before), memory, offered: undefined };
     const next = withRun({ ...world, faults: world.faults + 1 }, this.message, run);
     return { ...played, label: `${played.label}; the call is aborted before the model reads that`, world: next };

@@ -1,10 +1,7 @@
 // An answer is taken to have reached the model, unless there is a sign that it did not.
-import type { Context } from '../../engine/context';
-import { answeredWith, type CallRef } from '../../domain/admission/answered';
-import { noteUndelivered, type Memory } from '../../domain/admission/memory';
-import { messageOf } from '../../domain/errors';
-import { markUndelivered } from '../../ledger/turns/turns';
-import { operationsNamedIn, type OutcomeAnswer, type TurnResult } from '../answers/results';
+import type { Outcome, Status } from '../operation/outcome';
+import { answeredWith, type CallRef } from './answered';
+import { noteUndelivered, type Memory } from './memory';
 
 export interface Delivery {
   call: CallRef;
@@ -18,14 +15,16 @@ export interface Delivery {
   answer?: { named: string[]; fresh?: string; made?: string; isSuccess: boolean };
 }
 
-/** A run's writes whose answers the model has not yet been seen to have. */
+type Answer = Partial<Pick<Outcome, 'operationId' | 'repeat' | 'effect'>> & { status: Status | 'refused' };
+
+/**
+ * A run's writes whose answers the model has not yet been seen to have. Where a method gives an operation, the ledger
+ * must note that its result was lost: the history of a run that is resumed with a new turn cannot show that.
+ */
 export class Deliveries {
   readonly #open = new Set<Delivery>();
 
-  constructor(
-    private readonly context: Context,
-    private readonly memory: Memory,
-  ) {}
+  constructor(private readonly memory: Memory) {}
 
   begin({ toolCallId, action, argumentsHash }: CallRef): Delivery {
     const call = { toolCallId, action, argumentsHash };
@@ -35,20 +34,20 @@ export class Deliveries {
     return delivery;
   }
 
-  async end(delivery: Delivery, answer: TurnResult, signal?: AbortSignal): Promise<void> {
-    const { operationId, repeat, effect, status } = answer as OutcomeAnswer;
-    const named = operationsNamedIn(answer).map((one) => one.operationId);
+  /** `named` are all the operations that the answer tells of. */
+  end(delivery: Delivery, answer: Answer, named: string[], isAborted: boolean): string | undefined {
+    const { operationId, repeat, effect, status } = answer;
     const made = repeat || effect === 'none' ? undefined : operationId;
-    const fresh = delivery.ownBefore?.has(operationId) ? undefined : operationId;
+    const fresh = operationId && delivery.ownBefore?.has(operationId) ? undefined : operationId;
     delivery.ownBefore = undefined;
     delivery.answer = { named, fresh, made, isSuccess: status === 'succeeded' };
-    if (signal?.aborted || delivery.isOvertaken) await this.#takeBack(delivery);
+    return isAborted || delivery.isOvertaken ? this.#takeBack(delivery) : undefined;
   }
 
   /** The model was given something else for its latest call with this ID. */
-  async replaced(toolCallId: string): Promise<void> {
+  replaced(toolCallId: string): string | undefined {
     const delivery = [...this.#open].findLast(({ call }) => call.toolCallId === toolCallId);
-    if (delivery) await this.#takeBack(delivery);
+    return delivery && this.#takeBack(delivery);
   }
 
   /** Call it when the model's history has been read. */
@@ -64,14 +63,10 @@ export class Deliveries {
     }
   }
 
-  async #takeBack(delivery: Delivery): Promise<void> {
+  #takeBack(delivery: Delivery): string | undefined {
     const { named = [], fresh, made } = delivery.answer ?? {};
     this.#open.delete(delivery);
     noteUndelivered(this.memory, named, fresh);
-    if (made === undefined) return;
-    // For a run that is resumed with a new turn, whose history cannot show that a result is not the tool's own.
-    await markUndelivered(this.context.ledger.database, made).catch((error: unknown) => {
-      this.context.logger.warn({ operationId: made, error: messageOf(error) }, 'An undelivered result was not noted');
-    });
+    return made;
   }
 }

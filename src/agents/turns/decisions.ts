@@ -1,12 +1,18 @@
-// The user has changed their mind, and the model takes back an operation of its conversation.
+// What a turn's user decides about an operation of their conversation: to withdraw it, approve it or deny it.
 import { find } from '../../engine/context';
+import { intervene } from '../../engine/intervene';
+import type { Actor } from '../../domain/action/definition';
 import { cancelLatest } from '../../commands/cancel';
 import { latestOf, ofSameWish, decidingGeneration } from '../../domain/admission/generations';
 import { toIdentifier } from '../../domain/action/receipt';
 import { OncewardError } from '../../domain/errors';
+import { typedName } from '../../domain/fields';
+import { THE_USER } from '../../domain/operation/erasure';
+import type { Decision } from '../../domain/operation/events';
 import { isClosed } from '../../domain/operation/outcome';
+import { spellingsOf, subjectsOfActor } from '../../domain/subject';
+import { addSubjects } from '../../ledger/erasure/erase';
 import type { OperationRow } from '../../ledger/operations/read';
-import { signAsUser } from './author';
 import type { Withdrawal } from '../answers/results';
 import { notFound, withdrawal } from '../answers/withdrawals';
 import type { TurnState } from './turn-state';
@@ -41,4 +47,33 @@ export async function stop(state: TurnState, row: OperationRow, reason: string):
     if (error instanceof OncewardError && error.code === 'conflict') return find(context, ref);
     throw error;
   }
+}
+
+export type UserDecision = { reason: string } & (
+  { type: 'approve' | 'deny' | 'cancel' } | { type: 'reconcile'; attempt: number; decision: Decision }
+);
+
+/** Records what the turn's user has said of an operation. It throws `conflict` if the rules refuse that. */
+export async function decideAsUser(state: TurnState, operationId: string, decision: UserDecision): Promise<void> {
+  const ref = { tenant: state.options.tenant, operationId };
+  await intervene(state.context, ref, { ...decision, ...(await signAsUser(state, operationId)) });
+}
+
+/**
+ * Who a command on this operation is from, when the turn's user gives it. In a shared conversation that may be someone
+ * whom the operation does not name yet, and erasing them must reach it.
+ */
+async function signAsUser(
+  { context: { ledger }, options: { tenant, actor, subjects = [] } }: TurnState,
+  operationId: string,
+): Promise<{ by: string; user?: string }> {
+  const names = [...subjects.flatMap(spellingsOf), ...subjectsOfActor(actor)];
+  const hashes = names.map((subject) => ledger.identity.name('subject', tenant, subject));
+  await addSubjects(ledger.database, operationId, hashes);
+  return { by: THE_USER, user: nameOf(actor) };
+}
+
+function nameOf(actor: Actor | undefined): string | undefined {
+  const name = typeof actor === 'string' ? actor : (actor?.id ?? actor?.token);
+  return typedName.safeParse(typeof name === 'number' ? String(name) : name).data;
 }

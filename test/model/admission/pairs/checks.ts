@@ -1,0 +1,25 @@
+// The rules that bear on just two calls, tried in every combination of circumstances.
+import { loadRules, type Rules } from '../../rules';
+import type { Result } from '../../search';
+import { lostAnswers, repeats } from './answers';
+import { approvals } from './approvals';
+import type { KnockOut } from './knock-outs';
+import { twoPeople } from './people';
+
+export const scenarios = {
+  'two people': twoPeople,
+  'answers that go astray': lostAnswers,
+  'a repeat after a change': repeats,
+  'a yes in the chat': approvals,
+};
+
+export type ScenarioName = keyof typeof scenarios;
+
+export function explore(rules: Rules, name: ScenarioName): Result {
+  const cases = [...scenarios[name](rules)];
+  const [circumstances, property] = cases.find(([, breaks]) => breaks) ?? [];
+  const violation = property ? { property, trace: [JSON.stringify(circumstances)] } : undefined;
+  return { states: cases.length, statuses: new Set(), violation };
+}
+
+export const exploreWithout = ({ edit, scenario }: KnockOut) => explore(loadRules(edit), scenario);
