@@ -5,6 +5,7 @@ import type { Turn } from '../turns/turn';
 import type { Write } from '../turns/write';
 import { correctionOf, DENY } from '../turns/approvals';
 import type { Consent } from '../turns/questions';
+import { approvesAll, checkApprovals, nameOf, sdkChanged } from './internals';
 
 type Answers = Pick<RunContext, 'isToolApproved'>;
 
@@ -65,8 +66,9 @@ export function askInChat<Context>({ name, turnOf, writeOf, ownNeed }: Asking<Co
     if (context.isToolApproved({ toolName: name, callId }) !== true) return { isBehindQuestion };
     const yes = { approved: true };
 
-    // After `alwaysApprove` the SDK says yes to every call, but the user has seen only the one that they were asked about.
-    if (context.isToolApproved({ toolName: name, callId: '' }) === true) {
+    checkApprovals(context);
+    // After `alwaysApprove` the user has seen only the call that they were asked about.
+    if (approvesAll(context, name)) {
       return { cannotAsk: true, answerTo: (_, made) => (!made.now && made.toolCallId === callId ? yes : undefined) };
     }
     // The application has put its own `needsApproval` in place of ours, so the user was asked before any operation was made.
@@ -88,6 +90,7 @@ export function askInChat<Context>({ name, turnOf, writeOf, ownNeed }: Asking<Co
  * const result = await run(agent, state);
  */
 export async function recordDenials<Item extends Interruption>(state: PausedRun<Item>): Promise<void> {
+  if (!state._context?.isToolApproved) throw sdkChanged('keeps approvals');
   for (const item of state.getInterruptions()) {
     const { type, callId = '', arguments: text = '' } = item.rawItem;
     const toolName = item.name ?? '';
@@ -96,10 +99,4 @@ export async function recordDenials<Item extends Interruption>(state: PausedRun<
     const message = correctionOf(await tool?.[DENY]?.(state._context, text, callId));
     if (message !== undefined) state.reject(item, { message });
   }
-}
-
-/** Tools of one name in two namespaces are two tools. The SDK calls them `namespace.name` too. */
-export function nameOf(tool: { name: string }): string {
-  const key = Object.getOwnPropertySymbols(tool).find(({ description }) => description === 'functionToolNamespace');
-  return key ? `${Reflect.get(tool, key)}.${tool.name}` : tool.name;
 }

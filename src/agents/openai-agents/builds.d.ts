@@ -1,2 +1,2 @@
-/** Each loads the runner utilities of one build of OpenAI Agents. */
-export const builds: (() => Promise<unknown>)[];
+/** Each loads one build of OpenAI Agents. Loading `sdk` adds a trace exporter, so load only one that the app has. */
+export const builds: { utilities(): Promise<unknown>; sdk(): Promise<unknown> }[];

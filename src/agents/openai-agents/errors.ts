@@ -12,6 +12,12 @@ type TraceStorage = AsyncLocalStorage<{ active?: boolean; span?: Span }>;
 /** Where every copy of the SDK keeps the current span. Importing a second copy would reset the app's tracing. */
 const TRACE_STORAGE = Symbol.for('openai.agents.core.asyncLocalStorage');
 
+const traceStorage = (): TraceStorage =>
+  ((globalThis as { [TRACE_STORAGE]?: TraceStorage })[TRACE_STORAGE] ??= new AsyncLocalStorage());
+
+/** Keeps some work out of the app's trace. */
+export const withoutTrace = <T>(work: () => T): T => traceStorage().run({ active: false }, work);
+
 const CAUGHT = 'Error running tool (non-fatal)';
 
 /** Stands for an error that the SDK caught. Its message is the text that the SDK made of it. */
@@ -39,7 +45,7 @@ export class CaughtError extends Error {
 
 /** Calls `invoke`, and throws `CaughtError` if what it returns was made from an error. */
 export async function throwIfCaught(name: string, invoke: () => Promise<unknown>): Promise<unknown> {
-  const storage = ((globalThis as { [TRACE_STORAGE]?: TraceStorage })[TRACE_STORAGE] ??= new AsyncLocalStorage());
+  const storage = traceStorage();
   const stored = storage.getStore();
   // Older versions have no `active`.
   const context = stored?.active === false ? undefined : stored;
@@ -88,6 +94,18 @@ function start(invoke: () => Promise<unknown>): { returned: Promise<unknown>; la
   } finally {
     stop();
   }
+}
+
+/**
+ * At a tool's `timeoutMs` the runner tells the model that it timed out, and drops what comes later. That must be doubt:
+ * a late success would let the model's next wording through as a further write.
+ */
+export function timeoutOf(signal: AbortSignal | undefined): Promise<never> {
+  return new Promise((_, reject) => {
+    signal?.addEventListener('abort', () => {
+      if ((Object(signal.reason) as Error).name === 'ToolTimeoutError') reject(signal.reason);
+    });
+  });
 }
 
 /** What the SDK reads of a span, for a run that has none. */

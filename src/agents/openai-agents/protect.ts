@@ -1,15 +1,16 @@
 import type { FunctionTool, RunContext } from '@openai/agents';
 import type { Ending } from '../../domain/ending/evidence';
-import { askInChat, nameOf } from './approval';
+import { askInChat } from './approval';
 import { callTool, cannotRun, outputOf, writeToApprove } from '../tools/protect';
 import { isAnswer } from '../answers/results';
 import { defineTools, type ProtectedTool, type Rule } from '../tools/rules';
 import { asksInChat, type ApprovalOptions } from '../tools/actions';
 import { turnFinder, type Turn } from '../turns/turn';
 import type { Write } from '../turns/write';
-import { CaughtError, throwIfCaught } from './errors';
+import { CaughtError, throwIfCaught, timeoutOf } from './errors';
 import { pastGuardrails, watchGuardrails } from './guardrails';
 import { parseInput } from './input';
+import { nameOf } from './internals';
 
 /** The turn, or for an agent that outlives one request, a function that takes it from the run's context. */
 export type TurnSource<Context> = Turn | ((run: Pick<RunContext<Context>, 'context'>) => Turn);
@@ -47,13 +48,11 @@ function wrap<Context>(
   // The runner finds a tool's parser by its `invoke`, so it now hands over arguments that are not parsed.
   const needsApproval: typeof tool.needsApproval = async (context, sent, callId) => {
     const parsed = await parseInput(tool, JSON.stringify(sent));
-    if (parsed && !parsed.success) return false;
-    return tool.needsApproval(context, (parsed ? parsed.value : sent) as typeof sent, callId);
+    return parsed.success && tool.needsApproval(context, parsed.value as typeof sent, callId);
   };
   async function writeOf(text: string, toolCallId?: string): Promise<Write | undefined> {
     const parsed = await parseInput(tool, text);
-    if (parsed && !parsed.success) return undefined;
-    return writeToApprove(write, parsed ? parsed.value : readJson(text), { toolCallId });
+    return parsed.success ? writeToApprove(write, parsed.value, { toolCallId }) : undefined;
   }
   const chat = inChat ? askInChat({ name: nameOf(tool), turnOf, writeOf, ownNeed: needsApproval }) : undefined;
 
@@ -65,17 +64,17 @@ function wrap<Context>(
     async invoke(context, text, details = {}) {
       const invoke = (): Promise<unknown> => tool.invoke(context, text, details);
       const parsed = await parseInput(tool, text);
-      parsed?.attachTo(details);
+      parsed.attachTo?.(details);
       // The SDK answers bad arguments in its own way, and does not run the tool.
-      if (parsed && !parsed.success) return invoke();
+      if (!parsed.success) return invoke();
 
       watchGuardrails(this, turnOf);
       const run = (input: unknown): Promise<unknown> => {
-        parsed?.attachTo(details, input);
+        parsed.attachTo?.(details, input);
         return throwIfCaught(tool.name, invoke);
       };
       const called = await callTool(turnOf(context), write, {
-        input: parsed ? parsed.value : readJson(text),
+        input: parsed.value,
         run: tool.timeoutMs === undefined ? run : (input) => Promise.race([run(input), timeoutOf(details.signal)]),
         toolCallId: details.toolCall?.callId,
         signal: details.signal,
@@ -93,24 +92,4 @@ function wrap<Context>(
 
 function originalOf(ending: Ending): Ending {
   return ending.error instanceof CaughtError ? { error: ending.error.original ?? ending.error } : ending;
-}
-
-/**
- * At a tool's `timeoutMs` the runner tells the model that it timed out, and drops what comes later. That must be doubt:
- * a late success would let the model's next wording through as a further write.
- */
-function timeoutOf(signal: AbortSignal | undefined): Promise<never> {
-  return new Promise((_, reject) => {
-    signal?.addEventListener('abort', () => {
-      if ((Object(signal.reason) as Error).name === 'ToolTimeoutError') reject(signal.reason);
-    });
-  });
-}
-
-function readJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }
