@@ -4,6 +4,7 @@ import { availableParallelism, totalmem } from 'node:os';
 import { chosen, progress, say, table } from '../support/report.js';
 import { sql, withStack } from '../support/stack.js';
 import { cost } from './cost.js';
+import { idle } from './idle.js';
 import { ledger } from './large-ledger.js';
 import { limits } from './limits.js';
 import { burst, stuck, waiting } from './pressure.js';
@@ -34,6 +35,7 @@ const sections = chosen({
   cost,
   ledger,
   waiting,
+  idle,
   stuck,
   burst,
   limits,

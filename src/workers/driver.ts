@@ -1,7 +1,7 @@
 import type { Workflows } from '../client/temporal/workflows';
 import type { Context } from '../engine/context';
 import { dropOldWakeups } from '../ledger/jobs/due';
-import type { Job } from './jobs';
+import { every, type Job } from './jobs';
 import type { LedgerSteps } from './steps';
 
 /** What brings due steps to a worker: Temporal, or the ledger alone. All else is the same for both. */
@@ -23,7 +23,7 @@ export function ledgerDriver(): Driver {
   return {
     jobs: ({ ledger, taskQueue }, steps) => [
       () => steps.takeDue(),
-      () => dropOldWakeups(ledger.database, taskQueue).then(() => false),
+      every(60_000, () => dropOldWakeups(ledger.database, taskQueue)),
     ],
     async run() {
       for (const signal of SIGNALS) process.on(signal, stop);

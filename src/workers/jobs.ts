@@ -9,6 +9,17 @@ const PAUSE = 1000;
 /** Does, or begins, one batch of what is due. It returns whether there may be more. */
 export type Job = () => Promise<boolean>;
 
+/** The same for work that is needed less often than every round. After a failure it is tried again in the next. */
+export function every(period: number, work: () => Promise<void>): Job {
+  let doneAt = -Infinity;
+  return async () => {
+    if (performance.now() - doneAt < period) return false;
+    await work();
+    doneAt = performance.now();
+    return false;
+  };
+}
+
 /** One run of a worker's background jobs. */
 export class JobRun {
   /** What jobs have begun, such as steps and calls of hooks. */

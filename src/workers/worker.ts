@@ -5,12 +5,12 @@ import { byAnyName, type Action } from '../domain/action/definition';
 import { OncewardError } from '../domain/errors';
 import { eraseRequested } from '../engine/erasure';
 import { applyMissedReports } from '../engine/late';
+import { announce, markStopped, WORKER_LEASE } from '../ledger/jobs/workers';
 import { keepUp } from '../queries/catch-up';
 import { Dispatcher } from './dispatcher';
 import { subscribeHooks, type Hooks } from './hooks';
-import { JobRun, type Job } from './jobs';
+import { every, JobRun, type Job } from './jobs';
 import { ledgerDriver } from './driver';
-import { presenceOf } from './presence';
 import { LedgerSteps } from './steps';
 import { temporalDriver } from './temporal-driver';
 
@@ -47,9 +47,12 @@ export async function createWorker(
     await driver.close();
     throw error;
   });
-  const presence = presenceOf(context);
+  // The ledger lists each worker's actions, so that decisions, retries and answers go by what is deployed today.
+  const arrive = (): Promise<void> => announce(context.ledger.database, context);
+  // If the ledger does not answer, the rows lapse by themselves.
+  const leave = (): Promise<void> => markStopped(context.ledger.database, context).catch(() => {});
   const close = async (): Promise<void> => {
-    await presence.leave();
+    await leave();
     await closeContext(context);
     await driver.close();
   };
@@ -57,7 +60,7 @@ export async function createWorker(
   let hookJobs: (run: JobRun) => Job[];
   try {
     hookJobs = await subscribeHooks(context, options);
-    await presence.renew();
+    await arrive();
     await driver.prepare?.(context);
   } catch (error) {
     await close();
@@ -68,7 +71,7 @@ export async function createWorker(
   function jobsOf(run: JobRun): Job[] {
     const [steps, dispatcher] = [new LedgerSteps(run), new Dispatcher(run)];
     return [
-      presence.renew,
+      every(WORKER_LEASE / 3, arrive),
       () => applyMissedReports(context),
       ...driver.jobs(context, steps),
       () => steps.takeMisplaced(),
@@ -104,7 +107,7 @@ export async function createWorker(
       if (running) throw new OncewardError('invalid_input', 'runOnce cannot be called after run or shutdown.');
       const once = Promise.resolve(single).then(async () => {
         const run = new JobRun(context, continuous.stopped);
-        await run.once(jobsOf(run)).finally(presence.leave);
+        await run.once(jobsOf(run)).finally(leave);
       });
       single = once.catch(() => {});
       return once;

@@ -27,9 +27,8 @@ test('two workers with no Temporal, one killed midway, send nothing twice and le
   // The first worker dies with requests in flight: some that the provider has done, and some that it never will.
   const first = await start.workerProcess(...options);
   let sent = 0;
-  const hang = new Promise<void>(() => {});
   for (const provider of [keyed, keyless]) {
-    provider.misbehave(() => (++sent % 2 === 0 ? { afterCommit: () => hang } : { beforeCommit: () => hang }));
+    provider.misbehave(() => ({ commit: ++sent % 2 === 0, reply: 'never' }));
   }
   const early = await submit(60);
   await until(() => sent >= 30);

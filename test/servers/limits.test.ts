@@ -322,6 +322,7 @@ describe('with workers', () => {
     for (const name of ['a', 'a', 'a', 'b']) left.push(await queue(caller, action, { tenant: name }));
     hold.release();
     await first;
+    await caller.close();
 
     // As after a caller's death: no sweeper is told of them, and they have no workflows.
     await sql(servers.settings.databaseUrl, `update onceward.operations set due_at = null where action = $1`, [

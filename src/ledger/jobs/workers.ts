@@ -1,18 +1,18 @@
-import type { Policy } from '../../domain/action/policy';
+import type { Action } from '../../domain/action/definition';
 import type { Queryable } from '../connection/database';
 
 /** A worker that has not renewed its rows for this long is taken for dead. */
 export const WORKER_LEASE = 30_000;
 
-/** One worker, and the policy of each action that it has, under each of the action's names. */
-export interface Presence {
+/** One worker, and its actions under each of their names. */
+interface Presence {
   worker: string;
   taskQueue: string;
-  policies: Map<string, Policy>;
+  actions: ReadonlyMap<string, Action>;
 }
 
 /** Says that the worker runs, and forgets the dead workers that it succeeds. */
-export async function announce(db: Queryable, { worker, taskQueue, policies }: Presence): Promise<void> {
+export async function announce(db: Queryable, { worker, taskQueue, actions }: Presence): Promise<void> {
   await db.query(
     `with dead as (
        delete from onceward.workers where ctid = any(array(
@@ -23,7 +23,7 @@ export async function announce(db: Queryable, { worker, taskQueue, policies }: P
      select $1, action, $2, policy::json, onceward.now(), onceward.now() + interval '${WORKER_LEASE} ms'
      from unnest($3::text[], $4::text[]) as own(action, policy)
      on conflict (task_queue, action, worker) do update set alive_until = excluded.alive_until`,
-    [taskQueue, worker, [...policies.keys()], [...policies.values()].map((policy) => JSON.stringify(policy))],
+    [taskQueue, worker, [...actions.keys()], [...actions.values()].map(({ policy }) => JSON.stringify(policy))],
   );
 }
 
