@@ -61,7 +61,7 @@ export const pause = defineCommand({
       return { ...paused, change: 'none', message, attention: false };
     }
     if (isNew) logger.info({ ...scope, by }, 'paused');
-    const message = `${state}. ${describeCalls(paused)} Attempts in flight will finish, and lookups go on.`;
+    const message = `${state}. ${describeCalls(paused)} The pause stops no attempt in flight, and no lookup.`;
     return { ...paused, change: isNew ? 'recorded' : 'repeated', message, attention: false };
   },
 });

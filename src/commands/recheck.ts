@@ -160,6 +160,6 @@ function sumUp({ matched, rechecked, needDecision, woken }: Counts, unserved: nu
   if (needDecision > 0) {
     sentences.push(`Only a decision can settle ${some(needDecision)}, with no lookup and no safe resend.`);
   }
-  if (woken > 0) sentences.push(`There is no doubt about ${some(woken)}, which a worker will only look over.`);
+  if (woken > 0) sentences.push(`There is no doubt about ${some(woken)}, so there is nothing to look up.`);
   return sentences.join(' ');
 }

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { OncewardError } from '../domain/errors';
 import { author } from '../domain/fields';
 import type { Queryable } from '../ledger/connection/database';
+import { isServed } from '../ledger/lists/served';
 import { openOperations, wake } from '../ledger/operations/open';
 import { readPauses, removePause, type Pause, type Scope } from '../ledger/limits/pauses';
 import { answerSchema, count, type Answer } from './answer';
@@ -52,7 +53,11 @@ export const resume = defineCommand({
 
     logger.info({ ...scope, by }, 'resumed');
     const woken = await wakeFreed(database, scope, stillPaused);
-    const lifted = `Lifted the pause of ${describeScope(scope)}, and woke ${count(woken, 'operation')}.`;
+    const freed =
+      woken > 0 && !(await isServed(database, scope.action))
+        ? `. ${count(woken, 'operation')} still ${woken === 1 ? 'waits' : 'wait'} for a worker that has the action.`
+        : `, and woke ${count(woken, 'operation')}.`;
+    const lifted = `Lifted the pause of ${describeScope(scope)}${freed}`;
     return { ...answer, woken, change: 'recorded', message: [lifted, ...remains].join(' ') };
   },
 });

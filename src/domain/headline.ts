@@ -1,4 +1,5 @@
 // What an operator is told of an operation at a glance. One who wrongly reads "did not happen" does it again.
+import { NO_WORKER } from './operation/causes';
 import type { Flag } from './operation/events';
 import type { Outcome, Status } from './operation/outcome';
 
@@ -40,8 +41,11 @@ export function headline({ status, flag, retriedAs, callerOnly, attempts, waitin
 }
 
 /** Why an operation stands where it does, in a sentence. */
-export function why({ status, flag, error, waiting, caveat }: Outcome): string {
+export function why({ status, attempts, flag, error, waiting, caveat, noWorker }: Outcome): string {
   if (flag) return FLAG_SENTENCES[flag];
   if (status === 'awaiting_approval') return error?.message ?? 'It runs only if a person approves it.';
-  return error?.message ?? waiting?.message ?? caveat ?? '';
+  const reason = error?.message ?? waiting?.message ?? caveat ?? '';
+  const isUnsent = status === 'pending' && (waiting !== undefined || attempts === 0);
+  const saysSo = waiting?.why === 'unknown_action' || reason.includes(NO_WORKER);
+  return noWorker && isUnsent && !saysSo ? `${reason} ${NO_WORKER}`.trim() : reason;
 }

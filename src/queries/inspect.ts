@@ -11,6 +11,7 @@ import { operationId, typedName } from '../domain/fields';
 import { keyWindow } from '../domain/operation/keys';
 import type { Listed } from '../ledger/lists/listed';
 import { readHistory } from '../ledger/operations/history';
+import { isServed } from '../ledger/lists/served';
 import { readPauses, type Pause } from '../ledger/limits/pauses';
 import { outcomeOf } from '../ledger/operations/read';
 import { readFull, type Envelope, type FullRow } from '../ledger/operations/requests';
@@ -78,6 +79,8 @@ export interface Explanation extends Allowed {
   now: number;
   /** When the latest key was first sent, and the latest deadline that a resend under it may have. */
   keyWindow?: { from: number; until: number };
+  /** It may be retried, but no running worker has its action, so the retry would wait for one. */
+  noWorker?: true;
 }
 
 export async function explain(context: Context, request: OperationRef): Promise<Explanation> {
@@ -91,12 +94,15 @@ export async function explain(context: Context, request: OperationRef): Promise<
   ]);
   const latestId = latestOf(ofSameWish(generations, row), intent)?.id ?? id;
   const latest = latestId === id ? stored : await readStored(ledger.database, latestId);
+  const allowed = whatIsAllowed({ stored, generations, latest });
+  const noWorker = allowed.allowed.includes('retry') && !(await isServed(ledger.database, row.action));
   return {
     findings: diagnose(stored.history, evidence),
     evidence,
     now: stored.now,
     keyWindow: keyWindow(applyCommands(stored, []).state),
-    ...whatIsAllowed({ stored, generations, latest }),
+    ...allowed,
+    ...(noWorker && { noWorker }),
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Outcome, Summary } from '../../domain/operation/outcome';
 import { decodeString, previewOf, shorten, STRING_BODY } from '../../domain/preview';
 import type { Queryable } from '../connection/database';
-import { outcomeOf, RETRIED_AS } from '../operations/read';
+import { NO_WORKER, outcomeOf, RETRIED_AS } from '../operations/read';
 
 /** An outcome with where it belongs. Times are milliseconds since 1970, on the ledger's clock. */
 export interface Listed extends Outcome {
@@ -28,6 +28,7 @@ interface Columns {
   id: string;
   summary: Summary;
   retriedAs: string | null;
+  noWorker: boolean | null;
   waitingSince: number | null;
   envelope: string | null;
   payload: string | null;
@@ -41,8 +42,9 @@ const START = 3000;
 const TARGET = new RegExp(`[{,]"target":"(${STRING_BODY})`);
 
 /** The columns that {@link readListed} needs, but for `cursor`, from `onceward.operations o`. */
-export const LISTED = `o.id, o.tenant, o.action, o.summary, ${RETRIED_AS}, onceward.ms(o.created_at) as "createdAt",
-  onceward.ms(o.updated_at) as "updatedAt", onceward.ms(o.person_since) as "waitingSince",
+export const LISTED = `o.id, o.tenant, o.action, o.summary, ${RETRIED_AS}, ${NO_WORKER},
+  onceward.ms(o.created_at) as "createdAt", onceward.ms(o.updated_at) as "updatedAt",
+  onceward.ms(o.person_since) as "waitingSince",
   (select left(envelope, ${START}) from onceward.requests where operation_id = o.id) as envelope,
   (select left(payload, ${START}) from onceward.requests where operation_id = o.id) as payload`;
 
@@ -53,8 +55,8 @@ export async function readListed<Row extends ListedOperation>(
   values: unknown[],
 ): Promise<Row[]> {
   const rows = await db.query<Columns>(text, values);
-  return rows.map(({ id, summary, retriedAs, waitingSince, envelope, payload, ...columns }) => {
-    const outcome = outcomeOf({ id, summary, retriedAs, details: null });
+  return rows.map(({ id, summary, retriedAs, noWorker, waitingSince, envelope, payload, ...columns }) => {
+    const outcome = outcomeOf({ id, summary, retriedAs, noWorker, details: null });
     const row = { ...outcome, ...columns, ...(waitingSince !== null && { waitingSince }) } as Row;
     if (envelope === null || payload === null) return { ...row, erased: true };
     const target = decodeString(TARGET.exec(envelope)?.[1] ?? '');

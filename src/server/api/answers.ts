@@ -130,6 +130,7 @@ export const explanation = z.object({
   ),
   now: time,
   keyWindow: z.object({ from: time, until: time }).optional(),
+  noWorker: z.literal(true).optional().describe('A retry would wait for a worker that has its action'),
   basis,
   mayLandUntil: time.optional().describe('`not_executed` and `resend` are refused before then'),
   allowed: z.array(z.enum(OPERATION_VERBS)).describe('The commands that would record something now'),

@@ -4,6 +4,7 @@ import type { Operation } from '../../../queries/inspect';
 import type { Token } from '../../../ledger/tokens';
 import { count } from '../../../commands/answer';
 import type { Batched, BatchResult } from '../../../commands/batch';
+import { NO_WORKER } from '../../../domain/operation/causes';
 import { visible, visibleLine } from '../../../domain/visible';
 import { banner, isSuccess } from '../banner';
 import { hidden, pathOf, shortId, type Content, type Markup } from '../format';
@@ -41,7 +42,7 @@ function whyLeftOut({ status, payload, follows }: Operation, command: Review['co
 }
 
 function request(operation: Operation, token: Token, ticked: string[]): Markup {
-  const { operationId, payload, erased, createdAt, callerOnly } = operation;
+  const { operationId, payload, erased, createdAt, callerOnly, noWorker } = operation;
   return html`<section class="card request">
     <label class="check">
       <input type="checkbox" name="id" value="${operationId}" ${ticked.includes(operationId) && 'checked'} />
@@ -49,6 +50,7 @@ function request(operation: Operation, token: Token, ticked: string[]): Markup {
     </label>
     ${!erased && data(payload)}
     ${callerOnly && html`<p class="quiet">Once approved, it runs only when its caller makes the same call again.</p>`}
+    ${noWorker && html`<p class="quiet">${NO_WORKER}</p>`}
     <p class="quiet">${time(createdAt)} · <a href="${pathOf(operationId)}">${shortId(operationId)}</a></p>
   </section>`;
 }
@@ -61,8 +63,9 @@ export function reviewPage({ token, operations, back, command, url, ticked, base
     return reason ? [row(operation, token, { note: html`<span class="risk">${reason}</span>` })] : [];
   });
   const heading = covered.length > 0 ? `${label} ${count(covered.length, 'operation')}?` : `Nothing to ${command} here`;
+  const sends = covered.some(({ callerOnly, noWorker }) => callerOnly ?? noWorker) ? 'allows' : 'sends';
   const effect =
-    command === 'approve' ? 'Approving sends exactly what is shown.' : 'Denying closes each with nothing sent.';
+    command === 'approve' ? `Approving ${sends} exactly what is shown.` : 'Denying closes each with nothing sent.';
 
   return page(
     { title: heading, token, section: 'Inbox' },

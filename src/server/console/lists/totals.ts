@@ -99,9 +99,10 @@ function actionRow({ token, view, inbox, pauses }: InboxView, action: string): M
 }
 
 export function actionTable(inboxView: InboxView): Markup {
-  const { totals } = inboxView.inbox;
+  const { totals, operations } = inboxView.inbox;
   const actions = [...new Set(totals.map(({ action }) => action))];
   const outage = totals.some(({ need, count }) => need === 'decision' && count >= MANY);
+  const noWorker = operations.some(({ need, noWorker }) => need === 'decision' && noWorker);
   return html`<section class="card">
     <table class="totals" aria-label="Totals by action">
       <thead>
@@ -119,8 +120,8 @@ export function actionTable(inboxView: InboxView): Markup {
     ${
       outage &&
       html`<p class="quiet">
-        Was there an outage? Once the provider is back, <strong>Recheck all</strong> settles what a lookup or a safe
-        resend can. Decide only the rest.
+        Was there an outage? Once the provider is back${noWorker && ' and a worker with the action runs'},
+        <strong>Recheck all</strong> settles what a lookup or a safe resend can. Decide only the rest.
       </p>`
     }
   </section>`;

@@ -1,5 +1,5 @@
 import { STALE } from '../../../domain/operation/basis';
-import { SENTENCES } from '../../../domain/operation/causes';
+import { sentenceFor } from '../../../domain/operation/causes';
 import { FLAGGED, inWords } from '../../../domain/operation/in-words';
 import type { Outcome } from '../../../domain/operation/outcome';
 import { banner, isSuccess, type Said } from '../banner';
@@ -8,8 +8,8 @@ import type { Content, Markup } from '../format';
 export const MOVED_ON = 'The operation has moved on since, as shown below.';
 
 /** While this stays the same, what a command said of the operation is still true. */
-export const standingOf = ({ status, needsOperator, flag, retriedAs }: Outcome): string =>
-  [status, needsOperator, flag, retriedAs].join();
+export const standingOf = ({ status, needsOperator, flag, retriedAs, noWorker }: Outcome): string =>
+  [status, needsOperator, flag, retriedAs, noWorker].join();
 
 /** A command's answer above the operation's page. It neither repeats the page nor contradicts it. */
 export function answerBanner(said: Said, operation: Outcome, onward: Content): Markup {
@@ -17,9 +17,11 @@ export function answerBanner(said: Said, operation: Outcome, onward: Content): M
   if (standing !== undefined && standing !== standingOf(operation)) {
     return banner({ ...said, message: `${message.split(/(?<=\.) /)[0]} ${MOVED_ON}` }, onward, 'nothing');
   }
-  const { error } = operation;
+  const { error, noWorker } = operation;
   // Any other answer keeps the status, which is part of why it did not go as asked.
   const shownBelow =
-    isSuccess(said) || message.includes(STALE) ? [inWords(operation)] : [error ? SENTENCES[error.code] : '', FLAGGED];
+    isSuccess(said) || message.includes(STALE)
+      ? [inWords(operation)]
+      : [error ? sentenceFor(error.code, noWorker) : '', FLAGGED];
   return banner({ ...said, message: shownBelow.reduce((rest, part) => rest.replace(part, ''), message) }, onward);
 }

@@ -2,6 +2,7 @@
 import { html } from 'hono/html';
 import type { Explanation, Operation } from '../../../queries/inspect';
 import { FLAG_SENTENCES } from '../../../domain/headline';
+import { NO_WORKER } from '../../../domain/operation/causes';
 import { MAY_LAND } from '../../../domain/operation/decisions';
 import type { Decision } from '../../../domain/operation/events';
 import { visibleLine } from '../../../domain/visible';
@@ -40,7 +41,7 @@ function choice(decision: Decision, explanation: Explanation, isChosen: boolean)
 
 function decide({ operation, explanation }: View): Form {
   const { refusedDecisions } = explanation;
-  const { status, attempts, needsOperator, callerOnly } = operation;
+  const { status, attempts, needsOperator, callerOnly, noWorker } = operation;
   const decisions = (Object.keys(CHOICES) as Decision[]).filter((decision) => {
     // A choice that will never be allowed is left out. One that may be allowed later is shown as disabled.
     const isPermanent = status === 'processing' || (callerOnly && decision === 'resend');
@@ -56,8 +57,9 @@ function decide({ operation, explanation }: View): Form {
       html`${IGNORE_ENTER} ${hidden({ attempt: attempts })}
         <fieldset>
           <legend class="quiet">
-            ${needsOperator ? "Look in the provider's own records first." : recovery}
+            ${needsOperator || noWorker ? "Look in the provider's own records first." : recovery}
             ${callerOnly && 'Only its caller can run it, so it cannot be sent again from here.'}
+            ${noWorker && status !== 'processing' && 'No running worker has its action, so a last lookup or a resend may have to wait for one.'}
           </legend>
           ${decisions.map((decision) => choice(decision, explanation, decision === typed.decision && 'warnedOf' in typed))}
         </fieldset>
@@ -88,17 +90,18 @@ function clearFlag({ events }: View): Form {
   };
 }
 
-function describeApproval({ follows, callerOnly, payload }: Operation): string {
+function describeApproval({ follows, callerOnly, noWorker, payload }: Operation): string {
+  const sender = callerOnly ? 'its caller' : noWorker && 'a worker';
   if (follows) {
-    return `Approving ${callerOnly ? 'lets its caller do' : 'does'} it once more, in addition to the other operation.`;
+    return `Approving ${sender ? `lets ${sender} do` : 'does'} it once more, in addition to the other operation.`;
   }
-  const sends = `Approving ${callerOnly ? 'lets its caller send' : 'sends'}`;
+  const sends = `Approving ${sender ? `lets ${sender} send` : 'sends'}`;
   if (isShownWhole(payload ?? null)) return `${sends} exactly what is shown.`;
   return `${sends} the whole request, which is too long for this page. Read all of it first, as JSON.`;
 }
 
 function review({ operation }: View): Form {
-  const { follows, callerOnly } = operation;
+  const { follows, callerOnly, noWorker } = operation;
   const risk = describeApproval(operation);
   return {
     command: 'approve',
@@ -106,37 +109,39 @@ function review({ operation }: View): Form {
     main: true,
     body: (typed) =>
       html`<p>
-          <span class="risk">${risk}</span> ${callerOnly && 'It runs when the same call is made again.'} Denying closes
-          it with nothing sent.
+          <span class="risk">${risk}</span> ${callerOnly && 'It runs when the same call is made again.'}
+          ${noWorker && NO_WORKER} Denying closes it with nothing sent.
         </p>
         ${reasonField('Reason (optional)', typed)}
         <div class="buttons">
-          ${button('approve', callerOnly ? 'Approve' : 'Approve and send', follows ? '' : 'primary')}
+          ${button('approve', callerOnly || noWorker ? 'Approve' : 'Approve and send', follows ? '' : 'primary')}
           ${button('deny', 'Deny')}
         </div>`,
   };
 }
 
-const recheck = ({ operation: { status } }: View): Form => ({
+function describeRecheck({ status, noWorker }: Operation): string {
+  if (noWorker) return `Asks for another lookup${status === 'processing' ? '' : ', or a safe resend'}. ${NO_WORKER}`;
+  if (status === 'processing') return 'Asks the provider again how it has ended.';
+  return 'Runs the lookup again, and resends under the same key only if that cannot do it twice.';
+}
+
+const recheck = ({ operation }: View): Form => ({
   command: 'recheck',
   title: 'Recheck',
-  body: () =>
-    html`<p>
-        ${status === 'processing' ? 'Asks the provider again how it has ended.' : 'Runs the lookup again, and resends under the same key only if that cannot do it twice.'}
-      </p>
-      ${button('recheck', 'Recheck')}`,
+  body: () => [html`<p>${describeRecheck(operation)}</p>`, button('recheck', 'Recheck')],
 });
 
-const retry = ({ operation: { effect } }: View): Form => ({
+const retry = ({ operation: { effect }, explanation: { noWorker } }: View): Form => ({
   command: 'retry',
   title: 'Retry',
   body: () =>
     html`<p>
-        Sends the same request as a new operation.
+        ${noWorker ? `Makes a new operation with the same request. ${NO_WORKER}` : 'Sends the same request as a new operation.'}
         ${effect === 'possible' && 'This one may have happened, so the new one waits for approval.'}
         <span class="risk">If the user has since done it outside Onceward, it is done twice.</span>
       </p>
-      ${button('retry', 'Send it again')}`,
+      ${button('retry', noWorker ? 'Record the retry' : 'Send it again')}`,
 });
 
 const cancel = ({ operation }: View): Form => ({
@@ -154,7 +159,7 @@ const confirm = ({ operation: { objectId } }: View): Form => ({
     html`${hidden({ knownObject: objectId })}
       <p>
         Use this if the provider's records show that ${objectId ? id(objectId) : 'it'} went through. It closes as
-        succeeded, and whatever waits for it is sent.
+        succeeded, and no longer holds back what waits for it.
       </p>
       ${button('confirm', 'Confirm that it completed')}`,
 });

@@ -86,7 +86,7 @@ function pauseNote({ operation, pause }: View): Content {
 
 function heading(view: View): Markup {
   const { operation } = view;
-  const { action, tenant, target, link, processingSince, waiting } = operation;
+  const { action, tenant, target, link, processingSince, waiting, noWorker } = operation;
   const reason = why(operation);
   return html`<div class="top">
       <div>
@@ -106,7 +106,8 @@ function heading(view: View): Markup {
     </div>
     ${reason && html`<p>${clipped(reason)}</p>`}
     ${processingSince && html`<p>The provider has had it since ${time(processingSince)}. It is not sent again.</p>`}
-    ${waiting?.until && html`<p>It waits until ${time(waiting.until)}.</p>`} ${pauseNote(view)} ${retries(view)}
+    ${waiting?.until && html`<p>It waits until ${time(waiting.until)}${noWorker && waiting.why !== 'expiring' && ' at least'}.</p>`}
+    ${pauseNote(view)} ${retries(view)}
     ${needsPerson(operation) && html`<a class="jump" href="#decide">Go to the decision</a>`}`;
 }
 

@@ -74,8 +74,8 @@ const digest = (value: unknown): string =>
 export function watchStateOf(view: View): { basis: string; version: string; every: number } {
   const { operation, events, explanation, earlier, original, retry, related, pause } = view;
   const { status, attempts, needsOperator, payload } = operation;
-  const { allowed } = explanation;
-  const basis = digest([explanation.basis, allowed, status, attempts, needsOperator, payload, earlier?.status]);
+  const offered = [explanation.allowed, operation.noWorker, explanation.noWorker];
+  const basis = digest([explanation.basis, offered, status, attempts, needsOperator, payload, earlier?.status]);
   const others = [original, retry?.operation, ...related.target.operations, ...related.conversation.operations];
   // A wait that ends opens a choice, and changes nothing that a person has gone by.
   const waits = [Object.keys(explanation.refusedDecisions), explanation.mayLandUntil];
