@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Intervention } from '../engine/intervene';
 import type { Event } from '../domain/operation/events';
+import { inWords } from '../domain/operation/in-words';
 import { STATUSES, type Cause, type Outcome } from '../domain/operation/outcome';
 import type { Waiting } from '../domain/operation/waiting';
 
@@ -25,21 +26,29 @@ export type Answered = Outcome & Answer;
 
 export const NOTHING_RECORDED = 'Nothing was recorded.';
 
-/** The change that a command tries to record. */
-interface IntendedChange {
-  /** Such as `approval`. */
-  noun: string;
-  by: string | undefined;
-  /** Whether this event records such a change. */
-  isRecordedBy(event: Event): boolean;
+/** What a command says of its own change. */
+export type Said = Pick<Answer, 'change' | 'message'>;
+
+/** What was recorded, followed by how the operation stands. */
+export function answered(
+  outcome: Outcome,
+  { change, message }: Said,
+  attention: boolean,
+  standing = inWords(outcome),
+): Answered {
+  return { ...outcome, change, message: `${message} ${standing}`.trim(), attention };
 }
 
-/** Says whether the change was recorded now, earlier or never. It reads the events, since a status may have other causes. */
+/**
+ * Says whether a change, such as an `approval`, was recorded now, earlier or never. It reads the events, since a status
+ * may have other causes.
+ */
 export function whatChanged(
   { added, history }: Intervention,
-  intended: IntendedChange,
-): Pick<Answer, 'change' | 'message'> {
-  const { noun, by, isRecordedBy } = intended;
+  noun: string,
+  by: string | undefined,
+  isRecordedBy: (event: Event) => boolean,
+): Said {
   if (added.some(isRecordedBy)) return { change: 'recorded', message: `Your ${noun} is recorded.` };
 
   const earlier = history.findLast(isRecordedBy);

@@ -1,6 +1,5 @@
 import { intervene } from '../engine/intervene';
-import { inWords } from '../domain/operation/in-words';
-import { answeredSchema, whatChanged } from './answer';
+import { answered, answeredSchema, whatChanged } from './answer';
 import { reviewSchema } from './request';
 import { defineCommand } from './command';
 
@@ -16,12 +15,13 @@ export const approve = defineCommand({
     const done = await intervene(context, ref, { type: 'approve', by, reason, basedOn }, wait);
     const { outcome, history } = done;
     const isApproval = ({ type }: { type: string }): boolean => type === 'approved';
-    const { change, message } = whatChanged(done, { noun: 'approval', by, isRecordedBy: isApproval });
+    const said = whatChanged(done, 'approval', by, isApproval);
+    if (!history.some(isApproval)) said.message += ' It was not awaiting approval.';
 
-    const said = history.some(isApproval) ? message : `${message} It was not awaiting approval.`;
     // A newly approved operation is about to be sent, so "not sent yet" would be out of date before anyone read it.
-    const isStarting = change === 'recorded' && outcome.status === 'pending' && !outcome.error && !outcome.noWorker;
+    const isStarting =
+      said.change === 'recorded' && outcome.status === 'pending' && !outcome.error && !outcome.noWorker;
     const attention = outcome.status === 'failed' || outcome.status === 'cancelled' || outcome.needsOperator;
-    return { ...outcome, change, message: isStarting ? said : `${said} ${inWords(outcome)}`, attention };
+    return answered(outcome, said, attention, isStarting ? '' : undefined);
   },
 });

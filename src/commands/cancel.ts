@@ -6,7 +6,7 @@ import type { CommandOf } from '../domain/operation/commands';
 import { inWords } from '../domain/operation/in-words';
 import { isUnderWay, type Outcome } from '../domain/operation/outcome';
 import { outcomeOf, type OperationRow } from '../ledger/operations/read';
-import { answeredSchema, whatChanged, type Answered } from './answer';
+import { answered, answeredSchema, whatChanged, type Answered } from './answer';
 import { reviewSchema, type BasedOn } from './request';
 import { defineCommand } from './command';
 
@@ -50,17 +50,8 @@ export async function cancelLatest(
     const deciding = decidingGeneration(await generations(), intent) as OperationRow;
     outcome = outcomeOf(await find(context, { ...ref, operationId: deciding.id }));
   }
-  const { change, message } = whatChanged(done, {
-    noun: 'cancellation',
-    by: command.by,
-    isRecordedBy: (event) => event.type === 'barred' && event.why === 'cancelled',
-  });
-  return {
-    ...outcome,
-    change,
-    message: `${message} ${describeResult(outcome)}`,
-    attention: outcome.status !== 'cancelled',
-  };
+  const said = whatChanged(done, 'cancellation', command.by, (one) => one.type === 'barred' && one.why === 'cancelled');
+  return answered(outcome, said, outcome.status !== 'cancelled', describeResult(outcome));
 }
 
 function describeResult(outcome: Outcome): string {

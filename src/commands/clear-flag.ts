@@ -3,8 +3,7 @@ import type { OperationRef } from '../engine/context';
 import { refSchema } from '../queries/inspect';
 import { intervene } from '../engine/intervene';
 import { author, reason } from '../domain/fields';
-import { inWords } from '../domain/operation/in-words';
-import { answeredSchema, whatChanged } from './answer';
+import { answered, answeredSchema, whatChanged } from './answer';
 import { basedOn, type BasedOn } from './request';
 import { defineCommand } from './command';
 
@@ -32,12 +31,7 @@ export const clearFlag = defineCommand({
   answer: answeredSchema,
   async run(context, { flagNumber, by, reason, basedOn, ...ref }) {
     const done = await intervene(context, ref, { type: 'clear_flag', flagNumber, by, reason, basedOn });
-    const { outcome } = done;
-    const { change, message } = whatChanged(done, {
-      noun: 'clearing of the flag',
-      by,
-      isRecordedBy: ({ type }) => type === 'flag_cleared',
-    });
-    return { ...outcome, change, message: `${message} ${inWords(outcome)}`, attention: outcome.flag !== undefined };
+    const said = whatChanged(done, 'clearing of the flag', by, ({ type }) => type === 'flag_cleared');
+    return answered(done.outcome, said, done.outcome.flag !== undefined);
   },
 });

@@ -2,8 +2,7 @@ import { z } from 'zod';
 import type { Intervention } from '../engine/intervene';
 import { deliver } from '../engine/late';
 import { toReportedSuccess } from '../domain/action/receipt';
-import { inWords } from '../domain/operation/in-words';
-import { NOTHING_RECORDED, type Answer, type Answered } from './answer';
+import { answered, NOTHING_RECORDED, type Answered, type Said } from './answer';
 import { kept, knownAlready, lateAnswerSchema, subjectSchema } from './late-word';
 import type { ByObject, ByOperation, Kept } from './late-word';
 import { warnIfShared } from './shared-object';
@@ -34,14 +33,16 @@ export const confirm = defineCommand({
     if (!done) return kept(subject);
 
     const { outcome } = done;
-    const { change, message } = describeChange(done, source);
-    const attention = outcome.status !== 'succeeded' || outcome.needsOperator;
-    const answer = { ...outcome, change, message: `${message} ${inWords(outcome)}`, attention };
+    const answer = answered(
+      outcome,
+      describeChange(done, source),
+      outcome.status !== 'succeeded' || outcome.needsOperator,
+    );
     return by === undefined ? answer : warnIfShared(context, subject.tenant, subject.objectId, answer);
   },
 });
 
-function describeChange(done: Intervention, source: string): Pick<Answer, 'change' | 'message'> {
+function describeChange(done: Intervention, source: string): Said {
   if (done.added.some(({ type }) => type === 'confirmed')) {
     return { change: 'recorded', message: 'The confirmation is recorded.' };
   }

@@ -1,6 +1,5 @@
 import { intervene } from '../engine/intervene';
-import { inWords } from '../domain/operation/in-words';
-import { answeredSchema, whatChanged } from './answer';
+import { answered, answeredSchema, whatChanged } from './answer';
 import { reviewSchema } from './request';
 import { defineCommand } from './command';
 
@@ -14,12 +13,7 @@ export const deny = defineCommand({
   answer: answeredSchema,
   async run(context, { by, reason, basedOn, wait, ...ref }) {
     const done = await intervene(context, ref, { type: 'deny', by, reason, basedOn }, wait);
-    const { outcome } = done;
-    const { change, message } = whatChanged(done, {
-      noun: 'denial',
-      by,
-      isRecordedBy: (event) => event.type === 'barred' && event.why === 'denied',
-    });
-    return { ...outcome, change, message: `${message} ${inWords(outcome)}`, attention: outcome.status !== 'cancelled' };
+    const said = whatChanged(done, 'denial', by, (event) => event.type === 'barred' && event.why === 'denied');
+    return answered(done.outcome, said, done.outcome.status !== 'cancelled');
   },
 });

@@ -4,7 +4,7 @@ import type { OperationRef } from '../engine/context';
 import type { Intervention } from '../engine/intervene';
 import type { Subject } from '../engine/late';
 import { objectId, operationId, typedName } from '../domain/fields';
-import { answeredSchema, answerSchema, NOTHING_RECORDED, type Answer } from './answer';
+import { answeredSchema, answerSchema, NOTHING_RECORDED, type Answer, type Said } from './answer';
 import { basedOn, type BasedOn } from './request';
 
 interface Sourced {
@@ -60,11 +60,7 @@ export function kept({ objectId = '' }: Subject): Kept {
 }
 
 /** A report that adds nothing counts as a repeat only if the same source sent it before. */
-export function knownAlready(
-  { history }: Intervention,
-  type: 'confirmed' | 'failure_reported',
-  source: string,
-): Pick<Answer, 'change' | 'message'> {
+export function knownAlready({ history }: Intervention, type: 'confirmed' | 'failure_reported', source: string): Said {
   const message = 'This was known already.';
   const isRepeat = history.some((event) => event.type === type && event.source === source);
   return isRepeat ? { change: 'repeated', message } : { change: 'none', message: `${NOTHING_RECORDED} ${message}` };

@@ -18,7 +18,7 @@ import { outcomeOf } from '../ledger/operations/read';
 import { countRechecked } from '../ledger/lists/rechecked';
 import { readStored } from '../ledger/operations/stored';
 import { write } from '../ledger/operations/write';
-import { answerSchema, count, NOTHING_RECORDED, type Answer } from './answer';
+import { answerSchema, count, NOTHING_RECORDED, type Answer, type Said } from './answer';
 import { basedOn, type BasedOn } from './request';
 import { defineCommand } from './command';
 
@@ -101,11 +101,7 @@ async function recheckNamed(context: Context, ref: OperationRef, filter: Filter,
 }
 
 /** After a double click, the first recheck may already have done all that can be done. The second is then a repeat. */
-async function explainNothing(
-  context: Context,
-  ref: OperationRef,
-  { by, basedOn }: Recheck,
-): Promise<Pick<Answer, 'change' | 'message'>> {
+async function explainNothing(context: Context, ref: OperationRef, { by, basedOn }: Recheck): Promise<Said> {
   const row = await find(context, ref);
   const stored = await readStored(context.ledger.database, row.id, { workers: true });
   const standing = inWords(outcomeOf(row));

@@ -7,7 +7,7 @@ import { NO_WORKER } from '../domain/operation/causes';
 import type { Decision } from '../domain/operation/events';
 import { inWords } from '../domain/operation/in-words';
 import type { Outcome, Status } from '../domain/operation/outcome';
-import { answeredSchema, whatChanged } from './answer';
+import { answered, answeredSchema, whatChanged } from './answer';
 import { basedOn, type BasedOn } from './request';
 import { warnIfShared } from './shared-object';
 import { defineCommand } from './command';
@@ -54,20 +54,11 @@ export const reconcile = defineCommand({
     const command = await toReconcile(fields, await actionOf(context, ref));
     const done = await intervene(context, ref, { ...command, basedOn }, wait);
     const { outcome } = done;
-    const { change, message } = whatChanged(done, {
-      noun: 'decision',
-      by: fields.by,
-      isRecordedBy: ({ type }) => type === 'decision_recorded',
-    });
+    const said = whatChanged(done, 'decision', fields.by, ({ type }) => type === 'decision_recorded');
     const reached = AIMS[fields.decision].includes(outcome.status);
     const standing = reached ? inWords(outcome) : describeMiss(outcome);
     const attention = !reached || outcome.needsOperator;
-    return warnIfShared(context, tenant, fields.objectId, {
-      ...outcome,
-      change,
-      message: `${message} ${standing}`,
-      attention,
-    });
+    return warnIfShared(context, tenant, fields.objectId, answered(outcome, said, attention, standing));
   },
 });
 

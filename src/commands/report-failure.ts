@@ -3,8 +3,7 @@ import { deliver } from '../engine/late';
 import { toIdentifier } from '../domain/action/receipt';
 import { reason } from '../domain/fields';
 import { fold } from '../domain/operation/evolve';
-import { inWords } from '../domain/operation/in-words';
-import type { Answer, Answered } from './answer';
+import { answered, type Answered, type Said } from './answer';
 import { kept, knownAlready, lateAnswerSchema, subjectSchema } from './late-word';
 import type { ByObject, ByOperation, Kept } from './late-word';
 import { defineCommand } from './command';
@@ -27,25 +26,16 @@ export const reportFailure = defineCommand({
   usesTemporal: true,
   answer: lateAnswerSchema,
   async run(context, { reason, source, by, basedOn, ...subject }): Promise<Answered | Kept> {
-    const objectId = toIdentifier(subject.objectId);
-    const done = await deliver(context, subject, async () => ({
-      type: 'report_failure',
-      source,
-      by,
-      objectId,
-      reason,
-      basedOn,
-    }));
+    const report = { source, by, objectId: toIdentifier(subject.objectId), reason, basedOn };
+    const done = await deliver(context, subject, async () => ({ type: 'report_failure', ...report }));
     if (!done) return kept(subject);
 
     const { outcome } = done;
-    const { change, message } = describeChange(done, source);
-    const attention = outcome.effect !== 'none' || outcome.needsOperator;
-    return { ...outcome, change, message: `${message} ${inWords(outcome)}`, attention };
+    return answered(outcome, describeChange(done, source), outcome.effect !== 'none' || outcome.needsOperator);
   },
 });
 
-function describeChange(done: Intervention, source: string): Pick<Answer, 'change' | 'message'> {
+function describeChange(done: Intervention, source: string): Said {
   const { outcome, added, history } = done;
   if (!added.some(({ type }) => type === 'failure_reported')) return knownAlready(done, 'failure_reported', source);
   const before = fold(outcome.operationId, history.slice(0, -added.length));

@@ -4,8 +4,8 @@ import { refSchema } from '../queries/inspect';
 import { actionOf, intervene } from '../engine/intervene';
 import { toReportedSuccess } from '../domain/action/receipt';
 import { author, objectId, reason } from '../domain/fields';
-import { inWords } from '../domain/operation/in-words';
-import { answeredSchema, whatChanged } from './answer';
+import type { Event } from '../domain/operation/events';
+import { answered, answeredSchema, whatChanged } from './answer';
 import { basedOn } from './request';
 import { warnIfShared } from './shared-object';
 import { defineCommand } from './command';
@@ -42,17 +42,10 @@ export const reportObject = defineCommand({
     const success = await toReportedSuccess({ objectId, result }, await actionOf(context, ref));
     const done = await intervene(context, ref, { type: 'report_object', by, reason, success, basedOn });
     const { outcome } = done;
-    const { change, message } = whatChanged(done, {
-      noun: 'report',
-      by,
-      isRecordedBy: (event) => (event.type === 'confirmed' || event.type === 'flagged') && event.by === by,
-    });
+    const isReport = (event: Event): boolean =>
+      (event.type === 'confirmed' || event.type === 'flagged') && event.by === by;
+    const said = whatChanged(done, 'report', by, isReport);
     const attention = outcome.status !== 'succeeded' || outcome.needsOperator;
-    return warnIfShared(context, ref.tenant, objectId, {
-      ...outcome,
-      change,
-      message: `${message} ${inWords(outcome)}`,
-      attention,
-    });
+    return warnIfShared(context, ref.tenant, objectId, answered(outcome, said, attention));
   },
 });

@@ -5,7 +5,7 @@ import type { Queryable } from '../ledger/connection/database';
 import { isServed } from '../ledger/lists/served';
 import { openOperations, wake } from '../ledger/operations/open';
 import { readPauses, removePause, type Pause, type Scope } from '../ledger/limits/pauses';
-import { answerSchema, count, type Answer } from './answer';
+import { answerSchema, count, type Answer, type Change } from './answer';
 import { describeTenants, pauseSchema, scopeSchema } from './pause';
 import { defineCommand } from './command';
 
@@ -40,25 +40,21 @@ export const resume = defineCommand({
     const others = await readPauses(database, scope.tenant);
     const stillPaused = others.filter(({ action }) => action === scope.action);
     const remains = stillPaused.map((other) => `It is still paused for ${describeTenants(other)}, by ${other.by}.`);
-    const answer = { stillPaused, attention: stillPaused.length > 0 };
+    const answer = (change: Change, woken: number, said: string): Resumed => {
+      return { stillPaused, woken, change, message: [said, ...remains].join(' '), attention: stillPaused.length > 0 };
+    };
     if (!removed) {
       refuseUnlessRepeat(scope, since, others);
-      return {
-        ...answer,
-        woken: 0,
-        change: 'repeated',
-        message: ['The pause was already lifted.', ...remains].join(' '),
-      };
+      return answer('repeated', 0, 'The pause was already lifted.');
     }
 
     logger.info({ ...scope, by }, 'resumed');
     const woken = await wakeFreed(database, scope, stillPaused);
-    const freed =
-      woken > 0 && !(await isServed(database, scope.action))
-        ? `. ${count(woken, 'operation')} still ${woken === 1 ? 'waits' : 'wait'} for a worker that has the action.`
-        : `, and woke ${count(woken, 'operation')}.`;
-    const lifted = `Lifted the pause of ${describeScope(scope)}${freed}`;
-    return { ...answer, woken, change: 'recorded', message: [lifted, ...remains].join(' ') };
+    const [lifted, some] = [`Lifted the pause of ${describeScope(scope)}`, count(woken, 'operation')];
+    if (woken === 0 || (await isServed(database, scope.action)))
+      return answer('recorded', woken, `${lifted}, and woke ${some}.`);
+    const waits = `${some} still ${woken === 1 ? 'waits' : 'wait'} for a worker that has the action.`;
+    return answer('recorded', woken, `${lifted}. ${waits}`);
   },
 });
 

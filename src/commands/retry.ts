@@ -16,7 +16,7 @@ import { readHistory } from '../ledger/operations/history';
 import { outcomeOf } from '../ledger/operations/read';
 import { readFull, type Envelope, type FullRow, type IntactRow } from '../ledger/operations/requests';
 import { queuesServing } from '../ledger/jobs/workers';
-import { answeredSchema, whatChanged, type Answered } from './answer';
+import { answered, answeredSchema, whatChanged, type Answered } from './answer';
 import { basedOn, wait, type BasedOn } from './request';
 import { defineCommand } from './command';
 
@@ -84,11 +84,9 @@ async function run(
   const successor = await find(context, { ...ref, operationId: operation.id });
   const outcome = outcomeOf(wait > 0 ? await runUntilRest(context, successor, { wait }) : successor, !isNew);
   const history = await readHistory(ledger.database, successor.id);
-  const { change, message } = whatChanged(
-    { outcome, history, added: isNew ? history : [] },
-    { noun: 'retry', by, isRecordedBy: ({ type }) => type === 'claimed' },
-  );
-  return { ...outcome, change, message: `${message} ${describeSuccessor(outcome)}`, attention: false };
+  const done = { outcome, history, added: isNew ? history : [] };
+  const said = whatChanged(done, 'retry', by, ({ type }) => type === 'claimed');
+  return answered(outcome, said, false, describeSuccessor(outcome));
 }
 
 function describeSuccessor(outcome: Outcome): string {

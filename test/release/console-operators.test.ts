@@ -66,7 +66,7 @@ async function clearFlag(page: Page) {
 
 async function retry(page: Page) {
   await unfold(page, 'Retry');
-  await click(page, 'Send it again');
+  await click(page, 'Record the retry');
 }
 
 describe('two operators', () => {
@@ -175,8 +175,8 @@ describe('two operators', () => {
   });
 
   test.each([
-    ['Approve and send', 'Deny', 'alice approved it first'],
-    ['Deny', 'Approve and send', 'alice came first. It was denied'],
+    ['Approve', 'Deny', 'alice approved it first'],
+    ['Deny', 'Approve', 'alice came first. It was denied'],
   ])('after "%s", whoever presses "%s" is told who won', async (first, second, told) => {
     const path = pathOf(await seed({ ends: 'approval' }));
     const [alice, bob] = [await open(path, { name: 'alice' }), await open(path, { name: 'bob', ...NO_SCRIPT })];
@@ -240,17 +240,17 @@ describe('a banner', () => {
     expect((await banner(page)).text).toMatch(/^Your cancellation is recorded. The operation has moved on/);
   });
 
-  test('stops saying that a resend is being carried out once it has ended', async () => {
+  test('stops saying that a resend waits once it has ended', async () => {
     const { action, end } = slowAction({ contract: { keyRetention: 'none', settleTime: 0 }, timeout: '2s' });
     const [operation] = await Promise.all([seed({}, { action }), end(1, new Error('Read timed out'))]);
     await until(async () => !(await stage.client.explain(operation)).refusedDecisions.resend);
     const page = await open(pathOf(operation));
     await decide(page, 'send it again', 'Not in the dashboard');
-    expect((await banner(page)).text).toContain('still being carried out');
+    expect((await banner(page)).text).toContain('No running worker');
 
     await Promise.all([operation.again(), end(2)]);
     await page.getByRole('heading', { name: 'This happened' }).waitFor();
-    expect((await banner(page)).text).not.toContain('still being carried out');
+    expect((await banner(page)).text).not.toContain('No running worker');
   });
 
   test('does not repeat the headline and the reason below it', async () => {
@@ -274,7 +274,7 @@ describe('a banner', () => {
         await click(page, button);
         expect(await banner(page)).toMatchObject({
           good: true,
-          text: expect.stringMatching(/recheck.* recorded|looked up again/),
+          text: expect.stringMatching(/recheck.* recorded|waits for a worker/),
         });
         await operation.again();
       }

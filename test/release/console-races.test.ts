@@ -33,21 +33,21 @@ const SEEDS = {
   },
 };
 
-async function fillIn(page: Page, verb: string, button: string, fields: Record<string, string> = {}) {
-  const fold = page.locator(`details:has([data-form=${verb}]) summary`);
+async function fillIn(page: Page, command: string, button: string, fields: Record<string, string> = {}) {
+  const fold = page.locator(`details:has([data-form=${command}]) summary`);
   if (await fold.count()) await fold.click();
   for (const [name, value] of Object.entries(fields))
-    await page.locator(`[data-form=${verb}] [name=${name}]`).fill(value);
+    await page.locator(`[data-form=${command}] [name=${name}]`).fill(value);
   await click(page, button);
 }
 
 const reason = 'What I saw';
 
 const FORMS = {
-  approve: (page: Page) => fillIn(page, 'approve', 'Approve and send', { reason }),
+  approve: (page: Page) => fillIn(page, 'approve', 'Approve', { reason }),
   deny: (page: Page) => fillIn(page, 'approve', 'Deny', { reason }),
   cancel: (page: Page) => fillIn(page, 'cancel', 'Stop further attempts', { reason }),
-  retry: (page: Page) => fillIn(page, 'retry', 'Send it again'),
+  retry: (page: Page) => fillIn(page, 'retry', 'Record the retry'),
   recheck: (page: Page) => fillIn(page, 'recheck', 'Recheck'),
   executed: (page: Page) => decide(page, 'It happened', reason, 'obj_1'),
   resend: (page: Page) => decide(page, 'send it again', reason),
@@ -206,12 +206,12 @@ test.each([
 ])('after %s of selected rows, a stale %s changes only the rows that were left', async (winner, loser, status) => {
   const [shared, left] = [await SEEDS.waiting(), await SEEDS.waiting()];
   const [first, second] = await both('/console');
-  for (const [page, verb, selected] of [
+  for (const [page, command, selected] of [
     [first, winner, [shared]],
     [second, loser, [shared, left]],
   ] as const) {
     for (const { operationId } of selected) await page.locator(`[value=${operationId}]`).check();
-    await click(page, `${verb}…`);
+    await click(page, `${command}…`);
   }
   await click(first, `${winner} those ticked`);
   await click(second, `${loser} those ticked`);

@@ -153,7 +153,7 @@ describe("an operation's page", () => {
     const failed = await seed({}, { action });
     const page = await open(pathOf(failed), { name: 'maria' });
     await unfold(page, 'Retry');
-    await click(page, 'Send it again');
+    await click(page, 'Record the retry');
     expect(await text(page, '.heading')).toContain('This is a retry, asked for by maria');
     await failed.again();
 

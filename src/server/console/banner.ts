@@ -15,7 +15,7 @@ export const isSuccess = ({ change, attention }: { change: string; attention: bo
   change !== 'none' && !attention;
 
 /** An answer on its way to a page. `standing` is how its operation stood when it was given. */
-export type Said = Answer & { standing?: string };
+export type CarriedAnswer = Answer & { standing?: string };
 
 /** What a command said. It is green only if what was asked for is now true. */
 export function banner(answer: Answer, onward?: Content, tone = isSuccess(answer) ? 'good' : 'doubt'): Markup {
@@ -34,7 +34,7 @@ export function banner(answer: Answer, onward?: Content, tone = isSuccess(answer
 export async function redirectWith(
   c: Exchange,
   url: string,
-  { change, attention, message, standing }: Said,
+  { change, attention, message, standing }: CarriedAnswer,
 ): Promise<Response> {
   const shown = message.length > MAX_MESSAGE ? `${message.slice(0, MAX_MESSAGE)}…` : message;
   const carried = { path: url.split('?')[0], change, attention, standing, message: shown };
@@ -44,10 +44,12 @@ export async function redirectWith(
 }
 
 /** Takes the answer out of the cookie if it is meant for this page. Another tab's page leaves it there. */
-export async function takeAnswer(c: Exchange): Promise<Said | undefined> {
+export async function takeAnswer(c: Exchange): Promise<CarriedAnswer | undefined> {
   const value = await getSignedCookie(c, sessionOf(c), COOKIE);
   if (!value) return undefined;
-  const { path, ...answer } = JSON.parse(Buffer.from(value, 'base64url').toString()) as Said & { path: string };
+  const { path, ...answer } = JSON.parse(Buffer.from(value, 'base64url').toString()) as CarriedAnswer & {
+    path: string;
+  };
   if (path !== c.req.path) return undefined;
   deleteCookie(c, COOKIE, cookieOptions(c));
   return answer;

@@ -2,7 +2,7 @@ import { STALE } from '../../../domain/operation/basis';
 import { sentenceFor } from '../../../domain/operation/causes';
 import { FLAGGED, inWords } from '../../../domain/operation/in-words';
 import type { Outcome } from '../../../domain/operation/outcome';
-import { banner, isSuccess, type Said } from '../banner';
+import { banner, isSuccess, type CarriedAnswer } from '../banner';
 import type { Content, Markup } from '../format';
 
 export const MOVED_ON = 'The operation has moved on since, as shown below.';
@@ -12,7 +12,7 @@ export const standingOf = ({ status, needsOperator, flag, retriedAs, noWorker }:
   [status, needsOperator, flag, retriedAs, noWorker].join();
 
 /** A command's answer above the operation's page. It neither repeats the page nor contradicts it. */
-export function answerBanner(said: Said, operation: Outcome, onward: Content): Markup {
+export function answerBanner(said: CarriedAnswer, operation: Outcome, onward: Content): Markup {
   const { message, standing } = said;
   if (standing !== undefined && standing !== standingOf(operation)) {
     return banner({ ...said, message: `${message.split(/(?<=\.) /)[0]} ${MOVED_ON}` }, onward, 'nothing');

@@ -5,7 +5,7 @@ import { headline, why } from '../../../domain/headline';
 import type { Layer } from '../../../domain/operation/diagnosis';
 import type { ResultProblem } from '../../../domain/operation/events';
 import { isClosed, needsPerson, type Status } from '../../../domain/operation/outcome';
-import type { Said } from '../banner';
+import type { CarriedAnswer } from '../banner';
 import { card, clipped, facts, name, pathOf, type Content, type Markup } from '../format';
 import { page } from '../layout';
 import { listUrl } from '../lists/place';
@@ -112,7 +112,7 @@ function heading(view: View): Markup {
 }
 
 /** The parts that the script replaces have an ID, and are there even when empty. See assets/watch.js. */
-export function operationPage(view: View, answer?: Said, typed?: Typed): Markup {
+export function operationPage(view: View, answer?: CarriedAnswer, typed?: Typed): Markup {
   const { token, url, navigation, operation, events, explanation } = view;
   const { basis, version, every } = watchStateOf(view);
   const drawn = timeline(events, explanation, operation);
