@@ -464,8 +464,8 @@ describe('the inbox', () => {
     await page.getByLabel('Select all').check();
     await click(page, 'Recheck selected');
     expect(await text(page, `#${hopeless.operationId} .result.doubt`)).toContain('needs a decision');
-    expect(await text(page, `#${hopeful.operationId} .result.good`)).toContain('resent under the same key');
-    expect((await stage.client.inbox({ tenant: stage.tenant })).total).toBe(1);
+    expect(await text(page, `#${hopeful.operationId} .result.good`)).toContain('waits for a worker');
+    expect((await stage.client.inbox({ tenant: stage.tenant })).total).toBe(2);
   });
 
   test("one tenant's operator pauses, rechecks and resumes with buttons, for that tenant alone", async () => {
@@ -488,8 +488,8 @@ describe('the inbox', () => {
     expect(await client.pauses()).toEqual([]);
     await click(page, 'Recheck all create_ticket');
     expect(await banner(page)).toMatchObject({ good: true, text: expect.stringContaining('1 operation') });
-    expect(await client.get(own)).toMatchObject({ needsOperator: false });
-    expect(await client.get(foreign)).toMatchObject({ needsOperator: true });
+    expect(await client.events(own)).toContainEqual(expect.objectContaining({ type: 'recheck_requested' }));
+    expect(await client.events(foreign)).not.toContainEqual(expect.objectContaining({ type: 'recheck_requested' }));
 
     await client.pause({ action: findable.name, by: 'sre' });
     start.defer(() => client.resume({ action: findable.name }));
