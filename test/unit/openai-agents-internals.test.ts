@@ -13,6 +13,8 @@ let changed: string | undefined;
 /** The SDK and the adapter, loaded anew. */
 function load(change?: Change) {
   jest.resetModules();
+  // One load's provider does not know the next one's spans.
+  Reflect.deleteProperty(globalThis, Symbol.for('openai.agents.core.traceProvider'));
   if (changed) jest.dontMock(changed);
   if (change) {
     const [file, from, to] = change;
@@ -26,6 +28,7 @@ function load(change?: Change) {
       if (isLoading) return exports;
       isLoading = true;
       new Function('exports', 'require', source.replaceAll(from, to))(exports, (name: string) =>
+        // eslint-disable-next-line @typescript-eslint/no-require-imports -- the copy loads the SDK's other files
         require(name.startsWith('.') ? join(dirname(path), name) : name),
       );
       return exports;

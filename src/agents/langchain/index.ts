@@ -5,7 +5,7 @@ import { askInChat } from './approval';
 import type { TurnSource } from './protect';
 import type { Consent } from '../turns/questions';
 import { toTools, type ToolOptions, type ToolResult } from '../tools/actions';
-import { turnFinder, type Turn } from '../turns/turn';
+import { turnFinder } from '../turns/turn';
 import { thrownBehind } from '../turns/refuse';
 
 export { protect } from './protect';
