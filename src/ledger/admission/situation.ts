@@ -65,12 +65,13 @@ const stillHolds = (told: string): string => `(${told} = o.status or ${told} = '
 const MATCH = rowWithDetailsIf(SAME_CONTENT);
 
 /**
- * The intents under the call's keys, those of its request on its target, and perhaps any with its arguments.
+ * The intents under the call's keys, those of its request on its target or with its content, and perhaps any with its arguments.
  * `is true` keeps the planner on the request's index: a busy target has far more operations than one request.
  */
 const matchingIntents = (anyIdentical: string): string => `
   select unnest(c.intents) collate "C" as intent
-  union all select intent from onceward.operations o where o.request = c.request and ${ON_TARGET} is true
+  union all select intent from onceward.operations o where o.request = c.request
+    and (${ON_TARGET} or (${SAME_CONTENT} and o.action = any(c.actions))) is true
   union all (select intent from onceward.operations o where ${anyIdentical} and ${SAME_ARGUMENTS}
              order by o.closed_at desc limit ${MOST_IDENTICAL})`;
 
@@ -137,9 +138,9 @@ function rivalIntents(): string {
   // Of a whole tool's operations, any one may be the only one that is not apart from the call.
   const limit = (most: number): string => `limit case when not c.untargeted then ${most} end`;
   const open = `o.closed_at is null and o.status <> 'processing'
-    order by o.conversation is distinct from c.conversation ${limit(1)}`;
-  const untold = `o.conversation is not null
-    and o.summary->>'cause' is distinct from 'local_error' and o.request is distinct from c.request
+    order by o.conversation is distinct from c.conversation, o.seq ${limit(1)}`;
+  const untold = `o.conversation is not null and o.request is distinct from c.request
+    and (o.summary->>'cause' = 'local_error' and o.named_by = 'turn') is not true
     and (${stillHolds('o.reported_status')} and o.reported_at < t.first_seen_at) is not true
     and (select true from onceward.reports r where r.operation_id = o.id and r.conversation = c.conversation
            and ${stillHolds('r.status')} and r.reported_at < t.first_seen_at) is null`;
@@ -158,6 +159,9 @@ function rivalIntents(): string {
     `${everywhere} and c.ask and o.closed_at is null and o.follows is not null and o.status = 'awaiting_approval' limit 1`,
     `${here} and c.cooldown > 0 and ((${closedWithin('c.cooldown')} or ${takenWithin('c.cooldown')})
       and ${SAME_CONTENT}) is true`,
+    // A wrapped tool's open operation is repeated by the same call, however long it has been processing.
+    `select intent from onceward.operations o where o.conversation = c.conversation and o.target_hash = any(c.targets)
+      and o.closed_at is null and (o.summary->>'callerOnly' is not null and ${SAME_CONTENT}) is true`,
     `${candidates} and o.actor_hash = c."actorHash" and o.closed_at is null and ${alike}`,
     `${candidates} and ${alike} and o.id = any(array(
       select operation_id from onceward.actor_holds where actor_hash = c."actorHash" and until >= t.first_seen_at))`,
