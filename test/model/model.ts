@@ -11,6 +11,7 @@ import { pacedMoves } from './paced';
 import { mayLand, recall, REFUSED, travel } from './requests';
 import { markFor, markIn, restoreMoves, tellWorkflow, timesOf } from './restores';
 import type { Rules } from './rules';
+import { runnerMoves } from './runners';
 import { policyOf, type Bounds, type Scenario } from './scenario';
 import { taskMoves } from './tasks';
 import type { Move, Property, Request, Word, World } from './world';
@@ -79,6 +80,7 @@ export class Model {
     if (this.scenario.tasks) moves.push(...taskMoves(this, world));
     if (this.scenario.paced) moves.push(...pacedMoves(this, world));
     if (this.scenario.flags) moves.push(...flagMoves(this, world));
+    if (this.scenario.noWorker) moves.push(...runnerMoves(this, world));
     if (this.scenario.restore) moves.push(...restoreMoves(this, world));
     if (this.scenario.retriesDisputed && world.disputedAt === undefined) {
       // An approval that is still to come is given in the knowledge of it.
@@ -209,8 +211,7 @@ export class Model {
     };
     act('the caller cancels', [{ type: 'cancel' }], { forbidden: 'cancelled' });
     act('permission is revoked', this.startAttempt('revoked', { authorized: false, schema: entry.state.schema }));
-    // Where it may meet a restored ledger, it matters that a recheck is written only for doubt.
-    if (!this.scenario.restore || entry.outcome.status === 'unknown')
+    if (!this.scenario.restore || this.rules.mayWriteUnchecked(entry.outcome))
       act('an operator asks for a recheck', [{ type: 'recheck', by: '' }]);
     if (this.scenario.staleFlags && world.restores)
       act('an operator clears a flag that was lost', [{ type: 'clear_flag', flagNumber: 1, by: '', reason: '' }]);

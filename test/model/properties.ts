@@ -39,7 +39,7 @@ export function judge(model: Model) {
     else if (outcome.status === 'processing' && state.operatorNeeded) {
       const decision = { attempt: outcome.attempts, decision: 'executed', by: 'last', reason: '' } as const;
       result = !decided && then('it has completed', [{ type: 'reconcile', ...decision }], now, true);
-    } else if (outcome.status === 'unknown' && outcome.needsOperator) {
+    } else if (outcome.status === 'unknown' && outcome.needsOperator && state.decision?.applied !== false) {
       const decision = { attempt: outcome.attempts, decision: 'not_executed', by: 'last', reason: '' } as const;
       const latest = Math.max(now, ...state.attempts.map(({ startedAt }) => startedAt));
       const settled = latest + state.policy.timeout + model.scenario.contract.settleTime;

@@ -40,6 +40,7 @@ export function tellWorkflow({ scenario }: Model, world: World, fence?: Mark): W
 
 /** What an operator's command is compared with. */
 export function markFor({ rules, scenario }: Model, { entry, workflow }: World, command: Command): Mark | undefined {
+  if (command.type === 'recheck') return undefined;
   return scenario.restore !== 'is silent' && rules.mustAskWorkflow(command, entry.outcome) ? workflow?.seen : undefined;
 }
 

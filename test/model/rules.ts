@@ -13,6 +13,7 @@ const MODULES = [
     'operation/outcome',
     'operation/gates',
     'operation/restore',
+    'operation/runners',
     'operation/waiting',
     'action/policy',
   ],
@@ -29,6 +30,7 @@ export type Rules = typeof import('../../src/domain/operation/apply') &
   typeof import('../../src/domain/operation/outcome') &
   typeof import('../../src/domain/operation/gates') &
   typeof import('../../src/domain/operation/restore') &
+  typeof import('../../src/domain/operation/runners') &
   typeof import('../../src/domain/operation/waiting') &
   typeof import('../../src/domain/action/policy') &
   typeof import('../../src/domain/admission/admit') &

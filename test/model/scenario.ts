@@ -65,6 +65,8 @@ export interface Scenario {
   retriesDisputed?: boolean;
   /** The action's limit, or another operation's Retry-After, may turn any fence back. */
   paced?: boolean;
+  /** At any time no worker may have the action, which leaves its steps to callers. */
+  noWorker?: boolean;
   /** Moves made before the search begins, to reach a corner that it could not afford from the start. */
   opening?: string[];
 }
