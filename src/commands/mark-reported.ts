@@ -5,8 +5,7 @@ import { whyNotReported } from '../domain/admission/lifting';
 import { inWords } from '../domain/operation/in-words';
 import { STATUSES, type Status } from '../domain/operation/outcome';
 import { outcomeOf } from '../ledger/operations/read';
-import { isReported } from '../ledger/turns/reported';
-import { report } from '../ledger/turns/turns';
+import { isReported, report } from '../ledger/turns/turns';
 import { answeredSchema, NOTHING_RECORDED, type Answered, type Change } from './answer';
 import { defineCommand } from './command';
 

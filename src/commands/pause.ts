@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { OncewardError } from '../domain/errors';
 import { author, typedName } from '../domain/fields';
 import type { Queryable } from '../ledger/connection/database';
-import { addPause, isUsed, readPauses, recentActions, type Pause, type Scope } from '../ledger/limits/pauses';
+import { addPause, isUsed, recentActions, type Pause, type Scope } from '../ledger/limits/pauses';
 import { answerSchema, NOTHING_RECORDED, type Answer } from './answer';
 import { defineCommand } from './command';
 
@@ -52,9 +52,7 @@ export const pause = defineCommand({
   answer: pauseSchema.extend(answerSchema.shape),
   async run({ ledger: { database }, logger }, { by, force, ...scope }, confinedTo): Promise<Paused> {
     if (!force) await refuseMisspelt(database, scope, confinedTo);
-    const { isNew, ...added } = await addPause(database, scope, by);
-    const isThisOne = ({ action, tenant }: Pause): boolean => action === scope.action && tenant === scope.tenant;
-    const paused = { ...(await readPauses(database, scope.tenant)).find(isThisOne), ...added };
+    const { isNew, pause: paused } = await addPause(database, scope, by);
     const state = `${scope.action} is paused for ${describeTenants(scope)}`;
     if (!isNew && paused.by !== by) {
       const message = `${NOTHING_RECORDED} ${state} already, by ${paused.by}.`;

@@ -1,6 +1,5 @@
-import type { Known } from '../../domain/admission/situation';
-import { applyCommands, type Commands } from '../../domain/operation/apply';
-import type { Claimed, Event } from '../../domain/operation/events';
+import { applyCommands, type Applied, type Commands } from '../../domain/operation/apply';
+import type { Event } from '../../domain/operation/events';
 import { fold } from '../../domain/operation/evolve';
 import type { Surroundings } from '../../domain/operation/gates';
 import { summarize } from '../../domain/operation/outcome';
@@ -9,20 +8,11 @@ import { openAttempt } from '../../domain/operation/state';
 import type { Queryable } from '../connection/database';
 import { dueAt, GRACE } from '../jobs/due';
 import { factOf } from '../operations/history';
-import { insertOperation } from './insert';
+import { insertOperation, type Claim } from './insert';
 import type { Change, Ledger } from '../ledger';
 import type { OperationRow } from '../operations/read';
 import type { FrozenText } from '../operations/requests';
 import type { Written } from '../operations/write';
-
-/** All that is stored of a new operation. */
-export interface Claim extends FrozenText, Omit<Known, 'id' | 'summary' | 'createdAt' | 'closedAt' | 'erased'> {
-  tenant: string;
-  action: string;
-  taskQueue: string;
-  subjects: string[] | null;
-  fact: Claimed;
-}
 
 /** An inline caller's request for the first attempt, to be stored in the same commit as the claim. */
 export interface FirstFence {
@@ -80,22 +70,15 @@ export async function insertClaim(
   // A retry's claim is a copy of the failed operation's row, so these come last.
   const fresh = { id, summary, createdAt: at, closedAt: null, erased: false, details: null, retriedAs: null };
   const snapshot = { operationId: id, tenant, action, history, now, revision, due };
+  const seen = markOf(history, state);
   return {
     operation: Object.assign({}, claim, fresh),
     change: { tenant, action, events: history, state: attempt?.state ?? fold(id, history), summary },
-    fence: attempt && {
-      events: attempt.events,
-      state,
-      step: attempt.step,
-      now,
-      began,
-      seen: markOf(history, state),
-      snapshot,
-    },
+    fence: attempt && { events: attempt.events, state, step: attempt.step, now, began, seen, snapshot },
   };
 }
 
-type FirstAttempt = ReturnType<typeof applyCommands> & { history: Event[]; at: number };
+type FirstAttempt = Applied & { history: Event[]; at: number };
 
 /**
  * Applies the commands as if straight after the claim. Nothing is returned unless they start an attempt, and do nothing

@@ -1,12 +1,21 @@
-import type { Fact } from '../../domain/operation/events';
+import type { Known } from '../../domain/admission/situation';
+import type { Claimed, Fact } from '../../domain/operation/events';
 import { needsPerson, noticesFor, type Summary } from '../../domain/operation/outcome';
 import { batched, isFirstWithId } from '../connection/batch';
-import type { Claim } from './claim';
 import { ESTIMATE_SLACK } from '../connection/clock';
-import { sizeOf } from '../operations/requests';
+import { sizeOf, type FrozenText } from '../operations/requests';
 import { REVISION } from '../operations/stored';
 
-export interface NewRow {
+/** All that is stored of a new operation. */
+export interface Claim extends FrozenText, Omit<Known, 'id' | 'summary' | 'createdAt' | 'closedAt' | 'erased'> {
+  tenant: string;
+  action: string;
+  taskQueue: string;
+  subjects: string[] | null;
+  fact: Claimed;
+}
+
+interface NewRow {
   id: string;
   claim: Claim;
   /** It is checked because a caller's transaction may be on another database. */
@@ -21,7 +30,7 @@ export interface NewRow {
   unlessPaused?: string[];
 }
 
-export interface Stamp {
+interface Stamp {
   id: string;
   /** The time of its events. */
   at: number;
@@ -84,43 +93,20 @@ const INSERT = `
   )
   select id, onceward.ms(at) as at, now, revision from won`;
 
-function toColumns(row: NewRow): object {
-  const { claim } = row;
-  const { fact } = claim;
-  return {
-    id: row.id,
-    tenant: claim.tenant,
-    action: claim.action,
-    taskQueue: claim.taskQueue,
-    intent: claim.intent,
-    generation: claim.generation,
-    namedBy: claim.namedBy,
-    argumentsHash: claim.argumentsHash,
-    payloadHash: claim.payloadHash,
-    targetHash: claim.targetHash,
-    about: claim.about,
-    actorHash: claim.actorHash,
-    subjects: claim.subjects,
-    conversation: claim.conversation,
-    request: claim.request,
-    follows: claim.follows,
-    envelope: claim.envelope,
-    payload: claim.payload,
-    arguments: claim.arguments,
-    toolCallId: fact.toolCallId,
-    callerOnly: fact.policy.callerOnly,
-    schema: fact.schema,
-    retryOf: fact.retryOf,
-    after: fact.after.length > 0 ? fact.after : null,
+/** The statement picks its columns from this by name. */
+function toColumns({ claim, ...row }: NewRow): object {
+  const { toolCallId, policy, schema, retryOf, after } = claim.fact;
+  return Object.assign({}, claim, row, {
+    fact: undefined,
+    toolCallId,
+    callerOnly: policy.callerOnly,
+    schema,
+    retryOf,
+    after: after.length > 0 ? after : null,
     status: row.summary.status,
-    summary: row.summary,
     needsPerson: needsPerson(row.summary),
     notices: noticesFor(undefined, row.summary),
-    facts: row.facts,
-    dueIn: row.dueIn,
-    decidedAt: row.decidedAt,
-    unlessPaused: row.unlessPaused,
-  };
+  });
 }
 
 /** Inserts an operation with its request and first events. Nothing is returned of one that was not inserted. */

@@ -70,14 +70,11 @@ export function queryable(client: Pool | ClientBase, nameOf?: (text: string) => 
 
 const MOST_TRIES = 10;
 
-/**
- * Where the default isolation level is above read committed, PostgreSQL cancels statements that overlap, even reads.
- * Such a statement has done nothing, and one outside a transaction can simply be run again.
- */
-function againIfCancelled<T>(statement: () => Promise<T>, tries = 1): Promise<T> {
-  return statement().catch((error: unknown) => {
-    if (sqlState(error) !== SERIALIZATION_FAILURE || tries === MOST_TRIES) throw error;
-    return againIfCancelled(statement, tries + 1);
+/** Runs `work` again if PostgreSQL cancels it with this SQLSTATE, after which it has done nothing. */
+export function againAfter<T>(state: string, work: () => Promise<T>, tries = 1): Promise<T> {
+  return work().catch((error: unknown) => {
+    if (sqlState(error) !== state || tries === MOST_TRIES) throw error;
+    return againAfter(state, work, tries + 1);
   });
 }
 
@@ -122,8 +119,9 @@ export class Database implements Queryable {
     // The pool discards an idle connection that breaks.
     this.#pool.on('error', () => {});
     const { query, prepared } = queryable(this.#pool, this.#nameOf);
-    this.query = (...statement) => againIfCancelled(() => query(...statement));
-    this.prepared = (...statement) => againIfCancelled(() => prepared(...statement));
+    // Where the default isolation level is above read committed, PostgreSQL cancels statements that overlap, even reads.
+    this.query = (...statement) => againAfter(SERIALIZATION_FAILURE, () => query(...statement));
+    this.prepared = (...statement) => againAfter(SERIALIZATION_FAILURE, () => prepared(...statement));
   }
 
   /**

@@ -16,18 +16,22 @@ export interface Pause extends Scope {
   callerOnly?: true;
 }
 
+/** A {@link Pause}, from `onceward.pauses p`. */
+const PAUSE = `json_strip_nulls(json_build_object(
+  'action', p.action, 'tenant', nullif(p.tenant, ''), 'by', paused_by, 'since', onceward.ms(paused_at),
+  'callerOnly', (select summary->'callerOnly' from onceward.operations o
+    where o.action = p.action and o.tenant = coalesce(nullif(p.tenant, ''), o.tenant) order by seq desc limit 1))) as pause`;
+
 /** Pausing what is paused keeps the first author and time. */
-export async function addPause(db: Queryable, scope: Scope, by: string): Promise<Pause & { isNew: boolean }> {
-  const { action, tenant = '' } = scope;
+export async function addPause(db: Queryable, scope: Scope, by: string): Promise<{ pause: Pause; isNew: boolean }> {
   // A row that was inserted, and not updated, has no xmax.
   const rows = await db.query(
     `insert into onceward.pauses as p values ($1, $2, $3, onceward.now())
      on conflict (action, tenant) do update set paused_by = p.paused_by
-     returning paused_by as by, onceward.ms(paused_at) as since, xmax = 0 as "isNew", onceward.durable()`,
-    [action, tenant, by],
+     returning ${PAUSE}, xmax = 0 as "isNew", onceward.durable()`,
+    [scope.action, scope.tenant ?? '', by],
   );
-  const stored = rows[0] as Pause & { isNew: boolean };
-  return { action, ...(tenant && { tenant }), by: stored.by, since: stored.since, isNew: stored.isNew };
+  return rows[0] as { pause: Pause; isNew: boolean };
 }
 
 /** With `since`, only if that is when the pause began. */
@@ -42,21 +46,8 @@ export async function removePause(db: Queryable, { action, tenant = '' }: Scope,
 
 /** All pauses, or those that hold for one tenant: its own, and those of all tenants. */
 export async function readPauses(db: Queryable, onlyFor?: string): Promise<Pause[]> {
-  const rows = await db.query<Pause>(
-    `select action, tenant, paused_by as by, onceward.ms(paused_at) as since,
-       (select summary->'callerOnly' from onceward.operations o
-        where o.action = p.action and o.tenant = coalesce(nullif(p.tenant, ''), o.tenant)
-        order by seq desc limit 1) as "callerOnly"
-     from onceward.pauses p where $1::text is null or tenant in ('', $1) order by 1, 2`,
-    [onlyFor ?? null],
-  );
-  return rows.map(({ action, tenant, by, since, callerOnly }) => ({
-    action,
-    ...(tenant && { tenant }),
-    by,
-    since,
-    ...(callerOnly && { callerOnly }),
-  }));
+  const sql = `select ${PAUSE} from onceward.pauses p where $1::text is null or tenant in ('', $1) order by action, tenant`;
+  return (await db.query<{ pause: Pause }>(sql, [onlyFor])).map(({ pause }) => pause);
 }
 
 /** Whether any operation has this action, this tenant, or both. */

@@ -1,5 +1,5 @@
 import { OncewardError } from '../../domain/errors';
-import { DEADLOCK, sqlState, type Database, type Queryable } from '../connection/database';
+import { againAfter, DEADLOCK, type Database, type Queryable } from '../connection/database';
 import { ledger } from './001-ledger';
 import { admission } from './002-admission';
 import { noticeTenants } from './003-notice-tenants';
@@ -12,19 +12,12 @@ import { identifiers } from './007-identifiers';
 const MIGRATIONS = [ledger, admission, noticeTenants, lateResults, search, limits, identifiers];
 
 const MIGRATION_TIMEOUT = 3_600_000;
-const MOST_TRIES = 5;
 
 /** Brings the schema up to date. Processes that start together take turns, and an up-to-date schema needs no lock. */
 export async function migrate(database: Database): Promise<void> {
   if ((await schemaVersion(database)) === MIGRATIONS.length) return;
-  for (let tries = 1; ; tries++) {
-    try {
-      return await applyMissing(database);
-    } catch (error) {
-      // Processes of the last release are still at work, and take the tables' locks in an order of their own.
-      if (sqlState(error) !== DEADLOCK || tries === MOST_TRIES) throw error;
-    }
-  }
+  // Processes of the last release are still at work, and take the tables' locks in an order of their own.
+  await againAfter(DEADLOCK, () => applyMissing(database));
 }
 
 async function applyMissing(database: Database): Promise<void> {

@@ -105,3 +105,21 @@ export const report = batched(async (db, replies: readonly Reply[]): Promise<und
   );
   return replies.map(() => undefined);
 });
+
+/** Undoes `report`, for a reply that turns out not to have arrived. */
+export async function retract(db: Queryable, conversation: string, operationIds: string[]): Promise<void> {
+  await db.query(
+    `with own as (
+       update onceward.operations set reported_status = null, reported_at = null
+       where id = any($2) and conversation = $1
+     )
+     delete from onceward.reports where operation_id = any($2) and conversation = $1`,
+    [conversation, operationIds],
+  );
+}
+
+/** Whether the operation's own conversation has been told the status that it has now. */
+export async function isReported(db: Queryable, id: string): Promise<boolean> {
+  const rows = await db.query('select from onceward.operations where id = $1 and reported_status = status', [id]);
+  return rows.length > 0;
+}

@@ -6,7 +6,7 @@ import { taskIdIn, type ServerResponse } from '../../../domain/mcp/responses';
 import { StandingErrors } from '../../../domain/mcp/standing-errors';
 import type { Status } from '../../../domain/operation/outcome';
 import type { Context } from '../../../engine/context';
-import { retract } from '../../../ledger/turns/retract';
+import { retract } from '../../../ledger/turns/turns';
 import { operationsNamedIn, type Earlier, type OutcomeAnswer, type TurnResult } from '../../answers/results';
 import type { Turn, TurnOptions } from '../../turns/turn';
 import type { Gate, HostCall } from '../gate';
