@@ -240,7 +240,7 @@ describe('without the peers', () => {
         import { z } from 'zod';
         import { createClient, defineAction, protect } from 'onceward';
         import { resendEmail, smtpEmail, stripeRefund } from 'onceward/providers';
-        import { createWorker } from 'onceward/worker';
+        import { createWorker, signedWebhook } from 'onceward/worker';
         const execute = async () => ({ objectId: 'a' });
         export const own = defineAction({ name: 'a', input: z.object({}), target: () => 'a', contract: 'none', execute });
         export const refund = stripeRefund({ apiKey: 'a' });
@@ -250,6 +250,7 @@ describe('without the peers', () => {
         export const outcome = await client.run(own, { tenant: 'a', key: 'a', input: {} });
         export const turn = client.turn({ tenant: 'a', conversationId: 'a', requestId: 'a' });
         export const called = await turn.call(own, {});
+        export default { onSettled: signedWebhook({ url: 'a', secret: 'a' }) };
         export const tools = protect(turn, { execute });`,
       'tsconfig.json': JSON.stringify({
         compilerOptions: { module: 'nodenext', strict: true, declaration: true, skipLibCheck: false, types: ['node'] },
