@@ -1,5 +1,6 @@
 // The console on PostgreSQL alone: with a worker its buttons take effect, and with none it says what they wait for.
-import { fakeAction, faults, type FakeActionOptions } from 'onceward/testing';
+import { fakeAction, faults } from 'onceward/testing';
+import type { FakeActionOptions } from '../../src/testing/fake-action';
 import { pathOf } from '../../src/server/console/format';
 import { quickRetry, ref, request, tenant, until, useFixtures } from '../support/core';
 import { ledgerWithClock } from '../support/ledger';
