@@ -23,8 +23,6 @@ import { handOver, recall } from './restore';
 import { checkResult } from './result';
 import { readAgain, waitForWorker } from './wait';
 
-export { upToDate } from './wait';
-
 /** A call that waits for an operation. */
 export interface Waiting {
   wait: number;

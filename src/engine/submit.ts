@@ -15,6 +15,7 @@ import { attributes, inSpan } from '../telemetry/span';
 import { admitCall } from './admission/accept';
 import { freeze, originFields, waitField, type Origin } from './admission/call';
 import type { Context } from './context';
+import { checkResult } from './result';
 import { runsInline, runUntilRest } from './run';
 
 export interface SubmitRequest<Input = unknown> extends Origin {
@@ -100,12 +101,9 @@ async function acceptAndWait(
     throw new OncewardError('conflict', message, { operationId: operation.id });
   }
   // Until the caller's transaction commits, nobody else can see the operation.
-  const settled = await runUntilRest(context, operation, {
-    wait: patience,
-    action,
-    isNew: kind === 'new' && !tx,
-    won: admitted.won,
-  });
+  const settled = tx
+    ? await checkResult(operation, action)
+    : await runUntilRest(context, operation, { wait: patience, action, isNew: kind === 'new', won: admitted.won });
   const outcome = outcomeOf(settled, kind === 'repeat');
   if (span.isRecording()) {
     const ids = { ...outcome, tenant: call.tenant, action: action.name, toolCallId: call.toolCallId };

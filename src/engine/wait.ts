@@ -1,6 +1,6 @@
 // Waits for an operation whose steps someone else takes.
-import { isAtRest, type Summary } from '../domain/operation/outcome';
-import { HANDOVER, isDelayed, waitingOf } from '../domain/operation/waiting';
+import { isAtRest, isUnderWay, type Summary } from '../domain/operation/outcome';
+import { HANDOVER, isDelayed } from '../domain/operation/waiting';
 import type { OperationRow } from '../ledger/operations/read';
 import type { Context } from './context';
 import { advanceOverdue } from './overdue';
@@ -8,7 +8,7 @@ import { advanceOverdue } from './overdue';
 export async function waitForWorker(
   context: Context,
   row: OperationRow,
-  { wait, stopsWhenDelayed }: { wait: number; stopsWhenDelayed?: boolean },
+  { wait, isNew, stopsWhenDelayed }: { wait: number; isNew?: boolean; stopsWhenDelayed?: boolean },
 ): Promise<OperationRow> {
   const { clock, waiters } = context.ledger;
   const began = performance.now();
@@ -27,11 +27,11 @@ export async function waitForWorker(
     await waiters.untilAtRest(row.id, Math.ceil(until - waited()), isEnough);
     latest = await upToDate(context, await readAgain(context, latest));
   }
-  // Admission does not read whether a worker runs, and the answer is about to say what comes next.
-  const isUnsent = latest.summary.status === 'awaiting_approval' || waitingOf(latest.summary) !== undefined;
-  return isUnsent && latest.noWorker === undefined && latest === row && !row.summary.callerOnly
-    ? readAgain(context, row)
-    : latest;
+  // Admission does not read whether a worker runs, and the answer is about to say what comes next. Of an operation
+  // that was made a moment ago it says only that, unless it awaits approval.
+  const { summary } = latest;
+  const saysWhatIsNext = isNew ? summary.status === 'awaiting_approval' : isUnderWay(summary) && !summary.callerOnly;
+  return saysWhatIsNext && latest.noWorker === undefined && latest === row ? readAgain(context, row) : latest;
 }
 
 export async function upToDate(context: Context, row: OperationRow): Promise<OperationRow> {

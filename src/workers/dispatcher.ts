@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { namesOf, type Action } from '../domain/action/definition';
 import { messageOf } from '../domain/errors';
 import { rateAllowsAt } from '../domain/operation/permits';
-import type { Fenced } from '../engine/attempts/runner';
 import type { Context } from '../engine/context';
 import { TIMED_OUT } from '../engine/deadline';
 import { executeWhenRoom } from '../engine/limits/queued';
+import { bookmarkOf, takeDueSteps } from '../engine/loop';
 import type { Change } from '../ledger/ledger';
 import { keyOf, readUsage, scopeOf, type LimitScope } from '../ledger/limits/permits';
 import { leaseNext, readQueues, type Queue } from '../ledger/jobs/queued';
@@ -97,22 +97,20 @@ export class Dispatcher {
 
     const job = await asJob(context, operationId);
     if (!job) return false;
-    const maySend = async (fenced: Fenced): Promise<boolean> => {
-      onFenced();
-      return !job.runner.maySend || job.runner.maySend(fenced);
-    };
-
     const giveUp = sleep(PATIENCE, undefined, { signal: this.run.stopped, ref: false }).catch(() => {});
     // It has waited in the ledger already, so it goes before this process's own callers.
-    const place = { scope: lane.scope, since: 0, giveUp };
-    const recorded = await executeWhenRoom(context, job.bookmark, place, { ...job.runner, maySend });
+    const place = { scope: lane.scope, since: 0, giveUp, onFenced };
+    let recorded = await executeWhenRoom(context, job.bookmark, place, job.runner);
     if (recorded === TIMED_OUT) {
       await releaseLease(ledger.database, operationId);
       return true;
     }
 
-    // An operation that is still marked as waiting for the limit has another step to take first. Its lease keeps it out
-    // of the queue meanwhile.
+    // An operation that is still marked as waiting for the limit has another step to take first, such as a lookup. If
+    // that is not due yet, its lease keeps it out of the queue meanwhile.
+    if (recorded?.state.stalled?.why === 'limit') {
+      recorded = await takeDueSteps(context, bookmarkOf(recorded), job.runner, this.run.stopped);
+    }
     const state = recorded?.state;
     if (state && !state.closed && state.stalled?.why !== 'limit') await releaseLease(ledger.database, operationId);
     void waker.wake(operationId, context.taskQueue);

@@ -3,8 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../domain/errors';
 import { Background } from '../engine/background';
 import type { Context } from '../engine/context';
+import { TIMED_OUT, within } from '../engine/deadline';
 
-const PAUSE = 1000;
+export const PAUSE = 1000;
 
 /** Does, or begins, one batch of what is due. It returns whether there may be more. */
 export type Job = () => Promise<boolean>;
@@ -41,18 +42,18 @@ export class JobRun {
     await this.underWay.ended();
   }
 
-  /** Runs the jobs in order, until a whole round changes no operation. */
+  /** Runs the jobs in rounds, until nothing is due. One job makes work for another, so that takes two quiet rounds. */
   async once(jobs: Job[]): Promise<void> {
-    let hasChanged = true;
-    const noteChange = (): void => void (hasChanged = true);
+    let quietRounds = 0;
+    const noteChange = (): void => void (quietRounds = -1);
     this.context.ledger.on('change', noteChange);
     try {
-      while (hasChanged) {
-        hasChanged = false;
-        for (const job of jobs) {
-          for (let more = true; more && !this.stopped.aborted;) more = await job();
-          await this.underWay.ended();
-        }
+      while (quietRounds < 2 && !this.stopped.aborted) {
+        let more = false;
+        for (const job of jobs) more = (await job()) || more;
+        // Work that takes long must not hold up the other jobs. This timer is also what keeps the process alive.
+        const isQuiet = !more && (await within(PAUSE, () => this.underWay.ended())) !== TIMED_OUT;
+        quietRounds = isQuiet ? quietRounds + 1 : 0;
       }
     } finally {
       this.context.ledger.off('change', noteChange);

@@ -3,14 +3,17 @@ import { messageOf } from '../domain/errors';
 import { jobMayStep, type Bookmark } from '../domain/operation/restore';
 import type { Runner } from '../engine/attempts/runner';
 import type { Context } from '../engine/context';
+import { within } from '../engine/deadline';
 import { takeDueSteps } from '../engine/loop';
 import { recall, RECALL_PATIENCE } from '../engine/restore';
 import { asWorker } from '../engine/step';
-import { leaseDueSteps, leaseMisplaced, releaseLease } from '../ledger/jobs/takeover';
-import type { JobRun } from './jobs';
+import { leaseDueSteps, leaseMisplaced, releaseLease, type Leased } from '../ledger/jobs/takeover';
+import { PAUSE, type JobRun } from './jobs';
 
-/** The most operations whose steps a worker takes from the ledger at one time. */
-const SLOTS = 200;
+/** A worker takes no more operations from the ledger while it has this many in hand, in all or of one action. */
+const MOST_IN_HAND = 1000;
+const MOST_OF_ONE_ACTION = 200;
+const BATCH = 100;
 
 /** How a job takes an operation's steps. There is no way unless Temporal, if it is used, answers. */
 export async function asJob(
@@ -28,45 +31,52 @@ export async function asJob(
 
 /** Takes the steps that no workflow brings to this worker. They pass the same fence. */
 export class LedgerSteps {
-  readonly #inHand = new Map<string, Promise<void>>();
-  readonly #schemas: Map<string, string>;
+  readonly #inHand = new Map<string, { action?: string; work: Promise<void> }>();
 
-  constructor(private readonly run: JobRun) {
-    this.#schemas = new Map([...run.context.actions].map(([name, action]) => [name, fingerprintOf(action.input)]));
-  }
+  constructor(private readonly run: JobRun) {}
 
   /** A job for a worker with no Temporal, which has every step to take. */
   takeDue(): Promise<boolean> {
-    const { ledger, taskQueue, actions } = this.run.context;
-    return this.#fill((free) => leaseDueSteps(ledger.database, taskQueue, [...actions.keys()], free));
+    const { ledger, taskQueue } = this.run.context;
+    return this.#fill((actions) => leaseDueSteps(ledger.database, taskQueue, [...actions.keys()], BATCH));
   }
 
   /** A job: takes over the steps at which other workers have stalled, for want of the action or of its right version. */
   takeMisplaced(): Promise<boolean> {
     const { ledger, taskQueue } = this.run.context;
-    return this.#fill((free) => leaseMisplaced(ledger.database, taskQueue, this.#schemas, free), true);
+    return this.#fill((actions) => {
+      const schemas = new Map([...actions].map(([name, { input }]) => [name, fingerprintOf(input)]));
+      return leaseMisplaced(ledger.database, taskQueue, schemas, BATCH);
+    }, true);
   }
 
-  /** Takes an operation's due steps, if there is room. */
-  take(operationId: string, isMisplaced = false): void {
-    if (this.#inHand.size >= SLOTS || this.#inHand.has(operationId)) return;
-    const work = this.#takeSteps(operationId, isMisplaced)
+  /** Takes an operation's due steps, unless it has them in hand already. */
+  take({ id, action }: { id: string; action?: string }, isMisplaced = false): void {
+    if (this.#inHand.has(id)) return;
+    const { context, underWay } = this.run;
+    const work = this.#takeSteps(id, isMisplaced)
       .catch((error: unknown) =>
-        this.run.context.logger.warn({ operationId, error: messageOf(error) }, 'A step was not taken'),
+        context.logger.warn({ operationId: id, error: messageOf(error) }, 'A step was not taken'),
       )
-      .finally(() => this.#inHand.delete(operationId));
-    this.#inHand.set(operationId, work);
-    this.run.underWay.add(work);
+      .finally(() => this.#inHand.delete(id));
+    this.#inHand.set(id, { action, work });
+    underWay.add(work);
   }
 
-  async #fill(lease: (free: number) => Promise<string[]>, isMisplaced = false): Promise<boolean> {
-    // Leasing one at a time, as slots come free, would cost a statement for each.
-    while (this.#inHand.size > SLOTS * 0.9 && !this.run.stopped.aborted) await Promise.race(this.#inHand.values());
-    if (this.run.stopped.aborted) return false;
-    const free = SLOTS - this.#inHand.size;
-    const ids = await lease(free);
-    for (const id of ids) this.take(id, isMisplaced);
-    return ids.length === free;
+  /** Leases for the actions that have room, so that a slow provider holds up only its own. */
+  async #fill(lease: (actions: Context['actions']) => Promise<Leased[]>, isMisplaced = false): Promise<boolean> {
+    const { actions } = this.run.context;
+    const held = [...this.#inHand.values()];
+    const withRoom = new Map(
+      [...actions].filter(([name]) => held.filter(({ action }) => action === name).length < MOST_OF_ONE_ACTION),
+    );
+    const isFull = held.length >= MOST_IN_HAND;
+    const leased = isFull ? [] : await lease(withRoom);
+    for (const operation of leased) this.take(operation, isMisplaced);
+    if (leased.length === BATCH) return true;
+    if (!isFull && withRoom.size === actions.size) return false;
+    await within(PAUSE, () => Promise.race(held.map(({ work }) => work)));
+    return true;
   }
 
   async #takeSteps(operationId: string, isMisplaced: boolean): Promise<void> {

@@ -36,7 +36,7 @@ async function startOrWake(
     const busy = workflow.raw.pendingWorkflowTask || workflow.raw.pendingActivities?.length;
     if (busy) return;
     // The last signal led to no write here, so the workflow may be on a worker that has another ledger.
-    if (stuck) steps.take(id);
+    if (stuck) steps.take({ id });
     return workflows.wake(id, taskQueue);
   }
   if (!workflow) return workflows.start(id, taskQueue, 'ALLOW_DUPLICATE_FAILED_ONLY');

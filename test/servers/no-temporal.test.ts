@@ -27,7 +27,11 @@ async function setUp(options: Partial<FakeActionOptions> = {}) {
     start.defer(() => worker.shutdown());
     return worker;
   };
-  const startWorker = async (more?: Partial<WorkerOptions>) => void (await idleWorker(more)).run();
+  const startWorker = async (more?: Partial<WorkerOptions>, beforeRun?: () => Promise<void>) => {
+    const worker = await idleWorker(more);
+    await beforeRun?.();
+    void worker.run();
+  };
   return { ...ledger, provider, action, alone, client: await start.client(alone), idleWorker, startWorker };
 }
 
@@ -35,6 +39,9 @@ const turnOf = (client: Client) => client.turn({ tenant, conversationId: randomU
 const inInbox = async (client: Client) => (await client.inbox()).operations.map(({ operationId }) => operationId);
 const reaches = (client: Client, outcome: { operationId?: string }, status: string) =>
   until(async () => (await client.get(ref(outcome))).status === status, 20_000);
+
+const runScript = (script: string, env = {}) =>
+  promisify(execFile)(process.execPath, ['--import', 'tsx', '-e', script], { env: { ...process.env, ...env } });
 
 describe('hooks', () => {
   test.each([
@@ -232,6 +239,22 @@ describe('runOnce', () => {
     expect([settled.length, provider.count()]).toEqual([9, 9]);
   });
 
+  test('keeps its process alive through the waits of a limit, and calls hooks meanwhile', async () => {
+    const { provider, action, client, alone } = await setUp();
+    await Promise.all(Array.from({ length: 8 }, () => client.submit(action, request())));
+    const options = { ...alone, taskQueue: start.settings().taskQueue };
+    const { stdout } = await runScript(`
+      const action = require('./src/testing').fakeAction({ url: '${provider.url}', contract: 'none', limit: { rate: '2/s' } });
+      let sent = 0;
+      const counted = { ...action, execute: (...call) => (sent++, action.execute(...call)) };
+      require('./src/workers')
+        .createWorker({ ...${JSON.stringify(options)}, actions: [counted], onSettled: () => console.log(sent) })
+        .then((worker) => worker.runOnce());`);
+    const sentAtEachHook = stdout.trim().split('\n').map(Number);
+    expect([provider.count(), sentAtEachHook.length]).toEqual([8, 8]);
+    expect(sentAtEachHook[0]).toBeLessThan(8);
+  });
+
   test('is refused with Temporal, and beside run', async () => {
     const { idleWorker } = await setUp();
     await expect((await start.worker([])).runOnce()).rejects.toThrow('temporal: false');
@@ -245,6 +268,55 @@ describe('runOnce', () => {
     await client.submit(action, request());
     await (await idleWorker()).shutdown();
     expect(provider.requests).toHaveLength(0);
+  });
+});
+
+test('doubt that has long waited for its limit is still looked up when it is rechecked', async () => {
+  let isFound = false;
+  const lookup = async () => (isFound ? { found: true, objectId: 'found' } : { found: false });
+  const stage = await setUp({ contract: { keyRetention: '24h' }, limit: { rate: '1/m' }, lookup });
+  const { provider, action, client, moveClock, query, startWorker } = stage;
+  provider.script(faults.dropReply());
+  const doubt = await client.run(action, { ...request(), wait: '1s' });
+  await until(async () => (await client.get(ref(doubt))).error?.code === 'limit');
+  await moveClock(10 * 60_000);
+  isFound = true;
+  await startWorker(
+    { actions: [{ ...action, limit: { ...action.limit!, rate: undefined, concurrency: 1 } }] },
+    async () => {
+      await client.recheck({ ...ref(doubt), by });
+      // As when the dispatcher has it in hand at that moment, so that its fence comes first.
+      await query(`update onceward.operations set due_at = onceward.now() + interval '1 hour'`);
+    },
+  );
+  await reaches(client, doubt, 'succeeded');
+  expect(provider.requests).toHaveLength(1);
+});
+
+test('a provider that hangs does not keep other actions from their worker', async () => {
+  const { provider, action, client, startWorker } = await setUp();
+  let release!: () => void;
+  const hung = new Promise<object>((resolve) => (release = () => resolve({})));
+  const slow = fakeAction({ url: 'unused', contract: 'none', name: 'slow', execute: () => hung });
+  await Promise.all(Array.from({ length: 400 }, () => client.submit(slow, request())));
+  const quick = await client.submit(action, request());
+  await startWorker({ actions: [slow, action] });
+  start.defer(release);
+  await reaches(client, quick, 'succeeded');
+  expect(provider.count()).toBe(1);
+});
+
+test('a repeat that does not wait is not told that recovery is under way', async () => {
+  const { provider, action, client } = await setUp({
+    contract: { keyRetention: '24h' },
+    retry: { initialDelay: '1h', maxDelay: '1h' },
+  });
+  const call = request();
+  provider.script(faults.dropReply());
+  await reaches(client, await client.run(action, { ...call, wait: 100 }), 'unknown');
+  expect(await client.submit(action, call)).toMatchObject({
+    noWorker: true,
+    error: { message: expect.stringContaining('No running worker') },
   });
 });
 
@@ -278,10 +350,8 @@ test('a script that forgets `temporal: false` says why it waited, and has nothin
     const { Channel } = require('@grpc/grpc-js');
     const { createCall } = Channel.prototype;
     Channel.prototype.createCall = function (...given) { return tries++, createCall.apply(this, given); };`;
-  const env = { ...process.env, DATABASE_URL: alone.databaseUrl, TEMPORAL_ADDRESS: `127.0.0.1:${await freePort()}` };
-  const { stdout, stderr } = await promisify(execFile)(process.execPath, ['--import', 'tsx', '-e', script], {
-    env,
-  });
+  const env = { DATABASE_URL: alone.databaseUrl, TEMPORAL_ADDRESS: `127.0.0.1:${await freePort()}` };
+  const { stdout, stderr } = await runScript(script, env);
   expect(stdout).toBe('hello\n4\n');
   expect(stderr).toContain('If you run no Temporal, give createClient the option temporal: false');
 });

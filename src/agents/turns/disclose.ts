@@ -1,5 +1,5 @@
 import type { Context } from '../../engine/context';
-import { upToDate } from '../../engine/run';
+import { upToDate } from '../../engine/wait';
 import { showsContent } from '../../domain/admission/conversation';
 import { outcomeOf, type OperationRow } from '../../ledger/operations/read';
 import { readFull } from '../../ledger/operations/requests';

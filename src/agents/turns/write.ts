@@ -2,7 +2,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { admitCall, type Accepted } from '../../engine/admission/accept';
 import { freeze, waitField, type AdmitOptions, type Call } from '../../engine/admission/call';
-import { runsInline, runUntilRest, upToDate, type Waiting } from '../../engine/run';
+import { runsInline, runUntilRest, type Waiting } from '../../engine/run';
+import { upToDate } from '../../engine/wait';
 import { currentAttempt, currentWire } from '../../engine/wire/outgoing';
 import type { Action } from '../../domain/action/definition';
 import { isStoppedBy, wentWell, type Queued } from '../../domain/admission/apart';

@@ -14,13 +14,15 @@ export interface PlaceInLine {
   scope?: LimitScope;
   since: number;
   giveUp: Promise<unknown>;
+  /** Called when it has passed the fence, and so left the line. */
+  onFenced?(): void;
 }
 
 /** Waits in line with an operation that its limit has turned back, and makes its attempt once there is room. */
 export async function executeWhenRoom(
   context: Context,
   bookmark: Bookmark,
-  { scope, since, giveUp }: PlaceInLine,
+  { scope, since, giveUp, onFenced }: PlaceInLine,
   runner: Runner,
 ): Promise<Recorded | typeof TIMED_OUT> {
   for (;;) {
@@ -28,6 +30,7 @@ export async function executeWhenRoom(
     if (!next) return TIMED_OUT;
     const maySend = async (fenced: Fenced): Promise<boolean> => {
       next();
+      onFenced?.();
       return !runner.maySend || runner.maySend(fenced);
     };
 

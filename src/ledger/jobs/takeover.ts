@@ -1,25 +1,29 @@
 import type { Queryable } from '../connection/database';
 import { GRACE, LEASE_END } from './due';
 
+export interface Leased {
+  id: string;
+  action: string;
+}
+
 /** Takes up to `$2` of the queue's operations, and keeps other workers off them. Unlike a sweeper's, no write ends this lease. */
-async function lease(db: Queryable, which: string, values: unknown[]): Promise<string[]> {
-  const rows = await db.prepared<{ id: string }>(
+function lease(db: Queryable, which: string, values: unknown[]): Promise<Leased[]> {
+  return db.prepared(
     `update onceward.operations set taken_until = ${LEASE_END}
      where id = any(array(
        select id from onceward.operations o
        where task_queue = $1 and (taken_until > (select onceward.now())) is not true and ${which}
        limit $2 for update skip locked))
-     returning id`,
+     returning id, action`,
     values,
   );
-  return rows.map(({ id }) => id);
 }
 
 /**
  * Takes the operations of these actions whose next step is due. It also takes any other that is overdue and that no
  * running worker has the action for, such as a wrapped tool's whose caller has died.
  */
-export function leaseDueSteps(db: Queryable, taskQueue: string, actions: string[], limit: number): Promise<string[]> {
+export function leaseDueSteps(db: Queryable, taskQueue: string, actions: string[], limit: number): Promise<Leased[]> {
   const due = `due_at <= (select onceward.now() + interval '${GRACE} ms') and case
       when summary->>'callerOnly' is not null then due_at <= (select onceward.now())
       else action = any($3) or due_at <= (select onceward.now()) and not exists (
@@ -37,7 +41,7 @@ export function leaseMisplaced(
   taskQueue: string,
   schemas: Map<string, string>,
   limit: number,
-): Promise<string[]> {
+): Promise<Leased[]> {
   const misplaced = `action = any($3) and summary->>'cause' in ('unknown_action', 'schema_mismatch')
     and (summary->>'cause' = 'unknown_action' or schema_hash = ($4::text[])[array_position($3, action)])`;
   return lease(db, misplaced, [taskQueue, limit, [...schemas.keys()], [...schemas.values()]]);

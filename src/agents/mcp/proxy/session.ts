@@ -24,10 +24,11 @@ export class ServerPeer extends Peer {
     try {
       await super.send(message, options);
     } catch (error) {
-      if ((error as NoAnswer).status !== 404 || session === undefined) throw error;
+      const { status, notTaken } = error as NoAnswer;
+      if (status !== 404 || !notTaken || session === undefined) throw error;
       if (session === this.transport.sessionId) this.#renewal ??= this.#renew();
       await this.#renewal;
-      // A 404 shows that nothing ran. Any other message was about a request of the old session.
+      // Any other message was about a request of the old session.
       if (request) await super.send(request, options);
     }
     if (request) this.#noteSetting(request);
