@@ -213,7 +213,7 @@ export class Model {
     act('permission is revoked', this.startAttempt('revoked', { authorized: false, schema: entry.state.schema }));
     if (!this.scenario.restore || this.rules.mayWriteUnchecked(entry.outcome))
       act('an operator asks for a recheck', [{ type: 'recheck', by: '' }]);
-    if (this.scenario.staleFlags && world.restores)
+    if (this.scenario.staleFlags && world.restores && !entry.state.flag)
       act('an operator clears a flag that was lost', [{ type: 'clear_flag', flagNumber: 1, by: '', reason: '' }]);
     if (this.scenario.callerOnly) {
       act('the call ends', [{ type: 'end_call' }]);

@@ -23,32 +23,32 @@ const NOTICED = 'the workflow takes a step';
 const hears = (...opening: string[]) => ({ restore: 'hears', opening }) as const;
 
 export const restoreScenarios = [
-  scenario('restore', [1, 2, 0, 1], [3, 2, 0, 1], none, hears()),
-  scenario('restore, keys', [3, 3, 0, 0], [4, 3, 0, 1], lasting, hears(SENT, BACKUP, SPENT, TICK)),
-  scenario('restore of a request', [3, 2, 0, 1], [4, 2, 0, 2], none, hears(SENT, RESTORED)),
+  scenario('restore', [1, 2, 0, 1], [2, 2, 0, 1], none, hears()),
+  scenario('restore, keys', [3, 3, 0, 0], [3, 3, 0, 1], lasting, hears(SENT, BACKUP, SPENT, TICK)),
+  scenario('restore of a request', [3, 2, 0, 1], [3, 2, 0, 2], none, hears(SENT, RESTORED)),
   scenario(
     'restore, proof of absence',
     [3, 2, 1, 1],
-    [4, 2, 2, 1],
+    [3, 2, 1, 2],
     { ...none, ...proof },
     hears(SENT, RESTORED, NOTICED),
   ),
-  scenario('restore lost an attempt', [4, 3, 0, 2], [6, 3, 0, 3], keys, hears(SENT, REFUSED, RESTORED, NOTICED)),
-  scenario('restore lost the claim', [4, 3, 0, 2], [6, 3, 0, 3], keys, hears(SENT, REFUSED, RECLAIMED, NOTICED)),
-  scenario('two restores', [4, 3, 0, 1], [5, 3, 0, 2], none, {
+  scenario('restore lost an attempt', [4, 3, 0, 2], [4, 3, 0, 3], keys, hears(SENT, REFUSED, RESTORED, NOTICED)),
+  scenario('restore lost the claim', [4, 3, 0, 2], [4, 3, 0, 3], keys, hears(SENT, REFUSED, RECLAIMED, NOTICED)),
+  scenario('two restores', [4, 3, 0, 1], [4, 3, 0, 2], none, {
     ...hears(SENT, REFUSED, RESTORED, NOTICED, TICK, TICK, RESEND, BACKUP),
     restoresTwice: true,
   }),
   scenario(
     'two restores lost the claim',
     [6, 3, 0, 2],
-    [7, 3, 0, 3],
+    [6, 3, 0, 3],
     { ...none, keyRetention: 6 },
     { ...hears(SENT, REFUSED, RECLAIMED, NOTICED, RECLAIMED, NOTICED, TICK, TICK, RESEND), restoresTwice: true },
   ),
-  scenario('restore, no mark', [1, 2, 0, 1], [3, 2, 0, 2], none, { restore: 'has no mark' }),
+  scenario('restore, no mark', [1, 2, 0, 1], [2, 2, 0, 1], none, { restore: 'has no mark' }),
   // A read does not ask the workflow, so until something does it shows "awaiting approval" of what was sent.
-  scenario('restore, approval', [1, 1, 0, 1], [3, 2, 0, 2], none, {
+  scenario('restore, approval', [1, 1, 0, 1], [2, 1, 0, 1], none, {
     ...hears(),
     needsApproval: true,
     loses: FALSE_NONE,
@@ -57,7 +57,7 @@ export const restoreScenarios = [
   scenario(
     'restore, answers later',
     [2, 2, 0, 0],
-    [3, 2, 0, 1],
+    [2, 2, 0, 1],
     { ...none, ...later },
     {
       ...hears(SENT, RESTORED),
@@ -71,13 +71,13 @@ export const restoreScenarios = [
     },
   ),
   // `mustAskWorkflow` lets the write of a refused `clear_flag` close an operation as expired.
-  scenario('restore, stale flag', [2, 1, 0, 1], [3, 2, 0, 2], none, {
+  scenario('restore, stale flag', [2, 1, 0, 1], [2, 1, 0, 2], none, {
     ...hears(SENT, RESTORED),
     staleFlags: true,
     loses: FALSE_NONE,
   }),
 
-  scenario('no Temporal', [1, 2, 0, 1], [3, 2, 0, 1], none, { restore: 'is off', loses: [TWO, ...UNHEARD] }),
+  scenario('no Temporal', [1, 2, 0, 1], [2, 2, 0, 1], none, { restore: 'is off', loses: [TWO, ...UNHEARD] }),
   scenario('no Temporal, approval', [2, 2, 0, 2], [2, 2, 0, 3], none, {
     restore: 'is off',
     needsApproval: true,
@@ -86,22 +86,22 @@ export const restoreScenarios = [
   scenario(
     'no Temporal, lookup',
     [1, 2, 1, 1],
-    [3, 2, 1, 1],
+    [2, 2, 1, 1],
     { ...none, ...proof },
     { restore: 'is off', loses: [TWO, ...UNHEARD], opening: [SENT] },
   ),
-  scenario('no Temporal, within the key window', [2, 2, 0, 1], [2, 3, 0, 1], lasting, {
+  scenario('no Temporal, within the key window', [2, 2, 0, 1], [2, 2, 0, 2], lasting, {
     restore: 'is off',
     keepsKey: true,
     loses: UNHEARD,
     opening: [SENT],
   }),
-  scenario('no Temporal, a spent key', [2, 3, 0, 1], [3, 3, 0, 1], lasting, {
+  scenario('no Temporal, a spent key', [2, 3, 0, 1], [2, 3, 0, 2], lasting, {
     restore: 'is off',
     loses: [TWO, ...UNHEARD],
     opening: [SENT, SPENT, TICK, 'request 1 leaves with key op-2', 'request 1 lands'],
   }),
-  scenario('no Temporal, past the key window', [2, 2, 0, 1], [3, 2, 0, 1], brief, {
+  scenario('no Temporal, past the key window', [2, 2, 0, 1], [2, 2, 0, 2], brief, {
     restore: 'is off',
     keepsKey: true,
     loses: [TWO, ...UNHEARD],
@@ -129,7 +129,7 @@ export const restoreScenarios = [
     loses: [TWO, ...UNHEARD],
     opening: [SENT, LANDS],
   }),
-  scenario('sender outlives a restore', [3, 2, 0, 0], [4, 3, 0, 0], keys, {
+  scenario('sender outlives a restore', [3, 2, 0, 0], [3, 2, 0, 1], keys, {
     restore: 'is not asked',
     loses: FALSE_NONE,
     opening: [SENT, BACKUP, TICK, NOTICED, TICK],

@@ -60,9 +60,9 @@ export const scenarios = [
     { ...keys, ...later },
     { answersLater: true, keepsReports: true },
   ),
-  scenario('no worker', [2, 2, 0, 1], [4, 3, 0, 2], keys, { noWorker: true }),
-  scenario('no worker, lookup', [2, 2, 1, 1], [3, 2, 2, 2], keys, { noWorker: true }),
-  scenario('no worker, wrapped tool', [1, 2, 0, 2], [3, 2, 1, 2], keys, { noWorker: true, callerOnly: true }),
+  scenario('no worker', [2, 2, 0, 1], [3, 2, 0, 2], keys, { noWorker: true }),
+  scenario('no worker, lookup', [2, 2, 1, 1], [3, 2, 1, 1], keys, { noWorker: true }),
+  scenario('no worker, wrapped tool', [1, 2, 0, 2], [2, 2, 0, 2], keys, { noWorker: true, callerOnly: true }),
   ...restoreScenarios,
 ];
 
