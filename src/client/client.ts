@@ -167,11 +167,11 @@ export class Client {
 
   /** @internal Any command, for the ways in that are made from the list of them. */
   runCommand<Schema extends z.ZodObject, Result extends Answer>(
-    verb: CommandSpec<Schema, Result>,
+    command: CommandSpec<Schema, Result>,
     request: unknown,
     confinedTo?: string,
   ): Promise<Result> {
-    return runCommand(this.#context, verb, request, confinedTo);
+    return runCommand(this.#context, command, request, confinedTo);
   }
 
   /**

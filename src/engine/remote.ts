@@ -6,6 +6,7 @@ import { clipMessage, toIdentifier, toSuccess } from '../domain/action/receipt';
 import { wordsOf } from '../domain/ending/complaint';
 import type { Ending } from '../domain/ending/evidence';
 import { judge, type Verdict } from '../domain/ending/judge';
+import { isStrict } from '../domain/ending/rules';
 import { OncewardError } from '../domain/errors';
 import { reportRemotely } from '../domain/operation/calls';
 import type { AttemptAnswer } from '../domain/operation/commands';
@@ -125,8 +126,8 @@ async function judgeReport({ ledger }: Context, operationId: string, ending: End
   const hasTarget = row && row.targetHash !== ledger.identity.target(row.tenant, row.action, row.action);
   const [claimed] = await readHistory(ledger.database, operationId);
   const hasContract = claimed?.type === 'claimed' && claimed.policy.contract.keyRetention > 0;
-  const isStrict = row?.namedBy !== 'turn' || hasTarget === true || hasContract;
-  return judge({ ending, input: JSON.parse(row?.payload ?? 'null'), writes: [], isStrict });
+  const rules = { key: row?.namedBy !== 'turn', target: hasTarget, contract: hasContract };
+  return judge({ ending, input: JSON.parse(row?.payload ?? 'null'), writes: [], isStrict: isStrict(rules) });
 }
 
 async function recordAnswer(

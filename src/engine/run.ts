@@ -31,7 +31,7 @@ export interface Waiting {
   /** Whether this call made the operation. */
   isNew?: boolean;
   /** The first attempt, if it was won together with the claim. */
-  won?: Fenced;
+  fenced?: Fenced;
   /** Whether the caller wants no further step. */
   isOver?(): boolean;
   /** Set when a user waits for the reply. The wait then ends as soon as the outcome can say "not sent yet", and why. */
@@ -102,17 +102,17 @@ async function takeOwnSteps(
   call: Call,
   onUnrecorded: Runner['onUnrecorded'],
 ): Promise<Recorded> {
-  const { action, won, wait, stopsWhenDelayed } = call;
+  const { action, fenced, wait, stopsWhenDelayed } = call;
   const { callerOnly } = action.policy;
   const until = performance.now() + wait;
   const { bookmark, maySend } = await recall(context, operationId, { isNew: call.isNew });
   const runner: Runner = { actionFor: () => action, maySend, onUnrecorded };
 
-  const first = won
-    ? await sendAndRecord(context, won, runner)
+  const first = fenced
+    ? await sendAndRecord(context, fenced, runner)
     : await record(context, bookmark, callerOnly ? [{ type: 'resume_call' }] : []);
   let last = await takeSteps(context, first, runner, async (written) => {
-    if (!won && written === first && mustBeginStep(written)) return Infinity;
+    if (!fenced && written === first && mustBeginStep(written)) return Infinity;
     const timeLeft = until - performance.now();
     if (call.isOver?.() || !callerStays(written, written.now, timeLeft)) return 0;
     if (!stopsWhenDelayed || written.step.kind !== 'sleep') return timeLeft;

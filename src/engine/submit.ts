@@ -103,7 +103,12 @@ async function acceptAndWait(
   // Until the caller's transaction commits, nobody else can see the operation.
   const settled = tx
     ? await checkResult(operation, action)
-    : await runUntilRest(context, operation, { wait: patience, action, isNew: kind === 'new', won: admitted.won });
+    : await runUntilRest(context, operation, {
+        wait: patience,
+        action,
+        isNew: kind === 'new',
+        fenced: admitted.fenced,
+      });
   const outcome = outcomeOf(settled, kind === 'repeat');
   if (span.isRecording()) {
     const ids = { ...outcome, tenant: call.tenant, action: action.name, toolCallId: call.toolCallId };

@@ -35,7 +35,7 @@ interface LedgerSettings {
   logger: Logger;
 }
 
-/** One process's connection to the ledger. The verbs that use it each have a file. */
+/** One process's connection to the ledger. What is done with it has a folder for each subject. */
 export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting] }> {
   readonly read: Reader;
   readonly waiters: Waiters;

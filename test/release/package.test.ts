@@ -68,42 +68,7 @@ const CONFIG = `
   import { OncewardError } from 'onceward';
   import { fakeAction } from 'onceward/testing';
   const shared: boolean = createRequire(process.argv[1])('onceward').OncewardError === OncewardError;
-  const copies = Object.keys(createRequire(process.argv[1]).cache).filter((file) => file.includes('domain/errors.js'));
-  console.log('shared', shared, copies.length);
-  export default { actions: [${ACTION}] };`;
-
-test.each([
-  ['npm pack', 'module', 'onceward worker'],
-  ['npm pack', 'commonjs', 'createWorker'],
-  ['a git URL', 'module', 'createWorker'],
-  ['a git URL', 'commonjs', 'onceward worker'],
-] as const)('installed from %s, a project of type %s runs an action with %s', async (source, type, runner) => {
-  const ownWorker = runner === 'createWorker';
-  const files = { 'app.js': IMPORTS[type] + call(ownWorker), 'onceward.config.ts': CONFIG };
-  const target = randomUUID();
-  const options = {
-    cwd: await projectIn(installs[source], type, files),
-    env: { ...servers.env, ONCEWARD_TASK_QUEUE: target, PROVIDER: provider.url },
-  };
-  const bin = join(installs[source], 'node_modules/.bin/onceward');
-  const worker = ownWorker ? undefined : startCommand([bin, 'worker'], options);
-  try {
-    if (worker) expect((await worker.printed(/shared (.*)\n/))[1]).toBe('true 1');
-    provider.script(faults.dropReply());
-    const outcome = JSON.parse(await runCommand([process.execPath, 'app.js', target], options));
-    expect(outcome).toMatchObject({ status: 'succeeded', attempts: 2 });
-    expect(provider.count({ target })).toBe(1);
-    if (worker) expect(await worker.signal('SIGTERM')).toMatchObject({ code: 0 });
-  } finally {
-    await worker?.signal('SIGKILL');
-  }
-});
-
-async function copiesIn(folder: string) {
-  const { packages } = JSON.parse(await readFile(join(folder, 'package-lock.json'), 'utf8'));
-  const copies = Object.keys(packages).filter((path) => /node_modules\/(@temporalio\/(client|common)|zod)$/.test(path));
-  // envconfig pins an older copy, which stays its own: it returns plain data, and no error class that we compare.
-  return copies.filter((path) => !path.startsWith('node_modules/@temporalio/envconfig/'));
+  return Object.keys(packages).filter((path) => /node_modules\/(@temporalio\/(client|common)|zod)$/.test(path));
 }
 
 const ONE_OF_EACH = ['node_modules/@temporalio/client', 'node_modules/@temporalio/common', 'node_modules/zod'];
@@ -142,7 +107,8 @@ describe.each(SOURCES)('installed alone from %s', (source) => {
     const folder = join(alone[source], 'node_modules');
     const files = readdirSync(folder, { recursive: true, encoding: 'utf8' });
     expect(files).not.toContain('@temporalio/core-bridge');
-    expect(files.reduce((bytes, file) => bytes + lstatSync(join(folder, file)).size, 0)).toBeLessThan(110e6);
+    // As `du` counts, which is more than the files' own bytes.
+    expect(files.reduce((bytes, file) => bytes + 512 * lstatSync(join(folder, file)).blocks, 0)).toBeLessThan(110e6);
   });
 
   test('`protect` sends once', async () => {

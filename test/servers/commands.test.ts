@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { Command } from 'commander';
 import { createClient, type Client } from 'onceward';
 import type { Answer } from '../../src/commands/answer';
-import type { OperationVerb } from '../../src/domain/operation/allowed';
+import type { OperationCommand } from '../../src/domain/operation/allowed';
 import { NO_WORKER } from '../../src/domain/operation/causes';
 import { fakeAction, faults, startFakeProvider, type FakeProvider } from 'onceward/testing';
 import type { FakeActionOptions } from '../../src/testing/fake-action';
@@ -292,7 +292,7 @@ test('every command is in the client and the CLI, and all but prune and unsubscr
   expect((await operator.post('/v1/prune', { olderThan: '1d' })).status).toBe(404);
 });
 
-test.each<[string, () => Promise<{ tenant: string; operationId: string }>, OperationVerb[]]>([
+test.each<[string, () => Promise<{ tenant: string; operationId: string }>, OperationCommand[]]>([
   ['awaiting approval', awaiting, ['approve', 'deny', 'cancel']],
   ['succeeded', succeeded, []],
   ['flagged', flagged, ['clearFlag']],

@@ -130,7 +130,7 @@ async function runWrite(
   }
 
   const isNew = admitted.kind === 'new';
-  if (isNew) row = await runUntilRest(context, row, { ...waiting, isNew, won: admitted.won });
+  if (isNew) row = await runUntilRest(context, row, { ...waiting, isNew, fenced: admitted.fenced });
 
   const question =
     consent?.answerTo && !queuedBehindFailure ? await questionAbout(state, row, write.toolCallId) : undefined;

@@ -1,6 +1,6 @@
 import type { Explanation } from '../../queries/inspect';
 import { hyphenated } from '../../commands/command';
-import type { OperationVerb } from '../../domain/operation/allowed';
+import type { OperationCommand } from '../../domain/operation/allowed';
 import { DECISIONS, type Decision } from '../../domain/operation/events';
 import type { Outcome } from '../../domain/operation/outcome';
 import { table } from './terminal';
@@ -13,7 +13,7 @@ const MEANINGS: Record<Decision, string> = {
 };
 
 /** Nearly every operation allows these commands, so listing them always would bury what a person should do next. */
-const OBJECT_REPORTS: OperationVerb[] = ['reportObject', 'confirm', 'reportFailure'];
+const OBJECT_REPORTS: OperationCommand[] = ['reportObject', 'confirm', 'reportFailure'];
 
 /** Each command that the operation allows now, to be filled in. */
 export function allowedCommands({ operationId, status, attempts, flag }: Outcome, explanation: Explanation): string[] {
@@ -21,7 +21,7 @@ export function allowedCommands({ operationId, status, attempts, flag }: Outcome
   const allowed = explanation.allowed.filter((name) => status === 'processing' || !OBJECT_REPORTS.includes(name));
   if (allowed.length === 0) return [];
 
-  const options: Partial<Record<OperationVerb, string>> = {
+  const options: Partial<Record<OperationCommand, string>> = {
     reconcile: ` --attempt ${attempts} --decision DECISION --reason TEXT`,
     reportObject: ' --object-id ID --reason TEXT',
     clearFlag: ` --flag-number ${flagNumber} --reason TEXT`,

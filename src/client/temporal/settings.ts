@@ -1,8 +1,6 @@
 import type { TLSConfig } from '@temporalio/client';
-// It brings an older @temporalio/common of its own, for text helpers only. What it returns is plain data, so no class
-// of that copy ever meets ours.
-import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } from '@temporalio/envconfig';
 import { messageOf, OncewardError } from '../../domain/errors';
+import { loadClientConfigProfile, toClientOptions, type ClientConfigProfile } from './envconfig';
 
 /** How to reach Temporal. A field that is left out comes from its variable, or else from Temporal's profile. */
 export interface TemporalOptions {
@@ -42,7 +40,7 @@ export function connectionOptions({ namespace, ...options }: TemporalSettings): 
   return { ...options, metadata: { ...options.metadata, 'temporal-namespace': namespace } };
 }
 
-/** The address that the variables or the profile give. Envconfig's own types would need the worker's SDK. */
+/** The address that the variables or the profile give. Envconfig's own types are not installed with the package. */
 export const configuredAddress = (): string | undefined => readProfile().address;
 
 /** Temporal's variables, on top of the profile that they name. */

@@ -8,7 +8,7 @@ import type { Command } from './commands';
 import { DECISIONS, type Decision, type Event } from './events';
 import { hasDoubt, isProcessing, openAttempt, settledAt } from './state';
 
-export const OPERATION_VERBS = [
+export const OPERATION_COMMANDS = [
   'approve',
   'deny',
   'cancel',
@@ -20,15 +20,15 @@ export const OPERATION_VERBS = [
   'confirm',
   'reportFailure',
 ] as const;
-export type OperationVerb = (typeof OPERATION_VERBS)[number];
+export type OperationCommand = (typeof OPERATION_COMMANDS)[number];
 
 export interface Allowed {
   /** Names the state that this was read from. Give it to a command as `basedOn`. */
   basis: string;
   /** The commands that would record something now. */
-  allowed: OperationVerb[];
+  allowed: OperationCommand[];
   /** Each of the others, with the reason. */
-  refused: Partial<Record<OperationVerb, string>>;
+  refused: Partial<Record<OperationCommand, string>>;
   /** Each decision of `reconcile` that would be refused now, with the reason. */
   refusedDecisions: Partial<Record<Decision, string>>;
   /** Until when a request may still land. `not_executed` and `resend` are refused before then. */
@@ -59,7 +59,7 @@ export function whatIsAllowed({ stored, generations, latest }: Inspected): Allow
   const refusedDecisions = refuseDecisions(stored, state.attempts.length);
   const mayDecide = DECISIONS.some((decision) => !refusedDecisions[decision]);
   const live = objects.find(({ status }) => status !== 'failed') ?? objects[0];
-  const reasons: Record<OperationVerb, string | undefined> = {
+  const reasons: Record<OperationCommand, string | undefined> = {
     approve: whyNot(stored, { type: 'approve', by }, 'approved', NOT_WAITING),
     deny: whyNot(stored, { type: 'deny', by }, 'barred', NOT_WAITING),
     cancel: whyNot(latest, { type: 'cancel', by }, 'barred', 'Further attempts are already stopped.'),
@@ -84,7 +84,7 @@ export function whatIsAllowed({ stored, generations, latest }: Inspected): Allow
   const seen = latest === stored ? [state] : [state, applyCommands(latest, []).state];
   return {
     basis: seen.map(basisOf).join(),
-    allowed: OPERATION_VERBS.filter((verb) => reasons[verb] === undefined),
+    allowed: OPERATION_COMMANDS.filter((name) => reasons[name] === undefined),
     refused: Object.fromEntries(Object.entries(reasons).filter(([, why]) => why !== undefined)),
     refusedDecisions,
     ...(mayLand && { mayLandUntil: settledAt(state) }),

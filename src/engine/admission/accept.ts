@@ -10,12 +10,12 @@ import type { Fenced } from '../attempts/runner';
 import { owned, type Context } from '../context';
 import { intentsOf, type AdmitOptions, type Call } from './call';
 import { authorize, needsApproval, parseCall, type ParsedCall } from './checks';
-import { admitAndWin } from './first';
+import { admitAndFence } from './first';
 import { heldIfAnothers } from './request';
 
 const RUN_OF_NEW = 20;
 
-export type Accepted = Admitted & { won?: Fenced };
+export type Accepted = Admitted & { fenced?: Fenced };
 
 /** Takes a call, from `run` or from a turn, through the action's own checks and then through admission. */
 export async function admitCall(context: Context, frozen: Call, options: AdmitOptions): Promise<Accepted> {
@@ -71,7 +71,7 @@ async function checkAndAdmit(context: Context, unparsed: Call): Promise<Accepted
 
   for (const operationId of after) owned(await readFull(db, operationId), { tenant, operationId });
   const entry = { call, draft: await toDraft(context, call), matches, tx, patience, claimIf };
-  return call.sendsNow ? admitAndWin(context, action, entry) : admit(ledger, entry);
+  return call.sendsNow ? admitAndFence(context, action, entry) : admit(ledger, entry);
 }
 
 /**

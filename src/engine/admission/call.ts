@@ -58,7 +58,7 @@ export interface AdmitOptions extends Pick<Entry, 'claimIf'> {
   turn?: PlacedCall['turn'] & Position;
   /** Skips the early search for a repeat. Admission still finds one. */
   likelyNew?: boolean;
-  /** The caller will make the first attempt at once, so the claim may carry its fence. The caller must then send `won`. */
+  /** The caller will make the first attempt at once, so the claim may carry its fence. The caller must then send `fenced`. */
   sendsNow?: boolean;
 }
 

@@ -13,11 +13,11 @@ import type { Fenced, Ready } from '../attempts/runner';
 const QUICK = 100;
 
 /** Admits a call and, if it is new and nothing is in its way, wins its first attempt in the same commit. */
-export async function admitAndWin(
+export async function admitAndFence(
   context: Context,
   action: Action,
   entry: Entry,
-): Promise<Admitted & { won?: Fenced }> {
+): Promise<Admitted & { fenced?: Fenced }> {
   const { draft } = entry;
   const ready = await getReadyToClaim(action, entry);
   if (!ready) return admit(context.ledger, entry);
@@ -49,7 +49,7 @@ export async function admitAndWin(
     updatedAt: fence.seen.at,
     ...operation,
   };
-  return { won: { action, row, ready, attempt, fence }, ...admitted };
+  return { fenced: { action, row, ready, attempt, fence }, ...admitted };
 }
 
 /** This very action has just parsed and authorized the call, which leaves only `prepare` to ask. */

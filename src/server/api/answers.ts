@@ -8,7 +8,7 @@ import type { Overview } from '../../queries/overview';
 import type { Related } from '../../queries/related';
 import { outcomeSchema as outcome } from '../../commands/answer';
 import type { KeptRequest } from '../../domain/ending/evidence';
-import { OPERATION_VERBS } from '../../domain/operation/allowed';
+import { OPERATION_COMMANDS } from '../../domain/operation/allowed';
 import { DECISIONS } from '../../domain/operation/events';
 import { STATUSES } from '../../domain/operation/outcome';
 import { PROBLEM_CODES } from '../problem';
@@ -133,8 +133,8 @@ export const explanation = z.object({
   noWorker: z.literal(true).optional().describe('A retry would wait for a worker that has its action'),
   basis,
   mayLandUntil: time.optional().describe('`not_executed` and `resend` are refused before then'),
-  allowed: z.array(z.enum(OPERATION_VERBS)).describe('The commands that would record something now'),
-  refused: z.partialRecord(z.enum(OPERATION_VERBS), z.string()).describe('Each of the others, with the reason'),
+  allowed: z.array(z.enum(OPERATION_COMMANDS)).describe('The commands that would record something now'),
+  refused: z.partialRecord(z.enum(OPERATION_COMMANDS), z.string()).describe('Each of the others, with the reason'),
   flagNumber: z.int().optional().describe('Names the flag that is up, for `clear-flag`'),
   refusedDecisions: z.partialRecord(z.enum(DECISIONS), z.string()),
 }) satisfies z.ZodType<Explanation>;
