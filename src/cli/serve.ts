@@ -33,11 +33,12 @@ async function serve({ config: file = findConfig(), temporal, port, host }: Opti
 
   const logger = await serviceLogger(config);
   if (file === undefined) logger.warn(`There is no config file in ${process.cwd()}, so no actions are served`);
-  const worker = config.temporal === false ? await startWorker({ ...config, logger }) : undefined;
+  const stop = stopRequested();
   // Not the worker's own client, which closes at the signal, while requests still have time to end.
   const { client } = await startClient({ ...config, logger });
   const listener = await listen({ client, actions: config.actions, logger, port, host });
-  const stop = stopRequested();
+  // Last, so that a service which fails to start leaves no attempt half made.
+  const worker = config.temporal === false ? await startWorker({ ...config, logger }) : undefined;
   console.log(`Listening on ${listener.url}. The console is at ${listener.url}/console`);
 
   await stop;

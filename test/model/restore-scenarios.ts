@@ -53,7 +53,6 @@ export const restoreScenarios = [
     needsApproval: true,
     loses: FALSE_NONE,
   }),
-  // `mayStillSend` lets a request leave beside an object that is processing.
   scenario(
     'restore, answers later',
     [2, 2, 0, 0],
@@ -62,19 +61,11 @@ export const restoreScenarios = [
     {
       ...hears(SENT, RESTORED),
       answersLater: true,
-      loses: [
-        TWO,
-        'none means none for ever',
-        'nothing is sent without leave',
-        'the order of reports makes no difference',
-      ],
     },
   ),
-  // `mustAskWorkflow` lets the write of a refused `clear_flag` close an operation as expired.
-  scenario('restore, stale flag', [2, 1, 0, 1], [2, 1, 0, 2], none, {
+  scenario('restore, stale flag', [3, 1, 0, 2], [4, 1, 0, 2], none, {
     ...hears(SENT, RESTORED),
     staleFlags: true,
-    loses: FALSE_NONE,
   }),
 
   scenario('no Temporal', [1, 2, 0, 1], [2, 2, 0, 1], none, { restore: 'is off', loses: [TWO, ...UNHEARD] }),

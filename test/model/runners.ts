@@ -25,8 +25,7 @@ export function* runnerMoves(model: Model, world: World): Generator<Move> {
     const stepAt = (at: Entry) => ledger.write(at, world.now, 'advance', () => []).step.kind;
     const breaks = model.violated(
       wasAskedFor && status === 'unknown' && !needsOperator && STUCK,
-      // A recheck that follows an operator's own resend is dropped, and the operation stays with a person.
-      stepAt(next.entry) !== step.kind && state.decision?.applied !== true && 'waiting costs nothing',
+      stepAt(next.entry) !== step.kind && 'waiting costs nothing',
     );
     yield ['no worker has the action', next, breaks];
   }

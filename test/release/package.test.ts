@@ -68,6 +68,39 @@ const CONFIG = `
   import { OncewardError } from 'onceward';
   import { fakeAction } from 'onceward/testing';
   const shared: boolean = createRequire(process.argv[1])('onceward').OncewardError === OncewardError;
+  const copies = Object.keys(createRequire(process.argv[1]).cache).filter((file) => file.includes('domain/errors.js'));
+  console.log('shared', shared, copies.length);
+  export default { actions: [${ACTION}] };`;
+
+test.each([
+  ['npm pack', 'module', 'onceward worker'],
+  ['npm pack', 'commonjs', 'createWorker'],
+  ['a git URL', 'module', 'createWorker'],
+  ['a git URL', 'commonjs', 'onceward worker'],
+] as const)('installed from %s, a project of type %s runs an action with %s', async (source, type, runner) => {
+  const ownWorker = runner === 'createWorker';
+  const files = { 'app.js': IMPORTS[type] + call(ownWorker), 'onceward.config.ts': CONFIG };
+  const target = randomUUID();
+  const options = {
+    cwd: await projectIn(installs[source], type, files),
+    env: { ...servers.env, ONCEWARD_TASK_QUEUE: target, PROVIDER: provider.url },
+  };
+  const bin = join(installs[source], 'node_modules/.bin/onceward');
+  const worker = ownWorker ? undefined : startCommand([bin, 'worker'], options);
+  try {
+    if (worker) expect((await worker.printed(/shared (.*)\n/))[1]).toBe('true 1');
+    provider.script(faults.dropReply());
+    const outcome = JSON.parse(await runCommand([process.execPath, 'app.js', target], options));
+    expect(outcome).toMatchObject({ status: 'succeeded', attempts: 2 });
+    expect(provider.count({ target })).toBe(1);
+    if (worker) expect(await worker.signal('SIGTERM')).toMatchObject({ code: 0 });
+  } finally {
+    await worker?.signal('SIGKILL');
+  }
+});
+
+async function copiesIn(folder: string) {
+  const { packages } = JSON.parse(await readFile(join(folder, 'package-lock.json'), 'utf8'));
   return Object.keys(packages).filter((path) => /node_modules\/(@temporalio\/(client|common)|zod)$/.test(path));
 }
 

@@ -346,7 +346,7 @@ describe('the model is told', () => {
 
       // A call that did wait would outlast the test.
       const result = await turn().call(action, { target }, { wait: '1h' });
-      expect(result.message).toMatch(new RegExp(`^This has not been sent yet, because .*${why}.* It will be sent`));
+      expect(result.message).toMatch(new RegExp(`^This has not been sent yet, because .*${why}.* it waits for one`));
       expect((await desk.chat().turn().call(action, { target })).message).toContain('has not been sent yet');
       expect(await turn('never mind').cancel(id(result))).toMatchObject({ cancelled: true });
       expect(made()).toEqual([]);

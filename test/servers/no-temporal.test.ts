@@ -332,7 +332,10 @@ test("a worker leaves another's actions to it, and says so of an action that nob
   await other.runOnce();
   expect(await eventTypes(client, served)).toEqual(['claimed']);
   expect(await client.get(ref(orphan))).toMatchObject({ waiting: { why: 'unknown_action' } });
-  await own.runOnce();
+  await own.shutdown();
+  await other.runOnce();
+  expect(await eventTypes(client, served)).toEqual(['claimed']);
+  await (await idleWorker()).runOnce();
   expect(provider.count()).toBe(1);
 });
 

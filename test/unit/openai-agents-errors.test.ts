@@ -7,10 +7,11 @@ import {
   setTraceProcessors,
   setTracingDisabled,
   tool,
+  ToolTimeoutError,
   Usage,
 } from '@openai/agents';
 import { z } from 'zod';
-import { CaughtError, throwIfCaught } from '../../src/agents/openai-agents/errors';
+import { CaughtError, throwIfCaught, timeoutOf } from '../../src/agents/openai-agents/errors';
 import { complaintIn } from '../../src/domain/ending/complaint';
 
 const tick = () => new Promise((resolve) => setImmediate(resolve));
@@ -142,4 +143,11 @@ describe('an error that tool() of OpenAI Agents catches', () => {
       expect(originals).toEqual([error]);
     });
   });
+});
+
+test("a tool's timeout is noticed although a minifier has renamed its class", async () => {
+  const aborter = new AbortController();
+  const timedOut = timeoutOf(aborter.signal);
+  aborter.abort(Object.assign(new ToolTimeoutError({ toolName: 'refund', timeoutMs: 1 }), { name: 'e' }));
+  await expect(Promise.race([timedOut, Promise.resolve('not noticed')])).rejects.toMatchObject({ timeoutMs: 1 });
 });

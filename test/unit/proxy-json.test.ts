@@ -53,6 +53,7 @@ test.each([
   ['Cancelled.', 'invoice', true],
   ['OK, the invoice was not created', 'invoice', true],
   ['User declined; nothing was sent', 'invoice', true],
+  ["OK, I won't create the invoice.", 'invoice', true],
   ['Order not cancelled', 'cancel_order', true],
   ['Order cancelled', 'cancel_order', false],
   ['Invoice created with no note', 'invoice', false],

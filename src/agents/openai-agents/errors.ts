@@ -103,7 +103,8 @@ function start(invoke: () => Promise<unknown>): { returned: Promise<unknown>; la
 export function timeoutOf(signal: AbortSignal | undefined): Promise<never> {
   return new Promise((_, reject) => {
     signal?.addEventListener('abort', () => {
-      if ((Object(signal.reason) as Error).name === 'ToolTimeoutError') reject(signal.reason);
+      // By its fields, because a bundler may rename the SDK's `ToolTimeoutError`.
+      if ('timeoutMs' in Object(signal.reason) && 'toolName' in signal.reason) reject(signal.reason);
     });
   });
 }

@@ -92,21 +92,18 @@ async function tellsOfTimeout(sdk: Sdk): Promise<boolean> {
   return isTold;
 }
 
-const checked = new WeakMap<object, Map<string, Promise<boolean>>>();
+const passedChecks = new WeakMap<object, Set<string>>();
 
 /** Throws unless the build that made this tool works as the adapter expects. */
 export async function checkSdk(sdk: Sdk, utilities: RunnerUtilities, tool: { timeoutMs?: number }): Promise<void> {
-  const results = checked.get(utilities) ?? new Map<string, Promise<boolean>>();
-  checked.set(utilities, results);
+  const passed = passedChecks.get(utilities) ?? new Set<string>();
+  passedChecks.set(utilities, passed);
   // That check needs a timer, which an app's tests may have faked.
   const checks = tool.timeoutMs === undefined ? CHECKS : { ...CHECKS, 'times a tool out': tellsOfTimeout };
   for (const [what, check] of Object.entries(checks)) {
-    if (!results.has(what))
-      results.set(
-        what,
-        withoutTrace(() => check(sdk, utilities)).catch(() => false),
-      );
-    if (!(await results.get(what))) throw sdkChanged(what);
+    if (passed.has(what)) continue;
+    if (!(await withoutTrace(() => check(sdk, utilities)).catch(() => false))) throw sdkChanged(what);
+    passed.add(what);
   }
 }
 

@@ -46,9 +46,9 @@ export class RemoteCalls {
     const asked = [token, name, frozen.argumentsHash, target, key, turn?.conversationId, turn?.requestId];
     const id = { token, fingerprint: context.ledger.identity.content(asked) };
 
-    const state = turn && new TurnState(context, { ...call, ...turn });
+    const conversation = turn && context.ledger.identity.name('conversation', tenant, turn.conversationId);
     function doNotSend(row: OperationRow, isRepeat: boolean): Permission {
-      const shown = state ? disclose(row, state.position.conversation, true) : row;
+      const shown = conversation ? disclose(row, conversation, true) : row;
       return { send: false, ...answerFor(outcomeOf(shown, isRepeat)) };
     }
 
@@ -56,6 +56,7 @@ export class RemoteCalls {
     let operationId = await findUsed(context, id);
     let isNew = false;
     if (operationId === undefined) {
+      const state = turn && new TurnState(context, { ...call, ...turn });
       state?.recall(turn?.history);
       const admitted = await (state
         ? admitWrite(state, frozen, { again: turn?.again })

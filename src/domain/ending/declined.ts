@@ -2,7 +2,7 @@
 // went ahead. Only its words can say which.
 
 const SAYS_NO =
-  /\b(declined|cancell?ed|aborted|rejected|denied|dismissed|skipped|unconfirmed|not|never|fenced't|didn't|wasn't)\b|^(no|nothing)\b/gi;
+  /\b(declined|cancell?ed|aborted|rejected|denied|dismissed|skipped|unconfirmed|not|never|won't|didn't|wasn't)\b|^(no|nothing)\b/gi;
 const SAYS_NOTHING = /^(ok|okay|understood|fine|sure|all right|alright|error|status|as requested|as you wish)?$/i;
 const BETWEEN_CLAUSES = /[.;:,!()\n]|\s(?:but|and|so|though|without|with|because|after|as|[-–—])\s/i;
 const LONGEST = 300;

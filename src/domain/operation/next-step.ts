@@ -96,7 +96,7 @@ function recover(state: State, now: number): Move {
   const { count, lastAt } = state.lookups;
 
   // A recheck goes back to the inbox if no worker can make it. The resend that the operator asked for still stands.
-  const isAskedFor = state.operatorNeeded?.why === 'stalled' && state.skipBackoff && !state.decision;
+  const isAskedFor = state.operatorNeeded?.why === 'stalled' && state.skipBackoff;
   if (state.operatorNeeded && !isAskedFor) return awaitOperator(state, state.operatorNeeded.lookupsBefore, now);
   if (state.callOver) return record({ type: 'operator_needed', why: 'call_over' });
 

@@ -58,7 +58,7 @@ export function detectHiddenWorkflow({ workflow }: Remembered): Command[] {
 }
 
 /** Whether an attempt that has passed the fence may still leave, after the workflow's memory was compared. */
-export const mayStillSend = (state: State): boolean => !state.restored && !state.closed;
+export const mayStillSend = (state: State): boolean => !state.restored && !state.closed && state.objects.length === 0;
 
 /** A background job can wait until Temporal answers. A caller cannot, and goes ahead unchecked. */
 export const jobMayStep = ({ workflow }: Remembered): boolean => workflow !== 'no_answer';
@@ -69,7 +69,7 @@ export function readerMayRecord({ workflow }: Remembered, after: State): boolean
 }
 
 /** These commands report an object that someone has seen, so they are true even if the ledger was restored. */
-const REPORTS = new Set<Command['type']>(['confirm', 'report_failure', 'report_object', 'clear_flag']);
+const REPORTS = new Set<Command['type']>(['confirm', 'report_failure', 'report_object']);
 
 /** Whether a restored ledger might answer this command with "nothing happened", so that the workflow must be asked. */
 export function mustAskWorkflow(command: Command, operation: { status: Status }): boolean {

@@ -21,7 +21,8 @@ export function stall(state: State, command: Omit<CommandOf<'stall'>, 'type' | '
   // A decision or a recheck takes an operation out of the inbox. If nobody can carry that out, it must come back.
   const isStranded = noWorkerHasAction && (state.decision?.applied === false || state.skipBackoff);
   const isLate = isProcessing(state) && now >= completionDeadline(state);
-  if ((overdue || isStranded) && (hasDoubt(state) || isLate) && !state.operatorNeeded) {
+  const needsPerson = (overdue && hasDoubt(state)) || (isStranded && (hasDoubt(state) || isLate));
+  if (needsPerson && !state.operatorNeeded) {
     return [{ type: 'operator_needed', why: 'stalled' }, stalled];
   }
   const isProlonged = why === 'retry_after' && until !== state.stalled?.until;

@@ -74,24 +74,24 @@ const INSERT = `
     from given g
     on conflict do nothing returning id, ${REVISION} as revision
   ),
-  fenced as (select * from given join inserted using (id)),
+  added as (select * from given join inserted using (id)),
   event as (
     insert into onceward.events (operation_id, seq, at, fact)
-    select id, seq, at, fact from fenced, unnest(facts) with ordinality as e(fact, seq)
+    select id, seq, at, fact from added, unnest(facts) with ordinality as e(fact, seq)
   ),
   request as (
     insert into onceward.requests (operation_id, envelope, payload, arguments)
-    select id, envelope, payload, arguments from fenced
+    select id, envelope, payload, arguments from added
   ),
   identifier as (
-    insert into onceward.identifiers (value, operation_id) select "toolCallId", id from fenced where "toolCallId" is not null
+    insert into onceward.identifiers (value, operation_id) select "toolCallId", id from added where "toolCallId" is not null
   ),
   notice as (
     insert into onceward.notices (operation_id, version, kind, task_queue, due_at)
-    select id, cardinality(facts), kind, task_queue, at from fenced join onceward.subscriptions on task_queue = "taskQueue"
+    select id, cardinality(facts), kind, task_queue, at from added join onceward.subscriptions on task_queue = "taskQueue"
     where kind = any(notices)
   )
-  select id, onceward.ms(at) as at, now, revision from fenced`;
+  select id, onceward.ms(at) as at, now, revision from added`;
 
 /** The statement picks its columns from this by name. */
 function toColumns({ claim, ...row }: NewRow): object {

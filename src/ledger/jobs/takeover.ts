@@ -21,13 +21,15 @@ function lease(db: Queryable, which: string, values: unknown[]): Promise<Leased[
 
 /**
  * Takes the operations of these actions whose next step is due. It also takes any other that is overdue and that no
- * running worker has the action for, such as a wrapped tool's whose caller has died.
+ * running worker has the action for, such as a wrapped tool's whose caller has died. A worker with no actions, such
+ * as the proxy's, leaves an action's operations even to a worker that is stopped, which may be one with Temporal.
  */
 export function leaseDueSteps(db: Queryable, taskQueue: string, actions: string[], limit: number): Promise<Leased[]> {
   const due = `due_at <= (select onceward.now() + interval '${GRACE} ms') and case
       when summary->>'callerOnly' is not null then due_at <= (select onceward.now())
       else action = any($3) or due_at <= (select onceward.now()) and not exists (
-        select from onceward.workers where task_queue = $1 and action = o.action and alive_until > onceward.now()) end
+        select from onceward.workers where task_queue = $1 and action = o.action
+          and (alive_until > onceward.now() or cardinality($3) = 0)) end
     order by due_at`;
   return lease(db, due, [taskQueue, limit, actions]);
 }

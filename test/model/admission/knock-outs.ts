@@ -127,5 +127,5 @@ export const knockOuts = [
   knockOut('A request that such a call held stays held',
     ['admit', 'withoutVoid(operations, holders)', 'withoutVoid(operations)'], 'wrapped tool', LEAVE),
   knockOut("A refused call does not take a wrapped tool's overdue step",
-    ['operation/waiting', '!overdue || summary.callerOnly', '!overdue'], 'wrapped tool', 'a refused call is not sent'),
+    ['operation/runners', ' || holder.summary.callerOnly', ''], 'wrapped tool', 'a refused call is not sent'),
 ];
