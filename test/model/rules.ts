@@ -21,6 +21,7 @@ const MODULES = [
   ...['admission/apart', 'admission/identifiers', 'ending/judge', 'ending/request-log'],
   ...['mcp/requests', 'mcp/responses', 'mcp/tasks', 'mcp/declines', 'mcp/answers', 'mcp/servers'],
   ...['admission/conversation', 'admission/deliveries', 'admission/requests', 'admission/settings'],
+  ...['admission/answered', 'admission/consent', 'admission/lifting', 'admission/responses', 'headline'],
   ...['ending/rules', 'ending/verdicts'],
 ];
 
@@ -43,6 +44,11 @@ export type Rules = typeof import('../../src/domain/operation/apply') &
   typeof import('../../src/domain/admission/deliveries') &
   typeof import('../../src/domain/admission/requests') &
   typeof import('../../src/domain/admission/settings') &
+  typeof import('../../src/domain/admission/answered') &
+  typeof import('../../src/domain/admission/consent') &
+  typeof import('../../src/domain/admission/lifting') &
+  typeof import('../../src/domain/admission/responses') &
+  typeof import('../../src/domain/headline') &
   typeof import('../../src/domain/ending/rules') &
   typeof import('../../src/domain/ending/verdicts') &
   typeof import('../../src/domain/ending/judge') &

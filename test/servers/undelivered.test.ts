@@ -105,6 +105,19 @@ describe('a model that numbers its calls call_0 in every step', () => {
     },
   );
 
+  test('nor does it where approvals are asked for in the chat', async () => {
+    const { chat, post, made } = business();
+    office.provider.script(faults.status(429));
+    const [{ turn }, first] = [chat(), numbered('mail', { to, text: 'Hi' })];
+    const mail = { execute: (_input: object, _options: object) => post('mail').catch(String) };
+    const ask = (on: Turn, input: object, messages: unknown[]) =>
+      forAi.protect(on, { mail }, {}, { approval: 'chat' }).mail.execute(input, { toolCallId: 'call_0', messages });
+    const [dying, history] = [turn(), [...messages, ...SHAPES[1]![1](first)]];
+    await ask(dying, first.input, messages);
+    await ask(dying, first.input, history);
+    expect([await ask(turn(), { to, text: 'Hello' }, history), made()]).toMatchObject([refused, ['mail']]);
+  });
+
   describe.each(SHAPES)('in a history of %s, a result vouches', (_, shape) => {
     const first = numbered('mail', { to, text: 'Hi' });
     test.each([

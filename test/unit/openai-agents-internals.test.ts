@@ -44,7 +44,7 @@ const CALL = { type: 'function_call', callId: 'call_1', name: 'refund', argument
 /** Calls a protected tool that the user has approved, and says whether the call got as far as its turn. */
 async function callApproved({ sdk, protect }: ReturnType<typeof load>) {
   const write = jest.fn(async () => ({ status: 'refused', effect: 'none', message: '' }));
-  const turn = { call() {}, write, approvals: { takeIsBehindQuestion: () => false } } as never;
+  const turn = { call() {}, write, approvals: { consentFor: () => ({}) } } as never;
   const own = sdk.tool({ name: 'refund', description: '', parameters: z.object({}), timeoutMs: 60_000, execute() {} });
   const [tool] = protect(turn, [own], {}, { approval: 'chat' });
   const context = new sdk.RunContext();

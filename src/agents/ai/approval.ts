@@ -1,9 +1,9 @@
 // The AI SDK's approval requests, in versions 6 and 7. The answers come back in messages that the user's client holds.
+import type { Consent, UserAnswer } from '../../domain/admission/consent';
 import type { TurnResult } from '../answers/results';
 import type { Turn } from '../turns/turn';
 import type { CallOptions, Write } from '../turns/write';
 import { correctionOf, DENY } from '../turns/approvals';
-import type { Consent, UserAnswer } from '../turns/questions';
 
 interface CallDetails {
   toolCallId?: string;
@@ -43,7 +43,7 @@ export function askInChat(
   own: ApprovalHooks = {},
 ): { hooks: ApprovalHooks & Deniable; consentFor(details: CallDetails): Consent } {
   const checks = new WeakMap<object, Map<string | undefined, Promise<boolean>>>();
-  /** Approved calls that the tool's own rule would not have asked about. If such a call has no operation, it was forged or edited. */
+  /** Approved calls that the tool's own rule would not have asked about. */
   const oursAlone = new Set<string | undefined>();
 
   function isNeeded(input: unknown, details: CallDetails): Promise<boolean> {
@@ -77,12 +77,12 @@ export function askInChat(
   };
 
   function consentFor(details: CallDetails): Consent {
-    const isBehindQuestion = turn.approvals.takeIsBehindQuestion(details.toolCallId);
+    const { toolCallId } = details;
+    if (isApproved(details))
+      return turn.approvals.consentFor(toolCallId, { about: 'call', ownRuleAsks: !oursAlone.delete(toolCallId) });
     // A `toolApproval` that decides by itself has let the call through, with its question never shown.
-    const cannotAsk = turn.questions.some(({ toolCallId }) => toolCallId === details.toolCallId);
-    if (!isApproved(details)) return { isBehindQuestion, cannotAsk };
-    const mayBeNew = !oursAlone.delete(details.toolCallId);
-    return { claimIf: (needsApproval) => mayBeNew && !needsApproval, answerTo: () => ({ approved: true }) };
+    const cannotAsk = turn.questions.some((question) => question.toolCallId === toolCallId);
+    return { ...turn.approvals.consentFor(toolCallId), cannotAsk };
   }
   return { hooks, consentFor };
 }

@@ -1,3 +1,4 @@
+import { isReply, type LastStep } from '../../domain/admission/responses';
 import { isAnswer } from '../answers/results';
 import { liveTurn, type Turn } from '../turns/turn';
 
@@ -20,30 +21,24 @@ interface Part {
   output?: unknown;
 }
 
-/** Some agents reply through a tool. If that tool has an `execute`, only its name tells it from a run that was cut short. */
-const ANSWER_TOOL = /^(final[_-]?)?answer$|^final[_-]?(response|reply|output)$|^(done|finish)$/i;
-
 /** Call it once the user has the reply. It finishes the turn only if the run ended by answering. */
 export async function finishTurn(turn: Turn, result: Run): Promise<void> {
   liveTurn(turn);
   const steps = await Promise.resolve(result.steps).catch(() => []);
   const last = steps.at(-1);
-  if (last && isReply(last)) await turn.finish();
+  if (last && isReply(readStep(last))) await turn.finish();
 }
 
-/**
- * Whether a run's last step spoke to the user, having read every result. A vendor's finish reason cannot show that: some
- * say `stop` after a tool call, and an answer tool ends in `tool-calls`. It can only show that the step was cut short.
- */
-function isReply({ finishReason, text, content }: Step): boolean {
-  if (finishReason !== 'stop' && finishReason !== 'tool-calls') return false;
-  if (content.some(({ type }) => type === 'tool-approval-request' || type === 'tool-error')) return false;
-  const calls = content.filter(({ type, providerExecuted }) => type === 'tool-call' && !providerExecuted);
-  if (calls.length === 0) return text.trim() !== '';
-  return calls.every(({ toolCallId, toolName = '' }) => {
-    const result = content.find((part) => part.type === 'tool-result' && part.toolCallId === toolCallId);
-    return !result || (ANSWER_TOOL.test(toolName) && !isAnswer(result.output));
+/** A finish reason can only show that a step was cut short: some vendors say `stop` after a tool call. */
+function readStep({ finishReason, text, content }: Step): LastStep {
+  const wasCutShort = finishReason !== 'stop' && finishReason !== 'tool-calls';
+  const isStopped = content.some(({ type }) => type === 'tool-approval-request' || type === 'tool-error');
+  const made = content.filter(({ type, providerExecuted }) => type === 'tool-call' && !providerExecuted);
+  const calls: LastStep['calls'] = made.map(({ toolCallId, toolName = '' }) => {
+    const part = content.find((one) => one.type === 'tool-result' && one.toolCallId === toolCallId);
+    return { tool: toolName, result: part && (isAnswer(part.output) ? 'answer' : 'own') };
   });
+  return { isUnfinished: wasCutShort || isStopped, text, calls };
 }
 
 /**

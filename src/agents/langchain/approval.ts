@@ -1,9 +1,9 @@
 // LangGraph's interrupts. A tool that has interrupted is run again from its start, and `interrupt` then gives the answer.
 import { z } from 'zod';
+import { isAnswerTo, type Consent, type UserAnswer } from '../../domain/admission/consent';
 import { OncewardError } from '../../domain/errors';
 import type { Turn } from '../turns/turn';
 import type { Question } from '../answers/results';
-import type { Consent, UserAnswer } from '../turns/questions';
 
 interface LangGraph {
   interrupt(question: Question): unknown;
@@ -25,7 +25,7 @@ export async function askInChat<Result>(turn: Turn, call: (consent: Consent) => 
       // LangGraph hands out answers by position. Once one operation is decided, the next would get its yes.
       for (;;) {
         const answer = answerSchema.safeParse(interrupt(question)).data;
-        if (answer?.operationId === question.operationId) return answer;
+        if (isAnswerTo(question, answer?.operationId)) return answer;
         if (!answer) turn.adviseOnce(question.action, ADVICE);
       }
     } catch (thrown) {

@@ -3,7 +3,7 @@ import type { StructuredToolInterface as EsmTool } from '@langchain/core/tools' 
 import type { Action } from '../../domain/action/definition';
 import { askInChat } from './approval';
 import type { TurnSource } from './protect';
-import type { Consent } from '../turns/questions';
+import type { Consent } from '../../domain/admission/consent';
 import { toTools, type ToolOptions, type ToolResult } from '../tools/actions';
 import { turnFinder } from '../turns/turn';
 import { thrownBehind } from '../turns/refuse';

@@ -1,7 +1,7 @@
 import type { ToolRuntime } from '@langchain/core/tools';
 import type { Ending } from '../../domain/ending/evidence';
 import { askInChat } from './approval';
-import type { Consent } from '../turns/questions';
+import type { Consent } from '../../domain/admission/consent';
 import { callTool, cannotRun, outputOf, type Called } from '../tools/protect';
 import { defineTools, type ProtectedTool, type Rule } from '../tools/rules';
 import { asksInChat, type ApprovalOptions } from '../tools/actions';

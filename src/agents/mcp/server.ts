@@ -9,7 +9,7 @@ import { unanswered } from '../answers/outcomes';
 import { withdrawalUnheard } from '../answers/withdrawals';
 import { CANCEL_TOOL, STATUS_TOOL, toTools, unchecked } from '../tools/actions';
 import type { ApprovalOptions, Tool, ToolResult } from '../tools/actions';
-import type { Consent } from '../turns/questions';
+import type { Consent } from '../../domain/admission/consent';
 import { writeOf, type Turn, type TurnOptions } from '../turns/turn';
 import { askByResult, Gate, textBlock, yesOrNo, type GateOptions } from './gate';
 

@@ -1,10 +1,10 @@
 // The interruptions of OpenAI Agents. The answers are in the run's context.
 import type { FunctionTool, RunContext } from '@openai/agents';
+import type { Consent, Said } from '../../domain/admission/consent';
 import type { TurnResult } from '../answers/results';
 import type { Turn } from '../turns/turn';
 import type { Write } from '../turns/write';
 import { correctionOf, DENY } from '../turns/approvals';
-import type { Consent } from '../turns/questions';
 import { approvesAll, checkApprovals, nameOf, sdkChanged } from './internals';
 
 type Answers = Pick<RunContext, 'isToolApproved'>;
@@ -27,6 +27,8 @@ interface Deniable {
   [DENY]?(context: Answers, text: string, callId: string): Promise<TurnResult | undefined>;
 }
 
+type Hooks<Context> = Pick<FunctionTool<Context>, 'needsApproval'>;
+
 interface Asking<Context> {
   name: string;
   turnOf(context: RunContext<Context>): Turn;
@@ -38,12 +40,8 @@ interface Asking<Context> {
 
 /** What one tool needs to ask in the chat: hooks to add to it, and what its `invoke` gives the turn. */
 export function askInChat<Context>({ name, turnOf, writeOf, ownNeed }: Asking<Context>): {
-  hooks: Pick<FunctionTool<Context>, 'needsApproval'>;
-  consentFor(
-    tool: Pick<FunctionTool<Context>, 'needsApproval'>,
-    context: RunContext<Context>,
-    callId?: string,
-  ): Consent;
+  hooks: Hooks<Context>;
+  consentFor(tool: Hooks<Context>, context: RunContext<Context>, callId?: string): Consent;
 } {
   const hooks = {
     async needsApproval(context: RunContext, sent: string, callId?: string): Promise<boolean> {
@@ -57,27 +55,18 @@ export function askInChat<Context>({ name, turnOf, writeOf, ownNeed }: Asking<Co
     },
   };
 
-  function consentFor(
-    tool: Pick<FunctionTool<Context>, 'needsApproval'>,
-    context: RunContext<Context>,
-    callId = '',
-  ): Consent {
-    const isBehindQuestion = turnOf(context).approvals.takeIsBehindQuestion(callId);
-    if (context.isToolApproved({ toolName: name, callId }) !== true) return { isBehindQuestion };
-    const yes = { approved: true };
-
+  function saidOf(tool: Hooks<Context>, context: RunContext<Context>, callId: string): Said | undefined {
+    if (context.isToolApproved({ toolName: name, callId }) !== true) return undefined;
     checkApprovals(context);
-    // After `alwaysApprove` the user has seen only the call that they were asked about.
-    if (approvesAll(context, name)) {
-      return { cannotAsk: true, answerTo: (_, made) => (!made.now && made.toolCallId === callId ? yes : undefined) };
-    }
-    // The application has put its own `needsApproval` in place of ours, so the user was asked before any operation was made.
-    if (tool && tool.needsApproval !== hooks.needsApproval) {
-      return { answerTo: ({ earlier }, made) => (made.now && earlier ? undefined : yes) };
-    }
-    return { claimIf: (needsApproval) => ownNeed !== undefined && !needsApproval, answerTo: () => yes };
+    if (approvesAll(context, name)) return { about: 'every call', toolCallId: callId };
+    // The application has put its own `needsApproval` in place of ours.
+    if (tool && tool.needsApproval !== hooks.needsApproval) return { about: 'arguments' };
+    return { about: 'call', ownRuleAsks: ownNeed !== undefined };
   }
-  return { hooks, consentFor };
+  return {
+    hooks,
+    consentFor: (tool, run, callId = '') => turnOf(run).approvals.consentFor(callId, saidOf(tool, run, callId)),
+  };
 }
 
 /**

@@ -1,5 +1,7 @@
 // The AI SDK and OpenAI Agents ask whether a call needs approval before they run it, and never run one that is denied.
 import { runUntilRest } from '../../engine/run';
+import { consentOf, wasDeniedInTime, type Consent, type Said } from '../../domain/admission/consent';
+import { mayDecide } from '../../domain/admission/conversation';
 import { noteAnswer } from '../../domain/admission/memory';
 import { outcomeOf } from '../../ledger/operations/read';
 import { CallQueue, type Place } from './queue';
@@ -35,9 +37,10 @@ export class Approvals {
     return this.#queue.add(write.history, check, (isAsked) => (isAsked ? {} : undefined));
   }
 
-  /** The framework would run "you were refunded" at once, while the refund before it waits for the user. */
-  takeIsBehindQuestion(toolCallId: string | undefined): boolean {
-    return this.#behindQuestion.delete(toolCallId);
+  /** Ask once a call. The framework would run "you were refunded" at once, while the refund before it waits for the user. */
+  consentFor(toolCallId: string | undefined, said?: Said): Consent {
+    const isBehindQuestion = this.#behindQuestion.delete(toolCallId);
+    return said ? consentOf(said) : { isBehindQuestion };
   }
 
   /** Records the user's no. It gives how the call's operation then stands, if it has one, and never rejects. */
@@ -45,11 +48,10 @@ export class Approvals {
     const state = this.#state;
     try {
       const admitted = await admitWrite(state, freezeWrite(state, write), { claimIf: () => false });
-      if (admitted.kind !== 'repeat' || admitted.operation.conversation !== state.position.conversation)
-        return undefined;
+      if (admitted.kind !== 'repeat' || !mayDecide(admitted.operation, state.position.conversation)) return undefined;
       const outcome = outcomeOf(await recordAnswer(state, admitted.operation, { approved: false, reason }));
       noteAnswer(state.memory, outcome);
-      return outcome.effect === 'none' ? answerFor(outcome) : deniedTooLate(outcome);
+      return wasDeniedInTime(outcome) ? answerFor(outcome) : deniedTooLate(outcome);
     } catch (error) {
       // Arguments that cannot be read made no operation.
       return (Object(error) as { code?: string }).code === 'invalid_input' ? undefined : denialUnheard();
@@ -76,5 +78,5 @@ export class Approvals {
 
 /** What the model must hear in place of the framework's "it was denied", where that is not the whole truth. */
 export function correctionOf(denied: TurnResult | undefined): string | undefined {
-  return denied && denied.effect !== 'none' ? JSON.stringify(denied) : undefined;
+  return denied && !wasDeniedInTime(denied) ? JSON.stringify(denied) : undefined;
 }

@@ -3,6 +3,7 @@ import { find } from '../../engine/context';
 import { intervene } from '../../engine/intervene';
 import type { Actor } from '../../domain/action/definition';
 import { cancelLatest } from '../../commands/cancel';
+import { mayDecide } from '../../domain/admission/conversation';
 import { latestOf, ofSameWish, decidingGeneration } from '../../domain/admission/generations';
 import { toIdentifier } from '../../domain/action/receipt';
 import { OncewardError } from '../../domain/errors';
@@ -21,7 +22,7 @@ export async function withdraw(state: TurnState, operationId: string): Promise<W
   const id = toIdentifier(operationId.trim());
   const row = id === undefined ? undefined : await state.context.ledger.read.byId(id);
   // Another conversation's operation is as absent as one that never was.
-  if (row?.conversation !== state.position.conversation) return notFound();
+  if (!row || !mayDecide(row, state.position.conversation)) return notFound();
 
   const stopped = await stop(state, row, 'Withdrawn in its conversation.');
   state.questions.delete(stopped.id);

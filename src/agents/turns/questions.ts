@@ -1,5 +1,6 @@
 // What the user is asked in the chat, and how their answer is recorded. Every framework's flow ends here.
 import { find } from '../../engine/context';
+import type { UserAnswer } from '../../domain/admission/consent';
 import { awaitsUser } from '../../domain/admission/conversation';
 import { OncewardError } from '../../domain/errors';
 import { isClosed } from '../../domain/operation/outcome';
@@ -11,23 +12,6 @@ import type { Question } from '../answers/results';
 import { stateInWords } from '../answers/outcomes';
 import type { TurnState } from './turn-state';
 import { decideAsUser, stop } from './decisions';
-
-export interface UserAnswer {
-  approved: boolean;
-  reason?: unknown;
-}
-
-/** What a call brings from the chat. */
-export interface Consent {
-  /** Narrows what the call may make. An answer must not make the very operation that it then approves. */
-  claimIf?(needsApproval: boolean): boolean;
-  /** The user's answer, if there is one. `made` says whether this call made the operation, or which call did. */
-  answerTo?(question: Question, made: { now: boolean; toolCallId?: string | null }): UserAnswer | undefined;
-  /** The user has yet to answer for an earlier call of the same response. */
-  isBehindQuestion?: boolean;
-  /** The framework would not ask the user, were the call made again. */
-  cannotAsk?: boolean;
-}
 
 const LONGEST_REASON = 2000;
 

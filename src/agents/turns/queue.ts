@@ -1,5 +1,6 @@
 import { currentAttempt } from '../../engine/wire/outgoing';
 import type { Queued } from '../../domain/admission/apart';
+import { beginsResponse, isOfResponse, type Written } from '../../domain/admission/responses';
 import { lastSaidIn } from './messages';
 
 /** Where a call stands among those of its run. */
@@ -14,7 +15,7 @@ interface Line {
   /** Resolves with the queued calls that did not go well. It is unset while the queue is empty. */
   last?: Promise<Queued[]>;
   /** The same for the calls of the latest response, which is known by the history that it was made from. */
-  response?: { history: unknown[]; length: number; said?: unknown; last: Promise<Queued[]> };
+  response?: Written & { last: Promise<Queued[]> };
 }
 
 /** Keeps a model's calls in order, and tells each how those ahead of it went. */
@@ -30,16 +31,12 @@ export class CallQueue {
     failureIn: (answer: Answer) => Queued | undefined,
   ): Promise<Answer> {
     const line = this.#currentLine();
-    // A framework may run calls as they stream in, so the first can have failed before the second arrives.
     const { response } = line;
-    const sameHistory = response && response.history === history && response.history.length === response.length;
-    const ahead = line.last ?? (sameHistory ? response.last : undefined);
-    // A loop may add each result to the history before it makes the next call of the same response.
+    const ahead = line.last ?? (isOfResponse(response, history) ? response?.last : undefined);
     const said = lastSaidIn(history);
-    const beginsResponse = !ahead && (said === undefined || said !== response?.said);
-
     const failedAhead = ahead ?? Promise.resolve([]);
-    const result = run({ beginsResponse, failedAhead }).then((answer) => {
+    const place = { beginsResponse: beginsResponse(response, said, ahead !== undefined), failedAhead };
+    const result = run(place).then((answer) => {
       if (line.last === last) line.last = undefined;
       return answer;
     });

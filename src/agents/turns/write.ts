@@ -6,9 +6,12 @@ import { runsInline, runUntilRest, type Waiting } from '../../engine/run';
 import { upToDate } from '../../engine/wait';
 import { currentAttempt, currentWire } from '../../engine/wire/outgoing';
 import type { Action } from '../../domain/action/definition';
+import { storedCallId } from '../../domain/admission/answered';
 import { isStoppedBy, wentWell, type Queued } from '../../domain/admission/apart';
+import type { Consent } from '../../domain/admission/consent';
 import type { Delivery } from '../../domain/admission/deliveries';
 import { noteAnswer, noteCall, noteDone, noteWrite } from '../../domain/admission/memory';
+import { isFromSubAgent } from '../../domain/admission/responses';
 import { settingsOf } from '../../domain/admission/settings';
 import type { TurnCall } from '../../domain/admission/situation';
 import type { Duration } from '../../domain/duration';
@@ -22,7 +25,7 @@ import { notAsked, skipped, TAKE } from '../answers/refusals';
 import { operationsNamedIn, type TurnResult } from '../answers/results';
 import { disclose } from './disclose';
 import { recentResults } from './messages';
-import { questionAbout, recordAnswer, type Consent } from './questions';
+import { questionAbout, recordAnswer } from './questions';
 import type { Place } from './queue';
 import { answerForError, refuse } from './refuse';
 import type { TurnState } from './turn-state';
@@ -56,10 +59,12 @@ export interface Write extends CallOptions, Pick<Waiting, 'isOver'> {
 /** Runs a write after those called before it, and notes what its run was answered. It never rejects. */
 export function queueWrite(state: TurnState, write: Write): Promise<TurnResult> {
   const { memory, deliveries } = state;
+  const { history } = write;
   // A call from inside a wrapped tool is one of that tool's writes.
   const endCall = currentWire()?.beginCall();
   // A tool's own code reads no answers, so its next call must not pass for a model's considered one.
-  const isFromModel = !currentAttempt() || isFromSubAgent(write);
+  const isFromModel =
+    !currentAttempt() || isFromSubAgent(write.toolCallId, history === undefined ? history : recentResults(history));
   let queued: Queued = {};
 
   async function run({ beginsResponse, failedAhead }: Place): Promise<TurnResult> {
@@ -71,8 +76,6 @@ export function queueWrite(state: TurnState, write: Write): Promise<TurnResult> 
       const { action, toolCallId, argumentsHash, about } = call;
       queued = { tool: action.name, about: action.untargeted ? about : undefined };
       delivery = deliveries.begin({ toolCallId, action: action.name, argumentsHash });
-      // Under the same name, the result of the earlier call would vouch for this one too.
-      if (delivery.isAmbiguous && !write.consent) call.toolCallId += ' (again)';
       const offered = noteCall(memory, beginsResponse && isFromModel);
       const isStopped = (await failedAhead).some((failed) => isStoppedBy(failed, queued));
       answer = await runWrite(state, write, call, offered, isStopped || write.consent?.isBehindQuestion === true);
@@ -90,12 +93,7 @@ export function queueWrite(state: TurnState, write: Write): Promise<TurnResult> 
     if (answer.status === 'refused') await setImmediate();
     return answer;
   }
-  return state.queue.add(write.history, run, ({ status }) => (wentWell(status) ? undefined : queued));
-}
-
-/** A call from inside a tool. Code that makes up an ID has no results in its history, and a model that has read any does. */
-function isFromSubAgent({ toolCallId, history }: Write): boolean {
-  return toolCallId !== undefined && (history === undefined || recentResults(history).length > 0);
+  return state.queue.add(history, run, ({ status }) => (wentWell(status) ? undefined : queued));
 }
 
 async function runWrite(
@@ -175,5 +173,7 @@ export async function admitWrite(state: TurnState, call: Call, asked: Asked): Pr
   const turn = { ...known, ...state.position, ...settingsOf(call.action) };
   const likelyNew = state.isUntouched && !call.action.key;
   state.isUntouched = false;
+  const { action, toolCallId, argumentsHash } = call;
+  call.toolCallId = storedCallId({ toolCallId, action: action.name, argumentsHash }, answeredCalls);
   return admitCall(state.context, call, { turn, likelyNew, sendsNow, claimIf });
 }

@@ -32,3 +32,8 @@ export function answeredWith(call: CallRef, answeredCalls?: ReadonlySet<string>)
   if (has(false)) return 'result';
   return has(true) ? 'error' : undefined;
 }
+
+/** The tool-call ID to store. Under a used one, the result of the earlier call would vouch for this one too. */
+export function storedCallId(call: CallRef & { toolCallId?: string }, answered: Set<string>): string | undefined {
+  return answeredWith(call, answered) ? `${call.toolCallId} (again)` : call.toolCallId;
+}

@@ -14,9 +14,10 @@ const CASES = combinations({
 
 export function* lostAnswers(rules: Rules): Generator<Case> {
   for (const circumstances of CASES) {
-    // Under a used ID the history shows nothing of this call.
-    const needsHistory = circumstances.isResumed || /loop|error/.test(circumstances.fate);
-    if (!circumstances.isIdUsed || !needsHistory) yield [circumstances, judge(rules, circumstances)];
+    // Under a used ID the history shows nothing of this call, so a resumed run is held even if it has read the answer.
+    const { fate, isResumed, isIdUsed } = circumstances;
+    const needsHistory = isResumed ? fate === 'is read' : /loop|error/.test(fate);
+    if (!isIdUsed || !needsHistory) yield [circumstances, judge(rules, circumstances)];
   }
 }
 
@@ -31,6 +32,7 @@ function judge(rules: Rules, { fate, isResumed, isIdUsed, wasNamed }: (typeof CA
 
   if (wasNamed) memory.shown.set('op', 'pending');
   if (isIdUsed) readHistory('call');
+  const toolCallId = rules.storedCallId({ toolCallId: 'call' }, memory.answeredCalls);
   const delivery = deliveries.begin({ toolCallId: 'call' });
   readHistory(fate === 'comes after the loop has timed out' ? 'call' : undefined);
   rules.noteAnswer(memory, answer);
@@ -38,7 +40,7 @@ function judge(rules: Rules, { fate, isResumed, isIdUsed, wasNamed }: (typeof CA
   if (fate === 'is replaced') lost = deliveries.replaced('call');
   readHistory(fate === 'is made into an error' ? 'call\nerror' : 'call');
 
-  const earlier = first('succeeded', { undelivered: lost === 'op', toolCallId: isIdUsed ? 'call (again)' : 'call' });
+  const earlier = first('succeeded', { undelivered: lost === 'op', toolCallId });
   const known = isResumed ? { ...rules.emptyMemory(), answeredCalls: memory.answeredCalls } : memory;
   const runs = admitSecond(rules, earlier, known, { argumentsHash: 'hi' }, {}).kind === 'new';
   // A model that has read of its success, and calls again, wants something more.

@@ -14,6 +14,13 @@ const PEOPLE = 'two people';
 const ASTRAY = 'answers that go astray';
 const REPEAT = 'a repeat after a change';
 const YES = 'a yes in the chat';
+const GIVEN = 'what a yes was given to';
+const NO = 'a no in the chat';
+const NEXT = 'the call after a refusal';
+const LAST = "a run's last step";
+const MARKED = 'marked as told';
+const PRUNED = 'resumed after a prune';
+const HEADLINE = 'an operator reads the headline';
 
 const knockOut = knockOutIn<ScenarioName, Property, object>('admission');
 
@@ -58,6 +65,8 @@ export const knockOuts = [
     ['deliveries', 'return made;', 'return undefined;'], ASTRAY, TWICE),
   knockOut('An earlier result under the same ID takes nothing back',
     ['deliveries', '!delivery.isAmbiguous && ', ''], ASTRAY, UNSERVED),
+  knockOut('Nor does it vouch for the later call',
+    ['answered', ' (again)', ''], ASTRAY, TWICE),
 
   knockOut('A repeat names the write that came after it',
     ['memory', 'lastDone.createdAt > createdAt', 'false'], REPEAT, FALSE),
@@ -67,11 +76,68 @@ export const knockOuts = [
     ['memory', "namedBy === 'turn'", 'true'], REPEAT, FALSE),
 
   knockOut("A yes is not for another conversation's operation",
-    ['conversation', 'operation.conversation !== conversation || ', ''], YES, LEAVE),
+    ['conversation', '!mayDecide(operation, conversation) || ', ''], YES, LEAVE),
   knockOut('Nor for a retry',
     ['conversation', ' || isRetry', ''], YES, LEAVE),
   knockOut("An operator's yes does not run a wrapped tool without the user's",
     ['conversation', "status === 'pending'", 'false'], YES, LEAVE),
   knockOut('Nobody is asked about what has been sent',
     ['conversation', ' && attempts === 0', ''], YES, FALSE),
+
+  knockOut('A yes to our question makes no operation',
+    ['consent', 'said.ownRuleAsks && ', ''], GIVEN, LEAVE),
+  knockOut("A yes to the tool's own makes none that we would have asked about",
+    ['consent', ' && !needsApproval', ''], GIVEN, LEAVE),
+  knockOut('A yes to the arguments is no yes to a second write',
+    ['consent', 'now && earlier', 'false'], GIVEN, TWICE),
+  knockOut('"Always" does not approve what a later call makes',
+    ['consent', '!now && ', ''], GIVEN, LEAVE),
+  knockOut('Even if the model makes that call twice',
+    ['consent', ' && toolCallId === said.toolCallId', ''], GIVEN, LEAVE),
+  knockOut('An answer is for the operation that it names',
+    ['consent', 'question.operationId === named', 'true'], 'a yes that names its operation', LEAVE),
+  knockOut("A no does not stop another conversation's operation",
+    ['conversation', '=> operation.conversation === conversation', '=> true'], NO, UNSERVED),
+  knockOut('A no that came too late is corrected',
+    ['consent', "effect === 'none'", "effect !== 'happened'"], NO, FALSE),
+
+  knockOut('A call that is queued behind another has not read its answer',
+    ['responses', '!hasCallAhead && ', ''], NEXT, TWICE),
+  knockOut('Nor has one from the same history',
+    ['responses', 'latest.history === history', 'false'], NEXT, TWICE),
+  knockOut('Unless that has grown',
+    ['responses', ' && latest.history.length === latest.length', ''], NEXT, UNSERVED),
+  knockOut('By more than results',
+    ['responses', 'said !== latest?.said', 'true'], NEXT, TWICE),
+  knockOut("A tool's code reads no answers",
+    ['responses', 'toolCallId !== undefined && ', ''], NEXT, TWICE),
+  knockOut('Even if it makes up an ID',
+    ['responses', 'results.length > 0', 'true'], NEXT, TWICE),
+
+  knockOut('A step that is cut short is no reply',
+    ['responses', 'if (isUnfinished) return false;', ''], LAST, TWICE),
+  knockOut('Nor is an empty one',
+    ['responses', "text.trim() !== ''", 'true'], LAST, TWICE),
+  knockOut('Nor one whose result the model has not read',
+    ['responses', 'ANSWER_TOOL.test(tool) && ', ''], LAST, TWICE),
+  knockOut('Nor a reply that was refused',
+    ['responses', " && result === 'own'", ''], LAST, TWICE),
+
+  knockOut('Stale news lifts no hold',
+    ['lifting', 'told !== status', 'false'], MARKED, TWICE),
+  knockOut('Nor does word that it is under way',
+    ['lifting', 'isUnderWay({ status })', 'false'], MARKED, TWICE),
+  knockOut('A prune keeps recent turns',
+    ['lifting', 'Math.max(olderThan, UNREPORTED_WINDOW)', 'olderThan'], PRUNED, TWICE),
+  knockOut('And old ones that a recent write still holds',
+    ['lifting', 'holdingSince: now - UNREPORTED_WINDOW', 'holdingSince: now'], PRUNED, TWICE),
+
+  knockOut('A request in flight is not called unsent',
+    ['./headline', "if (status === 'pending' && (waiting || attempts === 0))", "if (status === 'pending')"], HEADLINE, FALSE),
+  knockOut('Two objects are not called a plain success',
+    ['./headline', 'if (flag) return FLAG_HEADLINES[flag];', ''], HEADLINE, FALSE),
+  knockOut('A disputed failure is not said to have done nothing',
+    ['./headline', "error?.code === 'disputed'", 'false'], HEADLINE, FALSE),
+  knockOut('Nor one that was retried',
+    ['./headline', "status === 'failed' && retriedAs", 'false'], HEADLINE, FALSE),
 ];

@@ -1,5 +1,5 @@
 import type { Memory } from '../../../../src/domain/admission/memory';
-import type { Call, Known, TurnCall } from '../../../../src/domain/admission/situation';
+import type { Call, Known, RequestFacts, TurnCall } from '../../../../src/domain/admission/situation';
 import type { Status } from '../../../../src/domain/operation/outcome';
 import type { Rules } from '../../rules';
 
@@ -40,6 +40,7 @@ export function admitSecond(
   memory: Memory,
   call: Partial<Call>,
   place: Partial<TurnCall>,
+  request: RequestFacts = { now: 4, firstSeenAt: 3, holds: [] },
 ) {
   const { ends: seen, answeredCalls, own, shown } = memory;
   const turn = {
@@ -48,5 +49,5 @@ export function admitSecond(
     ...place,
   };
   const second = { argumentsHash: 'hello', targets: ['post'], about: [], ...call, turn };
-  return rules.admit({ operations: [earlier], request: { now: 4, firstSeenAt: 3, holds: [] } }, second);
+  return rules.admit({ operations: [earlier], request }, second);
 }
