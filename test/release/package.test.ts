@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, lstatSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as proto from '@temporalio/proto';
@@ -136,12 +136,10 @@ describe.each(SOURCES)('installed alone from %s', (source) => {
     return { target, cwd: await projectIn(alone[source], 'module', files), env };
   }
 
-  test('it takes at most 110 MB', () => {
-    const folder = join(alone[source], 'node_modules');
-    const files = readdirSync(folder, { recursive: true, encoding: 'utf8' });
-    expect(files).not.toContain('@temporalio/core-bridge');
-    // As `du` counts, which is more than the files' own bytes.
-    expect(files.reduce((bytes, file) => bytes + 512 * lstatSync(join(folder, file)).blocks, 0)).toBeLessThan(110e6);
+  test('it takes at most 110 MB on disk', async () => {
+    expect(readdirSync(join(alone[source], 'node_modules/@temporalio'))).not.toContain('core-bridge');
+    const kibibytes = parseInt(await runCommand(['du', '-sk', 'node_modules'], { cwd: alone[source] }));
+    expect(kibibytes * 1024).toBeLessThan(110e6);
   });
 
   test('`protect` sends once', async () => {

@@ -9,7 +9,7 @@ import { unanswered } from '../answers/outcomes';
 import { withdrawalUnheard } from '../answers/withdrawals';
 import { CANCEL_TOOL, STATUS_TOOL, toTools, unchecked } from '../tools/actions';
 import type { ApprovalOptions, Tool, ToolResult } from '../tools/actions';
-import type { Consent } from '../../domain/admission/consent';
+import { isAnswerTo, type Consent } from '../../domain/admission/consent';
 import { writeOf, type Turn, type TurnOptions } from '../turns/turn';
 import { askByResult, Gate, textBlock, yesOrNo, type GateOptions } from './gate';
 
@@ -92,7 +92,7 @@ function consentOf(askedAbout: string | undefined, saidYes: boolean): Consent {
   if (askedAbout === undefined) return { answerTo: () => undefined };
   return {
     claimIf: () => false,
-    answerTo: ({ operationId }) => (operationId === askedAbout && saidYes ? { approved: true } : undefined),
+    answerTo: (question) => (isAnswerTo(question, askedAbout) && saidYes ? { approved: true } : undefined),
     // A user who has dismissed the form is not asked again at once.
     cannotAsk: true,
   };
