@@ -18,7 +18,7 @@ export async function startWorker(config: Config): Promise<Backend> {
 
 /** The config's hooks are for whichever process runs its worker. */
 export async function startClient(config: Config): Promise<Backend> {
-  const { createClient } = await import('../client/client');
+  const { createClient } = await import('../client/create');
   const options = { ...config, onSettled: undefined, onNeedsPerson: undefined };
   const client = await createClient(options);
   return { client, running: new Promise(() => {}), stop: () => client.close() };

@@ -20,7 +20,7 @@ import { resume, type Resumed, type ResumeRequest } from '../commands/resume';
 import { retry, type RetryRequest } from '../commands/retry';
 import { unsubscribe, type Unsubscribed, type UnsubscribeRequest } from '../commands/unsubscribe';
 import { runCommand, type CommandSpec } from '../commands/command';
-import { byAnyName, namesOf, type Action } from '../domain/action/definition';
+import { namesOf, type Action } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
 import { OncewardError, parse } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
@@ -29,7 +29,6 @@ import { outcomeOf } from '../ledger/operations/read';
 import { RemoteCalls } from '../agents/tools/remote-calls';
 import { Turn, type TurnOptions } from '../agents/turns/turn';
 import { waitField } from '../engine/admission/call';
-import { closeContext, openContext } from './open';
 import { find, type Context, type OperationRef } from '../engine/context';
 import { inbox, nextInInbox, type Inbox, type InboxRequest, type NextRequest, type Waiting } from '../queries/inbox';
 import * as inspect from '../queries/inspect';
@@ -37,7 +36,6 @@ import { list, type ListRequest, type Page } from '../queries/list';
 import { overview, type Overview, type OverviewRequest } from '../queries/overview';
 import { related, type Related } from '../queries/related';
 import { verify, type Verified, type VerifyRequest } from '../queries/verify';
-import { refuseHooks, resolveSettings, type ClientOptions } from './settings';
 import { runUntilRest } from '../engine/run';
 import { submit, type RunRequest, type SubmitRequest } from '../engine/submit';
 import { logActivity } from '../telemetry/log';
@@ -56,7 +54,7 @@ export class Client {
   readonly #metrics: Metrics;
   readonly #close?: () => Promise<void>;
 
-  /** Use {@link createClient}, or a worker's `client`. */
+  /** Use `createClient`, or a worker's `client`. */
   constructor(context: Context, close?: () => Promise<void>) {
     this.#close = close;
     this.#context = context;
@@ -287,18 +285,4 @@ export class Client {
   async close(): Promise<void> {
     await this.#close?.();
   }
-}
-
-/**
- * Connects to the ledger and brings its schema up to date. Temporal is not needed until an operation is new.
- *
- * @example
- * const client = await createClient(); // from DATABASE_URL and TEMPORAL_ADDRESS
- */
-export async function createClient(options: ClientOptions = {}): Promise<Client> {
-  const settings = resolveSettings(options);
-  refuseHooks(options);
-  // A worker's whole config may be given.
-  const context = await openContext(settings, byAnyName((options as { actions?: Action[] }).actions ?? []));
-  return new Client(context, () => closeContext(context));
 }

@@ -4,7 +4,7 @@ import { LONGEST_TIMER } from '../domain/duration';
 import { messageOf } from '../domain/errors';
 import type { Applied } from '../domain/operation/apply';
 import type { Transition } from '../domain/operation/decide';
-import { isAccepted, isUnderWay, summarize } from '../domain/operation/outcome';
+import { isAccepted, isClosed, isUnderWay, summarize } from '../domain/operation/outcome';
 import { rateAllowsAt } from '../domain/operation/permits';
 import { callerStays, canRun, mayHaveStep, mustBeginStep, runsInCaller } from '../domain/operation/runners';
 import { isPacing } from '../domain/operation/state';
@@ -60,6 +60,7 @@ export function runsHere(
 /** The operation once it is closed, is processing or needs a person, or as it stands when the wait runs out. */
 export async function runUntilRest(context: Context, row: OperationRow, waiting: Waiting): Promise<OperationRow> {
   const { wait, isNew, action = context.actions.get(row.action) } = waiting;
+  if (isClosed(row.summary)) return checkResult(row, action);
   if (action && runsHere(context, row, wait, action))
     return checkResult(await runHere(context, row, { ...waiting, action }), action);
   if (isNew) {

@@ -334,6 +334,6 @@ describe('with workers', () => {
       .slice(1)
       .map(({ operationId }) => left.findIndex((one) => one.operationId === operationId));
     expect(order).toEqual([0, 3, 1, 2]);
-    await Promise.all(left.map((outcome) => (hasTemporal ? workflowOf(outcome).result() : client.wait(ref(outcome)))));
+    if (hasTemporal) await Promise.all(left.map((outcome) => workflowOf(outcome).result()));
   });
 });

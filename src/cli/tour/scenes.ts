@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { createClient, type Client } from '../../client/client';
+import type { Client } from '../../client/client';
+import { createClient } from '../../client/create';
 import type { Outcome } from '../../domain/operation/outcome';
 import type { FakeAction } from '../../testing/fake-action';
 import type { FakeProvider } from '../../testing/fake-provider';

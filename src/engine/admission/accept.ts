@@ -19,10 +19,12 @@ export type Accepted = Admitted & { fenced?: Fenced };
 
 /** Takes a call, from `run` or from a turn, through the action's own checks and then through admission. */
 export async function admitCall(context: Context, frozen: Call, options: AdmitOptions): Promise<Accepted> {
-  const call: Call = Object.assign({ callerKey: intentsOf(context, frozen, options.key) }, frozen, options);
+  const call: Call = Object.assign({ ...frozen }, options);
+  call.callerKey = intentsOf(context, frozen, options.key);
   let admitted: Accepted;
   try {
-    admitted = await heldIfAnothers(context, call, await checkAndAdmit(context, call));
+    admitted = await checkAndAdmit(context, call);
+    if (call.turn) admitted = await heldIfAnothers(context, call, admitted);
   } catch (error) {
     context.newInARow = 0;
     throw await withEarlier(error, context, call);

@@ -115,6 +115,12 @@ export function freeze(
     wait,
     // No longer than a worker would wait. A caller who waits for no outcome still needs the checks made.
     patience: Math.max(LEAST_PATIENCE, Math.min(wait || Infinity, action.policy.timeout, MOST_PATIENCE)),
+    // Admission fills these in. Adding fields to so large an object would cost a repeat a tenth of its time.
+    key: undefined,
+    callerKey: undefined,
+    after: undefined,
+    tx: undefined,
+    sendsNow: undefined,
   };
 }
 
