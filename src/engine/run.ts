@@ -9,7 +9,6 @@ import { rateAllowsAt } from '../domain/operation/permits';
 import { callerStays, canRun, mayHaveStep, mustBeginStep, runsInCaller } from '../domain/operation/runners';
 import { isPacing } from '../domain/operation/state';
 import { HANDOVER, isDelayed, waitingOf } from '../domain/operation/waiting';
-import { hasWorker } from '../ledger/jobs/workers';
 import { readUsage, scopeOf } from '../ledger/limits/permits';
 import type { OperationRow } from '../ledger/operations/read';
 import type { Written } from '../ledger/operations/write';
@@ -139,7 +138,7 @@ async function leavesToWorkers(
   const scope = why === 'limit' ? scopeOf(action, snapshot.tenant) : undefined;
   const soonest = scope ? rateAllowsAt(await readUsage(ledger.database, scope), now) : endsAt;
   const endsInTime = (why === 'backoff' || isPacing(why)) && soonest - now < timeLeft;
-  return !endsInTime || hasWorker(ledger.database, state.operationId);
+  return !endsInTime || (await ledger.read.byId(state.operationId))?.noWorker === false;
 }
 
 /** The row as a write has just left it, which saves a read. There is none if that write lacks the details for an answer. */

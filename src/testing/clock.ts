@@ -2,6 +2,7 @@ import type { Workflows } from '../client/temporal/workflows';
 import type { Context } from '../engine/context';
 import { applyCommands } from '../domain/operation/apply';
 import type { Transition } from '../domain/operation/decide';
+import { isDue } from '../domain/operation/next-step';
 import { readStored } from '../ledger/operations/stored';
 import { write } from '../ledger/operations/write';
 import { until } from './until';
@@ -69,7 +70,7 @@ export class Clock {
     await this.wake(operationId);
     await until(async () => {
       const { step, state } = await this.read(operationId);
-      return state.stalled || (step.kind !== 'execute' && step.kind !== 'lookup');
+      return state.stalled || !isDue(step);
     }, STEP_PATIENCE);
   }
 }

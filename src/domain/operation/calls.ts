@@ -2,7 +2,7 @@
 import type { AttemptAnswer, Command } from './commands';
 import type { Fact } from './events';
 import { keyObstacle } from './keys';
-import { nextStep } from './next-step';
+import { isDue, nextStep } from './next-step';
 import { stall } from './stalls';
 import { attemptWith, hasDoubt, isProcessing, openAttempt, type State } from './state';
 
@@ -37,7 +37,7 @@ export function awaitCaller(state: State, silentSince: number, now: number): Fac
   if (state.approvedAt !== undefined && state.attempts.length === 0 && !isUnsure)
     return stall(state, { why: 'caller' }, now);
   const patience = CALLER_PATIENCE + (state.policy.hasLookup && isUnsure ? state.policy.timeout : 0);
-  const due = ['execute', 'lookup'].includes(nextStep(state, now).kind);
+  const due = isDue(nextStep(state, now));
   return due && now - silentSince >= patience ? endCall(state, now) : [];
 }
 

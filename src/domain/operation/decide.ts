@@ -8,7 +8,7 @@ import { recordEnding } from './endings';
 import type { Event, Fact } from './events';
 import { evolve } from './evolve';
 import { meetPrerequisites, reportStall, startAttempt } from './fence';
-import { nextStep, type Step } from './next-step';
+import { isDue, nextStep, type Step } from './next-step';
 import { tighten } from '../action/policy';
 import { applyKept, confirm, reportFailure, reportObject } from './reports';
 import type { State } from './state';
@@ -62,7 +62,7 @@ export function decide(initial: State, command: Command, now: number): Transitio
   if (Array.isArray(ruling)) ruling.forEach(append);
 
   let step = recordWhatFollows();
-  if (step.kind === 'execute' || step.kind === 'lookup') {
+  if (isDue(step)) {
     const waitsForCaller = command.type === 'await_caller' && state.policy.callerOnly;
     const since = state.stalled?.since ?? (waitsForCaller ? command.silentSince : undefined);
     if ((triesStep || waitsForCaller) && since !== undefined)

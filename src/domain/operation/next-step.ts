@@ -30,7 +30,7 @@ export type Step =
 /** A step that calls the provider. */
 export type DueStep = Extract<Step, { kind: 'execute' | 'lookup' }>;
 
-export const isDue = (step: Step): step is DueStep => step.kind === 'execute' || step.kind === 'lookup';
+export const isDue = (step: Move): step is DueStep => step.kind === 'execute' || step.kind === 'lookup';
 
 /** A step for the workflow, or a fact that follows from the state and the time and must be recorded first. */
 export type Move = Step | { kind: 'record'; fact: Fact };

@@ -1,6 +1,6 @@
 import type { CommandOf } from './commands';
 import type { Fact, Stall } from './events';
-import { nextStep } from './next-step';
+import { isDue, nextStep } from './next-step';
 import { hasDoubt, isPacing, isProcessing, type State } from './state';
 import { completionDeadline } from './timing';
 
@@ -12,8 +12,7 @@ const LEAST_GAP = 60_000;
 /** Notes why a step that is due cannot be taken, unless that is already known. */
 export function stall(state: State, command: Omit<CommandOf<'stall'>, 'type' | 'gates'>, now: number): Fact[] {
   const { why, until, details, noWorkerHasAction } = command;
-  const { kind } = nextStep(state, now);
-  if (kind !== 'execute' && kind !== 'lookup') return [];
+  if (!isDue(nextStep(state, now))) return [];
 
   const stalled: Fact = { type: 'stalled', why, ...(until && { until }), details };
   const isDeliberate = [why, state.stalled?.why].some((reason) => reason === 'paused' || isPacing(reason));

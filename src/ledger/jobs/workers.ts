@@ -35,13 +35,6 @@ export async function markStopped(db: Queryable, { worker, taskQueue }: Presence
   ]);
 }
 
-/** Whether a worker that has the operation's action runs on its queue. */
-export async function hasWorker(db: Queryable, id: string): Promise<boolean> {
-  const sql = `select from onceward.operations o join onceward.workers w using (task_queue, action)
-    where o.id = $1 and w.alive_until > onceward.now() limit 1`;
-  return (await db.query(sql, [id])).length > 0;
-}
-
 /** The queues on which a worker with the action runs. If none runs, the one on which the last did. */
 export async function queuesServing(db: Queryable, action: string): Promise<string[]> {
   const rows = await db.query<{ queue: string; alive: boolean }>(
