@@ -1,3 +1,4 @@
+import type { Step } from '../domain/operation/next-step';
 import type { Bookmark } from '../domain/operation/restore';
 import type { Context } from '../engine/context';
 import type { Recorded } from '../engine/attempts/record';
@@ -15,7 +16,12 @@ export function toProgress({ logger }: Context, { operationId, seen }: Bookmark,
   }
   const { step, now } = recorded;
   return {
-    step: step.kind === 'sleep' ? { kind: 'sleep', ms: Math.ceil(step.until - now) } : step,
+    step: instructionFor(step, now),
     seen: recorded.seen,
   };
+}
+
+function instructionFor(step: Step, now: number): Progress['step'] {
+  if (step.kind === 'sleep') return { kind: 'sleep', ms: Math.ceil(step.until - now) };
+  return step.kind === 'lookup' ? { kind: 'lookup' } : step;
 }

@@ -19,7 +19,7 @@ export async function startDevService(options: Omit<ListenOptions, 'port'> & { p
   const { listen } = await import('../server/listen');
   const { pathOf } = await import('../server/console/format');
   const { signInLink } = await import('../server/console/session');
-  const token = await consoleToken(options.client);
+  const token = await consoleToken(options.client, DATA, 'dev');
   const listener = await listen({ ...options, port: options.port ?? DEFAULT_PORT }).catch((error: unknown) => {
     if (options.port !== undefined) throw error;
     return listen({ ...options, port: 0 });
@@ -27,12 +27,12 @@ export async function startDevService(options: Omit<ListenOptions, 'port'> & { p
   return { ...listener, link: (id) => signInLink(listener.url, token, id && pathOf(id)) };
 }
 
-/** The token is saved beside the database's password, so that a restart keeps the browser signed in and makes no new token. */
-async function consoleToken({ tokens }: Client): Promise<string> {
-  const file = join(DATA, 'console-token');
+/** The token is saved in `folder`, beside the database, so that a restart keeps the browser signed in and makes no new token. */
+export async function consoleToken({ tokens }: Client, folder: string, name: string): Promise<string> {
+  const file = join(folder, 'console-token');
   const saved = await readFile(file, 'utf8').catch(() => '');
   if (await tokens.check(saved)) return saved;
-  const { token } = await tokens.create({ name: 'dev', role: 'operator', tenant: null });
+  const { token } = await tokens.create({ name, role: 'operator', tenant: null });
   await writeFile(file, token, { mode: 0o600 });
   return token;
 }

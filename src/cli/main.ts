@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { addDev } from './dev';
+import { addLocal } from './local';
 import { addMcp } from './mcp';
 import { addMigrate } from './migrate';
 import { addOperate } from './operate';
@@ -20,6 +21,7 @@ addServe(program);
 addToken(program);
 addMcp(program);
 addProxy(program);
+addLocal(program);
 addMigrate(program);
 addOperate(program);
 

@@ -14,7 +14,7 @@ interface Options extends ConfigOptions, CallerOptions {
 export function addMcp(program: Command): void {
   const command = program
     .command('mcp')
-    .description('serve the actions as MCP tools over stdio; needs DATABASE_URL and TEMPORAL_ADDRESS')
+    .description('serve the actions as MCP tools over stdio; needs DATABASE_URL, and TEMPORAL_ADDRESS or --no-temporal')
     .addOption(configOption());
   addCallerOptions(command)
     .addOption(new Option('--approval <where>', "ask the host's user about what needs approval").choices(['chat']))

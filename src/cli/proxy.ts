@@ -1,44 +1,57 @@
+import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Transport } from '@modelcontextprotocol/client';
 import type { Command } from 'commander';
-import type { Client } from '../client/client';
+import type { GivenHeaders } from '../agents/mcp/proxy/upstream';
 import type { Settings } from '../client/settings';
-import { messageOf } from '../domain/errors';
-import { startClient, startWorker, type Backend } from './backend';
-import { configOption, findConfig, HOOKS, readConfig, type Config } from './config';
-import { orDevSettings } from './dev-settings';
-import { note } from './operate/terminal';
+import { userKey } from '../local/user-folder';
+import { configOption, findConfig, readConfig, type Config } from './config';
+import { readHeaders } from './headers';
+import { errorLine, note } from './operate/terminal';
 import { hasTemporal, requireDatabase } from './required';
 import { exitSoon, stopRequested } from './signals';
 import { addCallerOptions, callerOf, takeStdout, type CallerOptions } from './stdio';
+import { chooseLedger } from './which-ledger';
 
 interface Options extends CallerOptions {
   url?: string;
+  header?: string[];
   only?: string[];
+  observe?: boolean;
   config?: string;
 }
 
 /** How long the last records may take, once the server has stopped. */
 const CLOSE_TIMEOUT = 3000;
 
-/** How often a worker for hooks is tried again while the ledger is down. */
-const RECONNECT_EVERY = 30_000;
+/** Commander's message, up to the end of the option's name, and then whatever was joined to that. */
+const UNKNOWN_OPTION = /(unknown option '(?:--[\w-]*|-.)).*'(?=\n)/s;
 
 export function addProxy(program: Command): void {
   const command = program
     .command('proxy')
-    .description('stand in front of an MCP server, and keep its writes from happening twice; needs DATABASE_URL')
+    .description('stand in front of an MCP server, and keep its writes from happening twice')
     .usage('[options] -- COMMAND [ARGS...]\n       onceward proxy [options] --url URL')
     .argument('[command...]', 'the command that starts the server')
     .option('--url <url>', 'the address of a streamable HTTP server, in place of a command')
+    .option(
+      '--header <header>',
+      "a header for --url, such as 'Authorization: Bearer ${TOKEN}'; may be repeated",
+      (text: string, earlier: string[] = []) => [...earlier, text],
+    )
     .option(
       '--only <tools>',
       "the tools that are writes, with commas between, in place of the server's hints",
       readNames,
     )
+    .option(
+      '--observe',
+      'pass every call on as it is, and record what would have been stopped; see `onceward observed`',
+    )
     .addOption(configOption('tools'));
   addCallerOptions(command)
     // An unknown option is most likely the server's, and Commander's message would quote its value.
-    .configureOutput({ outputError: (text, write) => write(text.replace(/(unknown option '[^=']*)=.*'/, "$1'")) })
+    .configureOutput({ outputError: (text, write) => write(text.replace(UNKNOWN_OPTION, "$1'")) })
     .showHelpAfterError("The proxy's options go before --, and the server's command after it.")
     .action(serve);
 }
@@ -49,85 +62,78 @@ function readNames(text: string, earlier: string[] = []): string[] {
 }
 
 async function serve(command: string[], options: Options): Promise<void> {
+  const protocol = takeStdout();
+  const { HostTransport } = await import('../agents/mcp/transports/stdio');
+  const host = new HostTransport(process.stdin, protocol);
+  const run = await prepare(host, command, options).catch(async (error: unknown) => {
+    const { refuseHost } = await import('../agents/mcp/writes/setup');
+    if (!process.stdin.isTTY) await refuseHost(host, errorLine(error));
+    throw error;
+  });
+  await run();
+  exitSoon();
+}
+
+/** Checks the settings, and returns the function that runs the proxy until the host has gone. */
+async function prepare(host: Transport, command: string[], options: Options): Promise<() => Promise<void>> {
   const { url, only, config: file = findConfig() } = options;
+  const headers = await headersOf(options);
   if ((url === undefined) === (command.length === 0)) {
     throw new Error('Name one server: `onceward proxy -- COMMAND ARGS` or `onceward proxy --url URL`.');
   }
   if (only?.length === 0) throw new Error('--only names no tool, so nothing would be protected.');
 
-  const protocol = takeStdout();
   // Copied before the config loads, so that secrets which it adds with dotenv do not reach the server.
   const environment = { ...process.env };
   const config = await readConfig({ config: file });
-  const settings = await settingsOf(config);
-  const { HostTransport } = await import('../agents/mcp/transports/stdio');
+  const { options: chosen, startLocal } = await chooseLedger(config, { mayCreate: true });
+  const settings = await settingsOf(options.observe ? { ...chosen, observe: true } : chosen);
   const { McpProxy } = await import('../agents/mcp/proxy/proxy');
   const { upstreamCommand, upstreamUrl } = await import('../agents/mcp/proxy/upstream');
+  const { connectLazily, observeLazily } = await import('./proxy-ledger');
 
-  const host = new HostTransport(process.stdin, protocol);
-  const upstream = url === undefined ? upstreamCommand(command, environment, settings.databaseUrl) : upstreamUrl(url);
-  const ledger = connectLazily(settings, config);
+  let wasTrial = false;
   const proxy = new McpProxy({
     ...callerOf(options),
     host,
-    upstream,
-    connect: ledger.connect,
+    upstream:
+      url === undefined ? upstreamCommand(command, environment, settings.databaseUrl) : upstreamUrl(url, headers),
+    connect: () => ledger.connect(),
+    observe: settings.observe,
     rules: config.tools,
     only,
     onChecked({ writes, others }) {
-      note(`Protected: ${writes.join(', ') || 'none'}`);
+      wasTrial = true;
+      note(`${settings.observe ? 'Observed, and not protected' : 'Protected'}: ${writes.join(', ') || 'none'}`);
       note(`Passed through: ${others.join(', ') || 'none'}`);
     },
   });
+  // Last, so that a command with a bad setting starts no PostgreSQL.
+  const ledger = settings.observe ? observeLazily(settings, startLocal) : connectLazily(settings, config, startLocal);
 
-  void stopRequested().then(() => proxy.stop());
-  try {
-    await proxy.run();
-  } finally {
-    await Promise.race([ledger.close(), sleep(CLOSE_TIMEOUT)]);
-  }
-  exitSoon();
+  return async () => {
+    void stopRequested().then(() => proxy.stop());
+    try {
+      await proxy.run();
+      // Whoever checks a set-up by hand sees an install to its end, or why it failed.
+      if (wasTrial) await startLocal?.();
+    } finally {
+      await Promise.race([ledger.close(), sleep(CLOSE_TIMEOUT)]);
+    }
+  };
+}
+
+async function headersOf({ url, header }: Options): Promise<GivenHeaders | undefined> {
+  if (header === undefined) return undefined;
+  const values = readHeaders(header, process.env);
+  if (url === undefined) throw new Error('--header goes with --url. A command gets its secrets from the environment.');
+  // With no home to keep a key in, each run counts as another environment, which shows less and never sends more.
+  return { values, key: await userKey().catch(() => randomBytes(32)) };
 }
 
 /** Temporal is used only if it is set. */
-async function settingsOf(config: Config): Promise<Settings> {
-  const options = orDevSettings(config);
+async function settingsOf(options: Config): Promise<Settings> {
   requireDatabase(options);
   const { resolveSettings } = await import('../client/settings');
   return resolveSettings((await hasTemporal(options)) ? options : { ...options, temporal: false });
-}
-
-/** While the ledger is down, reads must still pass through the proxy. So a failed connection is tried again on each write. */
-function connectLazily(settings: Settings, config: Config): { connect(): Promise<Client>; close(): Promise<void> } {
-  // With Temporal, its workers call the hooks. The actions are left out, because a host may kill the proxy at any time.
-  const runsHooks = !settings.temporal && HOOKS.some((hook) => config[hook]);
-  const options = { ...config, ...settings, actions: [] };
-  let worker: Backend | undefined;
-  let client: Promise<Client> | undefined;
-
-  async function open(): Promise<Client> {
-    try {
-      // First, so that no write ends before its hook is subscribed. Its own client would close at a signal, too early.
-      if (runsHooks) worker ??= await startWorker(options);
-      return (await startClient(options)).client;
-    } catch (error) {
-      client = undefined;
-      settings.logger.warn({ error: messageOf(error) }, 'The ledger cannot be reached. No write is sent until it can');
-      throw error;
-    }
-  }
-
-  const connect = (): Promise<Client> => (client ??= open());
-  const tryToConnect = (): void => void connect().catch(() => {});
-  // Now, so that a wrong DATABASE_URL is in the host's log before the first write.
-  tryToConnect();
-  if (runsHooks) setInterval(tryToConnect, RECONNECT_EVERY).unref();
-  return {
-    connect,
-    async close() {
-      await client?.then((opened) => opened.close()).catch(() => {});
-      // A slow hook is not waited for. It is called again at the next start.
-      void worker?.stop().catch(() => {});
-    },
-  };
 }

@@ -17,8 +17,8 @@ function pleaseSet(missing: string, advice = ''): Error {
   return new Error(`Set ${missing}. ${local}${advice}`);
 }
 
-export function requireDatabase(config: ClientOptions = {}): void {
-  if (!hasDatabase(config)) throw pleaseSet(DATABASE);
+export function requireDatabase(config: ClientOptions = {}, advice?: string): void {
+  if (!hasDatabase(config)) throw pleaseSet(DATABASE, advice);
 }
 
 /**

@@ -1,24 +1,6 @@
 import type { z } from 'zod';
-import type { Answer, Answered } from '../commands/answer';
-import { approve } from '../commands/approve';
-import { batch, type Batched, type BatchRequest } from '../commands/batch';
-import { cancel, type CancelRequest } from '../commands/cancel';
-import { clearFlag, type ClearFlagRequest } from '../commands/clear-flag';
-import { confirm, type ConfirmObjectRequest, type ConfirmRequest } from '../commands/confirm';
-import { deny } from '../commands/deny';
-import { erase, type Erased, type EraseRequest } from '../commands/erase';
-import type { Kept } from '../commands/late-word';
-import { markReported, type Reported, type ReportedRequest } from '../commands/mark-reported';
-import { pause, type Pause, type Paused, type PauseRequest } from '../commands/pause';
-import { prune, type PruneRequest } from '../commands/prune';
-import { recheck, type Rechecked, type RecheckRequest } from '../commands/recheck';
-import { reconcile, type ReconcileRequest } from '../commands/reconcile';
-import { reportFailure, type FailObjectRequest, type FailureRequest } from '../commands/report-failure';
-import { reportObject, type ReportObjectRequest } from '../commands/report-object';
-import type { ReviewRequest } from '../commands/request';
-import { resume, type Resumed, type ResumeRequest } from '../commands/resume';
-import { retry, type RetryRequest } from '../commands/retry';
-import { unsubscribe, type Unsubscribed, type UnsubscribeRequest } from '../commands/unsubscribe';
+import type { Answer } from '../commands/answer';
+import type { Pause } from '../commands/pause';
 import { runCommand, type CommandSpec } from '../commands/command';
 import { namesOf, type Action } from '../domain/action/definition';
 import type { Duration } from '../domain/duration';
@@ -33,6 +15,7 @@ import { find, type Context, type OperationRef } from '../engine/context';
 import { inbox, nextInInbox, type Inbox, type InboxRequest, type NextRequest, type Waiting } from '../queries/inbox';
 import * as inspect from '../queries/inspect';
 import { list, type ListRequest, type Page } from '../queries/list';
+import { observed, type Observed, type ObservedRequest } from '../queries/observed/report';
 import { overview, type Overview, type OverviewRequest } from '../queries/overview';
 import { related, type Related } from '../queries/related';
 import { verify, type Verified, type VerifyRequest } from '../queries/verify';
@@ -41,11 +24,12 @@ import { submit, type RunRequest, type SubmitRequest } from '../engine/submit';
 import { logActivity } from '../telemetry/log';
 import { Metrics } from '../telemetry/metrics';
 import { Tokens } from '../ledger/tokens';
+import { Commands } from './commands';
 
 const waitSchema = inspect.refSchema.extend({ wait: waitField });
 
 /** What backends and operators call. It throws only `OncewardError`. */
-export class Client {
+export class Client extends Commands {
   /** Credentials for `onceward serve`. */
   readonly tokens: Tokens;
   /** @internal Behind `/v1/attempts`. */
@@ -56,6 +40,7 @@ export class Client {
 
   /** Use `createClient`, or a worker's `client`. */
   constructor(context: Context, close?: () => Promise<void>) {
+    super();
     this.#close = close;
     this.#context = context;
     this.#metrics = new Metrics(context.ledger, context.logger);
@@ -80,7 +65,7 @@ export class Client {
     action: Action<Schema, Result>,
     request: RunRequest<z.input<Schema>>,
   ): Promise<Outcome<Result>> {
-    return submit(this.#context, action, request, true) as Promise<Outcome<Result>>;
+    return this.#ask(submit, action, request, true) as Promise<Outcome<Result>>;
   }
 
   /** `run` without the wait. */
@@ -88,7 +73,7 @@ export class Client {
     action: Action<Schema, Result>,
     request: SubmitRequest<z.input<Schema>>,
   ): Promise<Outcome<Result>> {
-    return submit(this.#context, action, request, false) as Promise<Outcome<Result>>;
+    return this.#ask(submit, action, request, false) as Promise<Outcome<Result>>;
   }
 
   /**
@@ -110,7 +95,7 @@ export class Client {
    */
   async wait(request: OperationRef & { wait?: Duration }, action?: Action): Promise<Outcome> {
     const { wait, ...ref } = parse(waitSchema, request, 'request');
-    const row = await find(this.#context, ref);
+    const row = await this.#ask(find, ref);
     // Another action would send this operation's payload to the wrong place.
     if (action && !namesOf(action).includes(row.action)) {
       throw new OncewardError('invalid_input', `The action of ${row.id} is ${row.action}, not ${action.name}.`);
@@ -120,47 +105,52 @@ export class Client {
 
   /** The outcome with its frozen request. */
   get(request: OperationRef): Promise<inspect.Operation> {
-    return inspect.get(this.#context, request);
+    return this.#ask(inspect.get, request);
   }
 
   /** Everything that happened to the operation, in order. */
   events(request: OperationRef): Promise<Event[]> {
-    return inspect.events(this.#context, request);
+    return this.#ask(inspect.events, request);
   }
 
   /** Which layers tried to do it twice, and what an operator may decide now. */
   explain(request: OperationRef): Promise<inspect.Explanation> {
-    return inspect.explain(this.#context, request);
+    return this.#ask(inspect.explain, request);
   }
 
   /** A page of operations, of all tenants unless one is named. */
   list(request: ListRequest = {}): Promise<Page> {
-    return list(this.#context, request);
+    return this.#ask(list, request);
   }
 
   /** The other operations on an operation's target, and in its conversation. */
   related(request: OperationRef): Promise<Related> {
-    return related(this.#context, request);
+    return this.#ask(related, request);
   }
 
   /** What waits for a person, most urgent first, with totals. */
   inbox(request: InboxRequest = {}): Promise<Inbox> {
-    return inbox(this.#context, request);
+    return this.#ask(inbox, request);
   }
 
   /** The item of the filtered inbox that follows this one, if there is any other. */
   nextInInbox(request: NextRequest): Promise<Waiting | undefined> {
-    return nextInInbox(this.#context, request);
+    return this.#ask(nextInInbox, request);
   }
 
   /** Operations, duplicates stopped and doubt settled, over the last day and week. */
   overview(request: OverviewRequest = {}): Promise<Overview> {
-    return overview(this.#context, request);
+    return this.#ask(overview, request);
+  }
+
+  /** What the guard would have done to the calls that ran under `observe`, and what to change before it is switched on. */
+  observed(request: ObservedRequest = {}): Promise<Observed> {
+    return this.#ask(observed, request);
   }
 
   /** All pauses, or those that hold for one tenant. */
   pauses(request: { tenant?: string } = {}): Promise<Pause[]> {
-    return inspect.pauses(this.#context, request);
+    return this.#ask(inspect.pauses, request);
   }
 
   /** @internal Any command, for the ways in that are made from the list of them. */
@@ -169,111 +159,12 @@ export class Client {
     request: unknown,
     confinedTo?: string,
   ): Promise<Result> {
-    return runCommand(this.#context, command, request, confinedTo);
-  }
-
-  /**
-   * Lets an operation that awaits approval run. Like every command, it says what it really changed.
-   *
-   * @example
-   * const { change, message } = await client.approve({ tenant: 'acme', operationId, by: 'ada' });
-   */
-  approve(request: ReviewRequest): Promise<Answered> {
-    return this.runCommand(approve, request);
-  }
-
-  /** Closes an operation that awaits approval, with nothing sent. */
-  deny(request: ReviewRequest): Promise<Answered> {
-    return this.runCommand(deny, request);
-  }
-
-  /** Stops further attempts, a retry's too. The status becomes `cancelled` only if nothing can have happened. */
-  cancel(request: CancelRequest): Promise<Answered> {
-    return this.runCommand(cancel, request);
-  }
-
-  /** Makes a failed operation's one successor, however often it is called. That awaits approval if it may be a duplicate. */
-  retry(request: RetryRequest): Promise<Answered> {
-    return this.runCommand(retry, request);
-  }
-
-  /** Records an operator's decision. One that the rules refuse throws `conflict`. */
-  reconcile(request: ReconcileRequest): Promise<Answered> {
-    return this.runCommand(reconcile, request);
-  }
-
-  /** Records an object that an operator found, whatever the status. It is flagged if that is a surprise. */
-  reportObject(request: ReportObjectRequest): Promise<Answered> {
-    return this.runCommand(reportObject, request);
-  }
-
-  /** Clears the flag that the operator saw. It undoes nothing at the provider. */
-  clearFlag(request: ClearFlagRequest): Promise<Answered> {
-    return this.runCommand(clearFlag, request);
-  }
-
-  /** Records a provider's word that it happened, such as a webhook. Safe to repeat, in any order. */
-  confirm(request: ConfirmRequest): Promise<Answered>;
-  confirm(request: ConfirmRequest | ConfirmObjectRequest): Promise<Answered | Kept>;
-  confirm(request: ConfirmRequest | ConfirmObjectRequest): Promise<Answered | Kept> {
-    return this.runCommand(confirm, request);
-  }
-
-  /**
-   * Records a provider's word that it failed, even after a success. Safe to repeat, in any order.
-   *
-   * @example
-   * await client.reportFailure({ tenant: 'acme', objectId: 're_1', reason: 'The card has expired.', source: 'webhook' });
-   */
-  reportFailure(request: FailureRequest): Promise<Answered>;
-  reportFailure(request: FailureRequest | FailObjectRequest): Promise<Answered | Kept>;
-  reportFailure(request: FailureRequest | FailObjectRequest): Promise<Answered | Kept> {
-    return this.runCommand(reportFailure, request);
-  }
-
-  /** Says that the user has been told how it ended, so that asking for the same again is a second wish. */
-  markReported(request: ReportedRequest): Promise<Reported> {
-    return this.runCommand(markReported, request);
-  }
-
-  /** Has open operations looked up again, and resent under the same key where that is still safe. */
-  recheck(request: RecheckRequest): Promise<Rechecked> {
-    return this.runCommand(recheck, request);
-  }
-
-  /** Approves, denies or rechecks up to 500 operations. Each has its own result, and one that fails stops no other. */
-  batch(request: BatchRequest): Promise<Batched> {
-    return this.runCommand(batch, request);
-  }
-
-  /** Stops new attempts of an action, and spends none. Lookups and attempts in flight go on. */
-  pause(request: PauseRequest): Promise<Paused> {
-    return this.runCommand(pause, request);
-  }
-
-  /** Lifts the pause of exactly this action and tenant, and wakes what waited on it. */
-  resume(request: ResumeRequest): Promise<Resumed> {
-    return this.runCommand(resume, request);
-  }
-
-  /** Removes personal data from closed operations, and reports those that it had to leave. */
-  erase(request: EraseRequest): Promise<Erased> {
-    return this.runCommand(erase, request);
-  }
-
-  /** `erase` for everything that closed long enough ago. */
-  prune(request: PruneRequest): Promise<Erased> {
-    return this.runCommand(prune, request);
-  }
-
-  /** Stops queueing for a hook that no worker has any more, and drops its undelivered notices. */
-  unsubscribe(request: UnsubscribeRequest): Promise<Unsubscribed> {
-    return this.runCommand(unsubscribe, request);
+    return this.#ask(runCommand<Schema, Result>, command, request, confinedTo);
   }
 
   /** Refolds every operation's events and compares them with its stored state. It changes nothing. */
   verify(request: VerifyRequest = {}): Promise<Verified> {
-    return verify(this.#context, request);
+    return this.#ask(verify, request);
   }
 
   /** Prometheus text: what is unfinished in the ledger, and what this client or its worker has done. */
@@ -284,5 +175,13 @@ export class Client {
   /** Waits for inline requests in flight. Operations go on without it. A worker's client is closed by the worker, and this does nothing. */
   async close(): Promise<void> {
     await this.#close?.();
+  }
+
+  /** A client that observes is made before its ledger is open. */
+  #ask<Given extends unknown[], T>(
+    work: (context: Context, ...given: Given) => Promise<T>,
+    ...given: Given
+  ): Promise<T> {
+    return this.#context.ledger.whenOpen(() => work(this.#context, ...given));
   }
 }

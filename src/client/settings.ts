@@ -21,6 +21,11 @@ export interface ClientOptions {
    * or `true` with `temporal: false`.
    */
   inline?: boolean;
+  /**
+   * Whether wrapped tools only run and are recorded, so that `observed` can show what the guard would have done.
+   * Actions are guarded all the same. The default is `false`.
+   */
+  observe?: boolean;
   /** The Temporal task queue to use. The default is `ONCEWARD_TASK_QUEUE`, or else the ledger's own queue. */
   taskQueue?: string;
   /** Whether to create or upgrade the schema at start. The default is `true`; `false` leaves it to `onceward migrate`. */
@@ -35,6 +40,7 @@ export interface Settings {
   poolSize: number;
   temporal: TemporalSettings | false;
   inline: boolean;
+  observe: boolean;
   /** Left out, it is the ledger's own, which is not known until the ledger is open. */
   taskQueue?: string;
   migrate: boolean;
@@ -62,6 +68,7 @@ const optionsSchema = z.strictObject({
   databaseUrl: z.string().nullish(),
   poolSize: poolSizeSchema.nullish(),
   inline: z.boolean().nullish(),
+  observe: z.boolean().nullish(),
   temporal: z.preprocess(
     (value) => (value === false ? undefined : value),
     z
@@ -98,6 +105,7 @@ export function resolveSettings(options: ClientOptions): Settings {
     temporal: options.temporal !== false && resolveTemporal(options.temporal ?? {}),
     // Without Temporal there may be no worker, and one that there is looks for work only once a second.
     inline: options.inline ?? options.temporal === false,
+    observe: options.observe ?? false,
     taskQueue: options.taskQueue ?? variable('ONCEWARD_TASK_QUEUE'),
     migrate: options.migrate ?? true,
     logger: options.logger ?? pino({ name: 'onceward', level: 'warn' }, process.stderr),

@@ -58,8 +58,7 @@ export function whatChanged(
   return { change: 'none', message: `${NOTHING_RECORDED} The ${noun} by ${author ?? 'someone else'} came first.` };
 }
 
-/** Such as `1 operation` or `1,200 operations`. */
-export const count = (n: number, noun: string): string => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`;
+export { count } from '../domain/count';
 
 // The same shapes for the OpenAPI document. `satisfies` keeps them in step with the types.
 

@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { find, type Context, type OperationRef } from '../engine/context';
 import { eraseOrSchedule, type ErasureReport } from '../engine/erasure';
+import { observerOf } from '../engine/observing/observer';
 import { operationId, typedName } from '../domain/fields';
 import { STATUSES } from '../domain/operation/outcome';
 import { subjectsToErase } from '../domain/subject';
 import { generationsOf, operationsOf } from '../ledger/erasure/erase';
+import { eraseObservations } from '../ledger/erasure/observations';
 import { answerSchema, count, type Answer } from './answer';
 import { defineCommand } from './command';
 
@@ -52,10 +54,14 @@ export const erase = defineCommand({
     // A retry that ran just before the erasure may have copied a request into a new operation, so look once more.
     const successors = (await operationsNamed(context, named)).filter((id) => !first.has(id));
     await eraseOrSchedule(context, successors, report);
-    context.logger.info({ tenant: named.tenant, erased: report.erased, left: report.left.length }, 'erased');
+    const observations = await eraseObserved(context, named);
+    const counts = { erased: report.erased, left: report.left.length, observations };
+    context.logger.info({ tenant: named.tenant, ...counts }, 'erased');
 
     const answer = { ...report, attention: report.left.length > 0 };
-    if (report.erased + report.left.length > 0) return { ...answer, change: 'recorded', message: sumUp(report) };
+    if (report.erased + report.left.length + observations > 0) {
+      return { ...answer, change: 'recorded', message: sumUp(report, observations) };
+    }
     if (named.operationId) return { ...answer, change: 'repeated', message: 'It was erased before.' };
     const why = 'No operation with data names this subject. Letter case counts, except in an email address.';
     return { ...answer, change: 'none', message: `Nothing was erased. ${why}` };
@@ -63,18 +69,27 @@ export const erase = defineCommand({
 });
 
 async function operationsNamed(context: Context, named: z.output<typeof schema>): Promise<string[]> {
-  const { database, identity } = context.ledger;
+  const { database } = context.ledger;
   const { tenant, operationId = '', subject } = named;
-  if (subject) {
-    const hashes = subjectsToErase(subject).map((spelling) => identity.name('subject', tenant, spelling));
-    return operationsOf(database, hashes);
-  }
+  if (subject) return operationsOf(database, hashesOf(context, tenant, subject));
   const { intent } = await find(context, { tenant, operationId });
   return generationsOf(database, intent);
 }
 
-export function sumUp({ erased, left }: ErasureReport): string {
-  const sentences = [`Erased ${count(erased, 'operation')}.`];
+async function eraseObserved(context: Context, { tenant, subject }: z.output<typeof schema>): Promise<number> {
+  if (!subject) return 0;
+  // So that the answer counts this process's own. Those that others have yet to store are erased as they arrive.
+  await observerOf(context)?.flush();
+  return eraseObservations(context.ledger.database, hashesOf(context, tenant, subject));
+}
+
+function hashesOf({ ledger }: Context, tenant: string, subject: string): string[] {
+  return subjectsToErase(subject).map((spelling) => ledger.identity.name('subject', tenant, spelling));
+}
+
+export function sumUp({ erased, left }: ErasureReport, observations: number): string {
+  const observed = observations > 0 ? ` and ${count(observations, 'observation')}` : '';
+  const sentences = [`Erased ${count(erased, 'operation')}${observed}.`];
   const scheduled = left.filter((operation) => operation.scheduled).length;
   if (left.length > 0) sentences.push(`Left ${count(left.length, 'operation')} whose data is still needed.`);
   if (scheduled > 0)

@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { filterFields } from '../queries/list';
 import { eraseOrSchedule, type ErasureReport } from '../engine/erasure';
+import { observerOf } from '../engine/observing/observer';
 import { turnsToKeep } from '../domain/admission/lifting';
 import { duration, type Duration } from '../domain/duration';
 import { closedBy, openSince } from '../ledger/erasure/erase';
 import { readClock } from '../ledger/operations/history';
+import { pruneObservations } from '../ledger/erasure/observations';
 import { pruneTurns } from '../ledger/erasure/prune-turns';
 import { erasedSchema, sumUp, type Erased } from './erase';
 import { defineCommand } from './command';
@@ -36,6 +38,7 @@ export const prune = defineCommand({
   answer: erasedSchema,
   async run(context, { olderThan, tenant }): Promise<Erased> {
     const { database } = context.ledger;
+    await observerOf(context)?.flush();
     const now = await readClock(database);
     const cutoff = now - olderThan;
 
@@ -49,9 +52,18 @@ export const prune = defineCommand({
     }
 
     const deleted = await pruneTurns(database, { ...turnsToKeep(now, olderThan), tenant });
-    context.logger.info({ tenant, erased: report.erased, left: report.left.length, ...deleted }, 'pruned');
-    const changed = reached + deleted.holds + deleted.reports + deleted.turns;
+    const observations = await pruneObservations(database, cutoff, tenant);
+    context.logger.info(
+      { tenant, erased: report.erased, left: report.left.length, observations, ...deleted },
+      'pruned',
+    );
+    const changed = reached + observations + deleted.holds + deleted.reports + deleted.turns;
     // Leaving some operations is a scheduled prune's normal course, so it asks for no attention.
-    return { ...report, change: changed > 0 ? 'recorded' : 'none', message: sumUp(report), attention: false };
+    return {
+      ...report,
+      change: changed > 0 ? 'recorded' : 'none',
+      message: sumUp(report, observations),
+      attention: false,
+    };
   },
 });

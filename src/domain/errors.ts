@@ -55,7 +55,7 @@ export interface UncertainOptions extends ErrorOptions {
   keySpent?: boolean;
   /** The provider's ID for the request. */
   requestId?: string;
-  /** The least time to wait before another attempt. */
+  /** The least time to wait before another attempt. It counts for a day at most in doubt, and an hour from a lookup. */
   retryAfter?: Duration;
 }
 

@@ -1,5 +1,8 @@
+import { stringify } from 'safe-stable-stringify';
 import { OncewardError } from './errors';
+import { textsOf, type Texts } from './json-texts';
 import { hasTooManyValues } from './size';
+import { Fields, fieldsIn, isWide } from './snapshot';
 
 export const MAX_BYTES = 1024 * 1024;
 export const MAX_DEPTH = 64;
@@ -38,17 +41,30 @@ function refuseRounded(field: string, value: unknown): unknown {
 export function toJsonText(value: unknown, subject: string): string {
   requirePlainJson(value, subject);
   const text = JSON.stringify(value);
-  if (Buffer.byteLength(text) <= MAX_BYTES) return text;
-  throw tooLarge(subject);
+  requireRoom(text, subject);
+  return text;
+}
+
+/** The same with its canonical form, for a value that is to be hashed. It may be a snapshot. */
+export function toJsonTexts(value: unknown, subject: string): Texts {
+  const { hasWideObject } = requirePlainJson(value, subject);
+  const texts = hasWideObject ? textsOf(value) : { text: JSON.stringify(value), canonical: stringify(value) as string };
+  requireRoom(texts.text, subject);
+  return texts;
+}
+
+function requireRoom(text: string, subject: string): void {
+  if (Buffer.byteLength(text) > MAX_BYTES) throw tooLarge(subject);
 }
 
 /**
  * Passes a value that survives a round trip through JSON unchanged, apart from fields that are `undefined`.
  * Anything else is `invalid_input`, found without reading far past the limits.
  */
-export function requirePlainJson(value: unknown, subject: string): void {
+export function requirePlainJson(value: unknown, subject: string): { hasWideObject: boolean } {
   const path: (string | number)[] = [];
   let leastBytes = 0;
+  let hasWideObject = false;
 
   function refuse(problem: string): never {
     throw new OncewardError('invalid_input', `Invalid ${subject}: ${problem}`);
@@ -59,27 +75,34 @@ export function requirePlainJson(value: unknown, subject: string): void {
     if (leastBytes > MAX_BYTES) throw tooLarge(subject);
     if (node === null || typeof node === 'string' || typeof node === 'boolean' || Number.isFinite(node)) return;
 
-    if (!Array.isArray(node) && !isPlainObject(node)) {
+    if (!Array.isArray(node) && !(node instanceof Fields) && !isPlainObject(node)) {
       const kind = typeof node === 'object' ? (node.constructor?.name ?? 'object') : typeof node;
       const where = path.length > 0 ? path.join('.').slice(0, 200) : 'it';
       refuse(`${where} is not plain JSON (${typeof node === 'number' ? node : kind})`);
     }
     if (path.length >= MAX_DEPTH) refuse(`it is over ${MAX_DEPTH} levels deep, or refers to itself`);
 
-    // Not `Object.entries`, which is several times slower on an object with many keys.
-    for (const name of Array.isArray(node) ? node.keys() : Object.keys(node)) {
-      const child = (node as Record<string, unknown>)[name];
-      if (typeof name === 'string') {
-        if (child === undefined) continue;
-        leastBytes += name.length;
-      }
-      path.push(name);
-      visit(child);
-      path.pop();
+    if (Array.isArray(node)) {
+      for (let at = 0; at < node.length; at++) visitAt(at, node[at]);
+      return;
+    }
+    const { names, values } = fieldsIn(node);
+    hasWideObject ||= isWide(names);
+    for (let at = 0; at < names.length; at++) {
+      if (values[at] === undefined) continue;
+      leastBytes += (names[at] as string).length;
+      visitAt(names[at] as string, values[at]);
     }
   }
 
+  function visitAt(step: string | number, child: unknown): void {
+    path.push(step);
+    visit(child);
+    path.pop();
+  }
+
   visit(value);
+  return { hasWideObject };
 }
 
 // Not compared with Object.prototype, which differs between realms such as Jest's.
@@ -87,17 +110,4 @@ export function isPlainObject(value: unknown): value is object {
   if (typeof value !== 'object' || value === null) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
   return prototype === null || Object.getPrototypeOf(prototype) === null;
-}
-
-/** An object with what `change` makes of each field. `Object.entries` and `fromEntries` take three times as long. */
-export function mapFields(source: object, change: (held: unknown, name: string) => unknown): Record<string, unknown> {
-  const changed: Record<string, unknown> = {};
-  for (const name of Object.keys(source)) {
-    const value = change((source as Record<string, unknown>)[name], name);
-    // To assign this name would set the prototype.
-    if (name === '__proto__')
-      Object.defineProperty(changed, name, { value, enumerable: true, writable: true, configurable: true });
-    else changed[name] = value;
-  }
-  return changed;
 }

@@ -6,16 +6,16 @@ import { isPlainObject } from './json';
  */
 const HIDES_STATE = /\.#[\p{L}_$]|(?<!assign|call|apply|bind)\(this\s*,(?!\s*["'])|\[native code\]/u;
 
-/** Whether an object's enumerable fields are all that there is to it. When in doubt, they are not. */
-export function showsAllItHas(value: object): boolean {
-  if (Object.getOwnPropertyNames(value).length !== Object.keys(value).length) return false;
-  if (Object.getOwnPropertySymbols(value).length > 0) return false;
-  if (Symbol.iterator in value || Symbol.asyncIterator in value) return false;
+/** The names of an object's enumerable fields, if those are all that there is to it. When in doubt, they are not. */
+export function namesIfAllItHas(value: object): string[] | undefined {
+  if (Symbol.iterator in value || Symbol.asyncIterator in value) return undefined;
+  if (Object.getOwnPropertySymbols(value).length > 0) return undefined;
   for (let link = value; !isPlainObject(link); link = Object.getPrototypeOf(link) as object) {
     const maker: unknown = Object.getOwnPropertyDescriptor(Object.getPrototypeOf(link), 'constructor')?.value;
-    if (typeof maker !== 'function' || hidesState(maker)) return false;
+    if (typeof maker !== 'function' || hidesState(maker)) return undefined;
   }
-  return true;
+  const names = Object.getOwnPropertyNames(value);
+  return names.every((name) => Object.prototype.propertyIsEnumerable.call(value, name)) ? names : undefined;
 }
 
 const known = new WeakMap<object, boolean>();

@@ -51,10 +51,13 @@ export async function keepInView(context: Context, operationId: string): Promise
   if (stalled?.state.operatorNeeded) await wake(database, [operationId]);
 }
 
-/** Where there is no Temporal there may be no worker, and only a list can bring a dead caller's doubt to the inbox. */
+/**
+ * There may be no worker, and then only a list can bring doubt to the inbox. With Temporal, all else waits for its
+ * workflow.
+ */
 export async function advanceAllOverdue(context: Context): Promise<void> {
-  if (context.waker.usesTemporal) return;
-  const overdue = await overdueOperations(context.ledger.database, context.taskQueue, MOST_AT_ONCE);
+  const { ledger, taskQueue, waker } = context;
+  const overdue = await overdueOperations(ledger.database, taskQueue, MOST_AT_ONCE, waker.usesTemporal);
   await Promise.allSettled(
     overdue.map(({ id }) => advanceOverdue(context, { id, overdue: true }).then(() => keepInView(context, id))),
   );

@@ -149,6 +149,7 @@ function asWritten(row: OperationRow, { state, events }: Transition): OperationR
   return {
     ...row,
     summary,
+    closedAt: state.closed ? explaining.at : null,
     details: JSON.stringify(explaining.details ?? {}),
     noWorker: state.closed ? null : row.noWorker,
   };

@@ -8,7 +8,7 @@ import { fateOfCall } from '../domain/ending/judge';
 import { OncewardError, parse } from '../domain/errors';
 import { name, operationId } from '../domain/fields';
 import type { Outcome } from '../domain/operation/outcome';
-import type { Admitted } from '../ledger/admission/admit';
+import type { Admitted } from '../ledger/admission/entry';
 import { queryable } from '../ledger/connection/database';
 import { outcomeOf } from '../ledger/operations/read';
 import { attributes, inSpan } from '../telemetry/span';

@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import pLimit from 'p-limit';
 import type { Logger } from 'pino';
+import { OncewardError } from '../domain/errors';
 import type { Evidence } from '../domain/operation/diagnosis';
 import type { Event } from '../domain/operation/events';
 import { Identity } from '../domain/admission/identity';
@@ -9,7 +10,7 @@ import type { State } from '../domain/operation/state';
 import { ClockEstimate } from './connection/clock';
 import { Database } from './connection/database';
 import { EvidenceLog } from './operations/evidence';
-import { migrate, requireCurrentSchema } from './migrations/migrate';
+import { openSchema } from './migrations/migrate';
 import { createReader, type Reader } from './operations/read';
 import { Waiters } from './operations/wait';
 
@@ -35,6 +36,14 @@ interface LedgerSettings {
   logger: Logger;
 }
 
+/** What a ledger says of itself when it is opened. */
+interface Facts {
+  id: string;
+  queue: string;
+  identity: Identity;
+  clock: ClockEstimate;
+}
+
 /** One process's connection to the ledger. What is done with it has a folder for each subject. */
 export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting] }> {
   readonly read: Reader;
@@ -42,18 +51,17 @@ export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting
   readonly evidence: EvidenceLog;
   /** For work that is likely to wait for a lock, and so must not have more than one connection. */
   readonly oneAtATime = pLimit(1);
+  readonly database: Database;
+  readonly #migrates: boolean;
+  #facts?: Facts;
+  #opening?: Promise<void>;
   #closed?: Promise<void>;
 
-  private constructor(
-    readonly database: Database,
-    readonly id: string,
-    readonly identity: Identity,
-    readonly clock: ClockEstimate,
-    /** The task queue of those who name none. */
-    readonly defaultQueue: string,
-    logger: Logger,
-  ) {
+  /** It is of no use until it is `opened`. Only a client that observes goes on without that. */
+  constructor({ databaseUrl, poolSize, migrate, logger }: LedgerSettings) {
     super();
+    const database = (this.database = new Database(databaseUrl, poolSize));
+    this.#migrates = migrate;
     this.read = createReader(database);
     this.waiters = new Waiters(database);
     this.evidence = new EvidenceLog(database, logger);
@@ -62,19 +70,58 @@ export class Ledger extends EventEmitter<{ change: [Change]; sighting: [Sighting
   }
 
   static async open(settings: LedgerSettings): Promise<Ledger> {
-    const database = new Database(settings.databaseUrl, settings.poolSize);
+    const ledger = new Ledger(settings);
     try {
-      await (settings.migrate ? migrate(database) : requireCurrentSchema(database));
-      await database.prepareIfDirect();
-      const rows = await database.query(
-        'select id, secret, default_queue as queue, onceward.ms(onceward.now()) as now from onceward.ledger',
-      );
-      const { id, secret, queue, now } = rows[0] as { id: string; secret: string; queue: string; now: number };
-      return new Ledger(database, id, new Identity(secret), new ClockEstimate(now), queue, settings.logger);
+      await ledger.opened();
+      return ledger;
     } catch (error) {
-      await database.close();
+      await ledger.database.close();
       throw error;
     }
+  }
+
+  get isOpen(): boolean {
+    return this.#facts !== undefined;
+  }
+
+  /** Brings the schema up to date and reads the ledger's facts, once. If that failed before, it is tried again. */
+  opened(): Promise<void> {
+    return (this.#opening ??= openSchema(this.database, this.#migrates).then(
+      ({ id, secret, queue, now }) => {
+        this.#facts = { id, queue, identity: new Identity(secret), clock: new ClockEstimate(now) };
+      },
+      (error: unknown) => {
+        this.#opening = undefined;
+        throw error;
+      },
+    ));
+  }
+
+  whenOpen<T>(work: () => Promise<T>): Promise<T> {
+    return this.isOpen ? work() : this.opened().then(work);
+  }
+
+  get id(): string {
+    return this.#known.id;
+  }
+
+  get identity(): Identity {
+    return this.#known.identity;
+  }
+
+  get clock(): ClockEstimate {
+    return this.#known.clock;
+  }
+
+  /** The task queue of those who name none. */
+  get defaultQueue(): string {
+    return this.#known.queue;
+  }
+
+  get #known(): Facts {
+    if (this.#facts) return this.#facts;
+    this.opened().catch(() => {});
+    throw new OncewardError('unavailable', 'The ledger has not been reached yet. Try again.');
   }
 
   close(): Promise<void> {

@@ -9,6 +9,12 @@ export const isRoot = process.getuid?.() === 0;
 // PostgreSQL drops root, and its account could not reach a program under root's home.
 const CACHE = join(isRoot ? '/var/cache' : process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'onceward');
 
+/** A desktop MCP host starts a command with a `PATH` that lacks most of these. */
+const USUAL_PLACES = [
+  join(homedir(), '.local', 'bin'),
+  ...['/opt/homebrew', '/home/linuxbrew/.linuxbrew', '/usr/local', '/usr'].map((prefix) => join(prefix, 'bin')),
+];
+
 export interface Installer {
   /** Where the program comes from, for the progress line. */
   source: string;
@@ -41,11 +47,14 @@ export async function provide(program: Program): Promise<string> {
   throw new Error(`${program.name} is missing and could not be installed. Run: ${program.command}`);
 }
 
-/** Looks on `PATH`, then in `folders`. */
-export function which(file: string, folders: string[] = []): string | undefined {
+/** Every copy of a program: on `PATH`, then in `folders`, then in the usual places. */
+export function whichAll(file: string, folders: string[] = []): string[] {
   const path = (process.env.PATH ?? '').split(delimiter).filter(Boolean);
-  return [...path, ...folders].map((folder) => join(folder, file)).find((candidate) => existsSync(candidate));
+  const candidates = [...path, ...folders, ...USUAL_PLACES].map((folder) => join(folder, file));
+  return candidates.filter((candidate) => existsSync(candidate));
 }
+
+export const which = (file: string, folders?: string[]): string | undefined => whichAll(file, folders)[0];
 
 /** The `bin` folders of the versions installed side by side under `parent`, newest first. */
 export function versionsIn(parent: string, prefix = ''): string[] {
@@ -76,7 +85,10 @@ export async function intoCache(name: string, fill: (prefix: string) => Promise<
 /** Runs an installer's command quietly. A failure's message is the last line that it printed. */
 export function runQuietly(command: string, args: string[], env: NodeJS.ProcessEnv = {}): Promise<void> {
   return new Promise((resolve, reject) => {
-    const child = spawn(command, args, { env: { ...process.env, ...env }, stdio: ['ignore', 'ignore', 'pipe'] });
+    const child = spawn(which(command) ?? command, args, {
+      env: { ...process.env, ...env },
+      stdio: ['ignore', 'ignore', 'pipe'],
+    });
     let errors = '';
     child.stderr.setEncoding('utf8').on('data', (text: string) => (errors += text));
     child.on('error', reject).on('close', (code) => {
@@ -113,6 +125,8 @@ export function apt(...packages: string[]): Installer {
       await aptUpdate();
       await runQuietly('apt-get', [...wait, 'install', '--yes', '--no-install-recommends', ...packages], {
         DEBIAN_FRONTEND: 'noninteractive',
+        // dpkg refuses to run without these.
+        PATH: '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin',
       });
     },
   };

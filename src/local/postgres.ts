@@ -1,78 +1,33 @@
-import { execFileSync, spawn, type SpawnOptions } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { chown, open, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { chown, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isRoot } from './install';
+import { hasData, initialize, programsFor, serverCommand, SUPERUSER, withCluster, type Cluster } from './cluster';
 import { freePort, isFree, LOOPBACK } from './ports';
-import { inFolder, launch, type Server, type ServerOptions } from './process';
-import { postgresBin } from './programs';
+import { inFolder, isAlive, launch, type Server, type ServerOptions } from './process';
 
 export interface PostgresServer extends Server {
   /** A superuser's URL, with a random password that is kept beside the data. */
   url: string;
 }
 
-interface Cluster {
-  bin: string;
-  folder: string;
-  /** The same folder, open, and the path by which PostgreSQL reaches it. */
-  descriptor: number;
-  reachedAs: string;
-  identity: Pick<SpawnOptions, 'uid' | 'gid' | 'env'>;
-}
-
 /** Starts a real PostgreSQL on loopback, installing it first if need be. It ends with this process at the latest. */
-export async function startPostgres({ dir, port }: ServerOptions = {}): Promise<PostgresServer> {
-  const bin = await postgresBin();
-  return inFolder(dir, 'postgres', async (folder) => {
-    const account = isRoot ? unprivilegedAccount() : undefined;
-    if (account) await chown(folder, account.uid, account.gid);
-    const handle = await open(folder);
-    const cluster: Cluster = {
-      bin,
-      folder,
-      descriptor: handle.fd,
-      // The account may not be allowed through the folders above (root's home), but it can use one opened for it.
-      reachedAs: account && process.platform === 'linux' ? '/proc/self/fd/3' : folder,
-      identity: { ...account, env: { PATH: process.env.PATH, LC_ALL: 'C' } },
-    };
-    try {
-      if (!existsSync(join(folder, 'data'))) await initialize(cluster);
+export function startPostgres({ dir, port }: ServerOptions = {}): Promise<PostgresServer> {
+  return inFolder(dir, 'postgres', async (folder) =>
+    withCluster(folder, await programsFor(folder), async (cluster) => {
+      if (!hasData(folder)) await initializeWithPassword(cluster);
       await waitForPreviousServer(folder);
-      return await serve(cluster, await freePort(port));
-    } finally {
-      await handle.close();
-    }
-  });
+      return serve(cluster, await freePort(port));
+    }),
+  );
 }
 
-/** PostgreSQL refuses to run as root. */
-function unprivilegedAccount(): { uid: number; gid: number } {
-  const id = (flag: string): number =>
-    Number(execFileSync('/bin/sh', ['-c', 'id "$0" postgres 2>/dev/null || id "$0" nobody', flag]));
-  return { uid: id('-u'), gid: id('-g') };
-}
-
-async function initialize({ bin, folder, descriptor, reachedAs, identity }: Cluster): Promise<void> {
+async function initializeWithPassword(cluster: Cluster): Promise<void> {
+  const { folder, reachedAs, identity } = cluster;
   const password = join(folder, 'password');
   await writeFile(password, randomBytes(18).toString('hex'), { mode: 0o600 });
   if (identity.uid !== undefined) await chown(password, identity.uid, identity.gid!);
-
-  // Built under another name, so that a run which is killed leaves nothing that looks like a database.
-  const draft = `draft-${randomBytes(4).toString('hex')}`;
-  const access = ['--username=onceward', '--auth=scram-sha-256', `--pwfile=${reachedAs}/password`];
-  const initdb = spawn(join(bin, 'initdb'), [...access, '--encoding=UTF8', '--locale=C', `${reachedAs}/${draft}`], {
-    ...identity,
-    cwd: '/',
-    stdio: ['ignore', 'ignore', 'pipe', descriptor],
-  });
-  const [errors, [code]] = await Promise.all([text(initdb.stderr!), once(initdb, 'exit')]);
-  if (code !== 0) throw new Error(`PostgreSQL could not set up ${folder}: ${errors.trim().replaceAll('\n', ' ')}`);
-  await rename(join(folder, draft), join(folder, 'data'));
+  await initialize(cluster, ['--auth=scram-sha-256', `--pwfile=${reachedAs}/password`]);
 }
 
 /** After a `kill -9` the last server may still be stopping, or its lock may name a process that is now someone else's. */
@@ -90,25 +45,17 @@ async function waitForPreviousServer(folder: string): Promise<void> {
   }
 }
 
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
-
-async function serve({ bin, folder, descriptor, reachedAs, identity }: Cluster, port: number): Promise<PostgresServer> {
+async function serve(cluster: Cluster, port: number): Promise<PostgresServer> {
+  const { folder, handle, identity } = cluster;
   const password = await readFile(join(folder, 'password'), 'utf8');
-  const settings = [`listen_addresses=${LOOPBACK}`, `port=${port}`, 'unix_socket_directories=', 'max_connections=300'];
   const server = await launch({
     ...identity,
     name: 'PostgreSQL',
-    command: [join(bin, 'postgres'), '-D', `${reachedAs}/data`, ...settings.flatMap((setting) => ['-c', setting])],
+    command: serverCommand(cluster, [`listen_addresses=${LOOPBACK}`, `port=${port}`, 'unix_socket_directories=']),
     log: join(folder, 'postgres.log'),
     ready: /ready to accept connections/,
     stopSignal: 'INT',
-    descriptors: [descriptor],
+    descriptors: [handle.fd],
   });
-  return { ...server, port, url: `postgres://onceward:${password}@${LOOPBACK}:${port}/postgres` };
+  return { ...server, port, url: `postgres://${SUPERUSER}:${password}@${LOOPBACK}:${port}/postgres` };
 }

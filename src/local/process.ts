@@ -97,3 +97,11 @@ export async function inFolder<Started extends Server>(
     throw error;
   }
 }
+
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}

@@ -1,6 +1,8 @@
+import { execFile } from 'node:child_process';
 import { existsSync, realpathSync } from 'node:fs';
 import { mkdir, readdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
 import {
   apt,
   cachedBin,
@@ -13,30 +15,46 @@ import {
   runQuietly,
   versionsIn,
   which,
+  whichAll,
   type Installer,
 } from './install';
 
 const TEMPORAL_PACKAGE = 'temporalio-cli';
 const X86_LIBRARIES = '/usr/x86_64-linux-gnu';
 
+/** Where packages put PostgreSQL's programs, which is seldom on `PATH`. */
+const postgresFolders = (): string[] => [
+  cachedBin('postgresql'),
+  ...versionsIn('/usr/lib/postgresql'),
+  ...versionsIn('/usr', 'pgsql-'),
+  ...['/opt/homebrew/opt', '/usr/local/opt', '/home/linuxbrew/.linuxbrew/opt'].flatMap((parent) =>
+    versionsIn(parent, 'postgresql'),
+  ),
+  ...versionsIn('/Applications/Postgres.app/Contents/Versions'),
+];
+
 /** The folder that holds `postgres`, `initdb` and `pg_dump`. PostgreSQL is installed if it is missing. */
-export async function postgresBin(): Promise<string> {
+export async function postgresBin(mayInstall = true): Promise<string> {
   const postgres = await provide({
     name: 'PostgreSQL',
-    find: () =>
-      which('postgres', [
-        cachedBin('postgresql'),
-        ...versionsIn('/usr/lib/postgresql'),
-        ...versionsIn('/usr', 'pgsql-'),
-        ...['/opt/homebrew/opt', '/usr/local/opt', '/home/linuxbrew/.linuxbrew/opt'].flatMap((parent) =>
-          versionsIn(parent, 'postgresql'),
-        ),
-        ...versionsIn('/Applications/Postgres.app/Contents/Versions'),
-      ]),
-    installers: () => [condaForge('postgresql'), homebrew('postgresql@17'), apt('postgresql')],
+    find: () => which('postgres', postgresFolders()),
+    installers: () => (mayInstall ? [condaForge('postgresql'), homebrew('postgresql@17'), apt('postgresql')] : []),
     command: installCommand({ brew: 'postgresql@17', apt: 'postgresql', dnf: 'postgresql-server' }),
   });
   return dirname(realpathSync(postgres));
+}
+
+/** The same for the major version that made the data in `folder`. `lastBin` is where it was then, if that is known. */
+export async function postgresBinOf(version: string, folder: string, lastBin: string): Promise<string> {
+  for (const postgres of whichAll('postgres', [lastBin, ...postgresFolders()].filter(Boolean))) {
+    const { stdout } = await promisify(execFile)(postgres, ['--version']).catch(() => ({ stdout: '' }));
+    // Before version 10, a major version had two numbers.
+    if (/\) (\d\.\d|\d+)/.exec(stdout)?.[1] === version) return dirname(realpathSync(postgres));
+  }
+  const names = { brew: `postgresql@${version}`, apt: `postgresql-${version}`, dnf: `postgresql${version}-server` };
+  throw new Error(
+    `The data in ${folder} is from PostgreSQL ${version}, which is not installed. Nothing was changed. Run: ${installCommand(names)}`,
+  );
 }
 
 /** The path of the `temporal` command, which is installed if it is missing. */

@@ -1,3 +1,5 @@
+// Source: https://developer.zendesk.com/api-reference/ticketing/introduction/. What is assumed of idempotency keys and
+// of `error.title` comes from second-hand accounts.
 import { z } from 'zod';
 import { mailbox, recipientsTarget, subjectsOf } from './email/mailbox';
 import { line, optional } from './fields';

@@ -66,7 +66,7 @@ export const limitField = z.int().min(1).max(1000).default(50).describe('At most
 export const cursorField = (form: RegExp): z.ZodOptional<z.ZodString> =>
   z.string().regex(form, 'is not a cursor from an earlier page').optional().describe('Go on from an earlier page');
 
-const momentField = z.preprocess(
+export const momentField = z.preprocess(
   (value) => (value instanceof Date ? value.getTime() : value),
   z.union([z.string().trim().max(100), z.number()], 'must be a date or a time'),
 );
@@ -126,7 +126,7 @@ export function describeNoSuch(noSuch: Page['noSuch'], filter: Partial<Scope>): 
 
 type Typed = z.output<typeof momentField> | undefined;
 
-async function readPeriod(
+export async function readPeriod(
   context: Context,
   since: Typed = '',
   until: Typed = '',

@@ -17,10 +17,21 @@ export function logActivity(ledger: Ledger, logger: Logger): void {
   };
 
   ledger.on('change', ({ tenant, action, events, state: { operationId }, summary: { status } }) => {
-    const operation = { operationId, tenant, action, status };
     for (const event of events) {
       const { toolCallId, attempt, requestId, objectId, why, decision, by } = event as Parameters<typeof record>[1];
-      record(event.type, { ...operation, toolCallId, attempt, requestId, objectId, why, decision, by });
+      record(event.type, {
+        operationId,
+        tenant,
+        action,
+        status,
+        toolCallId,
+        attempt,
+        requestId,
+        objectId,
+        why,
+        decision,
+        by,
+      });
     }
   });
   ledger.on('sighting', ({ operationId, action, kind, ref }) => {

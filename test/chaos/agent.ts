@@ -1,46 +1,18 @@
-// What a process does as an agent: one run of a scripted model, for one message of the user's.
-import { currentAttempt, isOncewardAnswer, type Turn, type TurnResult } from 'onceward';
+// What a process does as an agent: it gives the scripted model a turn, with an action or a wrapped tool.
+import { currentAttempt, isOncewardAnswer, type Turn } from 'onceward';
 import { protect } from 'onceward/openai';
 import type { Arguments } from './actions';
 import type { App } from './child';
 import type { Intent } from './intents';
-import { saidOf } from './journal';
-import type { Answer, Said } from './records';
+import { hear, ownError, ownResult, runModel, type Asking, type Heard, type Reply, type Run } from './model';
+import { refund, type Refund } from './shop';
 
-export interface Run {
-  kind: 'run';
-  intent: Intent;
-  conversationId: string;
-  requestId: string;
-  /** The words of the model's call. */
-  note: string;
-  /** The words in which it asks again at once, if the call leaves it in doubt. */
-  rewording?: string;
-  /** Its reply never reaches the user, so the turn is not finished. */
-  isLost?: boolean;
-}
+/** With the tenants, each user has many chats open at once. */
+const USERS = 20;
 
-/** What the model was shown, which its reply passes on. */
-export interface Reply {
-  shown: Said[];
-  /** The operation whose wrapped tool returned its own result. */
-  returned?: string;
-  /** The ledger did not answer. */
-  unheard?: boolean;
-}
+const argumentsOf = ({ target, dollars, note }: Asking): Arguments => ({ target, amount: dollars, note });
 
-type Heard = Pick<Answer, 'outcome' | 'refused' | 'thrown'> & { others?: Said[]; returned?: string };
-
-function hear(result: TurnResult): Heard {
-  if (result.status !== 'refused') return result.operationId ? { outcome: saidOf(result) } : { thrown: 'unavailable' };
-  const { reason, earlier, alsoEarlier } = result;
-  const isBlocked = earlier && (reason === 'conflict' || reason === 'held');
-  return isBlocked
-    ? { refused: reason, outcome: saidOf(earlier), others: alsoEarlier?.map(saidOf) }
-    : { thrown: reason };
-}
-
-async function callTool(app: App, turn: Turn, { contract }: Intent, input: Arguments): Promise<Heard> {
+async function callTool(app: App, turn: Turn, { contract }: Intent, asking: Asking): Promise<Heard> {
   const { send, rule } = app.ways[contract];
   const name = `${contract}_tool`;
   let operationId: string | undefined;
@@ -50,47 +22,44 @@ async function callTool(app: App, turn: Turn, { contract }: Intent, input: Argum
     return send(given, attempt);
   };
   try {
-    const output = await protect(turn, { [name]: own }, { [name]: rule })[name]!(input);
-    if (isOncewardAnswer(output)) return hear(output);
-    const { objectId } = output;
-    return {
-      outcome: { operationId: operationId!, status: 'succeeded', effect: 'happened', objectId },
-      returned: operationId,
-    };
+    const output = await protect(turn, { [name]: own }, { [name]: rule })[name]!(argumentsOf(asking));
+    return isOncewardAnswer(output) ? hear(output) : ownResult(operationId!, output.objectId);
   } catch (error) {
-    // A wrapped tool rejects only with an error that had no effect.
-    return operationId ? { outcome: { operationId, status: 'failed', effect: 'none' } } : { thrown: String(error) };
+    return operationId ? ownError(operationId) : { thrown: String(error) };
   }
 }
 
-export async function runModel(app: App, run: Run, deliver: (reply: Reply) => Promise<void>) {
-  const { intent, conversationId, requestId, rewording } = run;
-  const { tenant, target, dollars, contract, way } = intent;
-  const turn = app.client.turn({ tenant, conversationId, requestId });
-  const reply: Reply = { shown: [] };
+async function callBareTool({ settings }: App, turn: Turn, { target, dollars, note }: Asking): Promise<Heard> {
+  const { urls, toolTimeout: timeout } = settings;
+  let operationId: string | undefined;
+  const own = (given: Refund) => {
+    operationId = currentAttempt()!.operationId;
+    const made = refund(given, { url: urls.nothing, operationId, resends: 2 });
+    // Some tools throw, and some return their errors.
+    return dollars % 2 === 0 ? made : made.catch((error: Error) => ({ error: error.message }));
+  };
+  try {
+    const tools = protect(turn, { refund: own }, timeout ? { refund: { timeout } } : undefined);
+    const output = await tools.refund({ orderId: target, amount: dollars, note });
+    if (isOncewardAnswer(output)) return hear(output);
+    return 'id' in output ? ownResult(operationId!, output.id) : ownError(operationId!);
+  } catch (error) {
+    return operationId ? ownError(operationId) : { thrown: String(error) };
+  }
+}
 
-  async function call(note: string) {
-    const input = { target, amount: dollars, note };
-    const askedAt = Date.now();
-    const {
-      outcome,
-      refused,
-      thrown,
-      others = [],
-      returned,
-    } = way === 'tool'
-      ? await callTool(app, turn, intent, input)
-      : hear(await turn.call(app.ways[contract].action, input, { wait: '2s' }));
-    const asked = { target, note, refused, askedAt, answeredAt: Date.now() };
-    app.note({ ...asked, outcome, thrown });
-    for (const other of others) app.note({ ...asked, outcome: other });
-    if (outcome) reply.shown.push(outcome, ...others);
-    reply.returned ??= returned;
-    return outcome?.effect ?? 'possible';
+export async function runAgent(app: App, run: Run, deliver: (reply: Reply) => Promise<void>) {
+  const { intent, conversationId, requestId } = run;
+  const { tenant, batch, contract, way } = intent;
+  const turn = app.client.turn({ tenant, actor: `user-${batch % USERS}`, conversationId, requestId });
+
+  async function send(asking: Asking) {
+    if (way === 'bare') return callBareTool(app, turn, asking);
+    if (way === 'tool') return callTool(app, turn, intent, asking);
+    return hear(await turn.call(app.ways[contract].action, argumentsOf(asking), { wait: '2s' }));
   }
 
-  if ((await call(run.note)) === 'possible' && rewording) await call(rewording);
   // The reply goes first: a turn that is finished says that the user has it.
-  await deliver({ ...reply, unheard: reply.shown.length === 0 });
+  await deliver(await runModel(run, send, app.note));
   if (!run.isLost) await turn.finish();
 }

@@ -4,7 +4,7 @@ import { OncewardError, type Outcome } from 'onceward';
 import { isAtRest, isClosed } from '../../src/domain/operation/outcome';
 import type { App } from './child';
 import { NEEDS_APPROVAL } from './contracts';
-import type { Intent } from './intents';
+import { needsApproval, type Intent } from './intents';
 import { saidOf } from './journal';
 
 export interface Call {
@@ -59,8 +59,9 @@ async function inTransaction(work: (tx: PgClient) => Promise<Outcome>) {
   }
 }
 
-function requestOf({ tenant, target, dollars, habit }: Intent) {
-  const input = { target, amount: dollars, note: habit === 'approve' ? NEEDS_APPROVAL : undefined };
+function requestOf(intent: Intent) {
+  const { tenant, target, dollars } = intent;
+  const input = { target, amount: dollars, note: needsApproval(intent) ? NEEDS_APPROVAL : undefined };
   return { tenant, key: target, input };
 }
 
@@ -69,16 +70,16 @@ const run = (app: App, intent: Intent) =>
 
 /** Returns nothing if the ledger did not answer. */
 async function begin(app: App, intent: Intent) {
-  const { client, role } = app;
+  const { client, settings } = app;
   const { tenant, habit } = intent;
   const { action } = app.ways[intent.contract];
   const request = requestOf(intent);
 
   const outcome = await ask(app, intent, () => {
     if (habit === 'in_transaction') return inTransaction((tx) => client.submit(action, { ...request, tx }));
-    // Only a caller that waits takes steps.
-    const waits = role !== 'caller' && role !== 'worker' && habit !== 'cancel' && habit !== 'queued';
-    return waits ? run(app, intent) : client.submit(action, request);
+    // Only an inline caller that waits takes steps.
+    const takesSteps = settings.role.startsWith('inline') && habit !== 'cancel' && habit !== 'queued';
+    return takesSteps || habit === 'for_workers' ? run(app, intent) : client.submit(action, request);
   });
   if (!outcome) return undefined;
   const ref = { tenant, operationId: outcome.operationId };
@@ -100,7 +101,7 @@ export async function makeCall(app: App, { intent, begun }: Call): Promise<Progr
     return { begun: true };
   }
   // Where workers serve they must carry on by themselves. Elsewhere only the next call can.
-  const leavesToWorkers = lane === 'served' && habit !== 'retry';
+  const leavesToWorkers = lane !== 'inline' && habit !== 'retry';
   return { begun: true, done: leavesToWorkers ? isAtRest(outcome) : isClosed(outcome) };
 }
 

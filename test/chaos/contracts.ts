@@ -3,6 +3,8 @@ import type { FakeProviderOptions } from '../../src/testing/fake-store';
 export const TIMEOUT = 3000;
 export const RETRY = { initialDelay: 500, maxDelay: 2000 };
 export const LATE_COMMIT = 1500;
+/** After how long an MCP host gives up on a call whose reply is to be lost. */
+export const HOST_PATIENCE = 200;
 export const NEEDS_APPROVAL = 'needs approval';
 
 /** Of the action `limited`, for all tenants together. */

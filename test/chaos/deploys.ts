@@ -11,30 +11,26 @@ export class Deploys {
 
   constructor(private readonly stage: Stage) {}
 
-  /** Resolves once the first process runs the other version. */
-  async begin() {
-    await this.rolling;
+  /** It begins once the one before has ended. */
+  begin() {
     this.version = this.version === 1 ? 2 : 1;
-    const [first, ...others] = this.stage.replaceable;
-    await this.replace(first!);
-    this.rolling = this.rollOut(others);
+    const { version } = this;
+    this.rolling = this.rolling.then(async () => {
+      for (const place of this.stage.replaceable) await this.replace(place, version);
+      this.finished++;
+    });
     // It rejects only when the run is over.
     this.rolling.catch(() => {});
   }
 
   /** What one version has frozen may wait for that version. The steady processes have the first, so this ends on the second. */
   async end() {
-    if (this.version === 1) await this.begin();
+    if (this.version === 1) this.begin();
     await this.rolling;
   }
 
-  private async rollOut(places: ChildSettings[]) {
-    for (const place of places) await this.replace(place);
-    this.finished++;
-  }
-
-  private async replace(place: ChildSettings) {
-    const { stage, version } = this;
+  private async replace(place: ChildSettings, version: Version) {
+    const { stage } = this;
     place.version = version;
     await stage.until(() => {
       const child = stage.fleet.awake(place.role).find(({ settings }) => settings === place);

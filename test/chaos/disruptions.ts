@@ -7,6 +7,8 @@ import { SERVED_TENANT } from './intents';
 import type { Stage } from './stage';
 
 const OUTAGE = 1000;
+/** A proxy takes a moment to notice that its server has gone. */
+const AFTERMATH = 1000;
 
 const INLINE_ROLES: Role[] = ['inline', 'inline-no-temporal', 'inline-alone'];
 const CALLER_ROLES: Role[] = ['caller', ...INLINE_ROLES];
@@ -74,21 +76,29 @@ const restartTemporal =
     return 1;
   };
 
-/** Tries the workflows of the requests in flight, of some operations in doubt and of some that are over. */
+/**
+ * Tries the workflows of the requests in flight, of some operations in doubt and of some that are over. After a wipe there
+ * may be none, and an inline caller's has no task to reset, so it goes on to older ones, and gives up in the end.
+ */
 const toWorkflows =
   (harm: (temporal: TemporalClient, workflowId: string) => Promise<unknown>): Disruption =>
-  (stage, { caught }) =>
-    stage.until(async () => {
+  (stage, { caught, release }) => {
+    let limit = 1;
+    const tryAll = async () => {
+      limit = Math.min(2 * limit, 16);
       const some = (['pending', 'unknown', 'succeeded'] as const).map((status) =>
-        stage.clients.served.list({ tenant: SERVED_TENANT, status, limit: 2 }).then(
+        stage.clients.served.list({ tenant: SERVED_TENANT, status, limit }).then(
           ({ operations }) => operations.map(({ operationId }) => operationId),
           () => [],
         ),
       );
       const ids = [...new Set([...caught.slice(0, 3), ...(await Promise.all(some)).flat()])];
       const results = await stage.withTemporal((temporal) => Promise.allSettled(ids.map((id) => harm(temporal, id))));
+      release();
       return results.filter(({ status }) => status === 'fulfilled').length;
-    });
+    };
+    return stage.until(tryAll, { timeout: 30_000, every: 500 });
+  };
 
 /** Back to before the first attempt, so that it runs again. */
 async function reset(temporal: TemporalClient, workflowId: string) {
@@ -109,7 +119,16 @@ export const DISRUPTIONS = {
     stage.freezes.push(stage.fleet.freeze(worker!, stage.plan.freeze));
     return 1;
   },
-  'callers killed': (stage) => oneOfEach(stage, CALLER_ROLES, (caller) => caller.kill()),
+  'workers with no Temporal killed': (stage) => oneOfEach(stage, ['worker-no-temporal'], (worker) => worker.kill()),
+  'callers killed': (stage) => {
+    const roles = CALLER_ROLES.filter((role) => role !== 'inline-alone' || !stage.sparesTools);
+    return oneOfEach(stage, roles, (caller) => caller.kill());
+  },
+  'proxies or their servers killed': async ({ hosts, sparesTools }) => {
+    const [one, other] = hosts.values();
+    const kills = [one!.kill('server'), ...(sparesTools ? [] : [other!.kill('proxy')])];
+    return (await Promise.all(kills)).length;
+  },
   'inline callers frozen': (stage) =>
     oneOfEach(stage, INLINE_ROLES, (caller) => stage.freezes.push(stage.fleet.freeze(caller, stage.plan.freeze))),
   'PostgreSQL restarts': restartPostgres(false),
@@ -124,14 +143,19 @@ export type DisruptionName = keyof typeof DISRUPTIONS;
 export const DISRUPTION_NAMES = Object.keys(DISRUPTIONS) as DisruptionName[];
 
 /** Waits for a request to be in flight, and strikes while it is. */
-export async function strike(stage: Stage, disruption: Disruption, aim: { resendsOnly: boolean }) {
-  const inFlight = stage.providers.hold(aim);
+export async function strike(stage: Stage, disruption: Disruption, name: string) {
+  const inFlight = stage.providers.hold();
   try {
     await stage.until(() => inFlight.caught.length > 0, { timeout: stage.plan.gap + 3000 });
+    inFlight.widen();
     // Long enough for others to join it, and well inside the action's timeout.
     await stage.pause(400);
     const aimed = inFlight.caught.length > 0;
-    return { done: await disruption(stage, inFlight), aimed };
+    const from = Date.now();
+    const done = await disruption(stage, inFlight);
+    const lasts = name.endsWith('frozen') ? stage.plan.freeze : 0;
+    stage.outages.push({ name, from, until: Date.now() + lasts + AFTERMATH });
+    return { done, aimed };
   } finally {
     inFlight.release();
   }

@@ -2,13 +2,13 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { launch } from '../../src/local/process';
-import { ROOT } from '../support/command';
 import type { ChildSettings, Role } from './child';
 
 export interface Child {
   /** What its successor is started with. */
   settings: ChildSettings;
   role: Role;
+  source: string;
   version: ChildSettings['version'];
   /** It is never killed or replaced, so that a leak would show. */
   steady: boolean;
@@ -21,7 +21,8 @@ export interface Child {
 }
 
 const READY = /Ready on port (\d+)\./;
-const COMMAND = [process.execPath, '--expose-gc', '--import', require.resolve('tsx'), join(__dirname, 'child.ts')];
+export const NODE = [process.execPath, '--import', require.resolve('tsx')];
+const COMMAND = [...NODE, '--expose-gc', join(__dirname, 'child.ts')];
 
 /** How long a process has between SIGTERM and SIGKILL. */
 const GRACE = 20_000;
@@ -73,18 +74,20 @@ export class Fleet {
     return Date.now() - began;
   }
 
+  /** Kills them all. Others may be started afterwards. */
   async stop() {
     this.stopping = true;
     await Promise.all([...[...this.known.values()].map((child) => child.kill()), ...this.supervisors]);
+    this.stopping = false;
   }
 
   private async live(settings: ChildSettings, env: Record<string, string>) {
-    const { role, version, samples } = settings;
+    const { role, source, version, samples } = settings;
     const log = join(this.folder, `${role}-${++this.started}.log`);
     const { pid, exited, stop } = await launch({
       name: role,
       command: [...COMMAND, JSON.stringify(settings)],
-      env: { ...env, PATH: process.env.PATH, TSX_TSCONFIG_PATH: join(ROOT, 'tsconfig.json') },
+      env: { ...env, PATH: process.env.PATH, TSX_TSCONFIG_PATH: join(source, 'tsconfig.json') },
       log,
       ready: READY,
       stopSignal: 'KILL',
@@ -93,7 +96,7 @@ export class Fleet {
     if (this.stopping) return stop();
 
     const child: Child = {
-      ...{ settings, role, version, steady: samples !== undefined, pid, port: Number(port), frozen: false },
+      ...{ settings, role, source, version, steady: samples !== undefined, pid, port: Number(port), frozen: false },
       kill: () => (this.ready.delete(child), stop()),
       retire: () => {
         this.ready.delete(child);

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { faults, startFakeProvider, type FakeProvider } from 'onceward/testing';
 import type { Fault } from '../../src/testing/faults';
 import type { ProviderRequest } from '../../src/testing/fake-store';
-import { CONTRACTS, LATE_COMMIT, providerOptions, TIMEOUT, type ContractName } from './contracts';
-import type { Intent } from './intents';
+import { CONTRACTS, HOST_PATIENCE, LATE_COMMIT, providerOptions, TIMEOUT, type ContractName } from './contracts';
+import { losesReply, withoutSlip, type Intent } from './intents';
 import { dice, type Plan } from './plan';
 import type { Made, Truth, Write } from './records';
 
@@ -29,15 +29,33 @@ const writeFaults = (): Fault[] => [
 ];
 
 /** The first write's fault, where a habit needs one to show itself. */
-function faultFor({ habit, contract }: Intent) {
+function faultFor({ habit, contract, dollars }: Intent) {
+  if (habit === 'throttled') return faults.status(429);
+  if (habit === 'resent') return dollars % 3 === 0 ? faults.status(500, { commit: true }) : faults.dropReply();
   if (habit === 'reworded') return faults.neverAnswer();
   return habit === 'retry' && contract !== 'later' ? faults.status(400) : undefined;
 }
 
+/** What the provider says to a model's slip. */
+function refusalOf({ target, amount }: { target: string; amount: number }) {
+  if (target !== withoutSlip(target)) return faults.status(404);
+  return amount < 0 ? faults.status(422) : undefined;
+}
+
+const isRefusal = ({ reply }: Fault) => typeof reply === 'number' && reply < 500;
+
+const nameOf = ({ reply, commit = true, hangUp }: Fault) =>
+  `${reply ?? (hangUp ? 'hung up' : 'slow')}, ${commit ? 'carried out' : 'not carried out'}`;
+
 /** One provider for each contract. They live in this process, which nothing disrupts, and their records are the truth. */
 export class Providers {
   readonly all = {} as Record<ContractName, FakeProvider>;
-  readonly truth: Truth = { deadKeys: new Set(), refusals: new Set(), returned: new Set() };
+  readonly truth: Truth = {
+    ...{ deadKeys: new Set(), refusals: new Set(), returned: new Set() },
+    ...{ troubled: new Set(), secondWishes: new Set() },
+  };
+  /** The targets whose user has been told of the first object, and now wants a second. */
+  readonly wantedAgain = new Set<string>();
   readonly writes: Write[] = [];
   faultsInjected = 0;
   healthy = false;
@@ -47,7 +65,7 @@ export class Providers {
   private readonly arrivals = new Map<string, number>();
   private readonly objectsOfTarget = new Map<string, Made[]>();
   private readonly indexed = new Map<ContractName, number>();
-  private trap?: (intent: Intent, operationId: string, resend: boolean) => Fault | undefined;
+  private trap?: (intent: Intent, operationId: string) => Fault | undefined;
 
   constructor(
     private readonly plan: Plan,
@@ -79,20 +97,24 @@ export class Providers {
     return (this.objectsOfTarget.get(target) ?? []).filter((object) => object.operationId === operationId);
   }
 
-  /** Keeps coming writes unanswered, their objects made, until `release`. `caught` names those that workers serve. */
-  hold({ resendsOnly }: { resendsOnly: boolean }) {
+  /**
+   * Keeps coming writes unanswered, their objects made, until `release`. `caught` names those that Temporal
+   * serves. The other lanes' writes are held only for a moment after `widen`.
+   */
+  hold() {
     const caught: string[] = [];
-    const holds = { served: faults.holdAfterCommit(), inline: faults.holdAfterCommit(BRIEF_HOLD) };
-    this.trap = ({ lane }, operationId, resend) => {
-      if (resendsOnly && !resend) return undefined;
-      if (lane === 'served') caught.push(operationId);
-      return holds[lane];
+    const holds = { served: faults.holdAfterCommit(), others: faults.holdAfterCommit(BRIEF_HOLD) };
+    let widenedAt = 0;
+    this.trap = ({ lane }, operationId) => {
+      if (lane !== 'served') return Date.now() < widenedAt + BRIEF_HOLD ? holds.others : undefined;
+      caught.push(operationId);
+      return holds.served;
     };
     const release = () => {
       this.trap = undefined;
       for (const held of Object.values(holds)) held.release();
     };
-    return { caught, release };
+    return { caught, release, widen: () => void (widenedAt = Date.now()) };
   }
 
   stop() {
@@ -103,29 +125,42 @@ export class Providers {
     const { kind, body, operationId = '' } = request;
     const write: Write | undefined = kind === 'write' ? { ...request, contract } : undefined;
     if (write) this.writes.push(write);
-    const intent = write ? this.intents.get(JSON.parse(body).target) : this.intentOfOperation.get(operationId);
+    const sent = write && (JSON.parse(body) as { target: string; amount: number });
+    const intent = sent ? this.intents.get(withoutSlip(sent.target)) : this.intentOfOperation.get(operationId);
     // A lookup of what never arrived, or a write that the judge will find wrong.
     if (!intent) return undefined;
+    const isNew = !this.intentOfOperation.has(operationId);
+    if (isNew && this.wantedAgain.has(intent.target)) this.truth.secondWishes.add(operationId);
     this.intentOfOperation.set(operationId, intent);
+    const refusal = sent && refusalOf(sent);
+    if (refusal) return refusal;
 
     const series = `${kind}/${intent.target}`;
     const earlier = this.arrivals.get(series) ?? 0;
     this.arrivals.set(series, earlier + 1);
     const fault = this.choose(intent, request, earlier);
     if (fault) this.faultsInjected++;
+    if (fault && !isRefusal(fault)) this.truth.troubled.add(operationId);
+    if (fault && write) write.fault = nameOf(fault);
     if (fault || !write) return fault;
+    // Slow enough for the host to give up.
+    if (intent.way === 'proxy' && losesReply(intent) && earlier === 0) return faults.holdAfterCommit(2 * HOST_PATIENCE);
 
-    const held = this.trap?.(intent, operationId, earlier > 0);
+    const held = this.trap?.(intent, operationId);
     if (contract !== 'limited') return held;
     return { ...held, beforeCommit: () => sleep(this.plan.work).then(() => void (write.busyUntil = Date.now())) };
   }
 
   private choose(intent: Intent, { kind, operationId = '' }: ProviderRequest, earlier: number): Fault | undefined {
-    const { target, contract, lane } = intent;
+    const { target, contract, lane, habit } = intent;
     const { roll, pick } = dice(this.plan.seed);
     const name = `${kind}/${target}/${earlier}`;
     const isFirstWrite = kind === 'write' && earlier === 0;
-    const chance = isFirstWrite && lane === 'inline' ? this.plan.faultRate : (FAULT_CHANCES[kind][earlier] ?? 0);
+    // Workers' decks are small, so their faults come thickly. A resend that gets through must meet nothing else.
+    const isBulk = lane === 'inline' || lane === 'everyday' || habit === 'for_workers';
+    const usual = habit === 'resent' ? 0 : (FAULT_CHANCES[kind][earlier] ?? 0);
+    const isFirstTry = isFirstWrite || (lane === 'everyday' && habit !== 'resent' && earlier < 3);
+    const chance = isBulk && isFirstTry ? this.plan.faultRate : usual;
     const needed = isFirstWrite ? faultFor(intent) : undefined;
     if (this.healthy || (!needed && roll(`faulty/${name}`) >= chance)) return undefined;
     if (kind === 'lookup') return pick(`fault/${name}`, LOOKUP_FAULTS);

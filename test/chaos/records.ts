@@ -17,6 +17,9 @@ export interface Answer {
   note?: string;
   /** The call did nothing, and `outcome` is of the operation that stood in its way. */
   refused?: string;
+  /** By the script, nothing stood in this call's way. */
+  mustRun?: boolean;
+  tookOffer?: boolean;
   askedAt: number;
   answeredAt: number;
   outcome?: Said;
@@ -26,7 +29,7 @@ export interface Answer {
 /** What the ledger holds of an operation. */
 export interface Entry {
   target: string;
-  /** Which of its intent's wishes it is for, from 1. */
+  /** Which of its intent's wishes it is for, from 1, by what the user wanted when its first request arrived. */
   wish: number;
   contract: ContractName;
   outcome: Outcome;
@@ -45,6 +48,8 @@ export interface Write extends ProviderRequest {
   contract: ContractName;
   /** Until when a limited provider worked on it. */
   busyUntil?: number;
+  /** What the provider did wrong with it. */
+  fault?: string;
 }
 
 /** What the world outside the ledger knows of operations, by their IDs. */
@@ -55,6 +60,17 @@ export interface Truth {
   refusals: Set<string>;
   /** A wrapped tool's own result reached the user, so the call was never made again. */
   returned: Set<string>;
+  /** The provider staged a fault that can leave doubt. */
+  troubled: Set<string>;
+  /** Its first request arrived once the user wanted a second one. */
+  secondWishes: Set<string>;
+}
+
+/** The time that a disruption took, with a freeze to its end. */
+export interface Outage {
+  name: string;
+  from: number;
+  until: number;
 }
 
 export interface Kill {
@@ -82,7 +98,10 @@ export interface Records extends Truth {
   writes: Write[];
   answers: Answer[];
   entries: Entry[];
+  /** As they stood just before the ledger was restored. */
+  forgotten: Entry[];
   kills: Kill[];
+  outages: Outage[];
   /** The jobs that no process had seen through by the end. */
   unfinished: string[];
   /** Taken during the storm, from the processes that are never replaced. */

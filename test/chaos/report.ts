@@ -1,6 +1,9 @@
 import { lateness } from './contracts';
+import { WITH_TEMPORAL, WITHOUT_TEMPORAL } from './coverage';
+import type { Intent } from './intents';
 import type { Verdict } from './judge';
 import { RECOVERY_BOUND } from './judge/recovery';
+import { groupBy } from './records';
 import type { Result } from './run';
 import { STEADY } from './stage';
 
@@ -8,27 +11,51 @@ const MISSES: Record<keyof Verdict['misses'], string> = {
   duplicates: 'Duplicates',
   wrongRequests: 'Operations with a wrong request',
   falseAnswers: 'False answers',
-  lost: 'Operations or wishes lost or stuck',
+  lost: 'Wanted writes lost or stuck',
   unfenced: 'Operations with a request that passed no fence',
   overLimit: 'Times over a limit',
   needlessPerson: 'Left for a person, though a key or lookup could tell',
+  pagedForNothing: 'Pages when nothing had gone wrong',
 };
+
+const WAYS: Record<Intent['way'], string> = {
+  bare: 'wrapped tools with no rules',
+  proxy: 'the proxy',
+  tool: 'wrapped tools with rules',
+  turn: 'actions in turns',
+  key: 'actions with keys',
+};
+
+const total = (counts: Iterable<number>) => [...counts].reduce((sum, count) => sum + count, 0);
+
+/** The five counts that the soak is for. */
+export const headline = ({ misses, pages }: Verdict) => ({
+  duplicates: misses.duplicates.length,
+  wrongRequests: misses.wrongRequests.length,
+  falseAnswers: misses.falseAnswers.length,
+  lost: misses.lost.length,
+  needlessPages: pages.filter(({ needless }) => needless).length,
+});
 
 const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
 const megabytes = (amount: number) => `${amount.toFixed(1)} MB`;
 const row = (label: string, ...cells: unknown[]) =>
-  (cells.length > 1 ? label.padEnd(16) : label.padEnd(56)) + cells.map((cell) => String(cell).padStart(13)).join('');
+  (cells.length > 1 ? label.padEnd(16) : label.padEnd(64)) + cells.map((cell) => String(cell).padStart(13)).join('');
 
 /** Every way in which the run fell short. A run that did not do or measure something has not passed it. */
 export function shortfalls(
-  result: Pick<Result, 'plan' | 'misses' | 'recovery' | 'disruptions' | 'crashes' | 'covered' | 'memory'>,
+  result: Pick<Result, 'plan' | 'misses' | 'recovery' | 'disruptions' | 'crashes' | 'covered' | 'memory' | 'wishes'>,
 ) {
-  const { plan, misses, recovery, disruptions, crashes, covered, memory } = result;
+  const { plan, misses, recovery, disruptions, crashes, covered, memory, wishes } = result;
+  const atLeast = (name: string, least: number, done = least) => (done < least ? [`Only ${done} ${name}`] : []);
   const { operations, longest } = recovery.alone;
   return [
     ...Object.values(misses).flat(),
     ...crashes.map((log) => `A process ended by itself: see ${log}`),
     ...Object.entries({ ...disruptions, ...covered }).flatMap(([name, done]) => (done === 0 ? [`No ${name}`] : [])),
+    ...atLeast('wishes were granted', plan.least.wishes, total(wishes.values())),
+    ...atLeast(WITH_TEMPORAL, plan.least.withTemporal, covered[WITH_TEMPORAL]),
+    ...atLeast(WITHOUT_TEMPORAL, plan.least.withoutTemporal, covered[WITHOUT_TEMPORAL]),
     ...STEADY.flatMap((role) => {
       const measured = memory.find((one) => one.role === role);
       if (!measured) return [`The memory of the steady ${role} process was not measured`];
@@ -43,7 +70,9 @@ export function shortfalls(
 }
 
 export function report(result: Result) {
-  const { plan, records, misses, contracts, recovery, disruptions, strikes } = result;
+  const { plan, records, misses, contracts, recovery, disruptions, strikes, wishes, pages } = result;
+  const needless = pages.filter((page) => page.needless);
+  const faulted = new Set(records.writes.filter(({ fault }) => fault).map(({ operationId }) => operationId));
   const sum = (field: 'operations' | 'uncertain' | 'settled' | 'afterAsking') =>
     contracts.reduce((total, line) => total + line[field], 0);
   const all = {
@@ -57,8 +86,13 @@ export function report(result: Result) {
     operations ? `${operations} operations, median ${seconds(median)}, longest ${seconds(longest)}` : 'not measured';
 
   return [
-    `Seed ${plan.seed}: ${plan.operations} intents, ${all.operations} operations, ${records.answers.length} answers.`,
+    `Seed ${plan.seed}: ${records.intents.length} intents, ${all.operations} operations, ${records.answers.length} answers.`,
     `The providers saw ${records.writes.length} writes, made ${records.objects.length} objects and staged ${result.faultsInjected} faults.`,
+    '',
+    row('Wishes with an object at a provider', total(wishes.values())),
+    ...Object.entries(WAYS).map(([way, label]) => row(`  through ${label}`, wishes.get(way as Intent['way']) ?? 0)),
+    row('Operations whose writes met a staged fault', faulted.size),
+    row('Sent operations that the restore forgot', records.forgotten.length),
     '',
     ...Object.entries(disruptions).map(([name, done]) => row(name, done)),
     `${strikes.aimed} of ${strikes.all} strikes landed with a request in flight.`,
@@ -67,6 +101,11 @@ export function report(result: Result) {
     ...Object.entries(result.covered).map(([name, done]) => row(name, done)),
     '',
     ...Object.entries(MISSES).map(([name, label]) => row(label, misses[name as keyof typeof MISSES].length)),
+    row("Not covered: duplicates by an MCP server's own resend", result.uncovered.length),
+    '',
+    row('Pages', pages.length),
+    row('Needless pages', needless.length),
+    ...[...groupBy(needless, (page) => page.needless)].map(([why, { length }]) => row(`  ${why}`, length)),
     '',
     row('Contract', 'operations', 'uncertain', 'no person', 'share', 'asked first'),
     ...[...contracts, all].map(({ contract, operations, uncertain, settled, afterAsking }) => {

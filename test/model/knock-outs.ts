@@ -11,6 +11,7 @@ const NONE = 'none means none for ever';
 const LEAVE = 'nothing is sent without leave';
 const ORDER = 'the order of reports makes no difference';
 const PAGED = 'nobody is paged for nothing';
+const IN_TIME = 'doubt reaches a person in time';
 const SEEN = 'only a flag that was seen is cleared';
 const STALE = 'a stale form records nothing';
 const DROPPED = 'a success is never dropped';
@@ -116,6 +117,24 @@ export const knockOuts = [
     ['next-step', "record({ type: 'operator_needed', why: 'call_over' })", "{ kind: 'wait' }"], 'wrapped tool, keys', 'nothing is stuck'),
   knockOut('Doubt with no move left asks for a person',
     ['next-step', "record({ type: 'operator_needed', why })", "{ kind: 'wait' }"], 'no keys', 'nothing is stuck'),
+  knockOut('A lookup that lags is waited for',
+    ['next-step', 'if (next === undefined)', 'if (true)'], 'no keys, lookup', PAGED),
+  knockOut('So is the repeat of a call that could look up',
+    ['next-step', 'state.policy.hasLookup || !resendObstacle', '!resendObstacle'], 'wrapped tool, lookup', PAGED),
+  knockOut('Or resend under its key',
+    ['next-step', ' || !resendObstacle(state, now)', ''], 'wrapped tool, keys', PAGED),
+  knockOut('A worker that comes late looks before it asks',
+    ['decide', 'cannotLookUp && now', 'now'], 'no keys, lookup', PAGED),
+  knockOut('No lookup begins the wait again',
+    ['patience', 'if (state.patientSince !== undefined)', "if (event.type !== 'lookup_missed' && state.patientSince !== undefined)"], 'no keys, lookup', 'nothing is stuck'),
+  knockOut('A reader ends the wait for a lookup that nobody makes',
+    ['decide', " || command.type === 'await_caller';", ';'], 'no keys, lookup', IN_TIME),
+  knockOut('So does a worker that lacks the action',
+    ['decide', "cannotLookUp = command.type === 'stall' || ", 'cannotLookUp = '], 'no keys, lookup', IN_TIME),
+  knockOut('And it wakes in time to',
+    ['decide', ', askInsteadAt(step))', ')'], 'no keys, lookup', IN_TIME),
+  knockOut('A lookup that does not answer is not waited for',
+    ['decide', 'return stopWaiting(state, now);', 'return [];'], 'no keys, lookup', IN_TIME),
   knockOut('Lookups for proof are bounded',
     ['next-step', 'count <= Math.max(retry.maxAttempts, 3)', 'true'], 'no keys, proof of absence', 'nothing is stuck'),
   knockOut('An object that is processing is no success',
@@ -135,7 +154,7 @@ export const knockOuts = [
   knockOut('Nobody is paged before completesWithin',
     ['next-step', 'notBefore(deadline, now, askOperator)', 'askOperator'], 'answers later', PAGED),
   knockOut('The page for a doubt ends with the doubt',
-    ['evolve', 'stalled: undefined, operatorNeeded: undefined,', 'stalled: undefined,'], 'answers later, lookup', PAGED),
+    ['evolve', 'stalled: undefined, operatorNeeded: undefined,', 'stalled: undefined,'], 'answers later, lookup', PAGED, { lookups: 2 }),
   knockOut('After completesWithin somebody is',
     ['next-step', "record({ type: 'operator_needed', why: 'not_completed' })", "{ kind: 'wait' }"], 'answers later', 'nothing is stuck'),
   knockOut('A replayed refusal speaks for the attempts under its key',

@@ -3,6 +3,7 @@ import { judgeLateWord } from './late';
 import { Ledger, type Entry } from './ledger';
 import type { Model } from './model';
 import { judgeRetry } from './operators';
+import { judgePatience } from './patience';
 import type { Property, World } from './world';
 
 const MAX_STEPS = 200;
@@ -70,6 +71,7 @@ export function judge(model: Model) {
     if (effect === 'happened' && objects.length === 0) return 'happened means one';
     const late = model.scenario.answersLater && model.violated(judgeLateWord(model, world));
     if (late) return late;
-    return ends(withoutMarks(entry), now - behind) ? undefined : 'nothing is stuck';
+    if (!ends(withoutMarks(entry), now - behind)) return 'nothing is stuck';
+    return model.scenario.timesPages ? judgePatience(model, world) : undefined;
   };
 }

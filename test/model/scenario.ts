@@ -67,6 +67,8 @@ export interface Scenario {
   paced?: boolean;
   /** At any time no worker may have the action, which leaves its steps to callers. */
   noWorker?: boolean;
+  /** When a person is asked is judged too. */
+  timesPages?: boolean;
   /** Moves made before the search begins, to reach a corner that it could not afford from the start. */
   opening?: string[];
 }
@@ -98,7 +100,8 @@ export function scenario<Name extends string>(
 }
 
 export function policyOf({ hasLookup, callerOnly }: Scenario, contract: Contract, bounds: Bounds): Policy {
-  const retry = { maxAttempts: bounds.attempts, initialDelay: 1, maxDelay: 1 };
+  // Each pause is rounded up to a tick, and doubt waits one tick before it goes to a person.
+  const retry = { maxAttempts: bounds.attempts, initialDelay: 1 / 20, maxDelay: 1 };
   return {
     contract,
     hasLookup,

@@ -3,7 +3,7 @@ import { hasty, keys, later, none, proof, scenario } from './scenario';
 
 export const scenarios = [
   scenario('no keys', [3, 2, 0, 2], [5, 3, 0, 2], none),
-  scenario('no keys, lookup', [2, 2, 2, 1], [4, 2, 2, 2], none),
+  scenario('no keys, lookup', [2, 2, 2, 1], [4, 2, 2, 2], none, { timesPages: true }),
   scenario('no keys, proof of absence', [2, 2, 2, 1], [4, 2, 2, 2], { ...none, ...proof }),
   scenario('keys', [4, 2, 0, 1], [4, 3, 0, 1], keys),
   scenario('keys, lookup', [4, 2, 1, 0], [4, 2, 2, 1], keys),
@@ -18,7 +18,8 @@ export const scenarios = [
   scenario('execute overruns', [3, 2, 2, 0], [4, 2, 2, 1], { ...none, ...proof }, { overruns: true }),
   scenario('execute overruns, no lookup', [3, 2, 0, 1], [5, 2, 0, 2], none, { overruns: true }),
   scenario('wrapped tool', [2, 2, 0, 2], [4, 2, 0, 3], none, { callerOnly: true }),
-  scenario('wrapped tool, keys', [2, 2, 0, 2], [4, 2, 0, 3], keys, { callerOnly: true }),
+  scenario('wrapped tool, keys', [2, 2, 0, 2], [4, 2, 0, 3], keys, { callerOnly: true, timesPages: true }),
+  scenario('wrapped tool, lookup', [2, 1, 2, 2], [3, 2, 2, 2], none, { callerOnly: true, timesPages: true }),
   scenario('wrapped tool, proof of absence', [2, 2, 1, 2], [4, 2, 2, 2], { ...none, ...proof }, { callerOnly: true }),
   scenario('careless operator', [2, 2, 2, 1], [4, 2, 2, 2], none, { carelessOperator: true }),
   scenario('broken contract', [3, 2, 0, 1], [4, 3, 0, 2], none, { brokenContract: true }),

@@ -90,6 +90,7 @@ export type Property =
   | 'a stale form records nothing'
   | 'no retry goes unapproved while a report stands'
   | 'doubt is never forgotten'
+  | 'doubt reaches a person in time'
   | 'waiting costs nothing'
   | 'nothing is stuck';
 

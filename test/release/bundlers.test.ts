@@ -170,7 +170,7 @@ test('an OpenAI Agents tool is refused if its SDK is in the bundle and the packa
 });
 
 test('every other entry point can be bundled, and LangChain without LangGraph', async () => {
-  const entries = ['openai', 'anthropic', 'langchain', 'providers', 'workflow'];
+  const entries = ['openai', 'anthropic', 'langchain', 'mcp', 'providers', 'workflow'];
   const loads = entries.map((entry) => `Object.keys(require('onceward/${entry}')).length > 0`);
   const { file } = await bundle(`console.log([${loads}].every(Boolean));`, 'esm', ['@langchain/core']);
   expect((await runProgram(file)).printed).toBe('true');

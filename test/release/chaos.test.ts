@@ -15,7 +15,7 @@ test(
 
     // A kind of work or disruption that the run did not meet is a shortfall too.
     expect(shortfalls(result)).toEqual([]);
-    expect(result.records.entries.length).toBeGreaterThanOrEqual(SMALL.operations);
+    expect(result.records.entries.length).toBeGreaterThanOrEqual(SMALL.least.wishes);
     expect(result.contracts.some(({ settled }) => settled > 0)).toBe(true);
   },
   LIMIT + 30_000,

@@ -35,3 +35,10 @@ test('the support chat asks the user, refunds once, and follows up when the refu
   const refunds = `select reported_status from onceward.operations where action = 'refund'`;
   expect(await sql(servers.settings.databaseUrl, refunds)).toEqual([{ reported_status: 'succeeded' }]);
 });
+
+test('the MCP server sends one email to a host that times out and calls again', async () => {
+  const command = [process.execPath, '--import', 'tsx', 'examples/mcp-server/host.mts'];
+  const { code, stdout } = await startCommand(command, { env: servers.env }).done;
+  expect(stdout).toMatch(/^Request timed out\n.*\nSent to ada@example.com\nEmails sent: 1\n$/);
+  expect(code).toBe(0);
+});

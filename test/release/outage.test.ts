@@ -33,7 +33,13 @@ test(
         const contract = keyRetention === 'none' ? 'none' : { keyRetention };
         return {
           provider,
-          action: fakeAction({ name, url: provider.url, contract, lookup, retry: { maxAttempts: 1 } }),
+          action: fakeAction({
+            name,
+            url: provider.url,
+            contract,
+            lookup,
+            retry: { maxAttempts: 1, initialDelay: 200 },
+          }),
         };
       }),
     );

@@ -10,6 +10,10 @@ type Table = (string | number)[][];
 let counts: Record<Day | 'controls', Record<string, Record<string, Record<string, number>>>>;
 let tables: Record<Day, { totals: Table; byConversation: Table }>;
 
+/** By conversation: the objects that it made, and the first call that was or would have been stopped. */
+type Played = Record<string, { made: string[]; first: object | null }>;
+let observed: Record<Day, { unguarded: Played; ways: Record<string, Record<'guarded' | 'observed', Played>> }>;
+
 beforeAll(async () => {
   await runCommand([process.execPath, 'bench/install.js']);
   // The comparison runs on a build. A copy leaves the checkout's alone, and inside the checkout it finds the packages.
@@ -28,7 +32,7 @@ beforeAll(async () => {
       '--outDir',
       join(cwd, 'dist'),
     ]);
-    ({ counts, tables } = JSON.parse(
+    ({ counts, tables, observed } = JSON.parse(
       await runCommand([process.execPath, 'bench/peers/conversations/counts.js'], { cwd }),
     ));
   } finally {
@@ -131,19 +135,38 @@ describe('a model that forgets', () => {
   });
 });
 
+describe.each(['noRules', 'rules', 'proxy'])('observing with %s', (way) => {
+  const DAYS = ['quiet', 'limits', 'bad', 'forgetful'] as const;
+  const each = (played: Played, field: 'made' | 'first') =>
+    Object.fromEntries(Object.entries(played).map(([id, one]) => [id, one[field]]));
+
+  test.each(DAYS)('the %s day makes exactly the objects that it makes with no guard', (day) => {
+    const { unguarded, ways } = observed[day];
+    expect(each(ways[way]!.observed, 'made')).toEqual(each(unguarded, 'made'));
+  });
+
+  test.each(DAYS)('on the %s day, the first call that would be stopped is the one that the guard stops', (day) => {
+    const played = observed[day].ways[way]!;
+    const expected = each(played.guarded, 'first');
+    // Told of doubt, the guarded model gives up. The observed one reads an error, and makes a call that would be refused.
+    if (day === 'limits' && way === 'noRules') expected.checksByPost = expect.objectContaining({ why: 'conflict' });
+    expect(each(played.observed, 'first')).toEqual(expected);
+    if (day === 'bad') expect(Object.values(expected).filter(Boolean).length).toBeGreaterThan(10);
+  });
+});
+
+test.each(['bad', 'forgetful'] as const)('each conversation of the %s day ends as it did, under each guard', (day) => {
+  expect(tables[day].byConversation.map((row) => row.join(' | ')).join('\n')).toMatchSnapshot();
+});
+
 describe('the page', () => {
   let page: string;
   beforeAll(async () => {
     page = (await readFile(join(ROOT, 'docs/reference/comparison.md'), 'utf8')).replace(/ +/g, ' ');
   });
 
-  test.each([
-    ['quiet', 'totals'],
-    ['bad', 'totals'],
-    ['bad', 'byConversation'],
-    ['forgetful', 'byConversation'],
-  ] as const)('has the table of the %s day: %s', (day, name) => {
-    const [, ...rows] = tables[day][name];
+  test.each(['quiet', 'bad'] as const)('has the totals of the %s day', (day) => {
+    const [, ...rows] = tables[day].totals;
     expect(page).toContain(rows.map((row) => `| ${row.join(' | ')} |`).join('\n'));
   });
 

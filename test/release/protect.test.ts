@@ -17,7 +17,17 @@ beforeAll(async () => {
   // The package must find the frameworks, and the shared install must stay without them.
   await mkdir(join(cwd, 'node_modules'));
   await cp(join(install, 'node_modules/onceward'), join(cwd, 'node_modules/onceward'), { recursive: true });
-  for (const name of ['ai', 'ai-6', 'zod', 'langchain', '@langchain', 'openai', '@openai']) {
+  for (const name of [
+    'ai',
+    'ai-6',
+    'zod',
+    'langchain',
+    '@langchain',
+    'openai',
+    '@openai',
+    '@mastra',
+    '@anthropic-ai',
+  ]) {
     await symlink(join(ROOT, 'node_modules', name), join(cwd, 'node_modules', name));
   }
 }, INSTALL_TIMEOUT);

@@ -45,7 +45,9 @@ function patternOf(shown: string, anything: string) {
 /** Runs a command. Gives nothing if it succeeds and prints what the page shows, and else what it did. */
 async function surprisesOf({ line, shown }: { line: string; shown: string }, cwd: string) {
   const { code, stdout } = await type(line, cwd).done;
-  const asShown = new RegExp(`^${patternOf(shown, '\\w+')}$`).test(stdout.trim());
+  // A last line with only `…` stands for the rest of the output.
+  const end = shown.endsWith('\n…\n') ? '' : '$';
+  const asShown = new RegExp(`^${patternOf(shown, '\\S+')}${end}`).test(stdout.trim());
   return code === 0 && asShown ? [] : [{ line, code, stdout }];
 }
 
@@ -68,7 +70,7 @@ async function settleInConsole(link: string, section: string) {
   }
 }
 
-test('the tutorial prints what it shows, and only its unprotected order is refunded twice', async () => {
+test('the tutorial prints what it shows, and only the order that it merely observes is refunded twice', async () => {
   const cwd = await emptyProject();
   const page = read(TUTORIAL);
   const { version } = JSON.parse(read(join(root, 'package.json')));
@@ -99,7 +101,7 @@ test('the tutorial prints what it shows, and only its unprotected order is refun
   expect(surprises).toEqual([]);
   const refunds = (await readFile(join(cwd, 'refunds.txt'), 'utf8')).trim().split('\n');
   const orders = refunds.map((line) => JSON.parse(line).orderId);
-  expect(orders).toEqual(['order-1', 'order-1', 'order-2', 'order-3', 'order-4', 'order-5']);
+  expect(orders).toEqual(['order-1', 'order-2', 'order-2', 'order-3', 'order-4', 'order-5']);
   await dev!.signal('SIGINT');
 }, 240_000);
 

@@ -235,13 +235,13 @@ describe('recovery', () => {
     expect(provider.requests).toHaveLength(1);
   });
 
-  test('a lookup that fails at first settles the doubt with no decision and no resend', async () => {
-    const { provider, action, client } = await setUp({ ...keyless, lookup: true });
+  test('a lookup that fails at first settles the doubt with no page and no resend', async () => {
+    const { provider, action, client } = await setUp({ ...keyless, lookup: true, retry: { initialDelay: 300 } });
     provider.script(faults.dropReply());
     provider.scriptLookups(faults.status(500), faults.status(500));
     const outcome = await client.submit(action, request());
     await until(async () => (await client.get(ref(outcome))).status === 'succeeded');
-    expect(await eventTypes(client, outcome)).toContain('operator_needed');
+    expect(await eventTypes(client, outcome)).not.toContain('operator_needed');
     expect(provider.requests).toHaveLength(1);
   });
 

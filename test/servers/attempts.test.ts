@@ -123,7 +123,9 @@ describe('under a key', () => {
       const first = attempt(key, { contract });
       const permit = await first.ask();
       const doubt = await first.report('uncertain', { message: 'Read timed out' });
-      expect(doubt).toMatchObject({ needsOperator: true, error: { message: expect.stringContaining('timed out') } });
+      // With a key, the sender has a while to ask again before anyone is paged.
+      const needsOperator = contract === 'none';
+      expect(doubt).toMatchObject({ needsOperator, error: { message: expect.stringContaining('timed out') } });
       const second = attempt(key, { contract });
       return { permit, second, answer: await second.ask() };
     };
@@ -290,8 +292,12 @@ test('a report ends the workflow, unless an earlier attempt may still be running
   start.defer(own.stop);
   const who = await own.as('agent', 'bot');
   const succeed = async (key: string, fields: object) => {
-    const call = attempt(key, fields, who);
-    const permit = await call.ask();
+    // A resend is refused until its pause is over.
+    const { call, permit } = await until(async () => {
+      const call = attempt(key, fields, who);
+      const permit = await call.ask();
+      return permit.send ? { call, permit } : undefined;
+    });
     await call.report('succeeded');
     return workflowEnd(servers, permit);
   };
@@ -299,7 +305,7 @@ test('a report ends the workflow, unless an earlier attempt may still be running
 
   const [key, fields] = [randomUUID(), { timeout: '3s', contract: { keyRetention: '24h' } }];
   const unanswered = await attempt(key, fields, who).ask();
-  await until(async () => (await client.get(ref(unanswered))).needsOperator);
+  await until(async () => (await client.get(ref(unanswered))).status === 'unknown');
   expect(await succeed(key, fields)).toBe('COMPLETED');
 });
 

@@ -1,58 +1,17 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { Client as PgClient } from 'pg';
+import { protect } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
-import { isRoot } from '../../src/local/install';
-import { freePort, LOOPBACK } from '../../src/local/ports';
-import { launch } from '../../src/local/process';
+import { ESTIMATE_SLACK } from '../../src/ledger/connection/clock';
 import { quickRetry, ref, request, sql, tenant, useFixtures } from '../support/core';
-import { pgbouncerPath } from '../support/programs';
+import { startPgBouncer } from '../support/pgbouncer';
+import { startRelay } from '../support/round-trips';
 import { useServers } from '../support/servers';
 
 const servers = useServers();
 const start = useFixtures(servers);
 
-/** Three server connections for everyone, taken in turn, so that nothing left in a session is found again. */
-async function startPgBouncer() {
-  const direct = new URL(servers.settings.databaseUrl);
-  const { hostname, port: serverPort, pathname, username, password } = direct;
-  const port = await freePort();
-  const folder = await mkdtemp(join(tmpdir(), 'onceward-pgbouncer-'));
-  start.defer(() => rm(folder, { recursive: true }));
-  const [config, users] = [join(folder, 'pgbouncer.ini'), join(folder, 'users.txt')];
-  await writeFile(users, `"${username}" "${decodeURIComponent(password)}"`);
-  const lines = [
-    '[databases]',
-    `ledger = host=${hostname} port=${serverPort || 5432} dbname=${pathname.slice(1)}`,
-    '[pgbouncer]',
-    `listen_addr = ${LOOPBACK}`,
-    `listen_port = ${port}`,
-    'unix_socket_dir =',
-    'auth_type = scram-sha-256',
-    `auth_file = ${users}`,
-    'pool_mode = transaction',
-    'default_pool_size = 3',
-    'server_round_robin = 1',
-    // It refuses to run as root, and reads its files before it changes user.
-    isRoot ? 'user = nobody' : '',
-  ];
-  await writeFile(config, lines.join('\n'));
-
-  const command = [await pgbouncerPath(), config];
-  const run = () =>
-    launch({ name: 'PgBouncer', command, log: join(folder, 'log'), ready: /process up/, stopSignal: 'KILL' });
-  let bouncer = await run();
-  start.defer(() => bouncer.stop());
-  return {
-    databaseUrl: `postgres://${username}:${password}@${LOOPBACK}:${port}/ledger`,
-    kill: () => bouncer.stop(),
-    resume: async () => void (bouncer = await run()),
-  };
-}
-
 async function setUp(keyRetention: string) {
-  const bouncer = await startPgBouncer();
+  const bouncer = await startPgBouncer(start);
   const { databaseUrl } = bouncer;
   const provider = await start.provider({ keyRetention });
   const action = fakeAction({ url: provider.url, contract: { keyRetention }, retry: quickRetry });
@@ -116,3 +75,57 @@ test('a success that arrives while PgBouncer is down is recorded when it is back
   expect(await client.run(action, call)).toMatchObject({ status: 'succeeded', repeat: true, attempts: 1 });
   expect(provider.requests).toHaveLength(1);
 });
+
+test('a wrapped write takes two round trips in transaction mode too, and leaves no setting behind', async () => {
+  const bouncer = await startPgBouncer(start);
+  const relay = await startRelay(bouncer.databaseUrl);
+  start.defer(() => relay.stop());
+  const client = await start.client({ databaseUrl: relay.url, temporal: false });
+  const sent: string[] = [];
+  const refund = ({ orderId }: { orderId: string }) => sent.push(orderId);
+
+  const turn = client.turn({ tenant, conversationId: 'wrapped', requestId: 'wrapped', actor: 'ada' });
+  await turn.seen();
+  const tools = protect(turn, { refund });
+  for (const orderId of ['1', '2']) expect((await relay.count(() => tools.refund({ orderId }))).roundTrips).toBe(2);
+  await turn.finish();
+
+  expect(sent).toEqual(['1', '2']);
+  const settings = `select current_setting('synchronous_commit') as commit, current_setting('enable_seqscan') as scan`;
+  for (let session = 0; session < 3; session++) {
+    expect(await sql(bouncer.databaseUrl, settings)).toEqual([{ commit: 'on', scan: 'on' }]);
+  }
+});
+
+test.each([20, 2 * ESTIMATE_SLACK])(
+  'a reply that is delivered while a request queues in the pooler for %i ms was not read before it',
+  async (wait) => {
+    const { databaseUrl } = await startPgBouncer(start);
+    const [direct, pooled] = await Promise.all([
+      start.client({ temporal: false }),
+      start.client({ databaseUrl, temporal: false }),
+    ]);
+    const sent: string[] = [];
+    const refund = ({ words }: { orderId: string; words: string }) => sent.push(words);
+    // With a limit the claim carries no fence, which would be turned down for being late.
+    const rules = { refund: { limit: { concurrency: 5 } } };
+    const chat = { tenant, conversationId: `queued ${wait}`, actor: `bob ${wait}` };
+    const first = direct.turn({ ...chat, requestId: `refund it ${wait}` });
+    await protect(first, { refund }, rules).refund({ orderId: '1', words: 'first' });
+    const busy = Array.from({ length: 3 }, () => new PgClient(databaseUrl));
+    for (const session of busy) {
+      await session.connect();
+      start.defer(() => session.end());
+      await session.query('begin');
+    }
+
+    const turn = pooled.turn({ ...chat, requestId: `well? ${wait}` });
+    const second = protect(turn, { refund }, rules).refund({ orderId: '1', words: 'again' });
+    await busy[0].query(`select pg_sleep(${wait / 1000})`);
+    await first.finish();
+    await busy[0].query('select pg_sleep(0.01); commit');
+
+    expect(await second).toMatchObject({ status: 'refused', reason: 'held' });
+    expect(sent).toEqual(['first']);
+  },
+);

@@ -192,6 +192,8 @@ describe.each(LOOPS)('%s', (_, runLoop) => {
     const line = await startSocketProxy(servers.settings.databaseUrl);
     const cutOff = await createClient({ databaseUrl: line.url, inline: true, temporal: false, logger: silent });
     await line.stop();
+    // A claim on a connection that only seemed alive may have committed, and would be followed up long after this test.
+    await expect(cutOff.list()).rejects.toMatchObject({ code: 'unavailable' });
     const shown = await loop(turn('first', cutOff), { execute }, [[say('a')]]).finally(() => cutOff.close());
     expect(shown).toMatchObject([{ message: expect.stringContaining('This call was not run') }]);
     expect(made()).toEqual([]);

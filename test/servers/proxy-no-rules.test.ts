@@ -1,4 +1,5 @@
 // What the proxy does for a server of which it has been told nothing.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ProtocolError, type CallToolResult, type ElicitResult } from '@modelcontextprotocol/client';
 import { createClient, type Client } from 'onceward';
 import { answerIn, error, plainServer, text, TOOLS, type Input } from '../support/agents/plain-server';
@@ -588,7 +589,8 @@ describe('a host with elicitation', () => {
     const { runs, held } = await server.launch({ user });
     await runs('order', tea);
     await held('order', tea);
-    user.mockReturnValueOnce({ action: 'cancel' });
+    // It takes a person over a second to read the question.
+    user.mockImplementationOnce(() => sleep(1050, { action: 'cancel' }));
     await held('order', tea);
     user.mockReturnValueOnce(says('yes'));
     await runs('order', tea);

@@ -15,7 +15,7 @@ async function startActions() {
     provider,
     keyed: fakeAction({ url, name: 'keyed', contract: keys, retry }),
     guarded: fakeAction({ url, name: 'guarded', contract: keys, needsApproval: () => true }),
-    searched: fakeAction({ url, name: 'searched', contract: 'none', lookup: true }),
+    searched: fakeAction({ url, name: 'searched', contract: 'none', lookup: true, retry: { initialDelay: 50 } }),
   };
 }
 

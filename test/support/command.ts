@@ -1,9 +1,16 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 export const ROOT = join(__dirname, '..', '..');
+
+/** Keeps a command from the local ledger of whoever runs the tests. It still finds the servers that were installed for them. */
+export const NO_HOME = {
+  HOME: join(process.env.ONCEWARD_TEST_SCRATCH ?? tmpdir(), 'onceward-no-home'),
+  XDG_CACHE_HOME: process.env.XDG_CACHE_HOME || join(homedir(), '.cache'),
+};
 
 interface Options {
   cwd?: string;
@@ -66,5 +73,6 @@ export function startCli(args: string[], { cwd, env }: Options = {}) {
     join(ROOT, 'node_modules/tsx/dist/loader.mjs'),
     join(ROOT, 'src/cli/main.ts'),
   ];
-  return startCommand([...main, ...args], { cwd, env: { TSX_TSCONFIG_PATH: join(ROOT, 'tsconfig.json'), ...env } });
+  const own = { TSX_TSCONFIG_PATH: join(ROOT, 'tsconfig.json'), ...NO_HOME };
+  return startCommand([...main, ...args], { cwd, env: { ...own, ...env } });
 }

@@ -3,6 +3,8 @@ import { addOperate } from '../../src/cli/operate';
 
 /** Runs an operator command in this process, which is ten times quicker than starting one. */
 export async function operate(env: Record<string, string>, args: string[]) {
+  // A worker of Jest keeps one exit code for all its test files.
+  process.exitCode = undefined;
   const output = { stdout: '', stderr: '' };
   const spies = [
     jest.spyOn(console, 'log').mockImplementation((line) => void (output.stdout += `${line}\n`)),

@@ -1,6 +1,9 @@
 // Never run: the compiler checks it, against the packed package, in test/release/protect.test.ts.
 /* eslint-disable @typescript-eslint/no-unused-vars -- some values exist only for their types */
+import { createSdkMcpServer, query, tool as claudeTool } from '@anthropic-ai/claude-agent-sdk';
 import { tool as langChainTool } from '@langchain/core/tools';
+import { Agent as MastraAgent } from '@mastra/core/agent';
+import { createTool } from '@mastra/core/tools';
 import { Agent, run, tool as agentsTool, webSearchTool } from '@openai/agents';
 import * as ai7 from 'ai';
 import * as ai6 from 'ai-6';
@@ -8,7 +11,9 @@ import { createAgent } from 'langchain';
 import { z } from 'zod';
 import { defineAction, type Action, type Turn, type TurnResult } from 'onceward';
 import * as forAi from 'onceward/ai';
+import * as forClaude from 'onceward/claude-agent';
 import * as forLangChain from 'onceward/langchain';
+import * as forMastra from 'onceward/mastra';
 import * as forOpenAi from 'onceward/openai';
 import * as forAgents from 'onceward/openai-agents';
 
@@ -121,6 +126,29 @@ export function langChain() {
   forLangChain.protect(turn, [refund], { refnud: 'read' });
   // @ts-expect-error There is no such field in the input.
   forLangChain.protect(turn, [refund], { refund: { target: (input) => input.order } });
+}
+
+export function claudeAgent() {
+  const refund = claudeTool('refund', 'Refunds', inputSchema.shape, async () => ({ content: [] }));
+  const look = claudeTool('look', 'Looks', { at: z.number() }, async () => ({ content: [] }));
+  const tools = forClaude.protect(turn, [refund, look], { look: 'read' });
+  same<typeof tools, [typeof refund, typeof look]>(true);
+  const shop = createSdkMcpServer({ name: 'shop', tools });
+  query({ prompt: 'Hi', options: { mcpServers: { shop }, hooks: forClaude.turnHooks(() => turn) } });
+}
+
+export async function mastra() {
+  const own = { refund: createTool({ id: 'refund', description: 'Refunds', inputSchema, execute }) };
+  const tools = forMastra.protect(({ requestContext }) => requestContext.get('turn') as Turn, own, {
+    refund: { target: ({ id }) => id },
+  });
+  same<typeof tools, typeof own>(true);
+  const agent = new MastraAgent({ id: 'clerk', name: 'Clerk', instructions: '', model: 'a/b', tools });
+  await forMastra.finishTurn(turn, await agent.generate('Hi'));
+  // @ts-expect-error There is no such tool.
+  forMastra.protect(turn, own, { refnud: 'read' });
+  // @ts-expect-error There is no such field in the input.
+  forMastra.protect(turn, own, { refund: { target: (input) => input.order } });
 }
 
 export async function plainFunctions() {

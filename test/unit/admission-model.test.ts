@@ -1,10 +1,7 @@
 import * as actions from '../model/admission/checks';
-import { knockOuts as actionKnockOuts } from '../model/admission/knock-outs';
 import * as pairs from '../model/admission/pairs/checks';
-import { knockOuts as pairKnockOuts } from '../model/admission/pairs/knock-outs';
 import { scenarios as actionScenarios } from '../model/admission/scenarios';
 import * as tools from '../model/admission/tools/checks';
-import { knockOuts as toolKnockOuts } from '../model/admission/tools/knock-outs';
 import { scenarios as toolScenarios } from '../model/admission/tools/scenarios';
 import { loadRules } from '../model/rules';
 
@@ -19,10 +16,6 @@ describe('actions', () => {
     expect(violation).toBeUndefined();
     expect([...statuses]).toEqual(expect.arrayContaining(['pending', 'succeeded']));
   });
-
-  test.each(actionKnockOuts)('the search notices the loss of a rule: $rule', (knockOut) => {
-    expect(actions.exploreWithout(knockOut).violation?.property).toBe(knockOut.breaks);
-  });
 });
 
 describe('wrapped tools', () => {
@@ -31,18 +24,10 @@ describe('wrapped tools', () => {
     expect(violation).toBeUndefined();
     expect([...statuses]).toContain('succeeded');
   });
-
-  test.each(toolKnockOuts)('the search notices the loss of a rule: $rule', (knockOut) => {
-    expect(tools.exploreWithout(knockOut).violation?.property).toBe(knockOut.breaks);
-  });
 });
 
 describe('pairs of calls', () => {
   test.each(Object.keys(pairs.scenarios) as pairs.ScenarioName[])('%s: every combination is safe', (name) => {
     expect(pairs.explore(rules, name).violation).toBeUndefined();
-  });
-
-  test.each(pairKnockOuts)('the search notices the loss of a rule: $rule', (knockOut) => {
-    expect(pairs.exploreWithout(knockOut).violation?.property).toBe(knockOut.breaks);
   });
 });

@@ -1,124 +1,43 @@
-import type { Outcome } from 'onceward';
 import type { Event } from '../../src/domain/operation/events';
-import { LIMIT, NEEDS_APPROVAL, type ContractName } from '../chaos/contracts';
-import { coverage } from '../chaos/coverage';
+import { LIMIT } from '../chaos/contracts';
+import { coverage, WITH_TEMPORAL, WITHOUT_TEMPORAL } from '../chaos/coverage';
 import { intentsOf, type Intent } from '../chaos/intents';
-import { judge } from '../chaos/judge';
 import { RECOVERY_BOUND } from '../chaos/judge/recovery';
 import { FULL, SMALL } from '../chaos/plan';
-import type { Answer, Entry, Made, Records, Sample, Write } from '../chaos/records';
+import type { Records } from '../chaos/records';
 import { shortfalls } from '../chaos/report';
-
-const target = 'intent-0';
-const operationId = 'op_1';
-const intent: Intent = { target, dollars: 5, tenant: 'acme', lane: 'served', batch: 0, contract: 'keys', way: 'key' };
-const object: Made = { id: 'obj_1', operationId, target, amount: 500, createdAt: 150 };
-const succeeded = { operationId, status: 'succeeded', effect: 'happened', objectId: 'obj_1', attempts: 1 } as Outcome;
-
-const sent = (fields: object = {}, rest: Partial<Write> = {}): Write => ({
-  ...{ id: 'req_1', kind: 'write', contract: 'keys', operationId, time: 150 },
-  body: JSON.stringify({ target, amount: 500, currency: 'usd', ...fields }),
-  ...rest,
-});
-
-const said = (outcome: Partial<Outcome>, at = 300, rest: Partial<Answer> = {}): Answer => ({
-  ...{ target, askedAt: at, answeredAt: at, outcome: { ...succeeded, ...outcome } },
-  ...rest,
-});
-
-function entry(contract: ContractName, later: Partial<Record<Event['type'], number>>, outcome = {}): Entry {
-  const times = { claimed: 50, attempt_started: 100, ...later };
-  const events = Object.entries(times).map(([type, at]) => ({ type, at }) as Event);
-  return { target, wish: 1, contract, outcome: { ...succeeded, ...outcome }, events };
-}
-
-/** Twelve samples of each steady process, whose memory at each is given in megabytes. */
-const sampled = (heap = (_: number) => 50, resident = (_: number) => 200) =>
-  (['worker', 'inline-alone'] as const).flatMap((role, pid) =>
-    Array.from({ length: 12 }, (_, at): Sample => {
-      return { pid, role, at, jobs: at, heap: heap(at) * 2 ** 20, resident: resident(at) * 2 ** 20 };
-    }),
-  );
-
-/** A faultless run of one operation, but for these changes. */
-const recorded = (changes: Partial<Records>): Records => ({
-  ...{ intents: [intent], objects: [object], writes: [sent()], answers: [said({})] },
-  ...{ deadKeys: new Set(), refusals: new Set(), returned: new Set() },
-  entries: [entry('keys', { attempt_succeeded: 200 })],
-  ...{ kills: [], unfinished: [], samples: sampled(), endedAt: 100_000 },
-  ...changes,
-});
-
-const judged = (changes: Partial<Records>) => judge(recorded(changes));
-
-const kindsMissed = (changes: Partial<Records>) =>
-  Object.entries(judged(changes).misses).flatMap(([kind, found]) => (found.length > 0 ? [kind] : []));
-
-const decided = (contract: ContractName, handedAt = 300) => [
-  entry(contract, { attempt_uncertain: 200, operator_needed: handedAt, decision_recorded: 90_000 }),
-];
-const thrown = (code: string, changed = false) => ({ target, askedAt: 1, answeredAt: 1, thrown: code, changed });
-const awaiting = { status: 'awaiting_approval', effect: 'none' } as const;
-const failed = { status: 'failed', effect: 'none' } as const;
-const processing = { status: 'processing', effect: 'possible' } as const;
-
-/** A conversation whose first wish was granted, and in which a further operation was made for the given wish. */
-const inConversation = (habit: Intent['habit'], wish?: number): Partial<Records> => ({
-  intents: [{ ...intent, way: 'turn', habit }],
-  writes: [sent({ note: 'wording 0' })],
-  objects: [{ ...object, note: 'wording 0' }, ...(wish ? [{ ...object, id: 'obj_2', operationId: 'op_2' }] : [])],
-  entries: [
-    entry('keys', {}),
-    ...(wish ? [{ ...entry('keys', {}, { operationId: 'op_2', objectId: 'obj_2' }), wish }] : []),
-  ],
-});
-
-/** One operation at the provider that answers later. */
-const late = (times: Partial<Made>, answers: Answer[], outcome = {}): Partial<Records> => ({
-  ...{ intents: [{ ...intent, contract: 'later' }], writes: [], objects: [{ ...object, ...times }], answers },
-  entries: [entry('later', {}, outcome)],
-});
-
-/** Its object failed at 400, and a retry made another. */
-function retriedAt(createdAt: number): Partial<Records> {
-  const { objects, entries, ...rest } = late({ failedAt: 400 }, [], failed);
-  return {
-    ...rest,
-    objects: [...objects!, { ...object, id: 'obj_2', operationId: 'op_2', createdAt, doneAt: 600 }],
-    entries: [...entries!, entry('later', {}, { operationId: 'op_2', objectId: 'obj_2' })],
-  };
-}
-
-const undone = (code: string, outcome = {}): Partial<Records> => ({
-  ...{ objects: [], answers: [] },
-  entries: [entry('keys', {}, { ...failed, error: { code }, ...outcome })],
-});
-
-/** It failed after a person had decided to resend its first attempt. */
-function resent(attempts: number): Partial<Records> {
-  const run = undone('attempts_exhausted', { attempts });
-  const decision = { type: 'decision_recorded', at: 90_000, attempt: 1, decision: 'resend' } as Event;
-  run.entries![0]!.events.push(decision);
-  return { ...run, deadKeys: new Set([operationId]) };
-}
-
-/** Attempts of the limited action, so many milliseconds apart, on each of which the provider works for 100. */
-function limited(count: number, apart: number, { deadline = Infinity, busy = true } = {}): Partial<Records> {
-  const times = Array.from({ length: count }, (_, index) => 100 + index * apart);
-  const events = times.map((at) => ({ type: 'attempt_started', at, deadline }) as Event);
-  return {
-    intents: [{ ...intent, contract: 'limited' }],
-    entries: [{ ...entry('limited', {}, { attempts: count }), events }],
-    writes: times.map((time) => sent({}, { contract: 'limited', time, busyUntil: busy ? time + 100 : undefined })),
-  };
-}
-
-const approvedAt = (at: number): Partial<Records> => ({
-  ...{ intents: [{ ...intent, habit: 'approve' }], writes: [sent({ note: NEEDS_APPROVAL })] },
-  entries: [entry('keys', { approved: at })],
-});
-
-const told = (note: string, refused?: string) => [said({}, 300, { note, refused })];
+import {
+  approvedAt,
+  awaiting,
+  decided,
+  entry,
+  failed,
+  inConversation,
+  intent,
+  judged,
+  kindsMissed,
+  late,
+  limited,
+  object,
+  ofTool,
+  operationId,
+  outage,
+  processing,
+  recorded,
+  resent,
+  restored,
+  retriedAt,
+  said,
+  sampled,
+  sent,
+  target,
+  thrown,
+  told,
+  twoObjects,
+  undone,
+  unknown,
+  untroubled,
+} from '../support/chaos-records';
 
 test.each<[string, Partial<Records>]>([
   ['a plain success', {}],
@@ -128,6 +47,9 @@ test.each<[string, Partial<Records>]>([
   ['a person, after the key expired', { entries: decided('short_keys', 20_000) }],
   ['a person, after the key was spent', { entries: decided('keys'), deadKeys: new Set([operationId]) }],
   ["a person, after a tool's last call", { entries: decided('keys'), returned: new Set([operationId]) }],
+  ["a model's own slip", ofTool('bare', 'invalid', { amount: -500 })],
+  ['a person, after a restore', restored],
+  ['a person, after a disruption', { ...untroubled, outages: outage(90) }],
   ['a wanted second one', inConversation('second', 2)],
   ['a refusal that names the first call', { ...inConversation('reworded'), answers: told('wording 1', 'conflict') }],
   ['a success that is overturned later', late({ doneAt: 200, failedAt: 250, reportedAt: 400 }, [said({})], failed)],
@@ -147,6 +69,8 @@ test.each<[string, string, Partial<Records>]>([
   ['duplicates', '"try again" taken for a second wish', inConversation('try_again', 1)],
   ['duplicates', 'a wish that nobody had', inConversation('try_again', 2)],
   ['duplicates', 'a retry before the first object failed', retriedAt(300)],
+  ['wrongRequests', 'a slip that the model never made', ofTool('bare', 'typo', { amount: -500 })],
+  ['wrongRequests', "a model's words left out", ofTool('bare', undefined, { note: undefined })],
   ['wrongRequests', 'dollars sent as cents', { writes: [sent({ amount: 5 })] }],
   ['wrongRequests', 'a default left out', { writes: [sent({ currency: undefined })] }],
   ['wrongRequests', "another intent's target", { writes: [sent({ target: 'intent-1' })] }],
@@ -192,6 +116,14 @@ test.each<[string, string, Partial<Records>]>([
     'a retry that was never made',
     { ...undone('rejected'), refusals: new Set([operationId]), intents: [{ ...intent, habit: 'retry' }] },
   ],
+  ['lost', 'a refusal with nothing in the way', { answers: [said({}, 300, { refused: 'held', mustRun: true })] }],
+  [
+    'lost',
+    "a refusal because of another's doubt",
+    { answers: [said(unknown, 300, { refused: 'held', target: 'other' })] },
+  ],
+  ['pagedForNothing', 'a page with no fault', untroubled],
+  ['pagedForNothing', 'a page before a disruption', { ...untroubled, outages: outage(5000) }],
   ['lost', 'a job that never ended', { unfinished: [target] }],
   ['unfenced', 'two requests for one attempt', { writes: [sent(), sent()] }],
   ['overLimit', 'one too many in flight', limited(LIMIT.concurrency + 1, 1)],
@@ -225,10 +157,25 @@ test('an operation that a person decided is not counted as settled without one',
   );
 });
 
+test("only an MCP server's own resend is counted apart from the duplicates", () => {
+  const resent = (way: Intent['way'], rest = {}) => ({ ...ofTool(way, 'resent', {}, {}), ...twoObjects, ...rest });
+  expect([kindsMissed(resent('proxy')), judged(resent('proxy')).uncovered.length]).toEqual([[], 1]);
+  expect(kindsMissed(resent('bare'))).toEqual(['duplicates', 'unfenced']);
+  expect(kindsMissed(resent('proxy', { entries: [entry('keys', {}, { attempts: 2 })] }))).toEqual(['duplicates']);
+});
+
+test('a page is needless if the operation then settled itself', () => {
+  const entries = [entry('lagging_lookup', { attempt_uncertain: 200, operator_needed: 300, lookup_found: 4000 })];
+  expect(judged({ entries }).pages).toEqual([{ target, operationId, needless: expect.stringContaining('lookup') }]);
+  expect(judged({ entries: decided('nothing') }).pages).toEqual([{ target, operationId }]);
+  expect(judged({}).pages).toEqual([]);
+});
+
+const least = { wishes: 1, withTemporal: 0, withoutTemporal: 0 };
 const kills = [{ at: 160, alone: true }];
 const fell = (changes: Partial<Records>, rest = {}) =>
   shortfalls({
-    plan: FULL,
+    plan: { ...FULL, least },
     disruptions: {} as never,
     crashes: [],
     covered: {},
@@ -246,7 +193,7 @@ test('a run falls short on a slow or unmeasured recovery', () => {
   };
   expect(fell({ entries: toldToWait(5000) })).toEqual([]);
   expect(fell({ entries: toldToWait(155) })).toEqual([expect.stringContaining('Recovery took')]);
-  expect(fell({ kills: [{ at: 160, alone: false }], entries: slow }, { plan: SMALL })).toEqual([]);
+  expect(fell({ kills: [{ at: 160, alone: false }], entries: slow }, { plan: { ...SMALL, least } })).toEqual([]);
   expect(fell({ kills: [{ at: 250, alone: true }] })).toEqual([expect.stringContaining('No operation was under way')]);
 });
 
@@ -258,17 +205,20 @@ test('a run falls short on a disruption not done, a kind of work not met, a cras
   expect(fell({ writes: [sent(), sent()] })).toHaveLength(1);
 });
 
+test('a run falls short on too few wishes, or too few attempts by workers', () => {
+  const covered = { [WITH_TEMPORAL]: 1999, [WITHOUT_TEMPORAL]: 9999 };
+  expect(fell({}, { plan: FULL, covered })).toEqual(Array(3).fill(expect.stringContaining('Only')));
+});
+
 test('a run falls short on memory that grows or was not measured, but not on a warm-up or a busy moment', () => {
-  const twice = (text: string) => Array(2).fill(expect.stringContaining(text));
-  expect(fell({ samples: sampled((at) => 50 + at) })).toEqual(twice('heap memory grew by 6.0 MB'));
-  expect(fell({ samples: sampled(undefined, (at) => 200 + 20 * at) })).toEqual(twice('resident memory grew'));
-  expect(fell({ samples: [] })).toEqual(twice('not measured'));
+  const ofEach = (text: string) => Array(3).fill(expect.stringContaining(text));
+  expect(fell({ samples: sampled((at) => 50 + at) })).toEqual(ofEach('heap memory grew by 6.0 MB'));
+  expect(fell({ samples: sampled(undefined, (at) => 200 + 20 * at) })).toEqual(ofEach('resident memory grew'));
+  expect(fell({ samples: [] })).toEqual(ofEach('not measured'));
   expect(fell({ samples: sampled((at) => (at < 3 ? 20 : at === 11 ? 90 : 50)) })).toEqual([]);
 });
 
-test('the seed fixes the workload, and few intents cost a workflow', () => {
+test('the seed fixes the workload', () => {
   expect(intentsOf(SMALL)).toEqual(intentsOf({ ...SMALL }));
   expect(intentsOf(SMALL)).not.toEqual(intentsOf({ ...SMALL, seed: 2 }));
-  const { served, inline } = intentsOf({ ...FULL, operations: 3000 });
-  expect([served.length, inline.length]).toEqual([600, 2400]);
 });

@@ -35,7 +35,12 @@ test('a setting in the config counts, and a blank one in the environment does no
 
 test.each([
   ['no config for a worker', ['worker'], {}, /There is no onceward.config.ts .*Create one/],
-  ['no Temporal', ['serve'], {}, /TEMPORAL_ADDRESS.*--no-temporal/],
+  [
+    'no Temporal',
+    ['serve'],
+    { 'onceward.config.mjs': `export default { databaseUrl: 'postgres://db' }` },
+    /TEMPORAL_ADDRESS.*--no-temporal/,
+  ],
   [
     'an error that would steer the terminal',
     ['dev'],

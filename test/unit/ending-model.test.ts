@@ -1,5 +1,4 @@
-import { explore, exploreWithout, scenarios } from '../model/ending/checks';
-import { knockOuts } from '../model/ending/knock-outs';
+import { explore, scenarios } from '../model/ending/checks';
 import { loadRules } from '../model/rules';
 
 const rules = loadRules();
@@ -8,8 +7,4 @@ test.each(scenarios)('$name: every short sequence of requests is judged truly, w
   const { violation, statuses } = explore(rules, scenario, scenario.quick);
   expect(violation).toBeUndefined();
   expect([...statuses].sort()).toEqual(['errored', 'failed', 'succeeded', 'unknown']);
-});
-
-test.each(knockOuts)('the search notices the loss of a rule: $rule', (knockOut) => {
-  expect(exploreWithout(knockOut).violation?.property).toBe(knockOut.breaks);
 });

@@ -78,7 +78,7 @@ test('an instance is read if all that it has is public, or if it says what it is
     }
   }
   const input = { order: new Order({ id: 1 }), price: new Price(5), at: new URL('https://example.com/') };
-  expect(toPlain({ ...input, signal: new AbortController().signal })).toEqual({
+  expect(toPlain({ ...input, signal: new AbortController().signal }).snapshot).toEqual({
     order: { note: 'tea', id: 1 },
     price: '5 EUR',
     at: 'https://example.com/',
@@ -91,5 +91,5 @@ test('an input whose lines point back at it is refused, and one that has a line 
   order.lines.push({ order }, { order }, { order });
   expect(() => toPlain(order)).toThrow(/refers to itself/);
   const line = { sku: 'tea' };
-  expect(toPlain([line, line])).toEqual([line, line]);
+  expect(toPlain([line, line]).snapshot).toEqual([line, line]);
 });

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { changesIn, readJson, readPlainJson, writeJson } from '../../src/agents/mcp/transports/json';
+import { changesIn, readJson, readPlainJson, RESPELT, writeJson } from '../../src/agents/mcp/transports/json';
 import { Lines, messageIn } from '../../src/agents/mcp/transports/lines';
 import { saysNotDone } from '../../src/domain/ending/declined';
 
@@ -23,6 +23,24 @@ test('any JSON is read as JSON.parse reads it, and written on one line', () => {
   });
   fc.assert(same, { seed: 1, numRuns: 500 });
 });
+
+test('a number that is kept as it was spelt changes nothing in the rest of its message', () => {
+  const same = fc.property(fc.json({ stringUnit: 'binary' }), (json) => {
+    const alone = readJson(Buffer.from(`{"value":${json}}`));
+    const beside = readJson(Buffer.from(`{"value":${json},"price":1.50}`));
+    expect(written(beside)).toBe(`${written(alone).slice(0, -1)},"price":1.50}`);
+  });
+  fc.assert(same, { seed: 1, numRuns: 500 });
+});
+
+test.each(['9007199254740992', '-9007199254740993', '1e+21', '1E3', '1.0', '-0', '0.10000000000000001', '1e999'])(
+  '%s is noticed as the only inexact number, and leaves as it came',
+  (number) => {
+    const text = `{"note":"\\\\","list":[1,${number}]}`;
+    const view = readJson(Buffer.from(text));
+    expect([changesIn(view), written(view)]).toEqual([RESPELT, text]);
+  },
+);
 
 test('what JSON.parse refuses is refused', () => {
   const pieces = fc.constantFrom(...'{}[],:" \\-.e01', '"a"', 'true', 'null', '"__proto__"');

@@ -181,10 +181,15 @@ describe('the next step with doubt', () => {
     expect(given(provable, ...doubt).when(...failing).needsOperator).toBe(true);
   });
 
-  test('is otherwise a person, with a bounded number of ever rarer lookups', () => {
+  test('is otherwise 20 seconds of lookups, then a person, with a bounded number of ever rarer lookups', () => {
     const operation = given(searchable, ...doubt);
-    const gaps = [];
+    const [times, gaps] = [[] as number[], [] as number[]];
     let so = operation.when(lookup('absent'));
+    while (so.step.kind === 'sleep' && !so.needsOperator) {
+      times.push(so.step.until / SECOND);
+      so = operation.when(so.step.until - so.now, lookup('absent'));
+    }
+    expect(times).toEqual([1, 3, 7, 15, 20]);
     while (so.step.kind === 'sleep') {
       gaps.push(so.step.until - so.now);
       so = operation.when(gaps.at(-1)!, lookup('absent'));
@@ -221,7 +226,7 @@ describe('the next step with doubt', () => {
 
   test('after a restore is only a lookup or a decision', () => {
     const strong = policy({ keyRetention: DAY, absenceProvenAfter: 0 }, { hasLookup: true });
-    const restored = [restore, HOUR, lookup('absent'), recheck, lookup('absent')];
+    const restored = [restore, HOUR, lookup('absent'), recheck, MINUTE, lookup('absent')];
     expect(given(strong, ...restored).when(fence())).toMatchObject({
       attempts: 0,
       cause: 'restored',

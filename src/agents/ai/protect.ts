@@ -1,5 +1,5 @@
 import { askInChat, type ApprovalHooks } from './approval';
-import { callTool, cannotRun, outputOf, writeToApprove, type Called } from '../tools/protect';
+import { callTool, cannotRun, observeTool, outputOf, writeToApprove, type Called } from '../tools/protect';
 import { Relay } from '../tools/relay';
 import { isAnswer } from '../answers/results';
 import { defineTools, type ProtectedTool, type Rule } from '../tools/rules';
@@ -49,6 +49,7 @@ export function protect<Tools extends Record<string, object>>(
 function wrap(turn: Turn, write: ProtectedTool, name: string, tool: SdkTool, inChat: boolean): SdkTool {
   if (typeof tool?.execute !== 'function') throw cannotRun(name);
   const { execute, toModelOutput, outputSchema } = tool;
+  if (turn.observed) return { ...tool, execute: observed(turn, write, execute.bind(tool)) };
   const toApprove = (input: unknown, options: CallOptions): Write | undefined => writeToApprove(write, input, options);
   const chat = inChat ? askInChat(turn, toApprove, tool) : undefined;
 
@@ -87,6 +88,21 @@ function wrap(turn: Turn, write: ProtectedTool, name: string, tool: SdkTool, inC
   }
   if (outputSchema) wrapped.outputSchema = allowAnswers(outputSchema);
   return wrapped;
+}
+
+function observed(turn: Turn, write: ProtectedTool, execute: Execute): Execute {
+  async function* read(stream: AsyncIterable<unknown>): AsyncGenerator<unknown> {
+    yield* stream;
+  }
+  return (input, options) => {
+    function run(): unknown {
+      const output = execute(input, options);
+      // The SDK reads any async iterable as a stream, and only a generator can be followed.
+      return Symbol.asyncIterator in Object(output) ? read(output as AsyncIterable<unknown>) : output;
+    }
+    const { toolCallId, messages: history, abortSignal: signal } = options ?? {};
+    return observeTool(turn, write, { input, run, toolCallId, history, signal });
+  };
 }
 
 /** The SDK takes the last value of a stream as the tool's result. */

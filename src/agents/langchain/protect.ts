@@ -72,7 +72,7 @@ function wrap<Context>(
         unwrap: (ending) => contentOf(ending, tool),
         consent,
       });
-    const called = await (inChat ? askInChat(turn, call) : call());
+    const called = await (inChat && !turn.observed ? askInChat(turn, call) : call());
     if (called.kind !== 'answered') return original(outputOf(called));
     const content = commandAgain(called.answer, runtime?.toolCall, history) ?? JSON.stringify(called.answer);
     return tool.responseFormat === 'content_and_artifact' ? [content, undefined] : content;

@@ -75,6 +75,10 @@ export class Gate {
     this.#credential = credential;
   }
 
+  get tenant(): string {
+    return this.#caller.tenant;
+  }
+
   /** `capabilities` are those of the host's handshake, if it made one. */
   read(params: { _meta?: unknown; inputResponses?: unknown }, capabilities?: unknown): HostCall | Refusal {
     const { data: meta, error } = metaSchema.safeParse(params._meta ?? {});

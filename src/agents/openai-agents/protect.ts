@@ -4,6 +4,7 @@ import { askInChat } from './approval';
 import { callTool, cannotRun, outputOf, writeToApprove } from '../tools/protect';
 import { isAnswer } from '../answers/results';
 import { defineTools, type ProtectedTool, type Rule } from '../tools/rules';
+import { tryRun } from '../tools/run';
 import { asksInChat, type ApprovalOptions } from '../tools/actions';
 import { turnFinder, type Turn } from '../turns/turn';
 import type { Write } from '../turns/write';
@@ -69,11 +70,13 @@ function wrap<Context>(
       if (!parsed.success) return invoke();
 
       watchGuardrails(this, turnOf);
+      const turn = turnOf(context);
+      let running: Promise<unknown> | undefined;
       const run = (input: unknown): Promise<unknown> => {
         parsed.attachTo?.(details, input);
-        return throwIfCaught(tool.name, invoke);
+        return (running = throwIfCaught(tool.name, invoke));
       };
-      const called = await callTool(turnOf(context), write, {
+      let called = await callTool(turn, write, {
         input: parsed.value,
         run: tool.timeoutMs === undefined ? run : (input) => Promise.race([run(input), timeoutOf(details.signal)]),
         toolCallId: details.toolCall?.callId,
@@ -81,6 +84,8 @@ function wrap<Context>(
         unwrap: originalOf,
         consent: chat?.consentFor(this, context, details.toolCall?.callId),
       });
+      // An observed call is judged at its timeout too, but the runner gets only what the tool gives.
+      if (turn.observed) called = await tryRun(() => running);
       if (called.kind === 'answered') return pastGuardrails(this, called.answer);
       return called.kind === 'threw' && called.error instanceof CaughtError ? called.error.output : outputOf(called);
     },

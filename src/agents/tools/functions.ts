@@ -1,5 +1,5 @@
 import { OncewardError } from '../../domain/errors';
-import { callTool } from './protect';
+import { callTool, observeTool } from './protect';
 import type { ToolCall } from './run';
 import type { TurnResult } from '../answers/results';
 import { defineTools, type Rule } from './rules';
@@ -45,6 +45,7 @@ export function protect<Functions extends Record<string, ToolFunction>>(
       const run = (given: unknown): unknown => own.call(functions, given as never, call);
       if (!write) return run(input);
       const { toolCallId, history, signal } = call;
+      if (turn.observed) return observeTool(turn, write, { input, run, toolCallId, history, signal });
       return withGenerators(run, (read) => callTool(turn, write, { input, run: read, toolCallId, history, signal }));
     }
     return [name, wrapper];
@@ -54,7 +55,8 @@ export function protect<Functions extends Record<string, ToolFunction>>(
 
 /** Most likely an editor has imported this `protect` in place of a framework's. */
 function notAFunction(name: string): OncewardError {
-  const advice =
-    "For a framework's tools, import protect from onceward/ai, onceward/openai-agents or onceward/langchain.";
+  const entryPoints =
+    'onceward/ai, onceward/openai-agents, onceward/langchain, onceward/claude-agent or onceward/mastra';
+  const advice = `For a framework's tools, import protect from ${entryPoints}.`;
   return new OncewardError('invalid_input', `${name} is not a function, so it cannot be protected. ${advice}`);
 }

@@ -1,31 +1,37 @@
 // A tool may change its input, and so may its caller while the call waits. Every attempt must still send what was recorded.
 import { isDeepStrictEqual, types } from 'node:util';
 import { NoEffectError } from '../../domain/errors';
-import { isPlainObject, mapFields } from '../../domain/json';
-import { showsAllItHas } from '../../domain/readable';
+import { isPlainObject } from '../../domain/json';
+import { namesIfAllItHas } from '../../domain/readable';
 import { hasToJson } from '../../domain/size';
+import { fieldsIn, objectWith, valueOf } from '../../domain/snapshot';
 import { toPlain } from './plain';
 
 export class KeptInput {
-  /** For the ledger. */
+  /** Its snapshot, for the ledger. */
   readonly plain: unknown;
-  readonly #kept: unknown;
+  readonly size: number;
+  /** A copy, if the snapshot lacks something of the input, such as that a text was a `Date`. */
+  readonly #kept?: { value: unknown };
   #isShared = false;
 
   /** Throws `invalid_input` for what cannot be recorded, so what is then copied is small and has no cycle. */
   constructor(input: unknown) {
-    this.plain = toPlain(input);
-    this.#kept = this.#copy(input);
+    const { snapshot, isExact, size } = toPlain(input);
+    this.plain = snapshot;
+    this.size = size;
+    if (!isExact) this.#kept = { value: this.#copy(input) };
   }
 
   /** A copy, with the types that the caller gave. */
   get(): unknown {
-    return this.#copy(this.#kept);
+    return this.#kept ? this.#copy(this.#kept.value) : valueOf(this.plain);
   }
 
   /** The same, for an attempt. */
   toSend(): unknown {
-    if (!this.#isShared || isDeepStrictEqual(toPlain(this.#kept), this.plain)) return this.get();
+    if (!this.#isShared) return this.get();
+    if (isDeepStrictEqual(valueOf(toPlain(this.#kept?.value).snapshot), valueOf(this.plain))) return this.get();
     throw new NoEffectError('An object in the input has been changed since the call was made, so it was not sent');
   }
 
@@ -40,7 +46,7 @@ export class KeptInput {
     if (!hasToJson(value)) {
       if (Array.isArray(value)) return value.map((item) => this.#copy(item));
       if (make?.name === 'Map' || make?.name === 'Set') return new make(this.#copy([...(value as Set<unknown>)]));
-      if (showsAllItHas(value)) return this.#copyFields(value);
+      if (namesIfAllItHas(value)) return this.#copyFields(value);
     }
     // Such as a URL, which only its own class could copy.
     this.#isShared = true;
@@ -48,7 +54,8 @@ export class KeptInput {
   }
 
   #copyFields(value: object): object {
-    const fields = mapFields(value, (held) => this.#copy(held));
-    return Object.setPrototypeOf(fields, Object.getPrototypeOf(value));
+    const { names, values } = fieldsIn(value);
+    const copies = values.map((held) => this.#copy(held));
+    return Object.setPrototypeOf(objectWith(names, copies), Object.getPrototypeOf(value));
   }
 }

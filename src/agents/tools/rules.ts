@@ -21,7 +21,10 @@ type ActionFields<Input> = Pick<
   | 'timeout'
 >;
 
-/** What you know of one tool. The fields that an action has too mean what they do there. */
+/**
+ * What you know of one tool. The fields that an action has too mean what they do there, with other defaults: `timeout`
+ * is five minutes, or a third of `keyRetention` if that is less, and `perRequest` is 100 unless there is a `target`.
+ */
 export interface ToolRule<Input = any, Output = any> extends Partial<ActionFields<Input>> {
   /** Whether this call only reads, for a tool such as a browser or a SQL runner. Such a call simply runs. */
   read?(input: Input): boolean;
@@ -95,9 +98,26 @@ export function defineTool(name: string, rule: ToolRule = {}): ProtectedTool {
   // With no `target` the whole tool is the target, and the identifiers in each input tell its calls apart.
   const identity = target ? { target, perRequest } : { target: () => name, perRequest: perRequest ?? PER_REQUEST };
   const action = defineCallerOnly({ ...fields, ...identity, name, contract: contract ?? 'none' });
-  return { rule: { ...rule, isStrict: isStrict(rule) }, action: { ...action, harmless, untargeted: !target } };
+  // Each call copies the action and sets these, which is much slower for a field that is not there yet.
+  const unset = { key: undefined, subjects: undefined, lookup: undefined };
+  return {
+    rule: { ...rule, isStrict: isStrict(rule) },
+    action: { ...unset, ...action, harmless, untargeted: !target },
+  };
 }
 
 export function onlyReads({ read }: ToolRule, input: unknown, onThrow?: () => void): boolean {
   return saysYes(() => read?.(input), onThrow);
+}
+
+/** The action for one call. Its functions get the input as the tool sees it, and not the JSON that is frozen. */
+export function bind(action: Action, input: () => unknown): Action {
+  const { target, key, subjects, lookup } = action;
+  return {
+    ...action,
+    target: () => target(action.untargeted ? undefined : input()),
+    key: key && (() => key(input())),
+    subjects: subjects && (() => subjects(input())),
+    lookup: lookup && ((_payload, context) => lookup(input(), context)),
+  };
 }

@@ -48,6 +48,13 @@ interface LatestAttempt<Output> {
   stoppedResend?: boolean;
 }
 
+interface Judgement {
+  verdict: Verdict;
+  evidence: Evidence;
+  given: Ending;
+  words?: string;
+}
+
 /** The errors that a wrapped tool has thrown to the tool that called it, with that tool's wire. */
 const passedUp = processWide('passedUp', () => new WeakMap<object, Wire | undefined>());
 
@@ -83,8 +90,7 @@ export class ToolRun<Output> {
 
   /** The action's `execute`: it gives the result of a success, and throws the verdict on anything else. */
   async attempt(): Promise<Receipt> {
-    const { rule } = this.tool;
-    const { signal, run, interrupts, unwrap, redact } = this.call;
+    const { signal, run } = this.call;
     if (signal?.aborted) {
       this.latest = { returned: { kind: 'threw', error: signal.reason }, verdict: { status: 'failed' } };
       throw new NoEffectError('The run was aborted before the tool started', { retryable: true });
@@ -93,13 +99,26 @@ export class ToolRun<Output> {
     const input = this.input.toSend();
     const returned = await tryRun(() => run(input));
 
+    const wire = currentWire();
+    const { verdict, words, evidence, given } = this.judge(returned, this.input.plain, wire);
+    if (words === undefined) {
+      this.latest = { returned, verdict };
+      return given;
+    }
+    this.latest = { returned, verdict, words, interrupted: evidence.interrupted, stoppedResend: wire?.stoppedResend };
+    throw errorFor(verdict, evidence, words);
+  }
+
+  /** How the tool ended. There are `words` unless it succeeded. */
+  judge(returned: Returned<Output>, input: unknown, wire: Wire | undefined): Judgement {
+    const { rule } = this.tool;
+    const { interrupts, unwrap, redact } = this.call;
     const given: Ending = returned.kind === 'threw' ? { error: returned.error } : { result: returned.value };
     const own = unwrap?.(given) ?? given;
     const interrupted = returned.kind === 'threw' && interrupts?.(returned.error) === true;
-    const wire = currentWire();
     const evidence: Evidence = {
       ending: own,
-      input: this.input.plain,
+      input,
       writes: wire?.writes() ?? [],
       said: saidBy(own.error, passedUp.has(own.error as object) && passedUp.get(own.error as object) === wire),
       interrupted,
@@ -108,15 +127,10 @@ export class ToolRun<Output> {
       isStrict: rule.isStrict,
     };
     const verdict = judge(evidence);
-    if (verdict.status === 'succeeded') {
-      this.latest = { returned, verdict };
-      return given;
-    }
+    if (verdict.status === 'succeeded') return { verdict, evidence, given };
 
     // A framework that has replaced an error's words means to keep them from the model.
     const said = interrupted ? 'The tool paused its run' : wordsOf('error' in given ? given : own);
-    const words = redact?.(said) ?? said;
-    this.latest = { returned, verdict, words, interrupted, stoppedResend: wire?.stoppedResend };
-    throw errorFor(verdict, evidence, words);
+    return { verdict, evidence, given, words: redact?.(said) ?? said };
   }
 }

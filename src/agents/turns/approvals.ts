@@ -20,7 +20,11 @@ export class Approvals {
   readonly #queue = new CallQueue();
   readonly #behindQuestion = new Set<string | undefined>();
 
-  constructor(state: TurnState) {
+  /** With `observes`, nobody is asked about a wrapped tool's call. */
+  constructor(
+    state: TurnState,
+    private readonly observes = false,
+  ) {
     this.#state = state;
   }
 
@@ -29,6 +33,7 @@ export class Approvals {
    * this payload. Nothing is sent, and it never rejects: the call itself will meet the same error, and answer it.
    */
   isNeeded(write: Write): Promise<boolean> {
+    if (this.#isOnlyObserved(write)) return Promise.resolve(false);
     const check = async ({ failedAhead }: Place): Promise<boolean> => {
       if ((await failedAhead).length === 0) return this.#raiseQuestion(write).catch(() => false);
       this.#behindQuestion.add(write.toolCallId);
@@ -46,6 +51,7 @@ export class Approvals {
   /** Records the user's no. It gives how the call's operation then stands, if it has one, and never rejects. */
   async deny(write: Write, reason?: unknown): Promise<TurnResult | undefined> {
     const state = this.#state;
+    if (this.#isOnlyObserved(write)) return undefined;
     try {
       const admitted = await admitWrite(state, freezeWrite(state, write), { claimIf: () => false });
       if (admitted.kind !== 'repeat' || !mayDecide(admitted.operation, state.position.conversation)) return undefined;
@@ -58,10 +64,14 @@ export class Approvals {
     }
   }
 
+  #isOnlyObserved({ action }: Write): boolean {
+    return this.observes && action.policy.callerOnly === true;
+  }
+
   async #raiseQuestion(write: Write): Promise<boolean> {
     const state = this.#state;
     const { action, toolCallId } = write;
-    if (!action.needsApproval && !state.position.ask) return false;
+    if (!action.needsApproval && !state.asks) return false;
     const claimIf = (needsApproval: boolean): boolean => needsApproval;
     const call = freezeWrite(state, write);
     // An offer that is taken here only becomes a question.

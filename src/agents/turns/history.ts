@@ -7,6 +7,11 @@ import { hasTooManyValues } from '../../domain/size';
 import { recentResults, type HistoryResult } from './messages';
 import { isAnswer, isOfOperation, operationsNamedIn, type Refusal, type TurnResult } from '../answers/results';
 
+// Noting every message and part as visited would take most of a long history's time. A cycle or a shared object is still
+// cut short as soon as it is deep or wide.
+const SHALLOW = 4;
+const NARROW = 8;
+
 export function recallInto(memory: Memory, history: unknown, identity: Identity): void {
   for (const answer of answersIn(history)) {
     if (isOfOperation(answer)) noteHistory(memory, answer);
@@ -26,17 +31,28 @@ function keyOf({ toolCallId, call, isError }: HistoryResult, identity: Identity)
 }
 
 /** Our answers to the model's own calls. The status tool's list shows operations without their calls, and is passed over. */
-function* answersIn(node: unknown, depth = 0, visited = new Set<unknown>()): Generator<TurnResult> {
-  if (typeof node === 'string') node = parseResult(node);
-  if (typeof node !== 'object' || node === null || depth > MAX_DEPTH || visited.has(node)) return;
-  // A file in a message is a long list of bytes.
-  if (ArrayBuffer.isView(node)) return;
-  visited.add(node);
+function answersIn(history: unknown): TurnResult[] {
+  const answers: TurnResult[] = [];
+  const visited = new Set<unknown>();
 
-  const { operations, message } = node as Record<string, unknown>;
-  if (Array.isArray(operations) && typeof message === 'string') return;
-  if (isAnswer(node)) yield node;
-  else for (const child of Object.values(node)) yield* answersIn(child, depth + 1, visited);
+  function visit(given: unknown, depth: number): void {
+    const node = typeof given === 'string' ? parseResult(given) : given;
+    if (typeof node !== 'object' || node === null || depth > MAX_DEPTH || visited.has(node)) return;
+    // A file in a message is a long list of bytes.
+    if (ArrayBuffer.isView(node)) return;
+
+    const { operations, message } = node as Record<string, unknown>;
+    if (typeof message === 'string') {
+      if (Array.isArray(operations)) return;
+      if (isAnswer(node)) return void answers.push(node);
+    }
+    const children: unknown[] = Array.isArray(node) ? node : Object.values(node);
+    if (depth > SHALLOW || children.length > NARROW) visited.add(node);
+    for (const child of children) visit(child, depth + 1);
+  }
+
+  visit(history, 0);
+  return answers;
 }
 
 /** Most vendors keep a tool's result as JSON text. */
@@ -55,6 +71,11 @@ function parseJson(text: string): unknown {
 /** The value of the offer that is the last result which the model has read, if that is one. */
 export function lastOfferIn(history: unknown): string | undefined {
   return (answerIn(recentResults(history).at(-1)?.output) as Refusal | undefined)?.again;
+}
+
+/** Whether the model has read an answer of ours since the user's last message. */
+export function hasRecentAnswer(history: unknown): boolean {
+  return recentResults(history).some(({ output }) => answerIn(output) !== undefined);
 }
 
 /** Frameworks wrap a result as text, as `{ type, value }`, or as a list of such parts. */

@@ -20,13 +20,17 @@ export interface HistoryResult {
 /** Where each vendor and framework puts the ID of a call. */
 const CALL_ID_FIELDS = ['toolCallId', 'tool_call_id', 'call_id', 'callId', 'tool_use_id'];
 
-const callIdOf = (part: Part): string | undefined =>
-  CALL_ID_FIELDS.map((field) => part[field]).find((id) => typeof id === 'string');
+function callIdOf(part: Part): string | undefined {
+  const field = CALL_ID_FIELDS.find((name) => typeof part[name] === 'string');
+  return field && (part[field] as string);
+}
 
 /** A message may itself be a call or a result. */
 function partsOf(message: unknown): Part[] {
-  const { content, tool_calls: calls } = Object(message) as Part;
-  return [message, ...[content, calls].filter(Array.isArray).flat()].map((part) => Object(part) as Part);
+  const parts = [Object(message) as Part];
+  const { content, tool_calls: calls } = parts[0] as Part;
+  for (const list of [content, calls]) if (Array.isArray(list)) list.forEach((part) => parts.push(Object(part)));
+  return parts;
 }
 
 const isResult = (part: Part): boolean => callIdOf(part) !== undefined && ('output' in part || 'content' in part);

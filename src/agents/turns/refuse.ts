@@ -6,7 +6,7 @@ import { mayHaveHappened } from '../../domain/operation/outcome';
 import { processWide } from '../../domain/process-wide';
 import type { OperationRow } from '../../ledger/operations/read';
 import { unanswered, type Offers } from '../answers/outcomes';
-import { blocked, forbidden, misconfigured, offer, refusedNow, unreadable } from '../answers/refusals';
+import { blocked, forbidden, misconfigured, offer, refusedNow, TAKE, unreadable } from '../answers/refusals';
 import type { Refusal, TurnResult } from '../answers/results';
 import { stateOf } from './disclose';
 import type { TurnState } from './turn-state';
@@ -31,7 +31,8 @@ export async function refuse(
     return offer(await state.describe(met.operation), { ago, again: met.again, take });
   }
   const { kind, operation, untilShown } = met;
-  if (kind === 'held' && wasNeverReported(state, operation)) {
+  // Over MCP, nobody has a turn to finish.
+  if (kind === 'held' && take !== TAKE.byArgument && wasNeverReported(state, operation)) {
     adviseOnce(context, 'unfinished', { operationId, action }, UNFINISHED_ADVICE);
   }
   const others = met.others?.map((other) => state.mention(stateOf(other)));

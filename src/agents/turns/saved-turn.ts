@@ -6,8 +6,10 @@ import type { TurnOptions, TurnState } from './turn-state';
 const statuses = z.array(z.tuple([z.string(), z.enum(STATUSES)]));
 
 export const savedSchema = z.object({
-  /** Which turn it was saved from, as a keyed hash. */
+  /** Which turn it was saved from, as a keyed hash. It is empty if the run has only been observed. */
   of: z.string(),
+  /** The run whose observations it goes on with. */
+  run: z.string().optional(),
   own: z.array(z.string()),
   ends: statuses,
   answeredCalls: z.array(z.string()),
@@ -25,13 +27,16 @@ export interface SavedTurn extends TurnOptions {
   saved: Saved;
 }
 
-export function save(state: TurnState): SavedTurn {
+export function save(state: TurnState, run?: string): SavedTurn {
   const { own, ends, answeredCalls, returned, offer, looks, lastDone } = state.memory;
   const shown = { own: [...own], ends: [...ends], answeredCalls: [...answeredCalls], returned: [...returned] };
-  return { ...state.options, saved: { of: nameOf(state), ...shown, offer, looks, lastDone } };
+  // A name needs the ledger's secret, which a client that only observes may not have.
+  const of = run !== undefined && own.size + ends.size + returned.size === 0 ? '' : nameOf(state);
+  return { ...state.options, saved: { of, run, ...shown, offer, looks, lastDone } };
 }
 
 export function restore(state: TurnState, saved: Saved): void {
+  if (saved.of === '') return;
   // Another request's `finish` would report outcomes that its own reply never had.
   if (saved.of !== nameOf(state)) {
     const problem = 'it was saved from another tenant, conversation or request. A new request needs a new turn';

@@ -1,12 +1,14 @@
 import { z } from 'zod';
-import { originFields, type Origin, type Position, type TurnOrigin } from '../../engine/admission/call';
+import { originFields, type Origin, type TurnOrigin } from '../../engine/admission/call';
 import type { Context } from '../../engine/context';
-import { noteRequest, personOf } from '../../engine/admission/request';
+import { requestOf } from '../../engine/admission/request';
+import { observerOf } from '../../engine/observing/observer';
 import { Deliveries } from '../../domain/admission/deliveries';
 import { emptyMemory, noteBeforePause, noteMention } from '../../domain/admission/memory';
 import { messageOf } from '../../domain/errors';
 import { name } from '../../domain/fields';
 import type { OperationRow } from '../../ledger/operations/read';
+import type { KnownRequest, Position } from '../../ledger/turns/request';
 import { markUndelivered, readOperationsOf } from '../../ledger/turns/turns';
 import type { Earlier, Question } from '../answers/results';
 import { describeEarlier } from './disclose';
@@ -37,8 +39,6 @@ export const turnFields = {
 
 /** Where a turn stands in its conversation and what its run has been shown, for the code behind `Turn`. */
 export class TurnState {
-  /** `request` is certain only after `seen`. */
-  readonly position: Position & { ask: boolean };
   /** What is stored with each operation. */
   readonly origin: TurnOrigin;
   readonly memory = emptyMemory();
@@ -46,38 +46,40 @@ export class TurnState {
   readonly queue = new CallQueue();
   /** What the run waits for the user to answer, by operation. */
   readonly questions = new Map<string, Question>();
-  /** The request is new to the ledger, and this run has made no call yet. */
-  isUntouched = false;
   /** One of this turn's own writes has been answered. */
   hasWritten = false;
   /** The model's messages, as of its latest call. */
   history?: unknown;
-  #isFirstRun = false;
-  #seen: Promise<void>;
+  readonly #began = performance.now();
+  #request?: KnownRequest;
 
   constructor(
     readonly context: Context,
     readonly options: TurnOptions,
   ) {
-    const { identity } = context.ledger;
     const { knownAs } = options;
     const conversationId = knownAs?.conversationId ?? options.conversationId;
     this.origin = { ...options, conversationId, requestId: knownAs?.requestId ?? options.requestId };
-    this.position = {
-      conversation: identity.name('conversation', options.tenant, options.conversationId),
-      request: identity.name('request', options.tenant, options.requestId),
-      actorHash: personOf(context, options),
-      ask: options.onExtra === 'ask',
-      began: performance.now(),
-    };
-    // Now and not at the first call: the user may have typed this before an earlier reply reached them.
-    this.#seen = this.#see();
-    this.#seen.catch(() => {});
+    // An observer notes the request by itself, and may not have reached the ledger yet.
+    if (!observerOf(context)) this.#request = requestOf(context, options, this.#began);
+  }
+
+  get request(): KnownRequest {
+    return (this.#request ??= requestOf(this.context, this.options, this.#began));
+  }
+
+  get position(): Position {
+    return this.request.position;
+  }
+
+  /** Whether an extra write awaits approval. */
+  get asks(): boolean {
+    return this.options.onExtra === 'ask';
   }
 
   /** Resolves once the ledger has noted the request's arrival. If that failed before, it is tried again. */
   seen(): Promise<void> {
-    return (this.#seen = this.#seen.catch(() => this.#see()));
+    return this.request.noted();
   }
 
   recall(history: unknown): void {
@@ -91,7 +93,7 @@ export class TurnState {
   async recallBeforePause(): Promise<void> {
     if (this.history === undefined) return;
     await this.seen();
-    if (this.#isFirstRun) return;
+    if (this.request.isFirstRun) return;
     this.recall(this.history);
     const operations = await readOperationsOf(this.context.ledger.database, this.position.request);
     for (const operation of operations) noteBeforePause(this.memory, operation);
@@ -114,11 +116,5 @@ export class TurnState {
     await markUndelivered(this.context.ledger.database, operationId).catch((error: unknown) => {
       this.context.logger.warn({ operationId, error: messageOf(error) }, 'An undelivered result was not noted');
     });
-  }
-
-  async #see(): Promise<void> {
-    const { request, isNow } = await noteRequest(this.context, this.options.tenant, this.position);
-    this.position.request = request;
-    this.isUntouched = this.#isFirstRun = isNow;
   }
 }

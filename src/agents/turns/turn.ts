@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { adviseOnce } from '../../engine/advice';
 import type { Context } from '../../engine/context';
+import { observerOf } from '../../engine/observing/observer';
 import { runUntilRest } from '../../engine/run';
 import type { Action } from '../../domain/action/definition';
 import { toIdentifier } from '../../domain/action/receipt';
@@ -13,9 +14,11 @@ import { report } from '../../ledger/turns/turns';
 import { answerFor } from '../answers/outcomes';
 import type { OutcomeAnswer, Question, TurnResult, Withdrawal } from '../answers/results';
 import { withdrawalUnheard } from '../answers/withdrawals';
+import { ObservedTurn } from '../observing/turn';
 import { Approvals } from './approvals';
 import { readArguments } from './arguments';
 import { decideAsUser, withdraw, type UserDecision } from './decisions';
+import { hasRecentAnswer } from './history';
 import type { Place } from './queue';
 import { restore, save, savedSchema, type SavedTurn } from './saved-turn';
 import { turnFields, TurnState, type TurnOptions } from './turn-state';
@@ -29,6 +32,8 @@ const RECENT = 20;
 
 /** One run of a model, caused by one request. Its sub-agents, and the agents that it hands off to, share it. */
 export class Turn {
+  /** @internal Present if wrapped tools are only observed. Actions are guarded all the same. */
+  declare readonly observed?: ObservedTurn;
   readonly #state!: TurnState;
   #approvals?: Approvals;
 
@@ -37,7 +42,10 @@ export class Turn {
     if (given instanceof Turn) return given;
     const { saved, ...options } = parse(optionsSchema, given, 'turn');
     this.#state = new TurnState(context, options);
-    if (saved) restore(this.#state, saved);
+    const observer = observerOf(context);
+    if (observer) this.observed = new ObservedTurn(observer, options, saved?.run);
+    // Without the ledger it cannot be checked. The run has then seen nothing, which can only hold its actions for longer.
+    if (saved && context.ledger.isOpen) restore(this.#state, saved);
   }
 
   get tenant(): string {
@@ -59,17 +67,17 @@ export class Turn {
 
   /** @internal */
   get approvals(): Approvals {
-    return (this.#approvals ??= new Approvals(this.#state));
+    return (this.#approvals ??= new Approvals(this.#state, this.observed !== undefined));
   }
 
   /** @internal Whether an extra write awaits approval. */
   get asksAboutExtras(): boolean {
-    return this.#state.position.ask;
+    return this.#state.asks;
   }
 
   /** Resolves once the ledger has noted when the request arrived. Calls wait for this by themselves. */
   seen(): Promise<void> {
-    return this.#state.seen();
+    return this.observed ? Promise.resolve() : this.#state.seen();
   }
 
   /** Runs a write, after those called before it. It never throws: frameworks turn a throw into "please try again". */
@@ -83,7 +91,9 @@ export class Turn {
 
   /** @internal Behind `call` and every tool. */
   write(write: Write): Promise<TurnResult> {
-    return queueWrite(this.#state, write);
+    const { ledger } = this.#state.context;
+    const queue = (): Promise<TurnResult> => queueWrite(this.#state, write);
+    return ledger.isOpen ? queue() : ledger.opened().then(queue, queue);
   }
 
   /**
@@ -101,12 +111,14 @@ export class Turn {
 
   /** @internal The model was given something else in place of a call's answer. */
   replaced(toolCallId: string): Promise<void> {
+    this.observed?.replaced(toolCallId);
     return this.#state.markUndelivered(this.#state.deliveries.replaced(toolCallId));
   }
 
   /** @internal A tool that also writes is called only to read. */
   noteLook(): void {
     noteLook(this.#state.memory);
+    this.observed?.noteLook();
   }
 
   /** @internal Records the user's reply to a question that was asked outside a call. */
@@ -125,11 +137,13 @@ export class Turn {
    */
   recall(history: unknown): void {
     this.#state.history = history;
-    this.#state.recall(history);
+    this.observed?.recall(history);
+    if (this.#state.context.ledger.isOpen) this.#state.recall(history);
   }
 
   /** One operation of this conversation, or its most recent ones. It changes nothing. */
   async status(operationId?: string): Promise<(OutcomeAnswer & { action: string })[]> {
+    await this.#state.context.ledger.opened();
     const { context, position, memory } = this.#state;
     const { ledger } = context;
     const filter = { conversation: position.conversation, identifier: toIdentifier(operationId?.trim()) };
@@ -147,15 +161,37 @@ export class Turn {
    * Never call it in `finally`. `elsewhere` adds outcomes that another process returned for this request.
    */
   async finish(elsewhere: { operationId: string; status: Status }[] = []): Promise<void> {
-    const { context, position, memory } = this.#state;
+    const { memory } = this.#state;
     for (const outcome of elsewhere) noteMention(memory, outcome);
+    if (this.observed) {
+      this.observed.finish();
+      const history = (this.#state.history ??= this.observed.history);
+      // Only an action's outcome is worth a wait for the ledger.
+      if (memory.returned.size + memory.ends.size === 0 && !hasRecentAnswer(history)) return;
+    }
     try {
       await this.#state.recallBeforePause();
-      if (memory.returned.size === 0) return;
-      await report(context.ledger.database, { conversation: position.conversation, told: new Map(memory.returned) });
     } catch (error) {
-      context.logger.warn({ error: messageOf(error) }, 'A turn was not finished, so its next request may be held');
+      return this.#warnUnfinished(error);
     }
+    await this.report(new Map(memory.returned));
+  }
+
+  /** @internal Says that the user has had these outcomes, and no others that the turn has given. It never rejects. */
+  async report(told: Map<string, Status>): Promise<void> {
+    if (told.size === 0) return;
+    try {
+      const { database, clock } = this.#state.context.ledger;
+      // The next request may come at once, and its estimated arrival must not be before this report.
+      clock.note(await report(database, { conversation: this.#state.position.conversation, told }));
+    } catch (error) {
+      this.#warnUnfinished(error);
+    }
+  }
+
+  #warnUnfinished(error: unknown): void {
+    const { logger } = this.#state.context;
+    logger.warn({ error: messageOf(error) }, 'A turn was not finished, so its next request may be held');
   }
 
   /**
@@ -166,7 +202,7 @@ export class Turn {
    * const resumed = client.turn(JSON.parse(JSON.stringify(turn)));
    */
   toJSON(): SavedTurn {
-    return save(this.#state);
+    return save(this.#state, this.observed?.id);
   }
 }
 

@@ -140,6 +140,7 @@ async function runWrite(
     row = await (isBarred ? upToDate(context, row) : runUntilRest(context, row, waiting));
   }
   if (!question) state.questions.delete(row.id);
+  state.request.update(row);
 
   // The call that brings the answer is the one that the model made, and no repeat of it.
   const isRepeat = !isNew && !answer;
@@ -166,14 +167,30 @@ type Asked = Partial<Pick<TurnCall, 'queuedBehindFailure' | 'again' | 'proxy'>> 
 
 /** Admits a call at the turn's position, with what its run has been shown. */
 export async function admitWrite(state: TurnState, call: Call, asked: Asked): Promise<Accepted> {
-  await state.seen();
   const { queuedBehindFailure = false, again, proxy, sendsNow, claimIf } = asked;
   const { ends: seen, answeredCalls, own, shown, looks } = state.memory;
-  const known = { queuedBehindFailure, again, proxy, seen, answeredCalls, own, shown, looks };
-  const turn = { ...known, ...state.position, ...settingsOf(call.action) };
-  const likelyNew = state.isUntouched && !call.action.key;
-  state.isUntouched = false;
+  const { conversation, request, actorHash, began } = state.position;
+  const { untargeted, sharedTarget, perRequest, cooldown } = settingsOf(call.action);
+  const turn = {
+    conversation,
+    request,
+    actorHash,
+    began,
+    ask: state.asks,
+    untargeted,
+    sharedTarget,
+    perRequest,
+    cooldown,
+    queuedBehindFailure,
+    again,
+    proxy,
+    seen,
+    answeredCalls,
+    own,
+    shown,
+    looks,
+  };
   const { action, toolCallId, argumentsHash } = call;
   call.toolCallId = storedCallId({ toolCallId, action: action.name, argumentsHash }, answeredCalls);
-  return admitCall(state.context, call, { turn, likelyNew, sendsNow, claimIf });
+  return admitCall(state.context, call, { turn, known: state.request, sendsNow, claimIf });
 }

@@ -4,10 +4,10 @@ import type { ErrorCode } from '../../domain/errors';
 import { visibleLine } from '../../domain/visible';
 import { startClient } from '../backend';
 import { noTemporalOption, readConfig, type ConfigOptions } from '../config';
-import { orDevSettings } from '../dev-settings';
 import { commandLogger } from '../logger';
-import { requireDatabase, requireServers } from '../required';
+import { requireServers } from '../required';
 import { exitSoon } from '../signals';
+import { findLedger } from '../which-ledger';
 import { errorLine } from './terminal';
 
 /** What a command has to say. */
@@ -60,9 +60,8 @@ export function withClient<Options>(
 
 /** Only commands that start or signal a workflow need Temporal. The others work while it is down. */
 async function connect(given: ConfigOptions, needsTemporal: boolean): Promise<Client> {
-  const options = orDevSettings(await readConfig(given));
+  const { options } = await findLedger(await readConfig(given));
   if (needsTemporal) await requireServers(options);
-  else requireDatabase(options);
   // The config's logger may write to standard output, where it would mix with the answer.
   const logger = await commandLogger();
   // An operator's machine sends to no provider unless the config asks for that. And it never migrates: a mistyped

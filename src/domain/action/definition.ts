@@ -86,9 +86,9 @@ export interface Caller<Input> {
 }
 
 export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result = unknown, Prepared = unknown> {
-  /** The name of the action, and of its tool. It may have letters, digits, `_` and `-`. */
+  /** The name of the action, and of its tool. It may have up to 64 letters, digits, `_` and `-`. */
   name: string;
-  /** The names that it has had before, oldest first. They keep their keys, holds and open operations. Never drop one. */
+  /** Up to ten earlier names, oldest first. They keep their keys, holds and open operations. Never drop one. */
   formerly?: readonly string[];
   /** What a model is told that the tool does. */
   description?: string;
@@ -106,7 +106,7 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
    * default is `false`.
    */
   sharedTarget?: boolean;
-  /** How many writes one request may make to one target. The default is 1. */
+  /** How many writes one request may make to one target. The default is 1, and the most 1,000. */
   perRequest?: number;
   /** How long an identical payload is held in the same conversation, even after the user was told. The default is none. */
   cooldown?: Duration;
@@ -119,9 +119,9 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
   subjects?(input: z.output<Schema>): Name[];
   /** What the provider promises about keys and lookups. `'none'` is short for `{ keyRetention: 'none' }`. */
   contract: ContractDefinition | 'none';
-  /** How long one attempt or lookup may take. The default is 30 seconds, and the most an hour. */
+  /** How long one attempt or lookup may take. The default is 30 seconds, and the most an hour or `keyRetention`. */
   timeout?: Duration;
-  /** How often to try. The default is 30 attempts, from one second to five minutes apart. */
+  /** How often to try, up to 1,000 times. The default is 30 attempts, from one second to five minutes apart. */
   retry?: { maxAttempts?: number; initialDelay?: Duration; maxDelay?: Duration };
   /** How many attempts may be in flight, or be made in a period. The others wait, and spend no attempt. */
   limit?: LimitDefinition;
@@ -129,16 +129,21 @@ export interface ActionDefinition<Schema extends z.ZodType = z.ZodType, Result =
   startWithin?: Duration;
   /** An operation not approved in this time fails as expired. The default is 7 days. */
   approveWithin?: Duration;
-  /** Fetches what `execute` and `lookup` need before the fence, so that its failures leave no doubt. */
+  /**
+   * Fetches what `execute` and `lookup` need, before each is called. A throw spends no attempt and leaves no doubt, and
+   * only the error's name is stored.
+   */
   prepare?(context: Requester): Awaitable<Prepared>;
   /** Sends the request once. `NoEffectError` is the only way to say that it did nothing. */
   execute(input: z.output<Schema>, context: ExecuteContext<Prepared>): Promise<Receipt<Result>>;
-  /** Searches for this operation's object. A throw means "don't know". */
+  /** Searches for this operation's object. A throw means "don't know". It is tried for 20 seconds before anyone is paged. */
   lookup?(input: z.output<Schema>, context: LookupContext<Prepared>): Promise<LookupAnswer<Result>>;
   /** The provider's own page for the operation, where an operator can look. The console links to it. */
   link?(input: z.output<Schema>, ids: { objectId?: string; operationId: string }): Link | undefined;
   /**
    * Whether this caller may run the action. It is asked for every call, repeats too, and again before every attempt.
+   * A call waits for this, `input` and `needsApproval` as long as its `wait`, but at least 2 seconds, and at most 30
+   * seconds or the `timeout`. It then fails as `unavailable`.
    */
   authorize?(caller: Caller<z.output<Schema>>): Awaitable<boolean>;
   /**
@@ -158,6 +163,8 @@ export interface Action<
   readonly policy: Policy;
   /** @internal It is a wrapped tool with no `target`, so the identifiers in its input say what a call is about. */
   readonly untargeted?: boolean;
+  /** @internal What an MCP server calls the tool, and so what its rule goes under. */
+  readonly mcpName?: string;
   /** @internal A wrapped tool's rule of that name. */
   readonly harmless?: (request: OutgoingRequest) => boolean;
 }

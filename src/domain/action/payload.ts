@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { toJsonText } from '../json';
 import { parsingOf } from '../size';
+import type { Action } from './definition';
 import { fingerprintOf } from './fingerprint';
 
 /** A request as its caller's version of the action froze it. The first two are JSON text. */
@@ -14,6 +15,11 @@ export interface FrozenPayload {
 export type PayloadCheck = { kind: 'same' } | { kind: 'new_defaults'; payload: string } | { kind: 'different' };
 
 type Fields = Record<string, unknown>;
+
+/** A copy of the payload for one of the action's functions. A wrapped tool's take their input from their caller instead. */
+export function payloadFor({ policy }: Action, text: string): unknown {
+  return policy.callerOnly ? undefined : JSON.parse(text);
+}
 
 /**
  * Whether this version of an action would have made the frozen payload. Callers and workers of two versions always

@@ -48,8 +48,9 @@ function newestFirst<Operation extends Generation>(operations: readonly Operatio
 export function onePerIntent<Operation extends Generation>(operations: readonly Operation[]): Operation[] {
   const byIntent = new Map<string, Operation>();
   for (const operation of operations) {
-    const other = byIntent.get(operation.intent) ?? operation;
-    byIntent.set(operation.intent, decidingGeneration([other, operation], operation.intent) as Operation);
+    const other = byIntent.get(operation.intent);
+    const deciding = other && decidingGeneration([other, operation], operation.intent);
+    byIntent.set(operation.intent, deciding ?? operation);
   }
   return [...byIntent.values()];
 }

@@ -1,4 +1,5 @@
 // What a wrapped tool's call is about, when no `target` says so: the addresses and IDs in its input.
+import { fieldsIn } from '../snapshot';
 import { addressesIn, phoneIn } from '../subject';
 
 /** A call that has more is apart from nothing. One more is kept, to show that. */
@@ -36,17 +37,48 @@ const LONGEST_ID = 500;
 /** Enough to tell people apart, and too few to include a country's code or a trunk prefix. */
 const PHONE_DIGITS = 7;
 
-const snakeCase = (name: string): string =>
-  name
+const IS_SNAKE_CASE = /^[a-z\d_]*$/;
+
+function snakeCase(name: string): string {
+  if (IS_SNAKE_CASE.test(name)) return name;
+  return name
     .replace(/([a-z\d])(?=[A-Z])/g, '$1_')
     .replace(/[\s.-]/g, '_')
     .toLowerCase();
+}
 
-/** Reads plain JSON whose depth and size have been checked. */
+/** What a field's name says of its values. */
+interface FieldName {
+  name: string;
+  isId: boolean;
+  isMadeUp: boolean;
+  namesSender: boolean;
+}
+
+function readName(key: string): FieldName {
+  const inner = snakeCase(key);
+  const isId = ID_FIELD.test(inner);
+  return { name: inner, isId, isMadeUp: isId && MADE_UP_FIELD.test(inner), namesSender: SENDER_FIELD.test(inner) };
+}
+
+const MOST_REMEMBERED = 200;
+
+/** A long list has the same names in each item, and often the same IDs. */
+function remembering<Result>(work: (text: string) => Result): (text: string) => Result {
+  const known = new Map<string, Result>();
+  return (text) => {
+    const result = known.get(text) ?? work(text);
+    if (known.size < MOST_REMEMBERED) known.set(text, result);
+    return result;
+  };
+}
+
+/** Reads plain JSON, or its snapshot, whose depth and size have been checked. */
 export function identifiersIn(input: unknown): Found {
   const identifiers = new Map<string, Identifier>();
   const addresses = new Set<string>();
   const path: string[] = [];
+  const [nameOf, spellingsOf] = [remembering(readName), remembering(spell)];
   const hasRoom = (): boolean => identifiers.size <= MOST_IDENTIFIERS;
 
   function add([value, ...others]: string[], mark = ''): void {
@@ -55,33 +87,37 @@ export function identifiersIn(input: unknown): Found {
     identifiers.set(`${field}:${value}`, { field, value, ...(others.length > 0 && { others }) });
   }
 
-  function read(value: string | number, name: string, isSender: boolean): void {
+  function read(value: string | number, { name, isId }: FieldName, isSender: boolean): void {
     const text = String(value);
     // A number in `to` is more likely a time.
-    const phone = phoneIn(text, PHONE_FIELD.test(name) && (typeof value === 'string' || name !== 'to'));
+    const phone =
+      text.length >= PHONE_DIGITS &&
+      phoneIn(text, PHONE_FIELD.test(name) && (typeof value === 'string' || name !== 'to'));
     const found = phone ? [phone] : addressesIn(text);
     for (const address of found) {
       if (addresses.size < MOST_ADDRESSES) addresses.add(address);
       if (hasRoom() && !isSender) add([phone ? phone.slice(-PHONE_DIGITS) : address], phone ? '+' : '@');
     }
-    if (found.length > 0 || isSender || !ID_FIELD.test(name)) return;
+    if (found.length > 0 || isSender || !isId) return;
     for (const id of THOUSANDS.test(text) ? [text] : text.split(',')) if (hasRoom()) add(spellingsOf(id));
   }
 
-  function visit(node: unknown, name: string, isSender: boolean): void {
+  function visit(node: unknown, name: FieldName, isSender: boolean): void {
+    if (!hasRoom() && addresses.size === MOST_ADDRESSES) return;
     if (typeof node === 'string' || typeof node === 'number') return read(node, name, isSender);
     if (typeof node !== 'object' || node === null) return;
     if (Array.isArray(node)) return node.forEach((item) => visit(item, name, isSender));
-    for (const key of Object.keys(node)) {
-      const inner = snakeCase(key);
-      if (ID_FIELD.test(inner) && MADE_UP_FIELD.test(inner)) continue;
-      path.push(inner);
-      visit((node as Record<string, unknown>)[key], inner, isSender || SENDER_FIELD.test(inner));
+    const { names, values } = fieldsIn(node);
+    for (let at = 0; at < names.length; at++) {
+      const inner = nameOf(names[at] as string);
+      if (inner.isMadeUp) continue;
+      path.push(inner.name);
+      visit(values[at], inner, isSender || inner.namesSender);
       path.pop();
     }
   }
 
-  visit(input, '', false);
+  visit(input, nameOf(''), false);
   return { identifiers: [...identifiers.values()], addresses: [...addresses] };
 }
 
@@ -90,14 +126,14 @@ export function identifiersLike(text: string): string[] {
   const addresses = addressesIn(text);
   if (addresses.length > 0) return addresses;
   const phone = phoneIn(text, true)?.slice(-PHONE_DIGITS);
-  return [...new Set([phone ?? '', spellingsOf(text)[0] ?? ''])].filter((spelling) => spelling !== '');
+  return [...new Set([phone ?? '', spell(text)[0] ?? ''])].filter((spelling) => spelling !== '');
 }
 
 /**
  * The first is one spelling for `1042`, `#1042`, `ORD-1042` and a link to it. Two things that share a spelling only hold
  * each other for longer. Hashes of them are stored, so they may never change.
  */
-function spellingsOf(id: string): string[] {
+function spell(id: string): string[] {
   const text = id.slice(0, LONGEST_ID).normalize('NFKC').toLowerCase().trim();
   const uuid = UUID.exec(text);
   if (uuid) return [uuid.slice(1).join('')];

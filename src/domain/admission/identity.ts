@@ -57,9 +57,17 @@ export class Identity {
     return this.#hash('content', value);
   }
 
+  /** The same for a value that is already in its canonical form. */
+  contentOfText(canonical: string): string {
+    return this.#hashText(`["content",${canonical}]`);
+  }
+
   #hash(...parts: unknown[]): string {
     // For plain JSON this is RFC 8785's canonical form.
-    const text = stringify(parts);
+    return this.#hashText(stringify(parts));
+  }
+
+  #hashText(text: string): string {
     return createHmac('sha256', this.#secret).update(text).digest('hex').slice(0, 32);
   }
 }

@@ -4,14 +4,14 @@ import { areApart } from './apart';
 import { hasOwnResult, type OfRequest } from './memory';
 import type { Call, Known, RequestFacts, TurnCall } from './situation';
 
-function briefly({ id, toolCallId, action, argumentsHash, undelivered, summary }: Known): OfRequest {
+export function ofRequest({ id, toolCallId, action, argumentsHash, undelivered, closedAt, summary }: Known): OfRequest {
   const { status, callerOnly = false } = summary;
-  return { operationId: id, status, callerOnly, toolCallId, action, argumentsHash, undelivered };
+  return { operationId: id, status, callerOnly, toolCallId, action, argumentsHash, undelivered, closedAt };
 }
 
 /** Whether this run has seen for itself how an operation of its request ended. */
 export function hasSeenEnd(operation: Known | OfRequest, turn: TurnCall): boolean {
-  const made = 'summary' in operation ? briefly(operation) : operation;
+  const made = 'summary' in operation ? ofRequest(operation) : operation;
   // Nobody knows how an abandoned write ended, so the next call may well be a second try at it.
   if (made.status === 'abandoned') return false;
   return stillHolds(turn.seen.get(made.operationId), made.status) || hasOwnResult(made, turn.answeredCalls);

@@ -39,12 +39,12 @@ export function admitInTurn<Operation extends Known>(
 
   const own = onePerIntent(onTarget.filter((operation) => operation.request === turn.request));
   const conflicts = findConflicts(own, turn, inTheWay);
-  const inScope = onTarget.filter((operation) => isInScope(operation, call, turn)).filter(inTheWay);
+  const inScope = onTarget.filter((operation) => isInScope(operation, call, turn));
   // What this request has done is judged by what its run has seen.
-  const ofOthers = inScope.filter((operation) => operation.request !== turn.request);
+  const ofOthers = inScope.filter((operation) => operation.request !== turn.request).filter(inTheWay);
   const unreported = ofOthers.filter((operation) => isUnreported(operation, request, turn)).sort(latestFirst);
   // The user who got a timeout, and types "try again" while the first is still in flight or in doubt.
-  const open = inScope.filter(({ summary }) => isUnderWay(summary));
+  const open = inScope.filter(({ summary }) => isUnderWay(summary)).filter(inTheWay);
 
   // A refusal names them all, so that one reply can report them all.
   const refuse = (kind: 'conflict' | 'held', operation: Operation): Match<Operation> => {

@@ -23,8 +23,16 @@ const ABORT = [
   /(context|request|operation|call|task|query|command|err) (was |has been )?cancell?ed|^cancell?ed$|cancelled error/,
 ];
 
+/** The statuses after which a write may have been done, and that are seldom anything else. */
+const UNSURE = '(50[0-478]|52\\d|408)\\b(?![.,]\\d)';
+
 const SERVER_FAULT = [
   /(status|status ?code|http|http\/[\d.]+|http error|error code|response code|responded with|returned( error)?)\W{1,4}(5\d\d|408|499)\b/,
+  // The same, as people word it by hand. `…` stands for an address.
+  new RegExp(
+    `\\b((answered|replied|responded)( with)?|status (was|is|of)|(post|put|patch|delete) …)\\W{1,4}(a )?${UNSURE}`,
+  ),
+  new RegExp(`\\b(returned|got|received|gave|failed with) a ${UNSURE}`),
   /internal (\w+ )?(error|failure|exception)|(?<!mongo )server error|bad gateway|(service|server|temporarily) (is )?unavailable/,
   /(backend|fatal) error|\boverloaded\b|out of memory|no space left|(i\/o|input\/output) error/,
   // gRPC, as Node, Go and Python print it.
@@ -78,6 +86,9 @@ const NETWORK = [
 const SUSPECT = [
   // A number that stands where a status would. JSON-RPC's "internal error", which servers also use for a typo.
   /(^|[:('[]|\berror|\bcode|\bwith) ?(50[0-478]|52\d|408)\b(?![.,]\d)|-32603/,
+  new RegExp(
+    `(\\bapi|\\bfailed\\W{0,3}) ${UNSURE}|\\b(got|received) ${UNSURE} from\\b|\\b${UNSURE} (response|error)\\b`,
+  ),
   /<html>|unexpected (error|exception)|unhandled (error|exception|rejection)/,
 ];
 

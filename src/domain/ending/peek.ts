@@ -1,8 +1,11 @@
 // A tool may give back anything: a proxy, a getter that throws, 40 MB. These read a little of it, and never throw.
+// They also read the snapshot of its input.
+import { Fields } from '../snapshot';
 
 /** One field, or `undefined` if it cannot be read. */
 export function field(value: unknown, key: string | number): unknown {
   try {
+    if (value instanceof Fields) return value.values[value.names.indexOf(String(key))];
     return isObject(value) ? (value as Record<string, unknown>)[key] : undefined;
   } catch {
     return undefined;
@@ -43,8 +46,9 @@ export function firstItems(value: unknown, count = 5): unknown[] {
   return Array.from({ length: typeof length === 'number' ? Math.min(length, count) : 0 }, (_, at) => field(value, at));
 }
 
-export function keysOf(value: unknown): string[] {
+export function keysOf(value: unknown): readonly string[] {
   try {
+    if (value instanceof Fields) return value.names;
     return isObject(value) && !ArrayBuffer.isView(value) && !(value instanceof String) ? Object.keys(value) : [];
   } catch {
     return [];

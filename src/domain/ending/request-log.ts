@@ -193,7 +193,7 @@ export class RequestLog {
     setRecent(this.lastRead, url.host, Math.max(order.began, this.lastRead.get(url.host) ?? 0));
   }
 
-  private isWrite(exchange: Exchange): boolean {
+  isWrite(exchange: Exchange): boolean {
     return this.purposeOf(exchange).startsWith('write');
   }
 

@@ -52,6 +52,19 @@ export function saidIn(reply: unknown, kind?: QuestionKind): 'yes' | 'no' | unde
   return said === 'yes' || said === 'no' ? said : undefined;
 }
 
+/** Nobody reads a question and turns it down in less. */
+const READING_TIME = 1000;
+
+/** A host with nobody to ask, such as the Claude Agent SDK with no `onElicitation`, turns a form down by itself. */
+export function wasNotShown(reply: unknown, took: number): boolean {
+  return ['decline', 'cancel'].includes(Object(reply).action) && took >= 0 && took < READING_TIME;
+}
+
+/** Whether the user's reply asks for the call to be sent: to do it again, or because it did not happen. */
+export function isGoAhead(reply: unknown, kind: QuestionKind): boolean {
+  return saidIn(reply, kind) === (kind === 'again' ? 'yes' : 'no');
+}
+
 /** Whether a yes to doing one operation again is a yes to this one, which awaits approval. */
 export function isCoveredByYes(awaiting: Answer, askedAbout: string): boolean {
   // An identical call that overlapped this one may have been approved a moment ago.

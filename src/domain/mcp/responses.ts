@@ -9,7 +9,7 @@ type Result = Record<string, unknown>;
 export type ServerResponse = { result: Result } | { error: { code: number; message: string } };
 
 export const INVALID_PARAMS = -32602;
-const INTERNAL_ERROR = -32603;
+export const INTERNAL_ERROR = -32603;
 const URL_ELICITATION_REQUIRED = -32042;
 
 /** The request was turned away before the tool ran. */

@@ -114,9 +114,8 @@ export function whyNoRecheck(stored: Stored): string | undefined {
   const { state, events } = applyCommands(stored, [{ type: 'recheck', by }]);
   const isRecorded = events.some(({ type }) => type === 'recheck_requested');
   if (isProcessing(state)) return isRecorded ? undefined : 'The provider has it, and it cannot be looked up from here.';
-  if (state.operatorNeeded) {
-    return `It cannot be looked up or safely resent, so it needs a decision. ${SENTENCES[state.operatorNeeded.why]}`;
-  }
+  const why = state.operatorNeeded?.why ?? (isRecorded && state.callOver ? 'call_over' : undefined);
+  if (why) return `It cannot be looked up or safely resent, so it needs a decision. ${SENTENCES[why]}`;
   if (isRecorded) return undefined;
   return state.closed ? CLOSED : 'It is not in doubt, so there is nothing to look up.';
 }

@@ -64,6 +64,7 @@ export type Command = { basedOn?: string } & (
   | { type: 'cancel'; by?: string; user?: string; reason?: string; request?: string }
   | { type: 'end_call' | 'resume_call' }
   | { type: 'await_caller'; silentSince: number }
+  | { type: 'stop_waiting' }
   | { type: 'recheck'; by: string }
   | {
       type: 'reconcile';

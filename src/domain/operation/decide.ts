@@ -11,6 +11,7 @@ import { meetPrerequisites, reportStall, startAttempt } from './fence';
 import { isDue, nextStep, type Step } from './next-step';
 import { tighten } from '../action/policy';
 import { applyKept, confirm, reportFailure, reportObject } from './reports';
+import { askInsteadAt, stopWaiting } from './stalls';
 import type { State } from './state';
 import { stallEnd } from './timing';
 
@@ -58,6 +59,9 @@ export function decide(initial: State, command: Command, now: number): Transitio
   if (!NEWS.has(command.type)) recordWhatFollows();
   const triesStep = command.type === 'stall' || command.type === 'start_attempt';
   if (triesStep) meetPrerequisites(state, command.gates).forEach(append);
+  // Time alone does not end the wait for a lookup, so that a worker which comes late, as from cron, still looks first.
+  const cannotLookUp = command.type === 'stall' || command.type === 'await_caller';
+  if (cannotLookUp && now >= askInsteadAt(nextStep(state, now))) stopWaiting(state, now).forEach(append);
   const ruling = unlessStale(state, command, rule(state, command, now));
   if (Array.isArray(ruling)) ruling.forEach(append);
 
@@ -66,7 +70,7 @@ export function decide(initial: State, command: Command, now: number): Transitio
     const waitsForCaller = command.type === 'await_caller' && state.policy.callerOnly;
     const since = state.stalled?.since ?? (waitsForCaller ? command.silentSince : undefined);
     if ((triesStep || waitsForCaller) && since !== undefined)
-      step = { kind: 'sleep', until: stallEnd(state, since, now) };
+      step = { kind: 'sleep', until: Math.min(stallEnd(state, since, now), askInsteadAt(step)) };
   }
   return { events, state, step, ...(!Array.isArray(ruling) && ruling) };
 }
@@ -131,6 +135,8 @@ function rule(state: State, command: Command, now: number): Ruling {
       return resumeCall(state, now);
     case 'await_caller':
       return state.policy.callerOnly ? awaitCaller(state, command.silentSince, now) : [];
+    case 'stop_waiting':
+      return stopWaiting(state, now);
     case 'recheck':
       return recheck(state, command);
     case 'reconcile':

@@ -1,5 +1,6 @@
 import type { Event, Stall, Success } from './events';
 import { leadingObject, statusIn, withReport, type ObjectStatus } from './objects';
+import { patienceStart } from './patience';
 import { attemptLimit, hasDoubt, isPacing, isProcessing, type Attempt, type State } from './state';
 import { LONGEST_LOOKUP_DELAY } from './timing';
 
@@ -30,6 +31,8 @@ export function evolve(state: State, event: Event): State {
   const next: State = { ...state, ...changes(state, event), version: event.seq };
   if (next.closed) next.stalled = undefined;
   if (next.closed || !(hasDoubt(next) || isProcessing(next))) next.operatorNeeded = undefined;
+  const patientSince = patienceStart(next, event);
+  if (patientSince !== next.patientSince) next.patientSince = patientSince;
   return next;
 }
 

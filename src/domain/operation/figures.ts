@@ -3,7 +3,11 @@ import type { Event } from './events';
 import { evolve, fold } from './evolve';
 import { summarize } from './outcome';
 
-/** Duplicates by the layer that made them. Those of the transport leave from inside `execute`, so none is stopped. */
+/**
+ * Duplicates by the layer that made them: `agent_loop` is a new tool call that an earlier operation answered or stopped,
+ * `replay` a tool call or key that had come before, and `delivery` an execution of an attempt that another had won.
+ * An SDK's own retries are not counted.
+ */
 export type Stopped = Record<Exclude<Layer, 'transport'>, number>;
 
 /** Some of the sightings that one row of evidence counts. */

@@ -1,5 +1,6 @@
 import type { Closed, Fact, Failure, Obstacle } from './events';
 import { keyObstacle } from './keys';
+import { nextPatientLookup, patienceEnd } from './patience';
 import {
   attemptLimit,
   doubtfulAttempts,
@@ -22,7 +23,8 @@ import {
 
 export type Step =
   | { kind: 'execute'; attempt: number }
-  | { kind: 'lookup' }
+  // With `orAsk`, only this lookup keeps the doubt from a person, and it may do so only until `after`.
+  | { kind: 'lookup'; orAsk?: { why: Obstacle; after: number } }
   | { kind: 'sleep'; until: number }
   | { kind: 'wait' }
   | { kind: 'finish' };
@@ -98,7 +100,7 @@ function recover(state: State, now: number): Move {
   // A recheck goes back to the inbox if no worker can make it. The resend that the operator asked for still stands.
   const isAskedFor = state.operatorNeeded?.why === 'stalled' && state.skipBackoff;
   if (state.operatorNeeded && !isAskedFor) return awaitOperator(state, state.operatorNeeded.lookupsBefore, now);
-  if (state.callOver) return record({ type: 'operator_needed', why: 'call_over' });
+  if (state.callOver) return awaitRepeat(state, now);
 
   const at = Math.max(now, nextAttemptAt(state));
   const why = resendObstacle(state, at);
@@ -109,9 +111,28 @@ function recover(state: State, now: number): Move {
     // An `execute` that still runs may never end. Lookups go on meanwhile, and so it comes to a person in time.
     const ends = doubtfulAttempts(state).map((attempt) => (attempt.answered ? lastMoment(attempt) : attempt.deadline));
     const provenAt = Math.max(...ends) + contract.absenceProvenAfter;
-    return notBefore(Math.max(provenAt, lastAt + backOff(state, count)), now, { kind: 'lookup' });
+    // A wrapped tool's call may be over by then, and nobody else can look.
+    const looksMeanwhile = state.policy.callerOnly && lastAt < provenAt;
+    const next = looksMeanwhile
+      ? Math.min(provenAt, nextPatientLookup(state) ?? Infinity)
+      : Math.max(provenAt, lastAt + backOff(state, count));
+    return notBefore(next, now, { kind: 'lookup' });
   }
-  return record({ type: 'operator_needed', why });
+  return awaitLookup(state, why, now);
+}
+
+/** No safe move is left, but the object may be there and not show yet. */
+function awaitLookup(state: State, why: Obstacle, now: number): Move {
+  const next = nextPatientLookup(state);
+  if (next === undefined) return record({ type: 'operator_needed', why });
+  return notBefore(next, now, { kind: 'lookup', orAsk: { why, after: patienceEnd(state) } });
+}
+
+/** Nobody is left to take a step, but the same call may be made again, and could then look up or resend. */
+function awaitRepeat(state: State, now: number): Move {
+  const askOperator = record({ type: 'operator_needed', why: 'call_over' });
+  const repeatMaySettle = state.policy.hasLookup || !resendObstacle(state, now);
+  return repeatMaySettle ? notBefore(patienceEnd(state), now, askOperator) : askOperator;
 }
 
 /** The provider has the object. Nothing is sent, and nobody is asked until its time is up. */

@@ -78,9 +78,11 @@ export function summarize(state: State): Summary {
   });
 }
 
-function causeOf({ closed, operatorNeeded, stalled }: State, status: Status): Cause | undefined {
+function causeOf({ closed, operatorNeeded, stalled, callOver, decision }: State, status: Status): Cause | undefined {
   if (closed) return 'why' in closed ? closed.why : undefined;
-  return operatorNeeded?.why ?? stalled?.why ?? (status === 'unknown' ? 'uncertain' : undefined);
+  // Once its call is over, no recovery is under way, even if nobody has been asked yet.
+  const doubt = callOver && decision?.applied !== false ? 'call_over' : 'uncertain';
+  return operatorNeeded?.why ?? stalled?.why ?? (status === 'unknown' ? doubt : undefined);
 }
 
 function statusOf(state: State): Status {

@@ -20,9 +20,9 @@ export function runsInCaller(policy: Policy, inline: boolean, wait: number): boo
   return policy.callerOnly === true || (inline && wait > 0);
 }
 
-/** A step is due, and nobody has come to take it. */
+/** A step is due, and nobody who can take it has come. */
 function isUnattended({ summary: { cause }, overdue }: Stands): boolean {
-  return overdue === true || cause === 'unknown_action' || cause === 'stalled';
+  return overdue === true || cause === 'unknown_action' || cause === 'schema_mismatch' || cause === 'stalled';
 }
 
 /** Whether a caller may find a step to take. A repeat may, even after a person was asked or while it is processing. */

@@ -1,6 +1,7 @@
 import type { CommandOf } from './commands';
 import type { Fact, Stall } from './events';
-import { isDue, nextStep } from './next-step';
+import { isDue, nextStep, type Move } from './next-step';
+import { LAST_LOOKUP_TIME } from './patience';
 import { hasDoubt, isPacing, isProcessing, type State } from './state';
 import { completionDeadline } from './timing';
 
@@ -26,6 +27,17 @@ export function stall(state: State, command: Omit<CommandOf<'stall'>, 'type' | '
   }
   const isProlonged = why === 'retry_after' && until !== state.stalled?.until;
   return isProlonged || isNews(state, why, now) ? [stalled] : [];
+}
+
+/** When a person is asked after all, if this step is a lookup that nobody makes. */
+export const askInsteadAt = (step: Move): number =>
+  step.kind === 'lookup' && step.orAsk ? step.orAsk.after + LAST_LOOKUP_TIME : Infinity;
+
+/** A lookup that nobody makes, or that does not answer, must not keep doubt from a person. */
+export function stopWaiting(state: State, now: number): Fact[] {
+  const step = nextStep(state, now);
+  const orAsk = step.kind === 'lookup' ? step.orAsk : undefined;
+  return orAsk && now >= orAsk.after ? [{ type: 'operator_needed', why: orAsk.why }] : [];
 }
 
 /** Whether its attempt is due, and only its limit has kept it back. */

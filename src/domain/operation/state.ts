@@ -57,6 +57,8 @@ export interface State {
   lostSince?: number;
   /** Only lookups begun at version `since` or later count. `lastAt` includes any wait that the provider asked for. */
   lookups: { since: number; count: number; lastAt: number };
+  /** Since when its doubt has been given time to settle itself, before a person is asked. */
+  patientSince?: number;
   operatorNeeded?: { why: Obstacle; lookupsBefore: number };
   decision?: { attempt: number; decision: Decision; by: string; applied: boolean };
   closed?: { status: 'succeeded' } | { status: Closed['status']; why: Failure };

@@ -35,9 +35,12 @@ export function backOff(state: State, tries: number): number {
   return jitter(state, tries, Math.min(maxDelay, initialDelay * 2 ** (tries - 1)));
 }
 
+/** What the pauses between lookups are multiples of: a second, or less for an action that retries sooner. */
+export const lookupPace = (state: State): number => Math.min(state.policy.retry.initialDelay, 1000);
+
 /** The pause before the next lookup made while waiting for an operator. */
 export function operatorLookupDelay(state: State, made: number): number {
-  return jitter(state, made, 2 * Math.min(state.policy.retry.initialDelay, 1000) * 3 ** made);
+  return jitter(state, made, 2 * lookupPace(state) * 3 ** made);
 }
 
 /** The pause before the next lookup of an object that the provider is processing. */

@@ -1,10 +1,13 @@
+import type { Action } from '../../domain/action/definition';
 import { fingerprintOf } from '../../domain/action/fingerprint';
 import { madeBySameCaller, recognize } from '../../domain/admission/recognize';
 import { OncewardError } from '../../domain/errors';
 import { subjectsOfActor } from '../../domain/subject';
-import { admit, type Admitted, type Draft } from '../../ledger/admission/admit';
+import { admit } from '../../ledger/admission/admit';
+import type { Admitted, Draft } from '../../ledger/admission/entry';
+import { confirmRequest } from '../../ledger/admission/without-waiting';
 import { readKeys, readMatches, readWithActors } from '../../ledger/admission/situation';
-import { outcomeOf } from '../../ledger/operations/read';
+import { outcomeOf, type OperationRow } from '../../ledger/operations/read';
 import { readFull, type Envelope } from '../../ledger/operations/requests';
 import type { Fenced } from '../attempts/runner';
 import { owned, type Context } from '../context';
@@ -45,14 +48,14 @@ export async function admitCall(context: Context, frozen: Call, options: AdmitOp
 // The action's own code all runs here, before any lock is taken.
 async function checkAndAdmit(context: Context, unparsed: Call): Promise<Accepted> {
   const { ledger } = context;
-  const { action, tenant, tx, after = [], patience, claimIf } = unparsed;
+  const { action, tenant, tx, after = [], patience, claimIf, known } = unparsed;
   const db = tx ?? ledger.database;
 
   // The commonest repeat needs one read, and not even a parse.
   const underKey = expectsNew(context, unparsed) ? [] : await readKeys(ledger, unparsed, tx);
   if (!action.authorize) {
-    const known = recognize(underKey, unparsed);
-    if (known?.kind === 'repeat') return known;
+    const met = recognize(underKey, unparsed);
+    if (met?.kind === 'repeat') return met;
   }
 
   let call: ParsedCall;
@@ -60,29 +63,41 @@ async function checkAndAdmit(context: Context, unparsed: Call): Promise<Accepted
     call = await parseCall(context, unparsed);
   } catch (error) {
     // Today's schema rejects the arguments, as it does a date that has passed. They may still have been accepted once.
-    const known = recognize(await readMatches(ledger, unparsed, tx), unparsed);
-    if (known?.kind !== 'repeat') throw error;
-    await authorize(unparsed, (await readFull(db, known.operation.id))?.payload ?? unparsed.argumentsText);
-    return known;
+    const met = recognize(await findMatches(context, unparsed), unparsed);
+    if (met?.kind !== 'repeat') throw error;
+    await authorize(unparsed, (await readFull(db, met.operation.id))?.payload ?? unparsed.argumentsText);
+    return met;
   }
   await authorize(call, call.payloadText);
 
-  const matches = (call.actionKey || call.turn) && !call.likelyNew ? await readMatches(ledger, call, tx) : underKey;
-  const known = recognize(matches, call);
-  if (known) return known;
+  // In a turn, the claim's own round trip finds a repeat.
+  const looksFirst = call.turn ? hasStepsForNew(action) : call.actionKey;
+  const matches = looksFirst ? await findMatches(context, call) : underKey;
+  const met = recognize(matches, call);
+  if (met) return met;
 
   for (const operationId of after) owned(await readFull(db, operationId), { tenant, operationId });
-  const entry = { call, draft: await toDraft(context, call), matches, tx, patience, claimIf };
+  const entry = { call, draft: await toDraft(context, call), known, matches, tx, patience, claimIf };
   return call.sendsNow ? admitAndFence(context, action, entry) : admit(ledger, entry);
+}
+
+async function findMatches({ ledger }: Context, call: Call): Promise<OperationRow[]> {
+  await confirmRequest(call, call.known);
+  return readMatches(ledger, call, call.tx);
+}
+
+/** Whether the action has steps that must not run for a repeat. */
+function hasStepsForNew({ needsApproval, prepare }: Action): boolean {
+  return Boolean(needsApproval ?? prepare);
 }
 
 /**
  * Whether to skip the read that looks for a repeat. After a run of new calls it is probably wasted, and the insert
- * still meets a key that is taken. It is never skipped if the action has steps that must not run for a repeat.
+ * still meets a key that is taken.
  */
 function expectsNew({ newInARow }: Context, { action, sendsNow, turn, after = [] }: Call): boolean {
   if (!sendsNow || turn || newInARow < RUN_OF_NEW) return false;
-  return !action.key && !action.formerly && !action.needsApproval && !action.prepare && after.length === 0;
+  return !action.key && !action.formerly && !hasStepsForNew(action) && after.length === 0;
 }
 
 /** Adds to a refusal the state of the operation, if any, that the same caller made with the same arguments. */
@@ -90,6 +105,7 @@ async function withEarlier(error: unknown, context: Context, call: Call): Promis
   if (!(error instanceof OncewardError)) return error;
   if (error.code !== 'not_authorized' && error.code !== 'invalid_input') return error;
 
+  await confirmRequest(call, call.known);
   const found = madeBySameCaller(await readWithActors(call.tx ?? context.ledger.database, call), call, call.actor);
   return found ? error.naming(outcomeOf(found)) : error;
 }

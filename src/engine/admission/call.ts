@@ -5,11 +5,12 @@ import { identifiersIn } from '../../domain/admission/identifiers';
 import { duration } from '../../domain/duration';
 import { OncewardError } from '../../domain/errors';
 import { name } from '../../domain/fields';
-import { toJsonText } from '../../domain/json';
+import { toJsonText, toJsonTexts } from '../../domain/json';
 import { subjectsOfAddress } from '../../domain/subject';
-import type { Entry } from '../../ledger/admission/admit';
+import type { Entry } from '../../ledger/admission/entry';
 import type { PlacedCall } from '../../ledger/admission/situation';
 import type { Queryable } from '../../ledger/connection/database';
+import type { Position } from '../../ledger/turns/request';
 import type { Context } from '../context';
 
 /** Who is calling, and what the application attaches to the operation. */
@@ -39,25 +40,14 @@ export const originFields = {
 
 export const waitField = duration.prefault('30s');
 
-/** Where a turn stands. The names are keyed hashes, and `began` is on the monotonic clock. */
-export interface Position {
-  conversation: string;
-  request: string;
-  /** There if the turn's actor is a person. */
-  actorHash?: string;
-  began: number;
-}
-
 /** How a call came in. */
-export interface AdmitOptions extends Pick<Entry, 'claimIf'> {
+export interface AdmitOptions extends Pick<Entry, 'claimIf' | 'known'> {
   /** The caller's key. */
   key?: string;
   after?: string[];
   /** The caller's transaction. */
   tx?: Queryable;
   turn?: PlacedCall['turn'] & Position;
-  /** Skips the early search for a repeat. Admission still finds one. */
-  likelyNew?: boolean;
   /** The caller will make the first attempt at once, so the claim may carry its fence. The caller must then send `fenced`. */
   sendsNow?: boolean;
 }
@@ -90,7 +80,7 @@ export function freeze(
   { toolCallId, wait }: { toolCallId: unknown; wait: number },
 ): Call {
   if (!action?.policy) throw new OncewardError('invalid_input', 'Invalid action: expected the result of defineAction');
-  const argumentsText = toJsonText(input, 'input');
+  const { text: argumentsText, canonical } = toJsonTexts(input, 'input');
   const hasOrigin = actor !== undefined || metadata !== undefined;
   const copy: Partial<Origin> = hasOrigin ? JSON.parse(toJsonText({ actor, metadata }, 'request')) : {};
   const found = action.policy.callerOnly && identifiersIn(input);
@@ -105,7 +95,7 @@ export function freeze(
     requestId,
     toolCallId: toIdentifier(toolCallId),
     argumentsText,
-    argumentsHash: ledger.identity.content(input),
+    argumentsHash: ledger.identity.contentOfText(canonical),
     // A wrapped tool's input has been through its own schema, and is taken as it is.
     payloadText: found && argumentsText,
     about: found?.identifiers.map((identifier) => ledger.identity.identifier(identifier)),
@@ -121,6 +111,9 @@ export function freeze(
     after: undefined,
     tx: undefined,
     sendsNow: undefined,
+    payloadHash: undefined,
+    target: undefined,
+    actorHash: undefined,
   };
 }
 

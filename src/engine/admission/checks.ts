@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type { Caller } from '../../domain/action/definition';
 import { invalidInput } from '../../domain/action/input';
+import { payloadFor } from '../../domain/action/payload';
 import { clipMessage } from '../../domain/action/receipt';
 import { followsPerson } from '../../domain/admission/settings';
 import { FaultyRule, messageOf, OncewardError, parse, type ErrorCode } from '../../domain/errors';
@@ -19,9 +20,11 @@ export type ParsedCall = Call & { payloadText: string; payloadHash: string; targ
 /** The one parse whose result is kept: what it gives is what every attempt sends. */
 export async function parseCall(context: Context, call: Call): Promise<ParsedCall> {
   const { identity } = context.ledger;
-  const { action, tenant, argumentsText, argumentsHash } = call;
-  const payloadText = call.payloadText ?? (await parseArguments(call));
-  const payloadHash = payloadText === argumentsText ? argumentsHash : identity.content(JSON.parse(payloadText));
+  const { action, tenant } = call;
+  const { payloadText, payloadHash } =
+    call.payloadText === undefined
+      ? await parseArguments(context, call)
+      : { payloadText: call.payloadText, payloadHash: call.argumentsHash };
 
   const target = await askRule(context, call, 'target', payloadText);
   const key = action.key && (await askRule(context, call, 'key', payloadText));
@@ -42,12 +45,17 @@ export async function parseCall(context: Context, call: Call): Promise<ParsedCal
   };
 }
 
-async function parseArguments(call: Call): Promise<string> {
+async function parseArguments(
+  { ledger }: Context,
+  call: Call,
+): Promise<Pick<ParsedCall, 'payloadText' | 'payloadHash'>> {
   const { input } = call.action;
   const given: unknown = JSON.parse(call.argumentsText);
   const parsed = await consult(call, 'schema', 'invalid_input', () => input.safeParseAsync(given, parsingOf(given)));
   if (!parsed.success) throw invalidInput(input, parsed.error);
-  return toJsonText(parsed.data, 'input after parsing');
+  const payloadText = toJsonText(parsed.data, 'input after parsing');
+  const payloadHash = payloadText === call.argumentsText ? call.argumentsHash : ledger.identity.content(parsed.data);
+  return { payloadText, payloadHash };
 }
 
 /** Each check gets copies of its own, because it may change what it is given. */
@@ -92,7 +100,7 @@ async function askRule<Asked extends keyof Names>(
 ): Promise<Names[Asked]> {
   const { action } = call;
   try {
-    const answer = await consult(call, rule, 'invalid_input', () => action[rule]?.(JSON.parse(payloadText)));
+    const answer = await consult(call, rule, 'invalid_input', () => action[rule]?.(payloadFor(action, payloadText)));
     return parse(SCHEMAS[rule], answer, rule) as Names[Asked];
   } catch (error) {
     if (error instanceof OncewardError && error.code === 'unavailable') throw error;

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { namesOf, type Action } from '../../domain/action/definition';
 import type { Commands } from '../../domain/operation/apply';
-import { admit, type Admitted, type Entry } from '../../ledger/admission/admit';
-import { wasRefused } from '../../ledger/connection/database';
+import { admit } from '../../ledger/admission/admit';
+import type { Admitted, Entry } from '../../ledger/admission/entry';
+import { mayHaveCommitted } from '../../ledger/connection/database';
 import type { Context } from '../context';
 import { TIMED_OUT, within } from '../deadline';
 import { fenceCommands, recordNotSent } from '../attempts/fence';
@@ -32,7 +33,7 @@ export async function admitAndFence(
   try {
     admitted = await admit(context.ledger, { first: { commands, actions: namesOf(action) }, ...entry });
   } catch (error) {
-    if (operationId && !wasRefused(error)) recordNotSent(context, { operationId }, 1, token);
+    if (operationId && mayHaveCommitted(error)) recordNotSent(context, { operationId }, 1, token);
     throw error;
   }
   if (admitted.kind !== 'new') return admitted;

@@ -1,6 +1,6 @@
 import type { Action } from '../../domain/action/definition';
 import type { AttemptAnswer, Command, CommandOf } from '../../domain/operation/commands';
-import { writeSuccess } from '../../ledger/operations/write';
+import { writeEnding } from '../../ledger/operations/write';
 import type { Bookmark } from '../../domain/operation/restore';
 import type { Context } from '../context';
 import { callerOf, type Fenced, type Runner } from './runner';
@@ -72,8 +72,8 @@ async function storeAnswer(
     await shareRetryAfter(context, action, row.tenant, answer.retryAfter);
   const store = async (): Promise<Recorded> => {
     // Whatever stops this shortcut is met again, and waited out, by the full write.
-    const written =
-      answer.kind === 'success' && (await writeSuccess(context.ledger, fence, command).catch(() => undefined));
+    const ends = answer.kind === 'success' || answer.kind === 'errored';
+    const written = ends && (await writeEnding(context.ledger, fence, command).catch(() => undefined));
     return written || recordUntilStored(context, { operationId: row.id, seen: fence.seen }, command);
   };
   const [written] = await Promise.all([store(), permit?.release()]);

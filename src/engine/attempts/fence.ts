@@ -76,11 +76,15 @@ export function fenceCommands(
 
 /**
  * A fence whose statement failed may still have been committed. Recording that nothing was sent spares an operator the
- * doubt.
+ * doubt. A wrapped tool's call has left by then, and its operation must not stay open and hold the next.
  */
 export function recordNotSent(context: Context, bookmark: Bookmark, attempt: number, token: string): void {
   const unsent: Command = { type: 'record_answer', attempt, token, writes: 0, answer: NOT_SENT };
-  context.lateAnswers.add(recordUntilStored(context, bookmark, unsent, NOT_SENT_PATIENCE));
+  const recorded = recordUntilStored(context, bookmark, unsent, NOT_SENT_PATIENCE).then(async (written) => {
+    if (!written?.state.policy.callerOnly || !attemptWith(written.state, token)) return;
+    await recordUntilStored(context, bookmark, { type: 'end_call' }, NOT_SENT_PATIENCE);
+  });
+  context.lateAnswers.add(recorded);
 }
 
 /**

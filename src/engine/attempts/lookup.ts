@@ -4,7 +4,10 @@ import { duration } from '../../domain/duration';
 import type { UncertainError } from '../../domain/errors';
 import { failureIn, toSuccess } from '../../domain/action/receipt';
 import { leadingObject } from '../../domain/operation/objects';
+import { LAST_LOOKUP_TIME } from '../../domain/operation/patience';
+import { askInsteadAt } from '../../domain/operation/stalls';
 import { isIntact, type FullRow } from '../../ledger/operations/requests';
+import type { Written } from '../../ledger/operations/write';
 import type { Bookmark } from '../../domain/operation/restore';
 import type { Context } from '../context';
 import { callerOf, type Runner } from './runner';
@@ -23,11 +26,29 @@ export async function lookup(
   action: Action,
   runner: Runner,
 ): Promise<Recorded> {
-  const { operationId } = bookmark;
   // The clock is read before the provider is asked: only a lookup begun late enough proves absence.
   const begun = await record(context, bookmark, [{ type: 'adopt_policy', policy: action.policy }]);
   if (begun?.step.kind !== 'lookup') return begun;
+  const looking = lookAndRecord(context, begun, row, action, runner);
+  if (!begun.step.orAsk) return looking;
+
+  // A slow lookup keeps its whole timeout, but a person is asked meanwhile.
+  const inTime = await within(Math.max(askInsteadAt(begun.step) - begun.now, LAST_LOOKUP_TIME), () => looking);
+  if (inTime !== TIMED_OUT) return inTime;
+  const asking = recordUntilStored(context, { ...bookmark, seen: begun.seen }, { type: 'stop_waiting' });
+  const [recorded] = await Promise.all([looking, asking]);
+  return recorded;
+}
+
+async function lookAndRecord(
+  context: Context,
+  begun: Written,
+  row: FullRow,
+  action: Action,
+  runner: Runner,
+): Promise<Recorded> {
   const { state, now: startedAt, seen } = begun;
+  const { operationId } = state;
   const recordFinding = (finding: LookupFinding): Promise<Recorded> => {
     const command: Command = { type: 'record_lookup', startedAt, basis: state.version, finding };
     const recording = recordUntilStored(context, { operationId, seen }, command);

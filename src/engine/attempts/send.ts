@@ -4,6 +4,7 @@ import { withoutCredentials } from '../../domain/credentials';
 import { duration } from '../../domain/duration';
 import { messageOf, type ErroredAttempt, type NoEffectError } from '../../domain/errors';
 import type { Details } from '../../domain/operation/events';
+import { payloadFor } from '../../domain/action/payload';
 import { clipMessage, failureIn, toIdentifier, toSuccess } from '../../domain/action/receipt';
 
 type Thrown = Partial<Omit<NoEffectError, 'name'> & Error>;
@@ -19,7 +20,7 @@ export function describe(error: unknown, prepared: unknown): Details {
 
 /** Calls the action's `execute` once, and says what that proves. It never throws. */
 export function send(action: Action, payload: string, context: ExecuteContext): Promise<AttemptAnswer> {
-  return answerTo(() => action.execute(JSON.parse(payload), context), action.output, context.prepared);
+  return answerTo(() => action.execute(payloadFor(action, payload), context), action.output, context.prepared);
 }
 
 export async function answerTo(

@@ -27,13 +27,15 @@ export interface Wire {
   /** What the ledger keeps of them. */
   kept(): KeptRequest[];
   readonly stoppedResend: boolean;
+  /** It is no attempt's, and stops nothing. */
+  readonly isOnlyObserved: boolean;
   /** The most times that one write may have left, by method and URL alone. */
   readonly mostSends: number;
   /** A wrapped call or an action begins inside the attempt. It is a write, in flight until it is given a fate. */
   beginCall(): (fate: SeenWrite['fate']) => void;
 }
 
-export interface WatchOptions extends WireRules {
+export interface WatchOptions extends WireRules, Pick<Watcher, 'onlooker'> {
   /** Called whenever a request is written to its connection. */
   onLeave?(): void;
 }
@@ -73,9 +75,25 @@ export async function watch<T>(
   options: WatchOptions,
   work: () => Promise<T>,
 ): Promise<[result: T, wire: Wire]> {
+  const { wire, enter, end } = beginWatch(attempt, options);
+  try {
+    return [await enter(work), wire];
+  } finally {
+    end();
+  }
+}
+
+/** A watch over work that runs in several parts. */
+export interface Watching extends Pick<Watcher, 'enter'> {
+  wire: Wire;
+  end(): void;
+}
+
+export function beginWatch(attempt: CurrentAttempt, options: WatchOptions): Watching {
   const log = new RequestLog(options);
   const sends = new SendCount();
   const wire: Wire = {
+    isOnlyObserved: options.onlooker !== undefined,
     writes: () => log.writes(),
     kept: () => log.kept(),
     beginCall: () => log.beginCall(),
@@ -87,12 +105,8 @@ export async function watch<T>(
     },
   };
   const enter = <Result>(inside: () => Result): Result => watches.run(state, inside);
-  const state: Watch = { attempt, wire, log, sends, enter, onLeave: options.onLeave };
+  const state: Watch = { attempt, wire, log, sends, enter, onLeave: options.onLeave, onlooker: options.onlooker };
   // Their `fetch` is not undici, and publishes nothing.
   if (process.versions.bun ?? process.versions.deno) noteBlind(state, 'see the requests of Bun or Deno');
-  try {
-    return [await enter(work), wire];
-  } finally {
-    log.end(performance.now());
-  }
+  return { wire, enter, end: () => log.end(performance.now()) };
 }

@@ -8,6 +8,8 @@ export interface Watcher {
   log: RequestLog;
   sends: SendCount;
   onLeave?(): void;
+  /** With this no request is held back or stopped, though the log still says which would have been. */
+  onlooker?: { onResend(): void; onWrite(request: SeenRequest): void };
   /** Runs `work` as part of the attempt. */
   enter<T>(work: () => T): T;
 }
@@ -18,18 +20,24 @@ export class Watched {
   isHeld: boolean;
   private readonly exchange: Exchange;
   private isOver = false;
+  /** What `isHeld` would be, for an onlooker. */
+  private isSuspect = false;
+  /** It is a resend that was let through, so its answer is of no interest. */
+  private isLeftOut = false;
 
   constructor(
     readonly watcher: Watcher,
     request: Omit<SeenRequest, 'body'>,
   ) {
     this.exchange = watcher.log.begin({ ...request, body: { text: '', whole: false } }, performance.now());
-    this.isHeld = watcher.log.mayRepeat(this.exchange);
+    const mayRepeat = watcher.log.mayRepeat(this.exchange);
+    this.isHeld = mayRepeat && !watcher.onlooker;
+    this.isSuspect = mayRepeat && !this.isHeld;
     if (!this.isHeld) watcher.sends.add(this.exchange);
   }
 
   get isAnswered(): boolean {
-    return this.exchange.status !== undefined;
+    return this.exchange.status !== undefined || this.isLeftOut;
   }
 
   /** False once enough of the body has been seen. */
@@ -47,6 +55,7 @@ export class Watched {
 
   endBody(): void {
     if (this.wantsBody) this.exchange.body = { text: this.exchange.body.text, whole: true };
+    this.tellIfResend();
   }
 
   /** The error to fail it with, if what is known so far shows that it must not leave. */
@@ -68,7 +77,9 @@ export class Watched {
   }
 
   answered(status: number, header: (name: string) => string | undefined): void {
+    this.tellIfResend();
     if (this.isOver || status < 200) return;
+    this.tellIfWrite();
     const target = status >= 300 && status < 400 ? header('location') : undefined;
     const location = target === undefined ? undefined : parseUrl(target, this.exchange.url.href);
     this.watcher.sends.answered(this.exchange, status);
@@ -81,8 +92,24 @@ export class Watched {
   }
 
   failed(hadLeft: boolean): void {
+    this.tellIfResend();
+    if (!this.isOver && !this.isAnswered) this.tellIfWrite();
     if (!this.isOver) this.watcher.log.failed(this.exchange, hadLeft && !this.isHeld);
     this.isOver = true;
+  }
+
+  /** Asks once, when no more of the body will be known. A resend is left out of the log, as a stopped one is. */
+  private tellIfResend(): void {
+    if (!this.isSuspect) return;
+    this.isSuspect = false;
+    this.isOver = this.isLeftOut = this.watcher.log.stops(this.exchange);
+    if (this.isOver) this.watcher.onlooker?.onResend();
+  }
+
+  private tellIfWrite(): void {
+    const { exchange, watcher } = this;
+    if (watcher.onlooker && mayWrite(exchange.method) && watcher.log.isWrite(exchange))
+      watcher.onlooker.onWrite(exchange);
   }
 }
 

@@ -1,45 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { admit as decideAdmission } from '../../domain/admission/admit';
-import type { Match, New, Offer, Retry, Situation, Skipped } from '../../domain/admission/situation';
+import type { Situation } from '../../domain/admission/situation';
 import { OncewardError } from '../../domain/errors';
-import { insertClaim, type FirstFence, type Inserted } from './claim';
-import type { Claim } from './insert';
 import { LOCK_NOT_AVAILABLE, SERIALIZATION_FAILURE, sqlState, type Queryable } from '../connection/database';
 import type { Ledger } from '../ledger';
-import { underPlaceLock, underPlaceLockTogether } from './place-lock';
 import type { OperationRow } from '../operations/read';
-import { sizeOf } from '../operations/requests';
-import { readMatches, readRetrySituation, readTurnSituation } from './situation';
-import type { Place, PlacedCall } from './situation';
 import { hold } from '../turns/turns';
-
-/** What is stored if the call turns out to be new. With no `intent`, its place in its turn names it. */
-export type Draft = Omit<Claim, 'intent'> & { intent?: string };
-
-export interface Entry {
-  call: PlacedCall | (Retry & Place & { failed: OperationRow });
-  draft: Draft;
-  /** What `readMatches` gave a moment ago, which spares a call that needs no lock from reading it again. */
-  matches?: OperationRow[];
-  /** The caller's transaction, if the claim is to commit with it. */
-  tx?: Queryable;
-  /** How long to wait for another caller's transaction that has claimed the same key. */
-  patience: number;
-  first?: FirstFence;
-  /** Whether to store a call that the rules find new. If not, it is skipped. */
-  claimIf?(needsApproval: boolean): boolean;
-}
-
-type Created = New<OperationRow> & Inserted;
-
-/** What became of a call, and the operation that it made or met. */
-export type Admitted = Match<OperationRow> | Offer<OperationRow> | Created | Skipped;
+import { insertClaim } from './claim';
+import { claimFor, created, unclaimed, type Admitted, type Entry } from './entry';
+import { readFacts, situationOf } from './facts';
+import { insertOperation } from './insert';
+import { underPlaceLock } from './place-lock';
+import { readMatches, readRetrySituation } from './situation';
+import { admitWithoutWaiting } from './without-waiting';
 
 const LONGEST_PAUSE = 500;
 
-/** The one way to create an operation: lock, read, ask the rules, and store what they allow. */
+/** The one way to create an operation: ask the rules, and store what they allow while the facts they had still stand. */
 export async function admit(ledger: Ledger, entry: Entry): Promise<Admitted> {
   const admitted = await waitingOutOpenClaims(ledger, entry);
+  if (admitted.kind === 'new') entry.known?.add(admitted.operation);
   // A claim in a caller's transaction may yet be rolled back, so its first write announces it.
   if (admitted.kind === 'new' && !entry.tx) ledger.emit('change', admitted.change);
   return admitted;
@@ -84,16 +64,18 @@ async function admitOrFindWinner(ledger: Ledger, entry: Entry): Promise<Admitted
 }
 
 async function admitOnce(ledger: Ledger, entry: Entry): Promise<Admitted | undefined> {
-  const { call, draft, matches, tx } = entry;
+  const { call, known, matches, tx } = entry;
   const { database } = ledger;
   if ('retryOf' in call) {
     return underPlaceLock(database, call, async (db) =>
       decideAndStore(ledger, db, entry, await readRetrySituation(db, call, call.failed)),
     );
   }
-  if (call.turn) {
-    return underPlaceLockTogether(database, call, sizeOf(draft), async (db) =>
-      decideAndStore(ledger, db, entry, await readTurnSituation(db, call)),
+  if (known) {
+    const admitted = await admitWithoutWaiting(ledger, entry, call, known);
+    if (admitted) return admitted;
+    return underPlaceLock(database, call, async (db) =>
+      decideAndStore(ledger, db, entry, situationOf(await readFacts(db, call), call)),
     );
   }
   // A key needs no lock: the unique index on its intent settles a race.
@@ -105,37 +87,18 @@ async function admitOnce(ledger: Ledger, entry: Entry): Promise<Admitted | undef
 async function decideAndStore(
   ledger: Ledger,
   db: Queryable,
-  { call, draft, tx, first, claimIf }: Entry,
+  entry: Entry,
   situation: Situation<OperationRow>,
 ): Promise<Admitted | undefined> {
+  const { call, draft, first } = entry;
   const admission = decideAdmission(situation, call);
-  if (admission.kind === 'refused') {
-    const operationId = 'retryOf' in call ? call.retryOf : undefined;
-    throw new OncewardError(admission.code, admission.message, { operationId });
-  }
-  // Only a call in a turn is held, or has no intent of its own.
-  const request = draft.request as string;
-  if (admission.kind === 'held') {
+  if (admission.kind === 'held' && 'turn' in call && call.turn) {
     // A whole tool's operations each hold only the calls that are not apart from them, so none replaces another.
-    const place = 'turn' in call && call.turn?.untargeted ? admission.operation.intent : draft.targetHash;
-    await hold(db, request, place, admission.operation.id);
+    const place = call.turn.untargeted ? admission.operation.intent : draft.targetHash;
+    await hold(db, call.turn.request, place, admission.operation.id);
   }
-  if (admission.kind !== 'new') return admission;
-
-  const { follows, ordinal = 0, generation = draft.generation } = admission;
-  const needsApproval = draft.fact.needsApproval || follows !== undefined;
-  if (claimIf?.(needsApproval) === false) return { kind: 'skipped' };
-  const claim: Claim = {
-    ...draft,
-    intent: draft.intent ?? ledger.identity.turnIntent(request, draft.targetHash, ordinal),
-    generation,
-    follows: follows?.id ?? draft.follows,
-    fact: {
-      ...draft.fact,
-      needsApproval,
-      ...(tx && { inTransaction: true }),
-    },
-  };
-  const inserted = await insertClaim(ledger, db, claim, first);
-  return inserted && { kind: 'new', follows, ...inserted };
+  const claim = claimFor(ledger, entry, admission);
+  if (!claim) return unclaimed(entry, admission);
+  const inserted = await insertClaim(ledger, claim, first, (row) => insertOperation(db, row));
+  return inserted && created(admission, inserted);
 }

@@ -5,10 +5,9 @@ import type { Surroundings } from '../../domain/operation/gates';
 import { summarize } from '../../domain/operation/outcome';
 import { markOf } from '../../domain/operation/restore';
 import { openAttempt } from '../../domain/operation/state';
-import type { Queryable } from '../connection/database';
 import { dueAt, GRACE } from '../jobs/due';
 import { factOf } from '../operations/history';
-import { insertOperation, type Claim } from './insert';
+import type { Claim, NewRow, Stored } from './insert';
 import type { Change, Ledger } from '../ledger';
 import type { OperationRow } from '../operations/read';
 import type { FrozenText } from '../operations/requests';
@@ -33,14 +32,14 @@ export interface Inserted {
 const NOTHING_AROUND: Surroundings = { pausedActions: [], earlierGenerations: [], prerequisites: [] };
 
 /**
- * Inserts the operation in one statement. It returns nothing if its intent and generation are taken, or if what the
- * fence assumed is not so. Only `admit` calls this.
+ * Works out the operation's row, and has `insert` store it. It returns nothing if its intent and generation are taken, or
+ * if what was assumed is not so. Only `admit` calls this.
  */
 export async function insertClaim(
   ledger: Ledger,
-  db: Queryable,
   claim: Claim,
-  first?: FirstFence,
+  first: FirstFence | undefined,
+  insert: (row: NewRow) => Promise<Stored | undefined>,
 ): Promise<Inserted | undefined> {
   const { tenant, action, fact } = claim;
   const id = ledger.identity.operationId(claim.intent, claim.generation);
@@ -52,7 +51,7 @@ export async function insertClaim(
   const due = attempt ? dueAt(attempt.step, attempt.at, false) : null;
 
   const began = performance.now();
-  const inserted = await insertOperation(db, {
+  const inserted = await insert({
     id,
     claim,
     ledger: ledger.id,
@@ -72,7 +71,7 @@ export async function insertClaim(
   const snapshot = { operationId: id, tenant, action, history, now, revision, due };
   const seen = markOf(history, state);
   return {
-    operation: Object.assign({}, claim, fresh),
+    operation: Object.assign({}, claim, fresh, { toolCallId: fact.toolCallId }),
     change: { tenant, action, events: history, state: attempt?.state ?? fold(id, history), summary },
     fence: attempt && { events: attempt.events, state, step: attempt.step, now, began, seen, snapshot },
   };

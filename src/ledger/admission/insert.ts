@@ -15,7 +15,7 @@ export interface Claim extends FrozenText, Omit<Known, 'id' | 'summary' | 'creat
   fact: Claimed;
 }
 
-interface NewRow {
+export interface NewRow {
   id: string;
   claim: Claim;
   /** It is checked because a caller's transaction may be on another database. */
@@ -30,7 +30,7 @@ interface NewRow {
   unlessPaused?: string[];
 }
 
-interface Stamp {
+export interface Stored {
   id: string;
   /** The time of its events. */
   at: number;
@@ -39,9 +39,12 @@ interface Stamp {
   revision: string;
 }
 
-// An insert that meets an uncommitted claim of its key fails in place of waiting. A caller's own settings are left alone.
-const INSERT = `
-  with clock as materialized (
+/**
+ * The part of a `with` that inserts the rows of `$1` which meet the condition, and leaves them in `stored`. An insert that
+ * meets an uncommitted claim of its key fails in place of waiting. A caller's own settings are left alone.
+ */
+export const insertingIf = (condition: string): string => `
+  clock as materialized (
     select onceward.now() as now, onceward.durable(), case when not $3 then set_config('lock_timeout', '25ms', true) end
     from onceward.ledger where id = $2
   ),
@@ -53,11 +56,11 @@ const INSERT = `
       about text[], "actorHash" text, subjects text[], "retryOf" text, after text[], conversation text, request text, follows text, status text,
       summary json, "needsPerson" boolean, notices text[], facts json[], "dueIn" float8, "decidedAt" float8,
       "unlessPaused" text[], envelope text, payload text, arguments text)
-    where "decidedAt" is null or (
+    where ${condition} and ("decidedAt" is null or (
       onceward.ms(now) between "decidedAt" and "decidedAt" + ${ESTIMATE_SLACK}
       and not exists (select from onceward.pauses p where p.action = any("unlessPaused") and p.tenant in ('', g.tenant))
       and not exists (select from onceward.delays d
-        where d.tenant = g.tenant and d.action = any("unlessPaused") and d.until > "decidedAt"))
+        where d.tenant = g.tenant and d.action = any("unlessPaused") and d.until > "decidedAt")))
   ),
   inserted as (
     insert into onceward.operations as o (
@@ -90,37 +93,62 @@ const INSERT = `
     insert into onceward.notices (operation_id, version, kind, task_queue, due_at)
     select id, cardinality(facts), kind, task_queue, at from added join onceward.subscriptions on task_queue = "taskQueue"
     where kind = any(notices)
-  )
-  select id, onceward.ms(at) as at, now, revision from added`;
+  ),
+  stored as (select id, onceward.ms(at) as at, now, revision from added)`;
 
-/** The statement picks its columns from this by name. */
-function toColumns({ claim, ...row }: NewRow): object {
+const INSERT = `with ${insertingIf('true')} select * from stored`;
+
+/** The statement picks its columns from this by name. They are spelt out, since merging such wide objects is slow. */
+export function toColumns({ id, claim, summary, facts, dueIn, decidedAt, unlessPaused }: NewRow): object {
   const { toolCallId, policy, schema, retryOf, after } = claim.fact;
-  return Object.assign({}, claim, row, {
-    fact: undefined,
+  return {
+    id,
+    tenant: claim.tenant,
+    action: claim.action,
+    taskQueue: claim.taskQueue,
+    intent: claim.intent,
+    generation: claim.generation,
+    namedBy: claim.namedBy,
+    argumentsHash: claim.argumentsHash,
+    payloadHash: claim.payloadHash,
+    targetHash: claim.targetHash,
     toolCallId,
     callerOnly: policy.callerOnly,
     schema,
+    about: claim.about,
+    actorHash: claim.actorHash,
+    subjects: claim.subjects,
     retryOf,
     after: after.length > 0 ? after : null,
-    status: row.summary.status,
-    needsPerson: needsPerson(row.summary),
-    notices: noticesFor(undefined, row.summary),
-  });
+    conversation: claim.conversation,
+    request: claim.request,
+    follows: claim.follows,
+    status: summary.status,
+    summary,
+    needsPerson: needsPerson(summary),
+    notices: noticesFor(undefined, summary),
+    facts,
+    dueIn,
+    decidedAt,
+    unlessPaused,
+    envelope: claim.envelope,
+    payload: claim.payload,
+    arguments: claim.arguments,
+  };
 }
 
 /** Inserts an operation with its request and first events. Nothing is returned of one that was not inserted. */
 export const insertOperation = batched(
-  async (db, rows: readonly NewRow[]): Promise<(Stamp | undefined)[]> => {
+  async (db, rows: readonly NewRow[]): Promise<(Stored | undefined)[]> => {
     const taken = rows.filter(isFirstWithId);
     // A transaction is one caller's, so its rows never share a statement with others.
     const { ledger, claim } = rows[0] as NewRow;
-    const stamps = await db.prepared<Stamp>(INSERT, [
+    const stored = await db.prepared<Stored>(INSERT, [
       JSON.stringify(taken.map(toColumns)),
       ledger,
       claim.fact.inTransaction === true,
     ]);
-    return rows.map((row) => (taken.includes(row) ? stamps.find(({ id }) => id === row.id) : undefined));
+    return rows.map((row) => (taken.includes(row) ? stored.find(({ id }) => id === row.id) : undefined));
   },
   ({ claim }) => sizeOf(claim),
 );

@@ -15,6 +15,11 @@ export class ClockEstimate {
   }
 
   now(): number {
-    return Math.floor(this.#offset + performance.now());
+    return Math.floor(this.at(performance.now()));
+  }
+
+  /** The ledger's time at a moment on the monotonic clock. */
+  at(moment: number): number {
+    return this.#offset + moment;
   }
 }

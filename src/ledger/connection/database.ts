@@ -19,7 +19,7 @@ const IDLE_TIMEOUT = 120_000;
 const BEGIN = `begin isolation level read committed; set local idle_in_transaction_session_timeout = '10s'`;
 
 /** Until a new ledger is analysed, the planner overrates our statements, and compiles them at every run. */
-const NO_JIT = 'set jit = off';
+const NO_JIT = { now: `set_config('jit', 'off', false)`, atLogin: '-c jit=off' };
 
 /** Any failure is `unavailable`. */
 export interface Queryable {
@@ -44,6 +44,14 @@ export function sqlState(error: unknown): string | undefined {
 export function wasRefused(error: unknown): boolean {
   // Classes 08, 57 and 58 can end a session whose commit has just been made. Node's own codes begin with a letter.
   return /^(?!08|57|58)(\d|P0)/.test(sqlState(error) ?? '');
+}
+
+/** The errors of transactions that got no connection. */
+const neverBegun = new WeakSet<object>();
+
+/** Whether a write that failed with this error may have been committed all the same. */
+export function mayHaveCommitted(error: unknown): boolean {
+  return !wasRefused(error) && !neverBegun.has(error as object);
 }
 
 export const DEADLOCK = '40P01';
@@ -80,17 +88,25 @@ export function againAfter<T>(state: string, work: () => Promise<T>, tries = 1):
 
 const TIMEOUTS = ['statement_timeout', 'lock_timeout', 'idle_in_transaction_session_timeout', 'query_timeout'];
 
+interface ConnectionConfig extends ClientConfig {
+  /** Whether there is known to be no pooler in between, which would refuse a login that brings settings. */
+  isDirect?: () => boolean;
+}
+
 class Connection extends Client {
   declare binary: boolean;
   declare connectionParameters: Record<string, unknown>;
 
-  constructor(config?: ClientConfig) {
-    super({ ...config, connectionTimeoutMillis: CONNECT_TIMEOUT });
+  constructor(config?: ConnectionConfig) {
+    super({ ...config, connectionTimeoutMillis: CONNECT_TIMEOUT, pipeline: true });
     // What an application puts in `pg.defaults` is meant for its own queries, and no option can turn it off again.
     this.binary = false;
     for (const name of TIMEOUTS) {
       if (this.connectionParameters[name] === Reflect.get(defaults, name)) this.connectionParameters[name] = false;
     }
+    // Not in the config, where it would displace the options of the URL or of PGOPTIONS, or they would displace it.
+    const { options } = this.connectionParameters as { options?: string };
+    if (config?.isDirect?.()) this.connectionParameters.options = `${options ?? ''} ${NO_JIT.atLogin}`;
     // A dropped connection also fails the query that uses it. Unheard, this event would end the process.
     this.on('error', () => {});
   }
@@ -105,16 +121,16 @@ export class Database implements Queryable {
   readonly #nameOf = (text: string): string | undefined => this.#names?.next(text);
 
   constructor(url: string, poolSize?: number) {
+    const connection: ConnectionConfig = { connectionString: url, isDirect: () => this.#names !== undefined };
     this.#pool = new Pool({
+      ...connection,
       Client: Connection,
-      connectionString: url,
       max: poolSize,
       connectionTimeoutMillis: QUEUE_TIMEOUT,
       fallback_application_name: 'onceward',
       idleTimeoutMillis: IDLE_TIMEOUT,
       keepAlive: true,
       allowExitOnIdle: true,
-      onConnect: (client) => this.#names && client.query(NO_JIT),
     });
     // The pool discards an idle connection that breaks.
     this.#pool.on('error', () => {});
@@ -125,16 +141,20 @@ export class Database implements Queryable {
   }
 
   /**
-   * Uses prepared statements from now on, unless there is a pooler in between, which may send each statement to another
-   * server process. A pooler gives itself away by the process ID that it makes up for the connection.
+   * Reads the one row of `select`, and learns in the same round trip whether there is a pooler in between, which may send
+   * each statement to another server process. A pooler gives itself away by the process ID that it makes up for the
+   * connection. With none, statements are prepared from now on.
    */
-  async prepareIfDirect(): Promise<void> {
+  async readAndProbe<Row>(select: string): Promise<Row | undefined> {
+    const text = `select *, case when pg_backend_pid() = $1 then ${NO_JIT.now} end is not null as "isDirect"
+      from (${select}) as selected`;
     const client = await this.#connect();
     try {
-      const [row] = await queryable(client).query<{ pid: number }>('select pg_backend_pid() as pid');
-      if (row?.pid !== (client as { processID?: number }).processID) return;
-      this.#names = new StatementNames();
-      await queryable(client).query(NO_JIT);
+      const { processID } = client as { processID?: number };
+      const read = (): Promise<(Row & { isDirect: boolean })[]> => queryable(client).query(text, [processID]);
+      const [row] = await againAfter(SERIALIZATION_FAILURE, read);
+      if (row?.isDirect) this.#names ??= new StatementNames();
+      return row;
     } finally {
       client.release();
     }
@@ -159,6 +179,34 @@ export class Database implements Queryable {
     }
   }
 
+  /**
+   * A transaction in one round trip: `opening`, the statements and the commit all leave before any is answered. It gives
+   * the rows of the last statement, once the commit is acknowledged. `write` gives the statements, and is called only
+   * once there is a connection, so that what they say of the time is still true when they leave.
+   */
+  async pipeline<Row>(opening: string, write: () => [text: string, values: unknown[]][]): Promise<Row[]> {
+    const client = await this.#connect();
+    const tx = queryable(client, this.#nameOf);
+    const { stream } = client.connection;
+    try {
+      const statements = write();
+      stream.cork();
+      const sent = [
+        tx.query(`${BEGIN}; ${opening}`),
+        ...statements.map(([text, values]) => tx.prepared(text, values)),
+        tx.query('commit'),
+      ];
+      stream.uncork();
+      // After an error PostgreSQL refuses the rest, and takes the commit for a rollback.
+      const results = await Promise.all(sent);
+      client.release();
+      return results.at(-2) as Row[];
+    } catch (error) {
+      client.release(true);
+      throw error;
+    }
+  }
+
   close(): Promise<void> {
     return this.#pool.end();
   }
@@ -168,7 +216,9 @@ export class Database implements Queryable {
     try {
       return await this.#pool.connect();
     } catch (cause) {
-      throw unavailable(cause);
+      const error = unavailable(cause);
+      neverBegun.add(error);
+      throw error;
     }
   }
 }

@@ -94,7 +94,7 @@ const KNOWN_FAILURES: KnownFailure[] = [
 
 const UNRECOGNISED: KnownFailure = {
   problem: 'The ledger did not answer',
-  advice: 'check DATABASE_URL and that PostgreSQL is running',
+  advice: 'check that PostgreSQL is running, and check DATABASE_URL if you set it',
 };
 
 /** One line that says what went wrong with PostgreSQL and what to do. It never quotes the URL, which has the password. */

@@ -57,10 +57,15 @@ export function leaseDue(db: Queryable, taskQueue: string, limit: number): Promi
  * Open operations that are due and that no sweeper has taken. Those that may be in doubt, unknown to any person, come
  * first. Many stay due for as long as no worker runs, so the order among equals is left to chance.
  */
-export function overdueOperations(db: Queryable, taskQueue: string, limit: number): Promise<{ id: string }[]> {
+export function overdueOperations(
+  db: Queryable,
+  taskQueue: string,
+  limit: number,
+  onlyUnseenDoubt: boolean,
+): Promise<{ id: string }[]> {
   return db.query(
     `select id from onceward.operations where task_queue = $1 and due_at < (select onceward.now()) and closed_at is null
-       and ${NOT_LEASED}
+       and ${NOT_LEASED} ${onlyUnseenDoubt ? "and status = 'unknown' and person_since is null" : ''}
      order by person_since is not null,
        status = 'processing' or summary->>'attempts' = '0' or summary->'backoff' is not null, random()
      limit $2`,

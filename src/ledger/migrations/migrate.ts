@@ -1,5 +1,5 @@
 import { OncewardError } from '../../domain/errors';
-import { againAfter, DEADLOCK, type Database, type Queryable } from '../connection/database';
+import { againAfter, DEADLOCK, sqlState, type Database, type Queryable } from '../connection/database';
 import { ledger } from './001-ledger';
 import { admission } from './002-admission';
 import { noticeTenants } from './003-notice-tenants';
@@ -7,11 +7,37 @@ import { lateResults } from './004-late-results';
 import { search } from './005-search';
 import { limits } from './006-limits';
 import { identifiers } from './007-identifiers';
+import { observations } from './008-observations';
 
 /** A migration's number is its place here. Once released, one is never edited. */
-const MIGRATIONS = [ledger, admission, noticeTenants, lateResults, search, limits, identifiers];
+const MIGRATIONS = [ledger, admission, noticeTenants, lateResults, search, limits, identifiers, observations];
 
 const MIGRATION_TIMEOUT = 3_600_000;
+
+/** What a process must know of its ledger before it starts. */
+export interface LedgerRow {
+  id: string;
+  secret: string;
+  queue: string;
+  now: number;
+  version: number;
+}
+
+const LEDGER_ROW = `select id, secret, default_queue as queue, onceward.ms(onceward.now()) as now,
+  (select max(version) from onceward.migrations) as version from onceward.ledger`;
+
+/** The SQLSTATEs for a schema, table, column, function or privilege that is not there. */
+const SOMETHING_IS_MISSING = /^(42|3F)/;
+
+/** Reads the ledger's own row, from a schema that is up to date. That is one round trip, unless the schema is not. */
+export async function openSchema(database: Database, mayMigrate: boolean): Promise<LedgerRow> {
+  const row = await database.readAndProbe<LedgerRow>(LEDGER_ROW).catch((error: unknown) => {
+    if (!SOMETHING_IS_MISSING.test(sqlState(error) ?? '')) throw error;
+  });
+  if (row?.version === MIGRATIONS.length) return row;
+  await (mayMigrate ? migrate(database) : requireCurrentSchema(database));
+  return (await database.readAndProbe<LedgerRow>(LEDGER_ROW)) as LedgerRow;
+}
 
 /** Brings the schema up to date. Processes that start together take turns, and an up-to-date schema needs no lock. */
 export async function migrate(database: Database): Promise<void> {
@@ -44,7 +70,7 @@ async function createSchema(tx: Queryable): Promise<void> {
   );
 }
 
-export async function requireCurrentSchema(database: Database): Promise<void> {
+async function requireCurrentSchema(database: Database): Promise<void> {
   if ((await schemaVersion(database)) === MIGRATIONS.length) return;
   throw new OncewardError(
     'unavailable',

@@ -22,7 +22,7 @@ export const NAMED_BY = `coalesce(o.named_by,
   case when o.request is not null then 'turn' when o.conversation is not null then 'action' else 'caller' end)`;
 
 // What `onceward.ms` does. Planning a call of it would slow down every repeat.
-const milliseconds = (column: string): string => `floor(extract(epoch from ${column}) * 1000)::float8`;
+export const milliseconds = (column: string): string => `floor(extract(epoch from ${column}) * 1000)::float8`;
 
 /** The columns of an {@link OperationRow}, from `onceward.operations o`. */
 export const rowWithDetailsIf = (

@@ -73,13 +73,14 @@ export async function write(
 }
 
 /**
- * Records a success straight after the writer's last write, without reading again. A success counts whenever it comes,
- * so the estimated clock is good enough. If anything has changed meanwhile, it stores nothing and returns nothing.
+ * Records a success, or a tool's own error, straight after the writer's last write and without reading again. No pause
+ * or window is counted from either, so the estimated clock is good enough. If anything has changed meanwhile, it
+ * stores nothing and returns nothing.
  */
-export async function writeSuccess(ledger: Ledger, last: Written, command: Command): Promise<Written | undefined> {
+export async function writeEnding(ledger: Ledger, last: Written, command: Command): Promise<Written | undefined> {
   const snapshot = { ...last.snapshot, now: Math.max(last.seen.at, ledger.clock.now()) };
   const decided = applyCommands(snapshot, [command]);
-  if (decided.state.objects.length === 0) return undefined;
+  if (decided.state.objects.length === 0 && decided.state.closed?.status !== 'errored') return undefined;
   const written = await store(ledger, snapshot, decided, ESTIMATE_SLACK);
   return written && { began: last.began, ...written };
 }

@@ -19,11 +19,21 @@ export interface FirstSeen extends Asker {
 
 const ASKER = 'request, conversation, actor_hash as "actorHash"';
 
-const NOTE_REQUESTS = `
+/** What came of a note that went with a claim. */
+export interface Noted extends Pick<FirstSeen, 'isNow'> {
+  /** The request's ID was first used in this conversation. */
+  isOwn: boolean;
+}
+
+/** Notes those of the requests in `seen` that are new, and returns them. */
+export const noting = (seen: string): string => `
   insert into onceward.turns (request, first_seen_at, tenant, conversation, actor_hash)
-  select request, onceward.now() - ago * interval '1 ms', tenant, conversation, "actorHash"
-  from json_to_recordset($1) as seen(request text, tenant text, conversation text, "actorHash" text, ago float8)
+  select request, onceward.now() - ago * interval '1 ms', tenant, conversation, "actorHash" from ${seen}
   order by request, ago desc on conflict do nothing returning ${ASKER}, true as "isNow"`;
+
+const NOTE_REQUESTS = noting(
+  'json_to_recordset($1) as seen(request text, tenant text, conversation text, "actorHash" text, ago float8)',
+);
 
 const READ_REQUESTS = `select ${ASKER}, false as "isNow" from onceward.turns where request = any($1)`;
 
@@ -52,7 +62,7 @@ export async function hold(tx: Queryable, request: string, place: string, operat
 }
 
 /** The columns of an {@link OfRequest}. */
-export const OF_REQUEST = `id as "operationId", status, summary->>'callerOnly' is not null as "callerOnly",
+const OF_REQUEST = `id as "operationId", status, summary->>'callerOnly' is not null as "callerOnly",
   tool_call_id as "toolCallId", action, arguments_hash as "argumentsHash", undelivered,
   floor(extract(epoch from closed_at) * 1000)::float8 as "closedAt"`;
 
@@ -79,31 +89,38 @@ const toldBy = (said: Status): Status[] => (said === 'processing' ? [said, 'succ
 
 /**
  * Notes that the conversation's user has been told these outcomes, if they still stand. Word that an operation is under
- * way lifts no hold, and is kept only to show that the conversation knows of it.
+ * way lifts no hold, and is kept only to show that the conversation knows of it. A report that a crash loses only holds
+ * more, so its commit does not wait for the disk. It gives the time of the report.
  */
-export const report = batched(async (db, replies: readonly Reply[]): Promise<undefined[]> => {
+export const report = batched(async (db, replies: readonly Reply[]): Promise<number[]> => {
   const rows = replies.flatMap(({ conversation, told }) =>
     [...told].flatMap(([id, said]) => toldBy(said).map((status) => ({ conversation, id, status }))),
   );
   const underWay = rows.filter(isUnderWay);
   if (underWay.length > 0) await db.query(NOTE_UNDER_WAY, [JSON.stringify(underWay)]);
-  await db.prepared(
-    `with told as materialized (
-       select distinct * from json_to_recordset($1) as told(conversation text, id text, status text)
+  const [clock] = await db.prepared<{ now: number }>(
+    `with clock as materialized (select onceward.now() as now),
+     told as materialized (
+       select distinct told.* from json_to_recordset($1) as told(conversation text, id text, status text),
+         set_config('synchronous_commit', 'off', true)
      ),
      own as (
-       update onceward.operations o set reported_status = o.status, reported_at = onceward.now()
+       update onceward.operations o set reported_status = o.status, reported_at = (select now from clock)
        where o.id = any(array(select id from told)) and o.reported_status is distinct from o.status
          and ((o.conversation, o.id, o.status) in (select * from told)) is true
+     ),
+     others as (
+       insert into onceward.reports as r (operation_id, conversation, status, reported_at)
+       select o.id, told.conversation, o.status, (select now from clock)
+       from onceward.operations o join told using (id, status)
+       where o.id = any(array(select id from told)) and o.conversation <> told.conversation order by 1, 2
+       on conflict (operation_id, conversation) do update set status = excluded.status, reported_at = excluded.reported_at
+       where r.status <> excluded.status
      )
-     insert into onceward.reports as r (operation_id, conversation, status, reported_at)
-     select o.id, told.conversation, o.status, onceward.now() from onceward.operations o join told using (id, status)
-     where o.id = any(array(select id from told)) and o.conversation <> told.conversation order by 1, 2
-     on conflict (operation_id, conversation) do update set status = excluded.status, reported_at = excluded.reported_at
-     where r.status <> excluded.status`,
+     select date_part('epoch', now) * 1000 as now from clock`,
     [JSON.stringify(rows.filter((row) => !isUnderWay(row)))],
   );
-  return replies.map(() => undefined);
+  return replies.map(() => (clock as { now: number }).now);
 });
 
 /** Undoes `report`, for a reply that turns out not to have arrived. */

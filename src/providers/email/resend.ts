@@ -1,3 +1,5 @@
+// Sources: https://resend.com/docs/dashboard/emails/idempotency-keys, https://resend.com/docs/api-reference/errors and
+// `resend` 6.45.0.
 import { z } from 'zod';
 import { httpAction, type HttpAction } from '../http/action';
 import { textAt } from '../http/reply';

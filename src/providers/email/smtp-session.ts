@@ -1,3 +1,4 @@
+// Sources: RFC 5321 and `nodemailer` 11.4.1.
 import { Readable } from 'node:stream';
 import { parseConnectionUrl } from 'nodemailer/lib/shared';
 import SMTPConnection, {

@@ -1,4 +1,6 @@
 // What GitHub's answers prove.
+// Sources: https://docs.github.com/en/enterprise-server@3.14/rest/overview/troubleshooting and the types of
+// `@octokit/rest` 22.0.1. The 422 for abuse and the form of the redirect come from users' reports.
 import { z } from 'zod';
 import type { HttpActionDefinition, HttpGet } from '../http/action';
 import { textAt, timeUntil } from '../http/reply';

@@ -36,7 +36,7 @@ export type HttpGet = (
 ) => Promise<HttpReply>;
 
 export interface HttpLookupContext<Prepared = unknown> extends RequestContext<Prepared> {
-  /** Where a search by time should start: before the first attempt, with room for clocks that differ. */
+  /** Where a search by time should start: 15 minutes before the first attempt, since clocks differ. */
   since: Date;
   /** The object's ID if it is known, as it is while the operation is `processing`. */
   objectId?: string;
@@ -49,13 +49,13 @@ export interface HttpActionDefinition<Schema extends z.ZodType, Result, Prepared
   baseUrl: PerTenant;
   /** The API's secret. Sent as a bearer token unless `headers` is given. */
   credential?: PerTenant;
-  /** Headers for every request, lookups too. */
+  /** Headers for every request, lookups too, in place of the bearer token. */
   headers?(context: Requester & { credential: string }): Fields | Promise<Fields>;
   /** Must give the same request on every attempt: no clock, nothing random. */
   request(input: z.output<Schema>, context: RequestContext<Prepared>): HttpRequest;
   /** Reads the JSON of a 2xx answer. If it throws or finds no `objectId`, the answer proves nothing. */
   receipt(body: unknown, input: z.output<Schema>, reply: HttpReply): HttpReceipt<Result>;
-  /** More words for the message of an answer that proves no effect. If it throws, the message goes without them. */
+  /** More words for the message of an answer that proves no effect. Its `get` has three seconds. A throw adds none. */
   explain?(reply: HttpReply, get: HttpGet): string | undefined | Promise<string | undefined>;
   /** Says `found: false` only after a complete scan, and throws otherwise. */
   lookup?(input: z.output<Schema>, context: HttpLookupContext<Prepared>): Promise<LookupAnswer<Result>>;

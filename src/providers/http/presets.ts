@@ -1,3 +1,5 @@
+// Sources: https://docs.stripe.com/api/idempotent_requests, https://docs.stripe.com/error-low-level, `stripe` 23.4.0,
+// and https://datatracker.ietf.org/doc/draft-ietf-httpapi-idempotency-key-header/.
 import type { Duration } from '../../domain/duration';
 import { textAt, type HttpRules } from './reply';
 import type { HttpReply } from './transport';

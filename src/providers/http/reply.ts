@@ -17,7 +17,7 @@ export interface HttpRules {
   requestIdHeader?: string;
   /** Answers which prove that the request did nothing, and that another would not either. */
   rejected?: ReplyMatch;
-  /** Answers which prove that the request did nothing, and that another may work. */
+  /** Answers which prove that the request did nothing, and that another may work. It is asked before `rejected`. */
   retryable?: ReplyMatch;
   /** Failures that the provider stores under the key and will only replay. */
   keySpent?: ReplyMatch;

@@ -48,7 +48,10 @@ export async function send({ url, ...request }: WireRequest, signal: AbortSignal
   }
 }
 
-/** Goes by `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`. A proxy's loopback is not ours, so ours is reached directly. */
+/**
+ * Goes by `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`. If `HTTP_PROXY` is the only one set, it serves `https:` too.
+ * A proxy's loopback is not ours, so ours is reached directly.
+ */
 function agentFor({ hostname }: URL, signal: AbortSignal): Dispatcher {
   // The action's timeout is the only one.
   const options = { connect: { signal, allowH2: false }, allowH2: false, headersTimeout: 0, bodyTimeout: 0 };

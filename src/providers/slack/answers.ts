@@ -1,4 +1,5 @@
 // What the errors of `chat.postMessage` prove. They come with the status 200.
+// Sources: https://docs.slack.dev/reference/methods/chat.postMessage and `@slack/web-api` 8.8.0.
 import { textAt, type HttpRules } from '../http/reply';
 
 // Absent on purpose, because Slack does not say that nothing was posted: `fatal_error`, `internal_error`,

@@ -1,3 +1,5 @@
+// Sources for the lookup: https://docs.slack.dev/messaging/message-metadata and
+// https://docs.slack.dev/reference/methods/conversations.history.
 import { z } from 'zod';
 import type { Link } from '../../domain/action/definition';
 import { optional } from '../fields';

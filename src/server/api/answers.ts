@@ -13,7 +13,7 @@ import { DECISIONS } from '../../domain/operation/events';
 import { STATUSES } from '../../domain/operation/outcome';
 import { PROBLEM_CODES } from '../problem';
 
-const time = z.number().describe("Milliseconds since 1970, on the ledger's clock");
+export const time = z.number().describe("Milliseconds since 1970, on the ledger's clock");
 
 export { outcome };
 
@@ -76,12 +76,14 @@ export const overview = z.object({
 
 const anyObject = z.record(z.string(), z.unknown());
 
+export const actor = z.union([z.string(), anyObject]);
+
 export const operation = listed.extend({
   generation: z.int(),
   erased: z.boolean(),
   key: z.string().optional(),
   target: z.string().optional(),
-  actor: z.union([z.string(), anyObject]).optional(),
+  actor: actor.optional(),
   toolCallId: z.string().optional(),
   metadata: anyObject.optional(),
   input: z.unknown().optional().describe('The arguments as given'),
@@ -92,7 +94,7 @@ export const operation = listed.extend({
   link: z.object({ url: z.string(), provider: z.string().optional() }).optional().describe("The provider's own page"),
 }) satisfies z.ZodType<Operation>;
 
-const request = z.object({
+export const request = z.object({
   method: z.string(),
   host: z.string(),
   status: z.int().optional().describe('Missing if no answer came'),

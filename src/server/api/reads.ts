@@ -4,11 +4,13 @@ import type { Action } from '../../domain/action/definition';
 import type { OperationRef } from '../../engine/context';
 import { inboxFields } from '../../queries/inbox';
 import { listFields, type Page } from '../../queries/list';
+import { observedFields } from '../../queries/observed/report';
 import type { Token } from '../../ledger/tokens';
 import { pauseSchema } from '../../commands/pause';
 import { typedName } from '../../domain/fields';
 import { scopeOf } from '../access';
 import * as answers from './answers';
+import { observed } from './observed';
 import { route, type Call, type Route } from './route';
 
 const refOf = ({ client, token, c }: Call): Promise<OperationRef> =>
@@ -58,6 +60,16 @@ export const readRoutes: Route[] = [
     answer: answers.overview,
     answerTo: async ({ client, token, fields }) =>
       asSeenBy(token, await client.overview(scopeOf(token, fields.tenant))),
+  }),
+  route({
+    name: 'getObserved',
+    method: 'get',
+    path: '/v1/observed',
+    summary: 'Report what the guard would have done to the calls that were only observed',
+    fields: z.strictObject({ ...observedFields, tenant, limit }),
+    answer: observed,
+    answerTo: ({ client, token, fields: { tenant, ...filter } }) =>
+      client.observed({ ...filter, ...scopeOf(token, tenant) }),
   }),
   route({
     name: 'listPauses',

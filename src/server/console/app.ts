@@ -7,6 +7,7 @@ import { withoutStop } from './format';
 import { GUARDS } from './guards';
 import { errorPage } from './layout';
 import { listRoutes } from './lists/routes';
+import { observedRoutes } from './observed/routes';
 import { operationRoutes } from './operation/routes';
 import { overviewPage } from './overview/page';
 import { requireSession, sessionRoutes } from './session';
@@ -33,6 +34,7 @@ export function createConsole(service: Service): Hono<Env> {
   app.use(requireSession(service));
   app.route('/', listRoutes(service));
   app.route('/operations', operationRoutes(service));
+  app.route('/observed', observedRoutes(service));
   app.get('/overview', async (c) => {
     const { token } = c.var;
     const tenant = c.req.query('tenant')?.trim() || undefined;

@@ -8,7 +8,16 @@ const read = (...files: string[]): string =>
 export const ASSETS = {
   'style.css': {
     type: 'text/css',
-    text: read('base.css', 'forms.css', 'parts.css', 'totals.css', 'lists.css', 'operation.css', 'overview.css'),
+    text: read(
+      'base.css',
+      'forms.css',
+      'parts.css',
+      'totals.css',
+      'lists.css',
+      'operation.css',
+      'overview.css',
+      'observed.css',
+    ),
   },
   // The script only adds comfort: every page and form works without it.
   'console.js': { type: 'text/javascript', text: read('keys.js', 'list.js', 'drafts.js', 'watch.js') },

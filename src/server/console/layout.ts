@@ -7,6 +7,7 @@ const SECTIONS = [
   { label: 'Inbox', href: '/console', key: 'i' },
   { label: 'All operations', href: '/console/operations', key: 'a' },
   { label: 'Overview', href: '/console/overview', key: 'o' },
+  { label: 'Observed', href: '/console/observed', key: 'w' },
 ] as const;
 
 interface Frame {
@@ -42,9 +43,9 @@ function navigation(token: Token, { section, search }: Frame): Markup {
 }
 
 const KEYS = html`<footer>
-  <kbd>/</kbd> search <kbd>i</kbd> inbox <kbd>a</kbd> all <kbd>o</kbd> overview <kbd>j</kbd> <kbd>k</kbd> move
-  <kbd>x</kbd> select <kbd>A</kbd> <kbd>D</kbd> <kbd>R</kbd> approve, deny or recheck those <kbd>d</kbd> decide
-  <kbd>n</kbd> next <kbd>b</kbd> back to the list
+  <kbd>/</kbd> search <kbd>i</kbd> inbox <kbd>a</kbd> all <kbd>o</kbd> overview <kbd>w</kbd> observed <kbd>j</kbd>
+  <kbd>k</kbd> move <kbd>x</kbd> select <kbd>A</kbd> <kbd>D</kbd> <kbd>R</kbd> approve, deny or recheck those
+  <kbd>d</kbd> decide <kbd>n</kbd> next <kbd>b</kbd> back to the list
 </footer>`;
 
 export function page(frame: Frame, body: Content): Markup {

@@ -6,7 +6,8 @@ function whyNotHappened({ target, outcome, refused, note, askedAt, answeredAt }:
   const { status, objectId } = outcome!;
   const intent = run.intentOf(target);
   // Another conversation is not told the object's ID, and a wrapped tool gives none.
-  const isUnnamed = objectId === undefined && (refused !== undefined || intent?.way === 'tool');
+  const isUnnamed =
+    objectId === undefined && (refused !== undefined || !['key', 'turn'].includes(intent?.way ?? 'key'));
   const named = made.find(({ id }) => isUnnamed || id === objectId);
   if (!named || named.createdAt > answeredAt) return `said ${status}, but ${objectId} was not made`;
   if (!refused && note !== undefined && named.note !== note) return `said ${status}, but ${named.id} has other words`;
@@ -33,7 +34,10 @@ function whyFalse(answer: Answer, run: Indexed) {
   return outcome.effect === 'none' && against ? `said ${outcome.status}, but ${against.id} was made` : undefined;
 }
 
-/** Of all that any caller was ever told, and of what the ledger says at the end. */
+/**
+ * A false answer says that something happened when it had not, or that nothing did when something had. A good call that
+ * throws gives one too. Every answer to any caller or model is judged, and so is what the ledger says at the end.
+ */
 export function falseAnswers(run: Indexed) {
   const { answers, entries, endedAt } = run;
   const last = entries.map(({ target, outcome }): Answer => ({

@@ -29,11 +29,26 @@ function dropped(run: Indexed) {
   );
 }
 
+/** A user who insists may get the write in the end, but one who believes the refusal does not. */
+function refusedForNothing(run: Indexed) {
+  return run.answers.flatMap(({ target, refused, mustRun, outcome }) => {
+    const holder = run.entryOf(outcome?.operationId)?.target ?? target;
+    const isNeedless = refused && (mustRun || holder !== target);
+    return isNeedless ? [`${target}: refused because of ${outcome?.operationId}, which was not in its way`] : [];
+  });
+}
+
+/**
+ * A wanted write is lost if it has no object at the end, unless it was cancelled or the provider or the operator ended it.
+ * Also counted: a refusal with nothing in the way, an accepted operation that the ledger lacks, and one that never closes.
+ */
 export function lost(run: Indexed) {
-  // A claim younger than an answer was made again by a caller's repeat.
+  // A claim younger than an answer was made again by a caller's repeat. Only a restore excuses that.
   const forgotten = run.answers
     .filter(({ outcome, answeredAt }) => {
-      return outcome && (run.entryOf(outcome.operationId)?.events[0]!.at ?? Infinity) > answeredAt;
+      const entry = run.entryOf(outcome?.operationId);
+      const claim = entry && (run.beforeRestore(outcome?.operationId) ?? entry).events[0]!;
+      return outcome && (claim?.at ?? Infinity) > answeredAt;
     })
     .map(({ outcome }) => `${outcome!.operationId}: accepted, then missing from the ledger`);
   return [
@@ -42,6 +57,7 @@ export function lost(run: Indexed) {
       .filter(({ outcome }) => !isClosed(outcome))
       .map(({ target, outcome }) => `${target} ${outcome.operationId}: still ${outcome.status} at the end`),
     ...dropped(run),
+    ...refusedForNothing(run),
     ...run.unfinished.map((name) => `${name}: never seen through`),
   ];
 }

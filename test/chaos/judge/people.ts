@@ -16,8 +16,8 @@ export function missedMeans(entry: Entry, at: number, made: Made[], truth: Truth
   if (truth.returned.has(operationId)) return undefined;
   if (provesAbsence || (lookup && made.some(({ createdAt }) => createdAt < at))) return 'a lookup';
 
-  // A cancellation forbids the resend.
-  if (truth.deadKeys.has(operationId) || first(entry, 'barred')) return undefined;
+  // A cancellation forbids the resend, and so does a restore.
+  if (truth.deadKeys.has(operationId) || first(entry, 'barred', 'restore_detected')) return undefined;
   const handedAt = eventsOf(entry, 'operator_needed').findLast((event) => event.at <= at)?.at ?? at;
   const attempts = eventsOf(entry, 'attempt_started').filter((event) => event.at <= handedAt);
   const keyBegan = attempts.find(({ key }) => key === attempts.at(-1)!.key)?.at ?? 0;

@@ -3,6 +3,7 @@ import { eventsOf, first, type Entry } from '../records';
 import type { Indexed } from '.';
 import { settledAlone } from './people';
 
+/** With nothing else wrong. */
 export const RECOVERY_BOUND = TIMEOUT + 30_000;
 
 const closing = (entry: Entry) =>

@@ -39,6 +39,10 @@ export function* answerCases(rules: McpRules): Generator<[string, Property | fal
     const said = rules.saidIn({ action, content: { answer } }, kind);
     yield [`the user's reply to "${kind}" is ${action} "${answer}"`, said !== (meant || undefined) && SAID];
   }
+  for (const { action, took } of combinations({ action: actions, took: [20, 3000] })) {
+    const isHostsOwn = action !== 'accept' && took === 20;
+    yield [`a reply of ${action} takes ${took} ms`, rules.wasNotShown({ action }, took) !== isHostsOwn && SAID];
+  }
   const behindAnother: Answer = { status: 'awaiting_approval', earlier: { operationId: 'b' } as Answer['earlier'] };
   yield ['a yes about one write meets another', rules.isCoveredByYes(behindAnother, 'a') && SAID];
 

@@ -98,6 +98,8 @@ export const knockOuts = [
     ['answers', "'unknown' && !earlier.otherEnvironment", "'unknown'"], PROXY, SAID),
   knockOut('To decline "did it happen?" is not to say no',
     ['answers', "kind === 'happened' ? undefined : 'no'", "'no'"], PROXY, SAID),
+  knockOut("A no that comes too soon to be read is the host's, and not the user's",
+    ['answers', 'took < READING_TIME', 'false'], PROXY, SAID),
   knockOut('A dismissed form says nothing',
     ['answers', "action === 'accept'", 'true'], PROXY, SAID),
   knockOut('A yes is about one operation',

@@ -1,33 +1,19 @@
 import { SERVER_INFO_META_KEY, type Implementation, type Tool } from '@modelcontextprotocol/client';
 import { OncewardError } from '../../../domain/errors';
-import { kindOfTool } from '../../../domain/mcp/servers';
-import { defineTool, defineTools, onlyReads, requireTools } from '../../tools/rules';
-import type { ProtectedTool, Rule, ToolRule } from '../../tools/rules';
-import { envelopeOf, inputOf, type CallParams, type Params } from './envelope';
-import { isWhole } from '../transports/json';
+import type { ProtectedTool } from '../../tools/rules';
+import { envelopeOf, type CallParams, type Params } from '../writes/call';
+import { ServerRules, toActionName, type Choice, type Kind } from '../writes/rules';
 import type { Peer } from './peer';
-
-export interface Choice {
-  /** By the server's own names for its tools. */
-  rules?: Record<string, Rule | undefined>;
-  /** The writes, in place of the server's hints. */
-  only?: string[];
-}
-
-/** The host says nothing of where a user's message begins, so an identical call this soon may be a retry. */
-const COOLDOWN = '15m';
 
 /** A server whose cursors never end must not keep every call waiting. */
 const MOST_PAGES = 100;
 
 /** The server's tools, and which of them are writes. */
 export class Catalog {
-  readonly #rules: Map<string, Rule | undefined>;
-  readonly #only?: string[];
+  readonly #rules: ServerRules;
   #tools?: Promise<Map<string, Tool>>;
   #latest?: Map<string, Tool>;
   #serverName?: string;
-  #checked = false;
 
   /** Throws `invalid_input` for a misspelt rule. */
   constructor(
@@ -35,19 +21,17 @@ export class Catalog {
     private readonly fingerprint: string,
     { rules = {}, only }: Choice,
   ) {
-    defineTools(Object.keys(rules), rules);
+    this.#rules = new ServerRules({ rules, only });
     const watched = Object.entries(rules).find(([, rule]) => typeof rule === 'object' && rule.harmless);
     if (watched) {
       const why = "the proxy cannot see a server's own requests, so leave it out";
       throw new OncewardError('invalid_input', `Invalid rule for ${watched[0]}: harmless: ${why}.`);
     }
-    this.#rules = new Map(Object.entries(rules));
-    this.#only = only;
   }
 
   /** Whether a rule or `--only` names a tool that has yet to be looked for. */
   get needsCheck(): boolean {
-    return !this.#checked && (this.#rules.size > 0 || this.#only !== undefined);
+    return this.#rules.needsCheck;
   }
 
   /** Takes what the server says of itself. */
@@ -67,7 +51,7 @@ export class Catalog {
   tools(during: Params): Promise<Map<string, Tool>> {
     this.#tools ??= this.#list(during).then((listed) => {
       if (!listed) this.forget();
-      else if (this.needsCheck) this.#check([...listed.keys()]);
+      else this.#rules.check([...listed.keys()]);
       this.#latest = listed ?? this.#latest;
       return this.#latest ?? new Map();
     });
@@ -75,10 +59,8 @@ export class Catalog {
   }
 
   /** The kind of a tool, or with `params` of one call of it. */
-  kindOf(name: string, listed: Tool | undefined, params?: CallParams): ReturnType<typeof kindOfTool> {
-    const rule = this.#rules.get(name);
-    if (params && typeof rule === 'object' && isWhole(params) && onlyReads(rule, inputOf(params))) return 'read';
-    return kindOfTool({ ...listed?.annotations, rule, isInOnly: this.#only?.includes(name) });
+  kindOf(name: string, listed: Tool | undefined, params?: CallParams): Kind {
+    return this.#rules.kindOf(name, listed, params);
   }
 
   /**
@@ -88,11 +70,10 @@ export class Catalog {
   protect(name: string): ProtectedTool {
     // With no handshake, the server's name comes with its list. Under another name, a write would miss the earlier ones.
     if (this.#serverName === undefined && !this.#latest) throw new Error('The server did not list its tools');
-    const given = this.#rules.get(name);
-    const rule: ToolRule = { cooldown: COOLDOWN, ...(typeof given === 'object' && given) };
-    const server = (this.#serverName ?? 'mcp').replace(/[^\w.-]+/g, '-').slice(0, 60);
-    const tool = defineTool(`${server}-${this.fingerprint}.${name}`, rule);
-    return { ...tool, action: { ...tool.action, formerly: [`${server}-any.${name}`] } };
+    const server = toActionName(this.#serverName);
+    const { rule, action } = this.#rules.protect(`${server}-${this.fingerprint}`, name);
+    // The only request in view is the proxy's own, to the server, and `Peer` says what came of that.
+    return { rule, action: { ...action, formerly: [`${server}-any.${name}`], harmless: () => true } };
   }
 
   async #list(during: Params): Promise<Map<string, Tool> | undefined> {
@@ -109,11 +90,5 @@ export class Catalog {
       cursor = nextCursor;
     }
     return listed;
-  }
-
-  #check(names: string[]): void {
-    requireTools(this.#only ?? [], names, '--only names');
-    requireTools([...this.#rules.keys()], names, 'There is a rule for');
-    this.#checked = true;
   }
 }

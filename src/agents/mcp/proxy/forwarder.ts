@@ -1,23 +1,27 @@
 import type { JSONRPCMessage, JSONRPCRequest, JSONRPCResponse, RequestId } from '@modelcontextprotocol/client';
 import type { Result, Tool } from '@modelcontextprotocol/client';
-import { complaintIn } from '../../../domain/ending/complaint';
-import { internalError } from '../../../domain/mcp/responses';
-import { givesOutcome, mayShowEnd } from '../../../domain/mcp/tasks';
-import { answerFor } from '../../answers/outcomes';
+import { Recent } from '../../../domain/mcp/recent';
+import { internalError, type ServerResponse } from '../../../domain/mcp/responses';
+import { mayShowEnd } from '../../../domain/mcp/tasks';
 import { isWhole } from '../transports/json';
-import { hasEnvelope } from './envelope';
-import { withAgainArgument } from './offers';
+import { hasEnvelope } from '../writes/call';
+import { withAgainArgument } from '../writes/offers';
+import { asToolsError } from './ends';
 import type { Parts } from './parts';
-import type { NoAnswer } from './peer';
-import type { Tasks } from './tasks';
+import { NoAnswer } from './peer';
+import type { Tasks } from '../writes/tasks';
+
+const CONNECTION_ENDED = 'The connection to the server ended';
 
 interface Passed {
   request: JSONRPCRequest;
   headers?: Record<string, string>;
   stream?: AbortController;
   /** For a call that is safe to repeat but not read-only. */
-  onSuccess?(): void;
+  onResult?(result: Result): void;
   onNotSent?(error: NoAnswer): void;
+  /** For a write that is only observed. It is also given a response that comes after a cancellation. */
+  onEnd?(response: ServerResponse | Error): void;
 }
 
 /** The host's requests that go to the server as they are, and what the proxy learns from their responses. */
@@ -27,7 +31,17 @@ export class Forwarder {
   /** Those whose answer is a task's end, and waits for the ledger. */
   readonly #endsOnTheirWay = new Set<RequestId>();
 
-  constructor(private readonly parts: Parts & { tasks: Tasks }) {}
+  readonly #observed = new Recent<RequestId | undefined, NonNullable<Passed['onEnd']>>(10_000);
+
+  /** With `observes`, no response is changed, or waits for the ledger. */
+  constructor(
+    private readonly parts: Parts & { tasks: Tasks },
+    private readonly observes = false,
+  ) {
+    void parts.server.closed.then(() => {
+      for (const id of this.#observed.keys()) this.#noteEnd(id, asToolsError(new NoAnswer(CONNECTION_ENDED)));
+    });
+  }
 
   pass(passed: Passed): void {
     const { host, server } = this.parts;
@@ -36,12 +50,14 @@ export class Forwarder {
     const stream =
       server.transport.hasPerRequestStream && hasEnvelope(request.params) ? new AbortController() : undefined;
     this.#passed.set(request.id, { ...passed, stream });
-    const unanswered = (message: string): void => {
-      if (this.#passed.delete(request.id)) void host.respond(request, internalError(message));
+    if (passed.onEnd) this.#observed.set(request.id, passed.onEnd);
+    const unanswered = (error: NoAnswer): void => {
+      this.#noteEnd(request.id, asToolsError(error));
+      if (this.#passed.delete(request.id)) void host.respond(request, internalError(error.message));
     };
-    const onRequestStreamEnd = (): void => unanswered('The connection to the server ended');
+    const onRequestStreamEnd = (): void => unanswered(new NoAnswer(CONNECTION_ENDED));
     server.send(request, { headers, requestSignal: stream?.signal, onRequestStreamEnd }).catch((error: NoAnswer) => {
-      unanswered(error.message);
+      unanswered(error);
       onNotSent?.(error);
     });
   }
@@ -58,33 +74,38 @@ export class Forwarder {
   async answer(response: JSONRPCResponse): Promise<void> {
     const passed = this.#passed.get(response.id);
     this.#passed.delete(response.id);
-    if (passed && mayShowEnd(passed.request.method, response)) return this.#answerWithEnd(passed.request, response);
+    this.#noteEnd(response.id, response);
+    if (passed && !this.observes && mayShowEnd(passed.request.method, response))
+      return this.#answerWithEnd(passed.request, response);
     await this.parts.host.post(
       passed && 'result' in response ? { ...response, result: this.#read(passed, response.result) } : response,
     );
   }
 
-  /** The ledger hears first, because the host's next call may follow at once. */
-  async #answerWithEnd({ id, method, params }: JSONRPCRequest, response: JSONRPCResponse): Promise<void> {
-    const { gate, host, requests, tasks } = this.parts;
-    this.#endsOnTheirWay.add(id);
-    const task = await gate.answerInTime(tasks.noteEnd(params), () => undefined, 0);
-    const isCancelled = !this.#endsOnTheirWay.delete(id);
-    const sent = host.post(response);
-    if (!task?.outcome || !givesOutcome(method, !hasEnvelope(params), task.outcome.status)) return;
-    const answer = answerFor(task.outcome);
-    requests.answer(id, task.request, { tool: task.params.name, answer, response, isCancelled, sent });
+  #noteEnd(id: RequestId | undefined, response: ServerResponse | Error): void {
+    this.#observed.get(id)?.(response);
+    this.#observed.delete(id);
+  }
+
+  #answerWithEnd(request: JSONRPCRequest, response: JSONRPCResponse): Promise<void> {
+    const { host, tasks } = this.parts;
+    this.#endsOnTheirWay.add(request.id);
+    return tasks.passOnEnd(request, response, () => ({
+      isCancelled: !this.#endsOnTheirWay.delete(request.id),
+      sent: host.post(response),
+    }));
   }
 
   /** Learns from a result, and gives it as the host must get it. */
-  #read({ request, onSuccess }: Passed, result: Result): Result {
+  #read({ request, onResult }: Passed, result: Result): Result {
     const { catalog, server } = this.parts;
     if (request.method === 'initialize') {
       catalog.noteServer(result.serverInfo);
       server.transport.setProtocolVersion?.(String(result.protocolVersion));
     }
-    if (onSuccess && !complaintIn({ result }, request.params?.arguments)) onSuccess();
-    if (request.method !== 'tools/list' || !Array.isArray(result.tools) || !isWhole(result)) return result;
+    onResult?.(result);
+    if (this.observes || request.method !== 'tools/list' || !Array.isArray(result.tools) || !isWhole(result))
+      return result;
     const tools = (result.tools as (Tool | null)[]).map((tool) =>
       tool && catalog.kindOf(tool.name, tool) === 'write' ? withAgainArgument(tool) : tool,
     );

@@ -2,7 +2,7 @@ import type { Declines } from '../../../domain/mcp/declines';
 import type { Gate } from '../gate';
 import type { Catalog } from './catalog';
 import type { Peer } from './peer';
-import type { Requests } from './requests';
+import type { Requests } from '../writes/requests';
 
 /** What all calls through one proxy share. */
 export interface Parts {
@@ -13,4 +13,5 @@ export interface Parts {
   requests: Requests;
   declines: Declines;
   redact(text: string): string;
+  conceal?(text: string): string;
 }

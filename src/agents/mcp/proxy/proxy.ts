@@ -1,28 +1,38 @@
-import { LATEST_PROTOCOL_VERSION, RELATED_TASK_META_KEY } from '@modelcontextprotocol/client';
+import { LATEST_PROTOCOL_VERSION } from '@modelcontextprotocol/client';
 import type { JSONRPCMessage, JSONRPCRequest, RequestId, Transport } from '@modelcontextprotocol/client';
 import { messageOf } from '../../../domain/errors';
 import { Declines } from '../../../domain/mcp/declines';
 import { Background } from '../../../engine/background';
 import { within } from '../../../engine/deadline';
+import { observerOf } from '../../../engine/observing/observer';
+import type { ProtectedTool } from '../../tools/rules';
 import { Gate, type GateOptions } from '../gate';
 import { HttpTransport } from '../transports/http';
-import { Catalog, type Choice } from './catalog';
+import { noteServersRequest } from '../writes/call';
+import type { CallParams } from '../writes/call';
+import { ObservedWrites, type ObservedWrite } from '../writes/observed';
+import type { Choice } from '../writes/rules';
+import { Catalog } from './catalog';
+import { findEarlierTasks } from './earlier-tasks';
+import { calledServer, callingHost } from './ends';
 import { mirroredHeaders } from './envelope';
 import { Forwarder } from './forwarder';
-import { takeAgainArgument } from './offers';
+import { takeAgainArgument } from '../writes/offers';
 import type { Parts } from './parts';
 import { Peer } from './peer';
-import { Requests, type LedgerClient } from './requests';
+import { Requests, type LedgerClient } from '../writes/requests';
 import { ServerPeer, START_PATIENCE } from './session';
-import { Tasks } from './tasks';
+import { Tasks } from '../writes/tasks';
 import type { Upstream } from './upstream';
-import { Writes } from './writes';
+import { Writes } from '../writes/writes';
 
 export interface ProxyOptions extends GateOptions, Choice {
   host: Transport;
   upstream: Upstream;
   /** Gives the client. It is asked for each request, so that reads work while the ledger is away. */
   connect(): Promise<LedgerClient>;
+  /** Writes are passed on as they are, and observed. `connect` must then give a client with `observe`, at once. */
+  observe?: boolean;
   /** Gets the names of the server's tools, if the host sent nothing and the set-up has passed its check. */
   onChecked?(tools: { writes: string[]; others: string[] }): void;
 }
@@ -34,6 +44,7 @@ const STOP_PATIENCE = 5000;
 export class McpProxy {
   readonly #parts: Parts & { tasks: Tasks };
   readonly #writes: Writes;
+  readonly #observed?: ObservedWrites;
   readonly #forwarder: Forwarder;
   readonly #serving = new Background();
   /** The host's requests that the server has not been given. */
@@ -42,19 +53,23 @@ export class McpProxy {
   #greeted: Promise<unknown> = Promise.resolve();
   /** Whether the host has sent nothing so far, as when the command is run by hand to check a setup. */
   #isTrial = true;
+  /** What the host said in its handshake. */
+  #capabilities?: unknown;
   #fail: (error: unknown) => void = () => {};
 
   /** Throws `invalid_input` for a bad setting or rule. */
   constructor(private readonly options: ProxyOptions) {
     const gate = new Gate(options);
-    const { transport, fingerprint, environment, redact } = options.upstream;
+    const { transport, fingerprint, environment, redact, conceal } = options.upstream;
     const [host, server] = [new Peer(options.host), new ServerPeer(transport)];
     const catalog = new Catalog(server, fingerprint, options);
     const requests = new Requests(gate, options.connect, environment);
-    const parts = { gate, host, server, catalog, requests, declines: new Declines(), redact };
-    this.#parts = { ...parts, tasks: new Tasks(parts) };
-    this.#writes = new Writes(this.#parts);
-    this.#forwarder = new Forwarder(this.#parts);
+    const parts = { gate, host, server, catalog, requests, declines: new Declines(), redact, conceal };
+    const tasks = new Tasks({ ...parts, findEarlier: (params) => findEarlierTasks(parts, params) });
+    this.#parts = { ...parts, tasks };
+    this.#writes = new Writes(gate, requests);
+    this.#forwarder = new Forwarder(this.#parts, options.observe);
+    if (options.observe) this.#observed = new ObservedWrites(gate);
     server.onrenewed = () => catalog.forget();
     host.onmessage = (message) => this.#fromHost(message);
     server.onmessage = (message) => this.#fromServer(message);
@@ -141,14 +156,14 @@ export class McpProxy {
   }
 
   async #serve(request: JSONRPCRequest): Promise<void> {
-    const { catalog, declines } = this.#parts;
+    const { catalog, tasks } = this.#parts;
     const { id, method, params } = request;
     const call = new AbortController();
     this.#unforwarded.set(id, call);
     try {
       await this.#greeted;
-      if (method === 'tasks/update') declines.noteRepliesToTask(params?.taskId, params?.inputResponses);
-      if (method === 'initialize') this.#writes.capabilities = params?.capabilities;
+      if (method === 'tasks/update') tasks.noteReplies(params);
+      if (method === 'initialize') this.#capabilities = params?.capabilities;
       if (method === 'tools/list') {
         // The host may see tools that we have not.
         catalog.forget();
@@ -167,31 +182,40 @@ export class McpProxy {
   }
 
   async #callTool(message: JSONRPCRequest, name: string, signal: AbortSignal): Promise<void> {
-    const { gate, catalog, requests } = this.#parts;
+    const { catalog, declines } = this.#parts;
     const listed = (await catalog.tools(message.params)).get(name);
     if (signal.aborted) return;
     const [params, again] = takeAgainArgument({ ...message.params, name });
     const kind = catalog.kindOf(name, listed, params);
-    if (kind === 'write') return this.#writes.serve({ message, params, listed, again, signal });
-    const origin = kind === 'repeatable' ? gate.read(params) : undefined;
-    const onSuccess =
-      origin && 'conversationId' in origin ? requests.errors.noteWrite({ ...origin, tool: name }) : undefined;
+    if (kind === 'write' && !this.#observed) {
+      const host = { ...callingHost(this.#parts.host, message, signal), capabilities: this.#capabilities };
+      const server = calledServer(this.#parts, listed);
+      const protect = (): ProtectedTool => catalog.protect(name);
+      return this.#writes.serve({ id: message.id, params, listed, again, signal, protect, host, server, declines });
+    }
+    const onResult = kind === 'repeatable' ? (this.#observed ?? this.#writes).noteRepeatable(params) : undefined;
+    const onEnd = kind === 'write' ? await this.#observe(message.id, params) : undefined;
     const headers = listed && mirroredHeaders(params, listed);
-    this.#forwarder.pass({ request: { ...message, params }, headers, onSuccess });
+    this.#forwarder.pass({ request: { ...message, params }, headers, onResult, onEnd });
+  }
+
+  async #observe(id: RequestId, params: CallParams): Promise<ObservedWrite['end'] | undefined> {
+    const { catalog, declines, redact } = this.#parts;
+    const observer = observerOf((await this.options.connect()).context);
+    const protect = (): ProtectedTool => catalog.protect(params.name);
+    return observer && this.#observed?.begin(observer, { id, params, protect, declines, redact })?.end;
   }
 
   #cancel(id: RequestId, notification: JSONRPCMessage): void {
     this.#forwarder.cancel(id, notification);
     this.#unforwarded.get(id)?.abort();
-    this.#parts.requests.lose(id);
+    (this.#observed ?? this.#parts.requests).lose(id);
   }
 
   #fromServer(message: JSONRPCMessage): void {
     if (!('method' in message)) return this.#serving.add(this.#forwarder.answer(message));
     const { method, params } = message;
-    if ('id' in message && method === 'elicitation/create') {
-      this.#parts.declines.noteQuestion(message.id, Object(params?._meta?.[RELATED_TASK_META_KEY]).taskId);
-    }
+    if ('id' in message) noteServersRequest(this.#parts.declines, message);
     if (method === 'notifications/tools/list_changed') this.#parts.catalog.forget();
     if (method === 'notifications/progress' && this.#writes.staleProgressTokens.has(params?.progressToken)) return;
     void this.#parts.host.post(message);

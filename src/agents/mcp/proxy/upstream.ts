@@ -1,20 +1,29 @@
-import { scryptSync } from 'node:crypto';
+import { createHmac, scryptSync } from 'node:crypto';
 import type { Transport } from '@modelcontextprotocol/client';
 import { OncewardError } from '../../../domain/errors';
 import { HttpTransport } from '../transports/http';
 import { CommandTransport } from '../transports/stdio';
 
-/** The server that the proxy stands in front of. Its arguments, environment and URL may hold secrets, so they stay here. */
+/** The server that the proxy stands in front of. Its arguments, environment, URL and headers may hold secrets, so they stay here. */
 export interface Upstream {
   transport: Transport;
   /** The server's name in messages: the program, or the URL's origin. */
   label: string;
   /** A hash of the command or the URL. */
   fingerprint: string;
-  /** A hash of a command's environment and working directory. See `environment.ts` for what both are for. */
+  /** A hash of the headers, or of a command's environment and working directory. See `environment.ts` for what both are for. */
   environment?: string;
   /** Removes anything that may be one of the server's secrets from an error's text. */
   redact(text: string): string;
+  /** Removes the values of the headers from any text. A result is stored without them. */
+  conceal?(text: string): string;
+}
+
+export interface GivenHeaders {
+  /** By their names, in lower case. */
+  values: Record<string, string>;
+  /** The key of their hash. The ledger does not have it, so nobody can check a guess against what is stored. */
+  key: Buffer;
 }
 
 /** Onceward's own variables, and those that its PostgreSQL and Temporal libraries read. */
@@ -50,7 +59,7 @@ export function upstreamCommand(argv: string[], environment: NodeJS.ProcessEnv, 
   };
 }
 
-export function upstreamUrl(text: string): Upstream {
+export function upstreamUrl(text: string, given?: GivenHeaders): Upstream {
   const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
     throw new OncewardError('invalid_input', '--url must be an http:// or https:// URL.');
@@ -60,13 +69,25 @@ export function upstreamUrl(text: string): Upstream {
   const login = url.username || url.password ? `${decode(url.username)}:${decode(url.password)}` : '';
   const basic = Buffer.from(login).toString('base64');
   url.username = url.password = '';
-  const headers = login ? { authorization: `Basic ${basic}` } : undefined;
+  if (login && given?.values.authorization !== undefined) {
+    throw new OncewardError('invalid_input', '--url has a user or password, and --header has Authorization. Give one.');
+  }
+  const headers = { ...given?.values, ...(login && { authorization: `Basic ${basic}` }) };
+  const values = Object.values(given?.values ?? {});
   return {
+    // The SDK follows a redirect only within the URL's origin, so no other gets the headers.
     transport: new HttpTransport(url, headers),
     label: origin,
     fingerprint: fingerprintOf([href]),
-    redact: redacting([href, basic]),
+    environment: given && hashOfHeaders(given),
+    redact: redacting([href, basic, ...values]),
+    conceal: given && removing(values.flatMap((value) => [value, value.replace(/^\w+ +/, '')])),
   };
+}
+
+function hashOfHeaders({ values, key }: GivenHeaders): string {
+  const lines = Object.entries(values).map(([name, value]) => `${name}: ${value}`);
+  return createHmac('sha256', key).update(lines.sort().join('\n')).digest('hex').slice(0, 16);
 }
 
 /** A slow, short hash, so that the ledger is no help in guessing a password among the words. */
@@ -76,7 +97,10 @@ function fingerprintOf(words: string[]): string {
 
 /** Nothing says which word is the secret, so every word is removed, and so is each piece of `--token=...` or a URL. */
 function redacting(words: string[]): (text: string) => string {
-  const pieces = words.flatMap((word) => [word, ...word.split(/[\s=:@/?&#,;"']+/)]);
+  return removing(words.flatMap((word) => [word, ...word.split(/[\s=:@/?&#,;"']+/)]));
+}
+
+function removing(pieces: string[]): (text: string) => string {
   const secrets = [...new Set(pieces.flatMap((piece) => [piece, decode(piece)]))]
     .filter(({ length }) => length >= SHORTEST_SECRET)
     .sort((a, b) => b.length - a.length);

@@ -1,5 +1,7 @@
 // JSON that leaves as it came. `JSON.parse` rounds an ID of 19 digits and can fill the heap, and `JSON.stringify` overflows
 // the stack. So a message is read into a view of bounded size, which remembers the bytes of whatever it shows inexactly.
+import { mayBeRounded } from '../../../domain/json';
+import { quote } from '../../../domain/json-texts';
 import { isExact } from '../../turns/text-values';
 
 /** How a view can differ from its text. */
@@ -27,6 +29,10 @@ interface Source {
 }
 
 const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_OBJECT, CLOSE_OBJECT, OPEN_LIST, CLOSE_LIST] = Buffer.from('"\\,:{}[]');
+const [MINUS, ZERO, NINE] = [...Buffer.from('-09')] as [number, number, number];
+const isDigit = (byte = 0): boolean => byte >= ZERO && byte <= NINE;
+/** A whole number with no more is below 2^53. */
+const SAFE_DIGITS = 15;
 const SPACES = new Set<unknown>(Buffer.from(' \t\r\n'));
 const AFTER_A_VALUE = new Set<unknown>([...SPACES, COMMA, CLOSE_OBJECT, CLOSE_LIST, undefined]);
 
@@ -36,7 +42,32 @@ export const readJson = (text: Buffer): unknown => read(text, true);
 /** The same for a message that is not passed on. As far as it goes, it is what `JSON.parse` would give. */
 export const readPlainJson = (text: Buffer): unknown => read(text, false);
 
+/** Whether the view would have all of the text, exactly. `JSON.parse` then gives the same, in a fifth of the time. */
+function isOrdinary(text: Buffer): boolean {
+  if (text.length > ROOM) return false;
+  let [level, room] = [0, ROOM - ROOM_FOR_A_VALUE];
+  for (let at = 0; at < text.length;) {
+    const [start, byte] = [at, text[at++] as number];
+    if (byte === QUOTE) {
+      while (at < text.length && text[at] !== QUOTE) at += text[at] === BACKSLASH ? 2 : 1;
+      room -= ++at - start;
+    } else if (byte === MINUS || isDigit(byte)) {
+      while (isDigit(text[at])) at++;
+      if (byte !== MINUS && at - start <= SAFE_DIGITS && AFTER_A_VALUE.has(text[at])) continue;
+      while (!AFTER_A_VALUE.has(text[at])) at++;
+      const spelling = text.toString('latin1', start, at);
+      if (mayBeRounded(Number(spelling)) || String(Number(spelling)) !== spelling) return false;
+    } else if (byte === OPEN_OBJECT || byte === OPEN_LIST) {
+      if (++level > MOST_LEVELS) return false;
+      room -= ROOM_FOR_A_VALUE;
+    } else if (byte === CLOSE_OBJECT || byte === CLOSE_LIST) level--;
+    else if (byte === COMMA) room -= ROOM_FOR_A_VALUE;
+  }
+  return room >= 0;
+}
+
 function read(text: Buffer, keepsSources: boolean): unknown {
+  if (isOrdinary(text)) return JSON.parse(text.toString());
   let at = 0;
   let room = ROOM;
   let changes = 0;
@@ -92,9 +123,9 @@ function read(text: Buffer, keepsSources: boolean): unknown {
     const spelling = text.toString('latin1', start, at);
     const value: unknown = JSON.parse(spelling);
     if (typeof value !== 'number' || !keepsSources) return value;
-    const fits = isExact(value, spelling.toLowerCase());
-    if (!fits || String(value) !== spelling) changes |= RESPELT;
-    return fits ? value : spelling;
+    if (String(value) === spelling && !mayBeRounded(value)) return value;
+    changes |= RESPELT;
+    return isExact(value, spelling.toLowerCase()) ? value : spelling;
   }
 
   function readMembers(close: number | undefined, level: number, readOne: () => void): void {
@@ -160,6 +191,8 @@ export function isWhole(value: unknown): boolean {
   return (changesIn(value) & (TOO_LARGE | TOO_DEEP)) === 0;
 }
 
+const isScalar = (value: unknown): boolean => typeof value !== 'object' || value === null;
+
 /** A value as one line of JSON, in pieces. What came from `readJson` is as it was there. */
 export function writeJson(value: unknown): Buffer[] {
   const pieces: Buffer[] = [];
@@ -175,21 +208,34 @@ export function writeJson(value: unknown): Buffer[] {
   }
 
   function write(node: unknown): void {
-    if (typeof node !== 'object' || node === null) return void (text += JSON.stringify(node) ?? 'null');
-    const isList = Array.isArray(node);
-    const sources = new Map(sourcesOf(node).map((source) => [source.key, source]));
+    if (isScalar(node) || (Array.isArray(node) && node.every(isScalar))) text += JSON.stringify(node) ?? 'null';
+    else if (Array.isArray(node)) writeList(node);
+    else writeObject(node as Record<string, unknown>);
+  }
+
+  function writeList(items: unknown[]): void {
+    text += '[';
+    for (const [at, item] of items.entries()) {
+      if (at > 0) text += ',';
+      write(item);
+    }
+    text += ']';
+  }
+
+  function writeObject(fields: Record<string, unknown>): void {
+    const sources = SOURCES in fields ? new Map(sourcesOf(fields).map((source) => [source.key, source])) : undefined;
     let separator = '';
-    text += isList ? '[' : '{';
-    for (const key of Object.keys(node)) {
-      const held: unknown = Reflect.get(node, key);
-      if (held === undefined && !isList) continue;
-      text += isList ? separator : `${separator}${JSON.stringify(key)}:`;
+    text += '{';
+    for (const key of Object.keys(fields)) {
+      const held = fields[key];
+      if (held === undefined) continue;
+      text += `${separator}${quote(key)}:`;
       separator = ',';
-      const source = sources.get(key);
+      const source = sources?.get(key);
       if (source) copy(source);
       else write(held);
     }
-    text += isList ? ']' : '}';
+    text += '}';
   }
 
   write(value);

@@ -1,0 +1,3 @@
+export { finishTurn } from './delivery';
+export { turnHooks } from './hooks';
+export { protect } from './protect';

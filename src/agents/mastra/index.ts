@@ -1,0 +1,2 @@
+export { finishTurn } from './delivery';
+export { protect } from './protect';
