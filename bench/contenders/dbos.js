@@ -13,6 +13,9 @@ function oneStep(action, key, input) {
   );
 }
 
+/** Against DBOS's advice, but it saves the step's reads and writes, and a lone request is as safe as in a step. */
+const noStep = (action, key, input) => send(action, key, input).then(() => 'happened');
+
 function careful(action, key, input) {
   const step = (name, work) => DBOS.runStep(work, { name });
   return writeCarefully(termsOf(action), {
@@ -25,12 +28,13 @@ function careful(action, key, input) {
 
 export async function start(settings) {
   const actions = defineActions(settings.actions);
-  const write = settings.careful ? careful : oneStep;
+  const write = { oneStep, noStep, careful }[settings.way ?? 'oneStep'];
   const workflow = DBOS.registerWorkflow((action, input) => write(actions[action], DBOS.workflowID, input), {
     name: 'write',
   });
   // Its own pool would close its connections while the other contenders have their rounds.
-  const systemDatabasePool = new pg.Pool({ connectionString: settings.databaseUrl, idleTimeoutMillis: 0 });
+  const pool = { connectionString: settings.databaseUrl, max: settings.poolSize, idleTimeoutMillis: 0 };
+  const systemDatabasePool = new pg.Pool(pool);
   const database = { systemDatabaseUrl: settings.databaseUrl, systemDatabasePool };
   DBOS.setConfig({ name: 'bench', ...database, runAdminServer: false, logLevel: 'error' });
   await DBOS.launch();

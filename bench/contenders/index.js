@@ -10,8 +10,9 @@ export const contenders = {
   textbook: contender('Temporal: claim, send, record', 'temporal', { workflowType: 'textbook' }),
   local: contender('Temporal, eager local activity', 'temporal', { workflowType: 'localActivity', eager: true }),
   dbos: contender('DBOS', 'dbos'),
+  bareDbos: contender('DBOS, with no step', 'dbos', { way: 'noStep' }),
   restate: contender('Restate', 'restate'),
   carefulTemporal: contender('Temporal, careful', 'temporal', { workflowType: 'careful' }),
-  carefulDbos: contender('DBOS, careful', 'dbos', { careful: true }),
+  carefulDbos: contender('DBOS, careful', 'dbos', { way: 'careful' }),
   carefulRestate: contender('Restate, careful', 'restate', { careful: true }),
 };

@@ -1,5 +1,6 @@
 import { protect } from '../../dist/agents/ai/index.js';
 import { createClient } from '../../dist/index.js';
+import { identifiersOf } from '../support/load.js';
 import { TENANT } from './onceward.js';
 import { defineActions, send } from './provider.js';
 
@@ -13,9 +14,9 @@ export async function start(settings) {
     },
     // All that an agent's request costs: the turn, the wrapping, one call with no rule, and the finish.
     async protect(action, key, input) {
-      const turn = client.turn({ tenant: TENANT, conversationId: key, requestId: key });
+      const turn = client.turn({ tenant: TENANT, actor: `user-${key}`, conversationId: key, requestId: key });
       const tools = protect(turn, { write: { execute: (given) => send(actions[action], key, given) } });
-      const result = await tools.write.execute(input, { toolCallId: key, messages: [] });
+      const result = await tools.write.execute({ ...input, ...identifiersOf(key) }, { toolCallId: key, messages: [] });
       await turn.finish();
       return result.id ? 'happened' : result.effect;
     },

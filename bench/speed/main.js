@@ -3,14 +3,20 @@ import { readFileSync } from 'node:fs';
 import { availableParallelism, totalmem } from 'node:os';
 import { chosen, progress, say, table } from '../support/report.js';
 import { sql, withStack } from '../support/stack.js';
+import { coldStart } from './cold-start.js';
 import { cost } from './cost.js';
+import { growth } from './growth.js';
 import { idle } from './idle.js';
 import { ledger } from './large-ledger.js';
+import { large } from './large.js';
 import { limits } from './limits.js';
+import { observed } from './observed-report.js';
+import { observing } from './observing.js';
 import { burst, stuck, waiting } from './pressure.js';
 import { proxy } from './proxy.js';
-import { inline, rates, repeats, workflows } from './rates.js';
+import { distant, inline, rates, repeats, workflows } from './rates.js';
 import { startup } from './startup.js';
+import { trips } from './trips.js';
 import { watching } from './watching.js';
 import { agents, operating } from './ways/index.js';
 import { tools } from './ways/tools.js';
@@ -26,14 +32,21 @@ async function describe({ postgres, temporal }) {
 }
 
 const sections = chosen({
+  trips,
   inline,
+  distant,
   proxy,
+  coldStart,
+  large,
+  growth,
   watching,
+  observing,
   rates,
   workflows,
   repeats,
   cost,
   ledger,
+  observed,
   waiting,
   idle,
   stuck,

@@ -3,7 +3,7 @@ import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { z } from 'zod';
 
-const inputSchema = z.object({ target: z.string(), note: z.string() });
+const inputSchema = z.object({ target: z.string(), note: z.string(), orderId: z.string(), email: z.string() });
 const text = (words) => ({ content: [{ type: 'text', text: words }] });
 
 serveStdio(() => {

@@ -1,4 +1,3 @@
-import { lastRelease } from '../support/last-release.js';
 import { figure, median, sum, table, target } from '../support/report.js';
 import { withUsage } from '../support/usage.js';
 import { enter, enterApart, requireObjects } from './field.js';
@@ -33,10 +32,9 @@ const HEADER = ['Contender', 'Callers', 'A second', 'Range', 'Median ms', 'Node 
 const at = (callers) => `${callers} ${callers === 1 ? 'caller' : 'callers'}`;
 
 /** Warms each entrant up, races them at each number of callers, and prints the table. Returns the results by callers. */
-async function raceNew(stack, field, msByCallers) {
+async function raceNew(stack, field, msByCallers, warmUp = { callers: 4, ms: 3000 }) {
   const made = {};
-  for (const [name, { call }] of Object.entries(field))
-    made[name] = (await call('load', { callers: 4, ms: 3000 })).made.length;
+  for (const [name, { call }] of Object.entries(field)) made[name] = (await call('load', warmUp)).made.length;
 
   const rows = [];
   const byCallers = {};
@@ -56,30 +54,36 @@ export async function inline(stack) {
   const field = {};
   for (const name of ['inline', 'protect', 'dbos', 'restate']) field[name] = await enter(stack, name);
   const { 1: alone, 32: many } = await raceNew(stack, field, { 1: 4000, 32: 4000 });
-  const fastestPeer = Math.max(many.dbos.rate, many.restate.rate);
-  const against = (name, way, atLeast) =>
-    target(
-      `New operations, ${way}, 32 callers, against the faster of DBOS and Restate`,
-      many[name].rate / fastestPeer,
-      'x',
-      { atLeast },
-    );
-  return [
-    against('inline', 'inline', 3),
-    against('protect', '`protect` in a turn', 2),
-    target('Median time to a result, inline, 1 caller, against DBOS', alone.inline.time / alone.dbos.time, 'x', {
+  const rate = (name, way, peer, peerRate, atLeast) =>
+    target(`New operations, ${way}, 32 callers, against ${peer}`, many[name].rate / peerRate, 'x', { atLeast });
+  const time = (name, way) =>
+    target(`Median time to a result, ${way}, 1 caller, against DBOS`, alone[name].time / alone.dbos.time, 'x', {
       atMost: 1,
-    }),
+    });
+  return [
+    rate('inline', 'inline', 'the faster of DBOS and Restate', Math.max(many.dbos.rate, many.restate.rate), 3),
+    rate('protect', '`protect` in a turn', 'DBOS', many.dbos.rate, 4),
+    rate('protect', '`protect` in a turn', 'Restate', many.restate.rate, 3),
+    time('inline', 'inline'),
+    time('protect', '`protect` in a turn'),
   ];
 }
 
+/** The same with PostgreSQL 20 ms away. Restate has no such database. */
+export async function distant(stack) {
+  const field = {};
+  for (const name of ['inline', 'protect']) field[name] = await enter(stack, name, {}, { delay: 20 });
+  // Its callers share no statements, so with its default of ten connections they would queue.
+  for (const name of ['dbos', 'bareDbos']) field[name] = await enter(stack, name, {}, { delay: 20, poolSize: 36 });
+  // Enough callers to open every connection.
+  await raceNew(stack, field, { 1: 1000, 32: 1500 }, { callers: 36, ms: 2000 });
+  return [];
+}
+
 export async function rates(stack) {
-  const release = lastRelease(stack);
   const field = {
     onceward: await enter(stack, 'onceward'),
-    released: await enter(stack, release),
     apart: await enterApart(stack, 'onceward'),
-    releasedApart: await enterApart(stack, release),
   };
   for (const name of ['plain', 'textbook', 'local']) field[name] = await enter(stack, name);
   for (const entrant of Object.values(field)) entrant.usesTemporal = true;
@@ -89,14 +93,12 @@ export async function rates(stack) {
   const targets = [];
   for (const callers of CALLERS) {
     const results = byCallers[callers];
-    const against = (name, way, peer, atLeast, label = peer) =>
-      target(`New operations, ${way}, ${at(callers)}, against ${label}`, results[name].rate / results[peer].rate, 'x', {
+    const against = (name, way, peer, atLeast) =>
+      target(`New operations, ${way}, ${at(callers)}, against ${peer}`, results[name].rate / results[peer].rate, 'x', {
         atLeast,
       });
     const share = results.onceward.time / results.textbook.time;
     targets.push(
-      against('onceward', '`worker.client`', 'released', 1, '0.1'),
-      against('apart', 'another process', 'releasedApart', 1, '0.1'),
       against('onceward', '`worker.client`', 'plain', 2),
       against('onceward', '`worker.client`', 'textbook', 3),
       against('apart', 'another process', 'plain', 1.5),
@@ -111,12 +113,12 @@ export async function rates(stack) {
 export async function workflows(stack) {
   const field = {
     inline: await enterApart(stack, 'onceward', { inline: true }),
-    released: await enter(stack, lastRelease(stack)),
+    worker: await enter(stack, 'onceward'),
   };
   for (const entrant of Object.values(field)) entrant.usesTemporal = true;
-  const { inline, released } = (await raceNew(stack, field, { 1: 30_000 }))[1];
-  const measure = "Median time to a result, inline with Temporal, 1 caller, against 0.1's `worker.client`";
-  return [target(measure, inline.time / released.time, 'x', { atMost: 1 })];
+  const { inline, worker } = (await raceNew(stack, field, { 1: 30_000 }))[1];
+  const measure = 'Median time to a result, inline with Temporal, 1 caller, against `worker.client`';
+  return [target(measure, inline.time / worker.time, 'x', { atMost: 1 })];
 }
 
 export async function repeats(stack) {

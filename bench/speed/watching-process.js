@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { smallInput } from '../support/load.js';
+import { toolInput } from '../support/load.js';
 import { timed } from '../support/timing.js';
 
 const tenant = 'acme';
@@ -22,9 +22,9 @@ export async function start({ databaseUrl, url, isWatched }) {
 
   async function write(post) {
     const key = randomUUID();
-    const turn = client.turn({ tenant, conversationId: key, requestId: key });
+    const turn = client.turn({ tenant, actor: `user-${key}`, conversationId: key, requestId: key });
     const tools = protect(turn, { save: (input) => post(`${url}/objects`, JSON.stringify(input)) });
-    const { id } = await tools.save(smallInput(key));
+    const { id } = await tools.save(toolInput(key));
     if (!id) throw new Error('A write made no object');
     await turn.finish();
   }

@@ -3,6 +3,12 @@ import { randomUUID } from 'node:crypto';
 /** 100 bytes of JSON. */
 export const smallInput = (target) => ({ target, note: 'x'.repeat(77 - target.length) });
 
+/** What tells a wrapped tool's calls apart, when it has no rule: an ID and an address, both made from a UUID. */
+export const identifiersOf = (key) => ({ orderId: key, email: `${key.slice(-12)}@example.com` });
+
+/** The same, with its identifiers. */
+export const toolInput = (key) => ({ ...smallInput(key), ...identifiersOf(key) });
+
 /**
  * Calls a contender from `callers` loops, until `ms` have passed or `count` calls have begun.
  * Every call is a new operation, unless `keys` names some to repeat.

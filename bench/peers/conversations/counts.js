@@ -2,6 +2,7 @@
 import { withStack } from '../../support/stack.js';
 import { controls } from './controls.js';
 import { days, mapValues, playDays } from './days.js';
+import { compareObserved } from './observed.js';
 import { tablesOf } from './tables.js';
 
 await withStack(async (stack) => {
@@ -9,5 +10,6 @@ await withStack(async (stack) => {
   const tables = Object.fromEntries(Object.entries(days).map(([name, day]) => [name, tablesOf(day, counts[name])]));
   const some = days.quiet.conversations.filter(({ id }) => id === 'thrown422');
   const controlled = await mapValues(controls, (guard) => days.quiet.playWith(stack, guard, some));
-  console.log(JSON.stringify({ counts: { ...counts, controls: controlled }, tables }));
+  const observed = await compareObserved(stack);
+  console.log(JSON.stringify({ counts: { ...counts, controls: controlled }, tables, observed }));
 });

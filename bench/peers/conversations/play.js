@@ -23,7 +23,7 @@ export async function play(conversation, stage, guard) {
 
     const journal = run.resumes === 'journal' ? last.journal : [];
     const request = { tenant: stage.tenant, actor: user, conversationId, requestId: chat.requestId };
-    const { tools, onDelivered } = guard.wrap(stage.tools, request);
+    const { tools, onDelivered } = await guard.wrap(stage.tools, request, conversation);
     const result = await generateText({
       model: scriptedModel(stage.prepare(run, index), journal),
       messages: [...chat.messages, ...(run.resumes === 'history' ? last.messages : [])],

@@ -7,7 +7,7 @@ const node = z.object({
     return node.optional();
   },
 });
-const input = z.object({
+export const input = z.object({
   target: z.string(),
   version: z.number().optional(),
   text: z.string().optional(),

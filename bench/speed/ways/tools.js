@@ -18,7 +18,7 @@ const anything = { type: 'object', properties: {}, required: [], additionalPrope
 
 /** Each way runs `own` at most once for an `id`, as its framework would call it. No model is involved. */
 function waysIn(client, { actions: [write], tenant, api }, own) {
-  const turn = (id) => client.turn({ tenant, conversationId: id, requestId: id });
+  const turn = (id) => client.turn({ tenant, actor: `user-${id}`, conversationId: id, requestId: id });
   const inline = { ...write, execute: async () => void (await own()) };
   return {
     Inline: (key, input) => client.run(inline, { tenant, key, input }),

@@ -64,6 +64,10 @@ async function playAll(conversations, stack, { start }) {
     const made = provider.objects
       .filter((email) => domainOf(email) === conversation.domain)
       .map((input) => ({ input }));
+    guard.noteMade?.(
+      conversation,
+      made.map(({ input: { target, note } }) => ({ target, note })),
+    );
     const wanted = callsFor(conversation.wants, conversation);
     return [conversation.id, count(tally({ wanted, made, calls }, wishOf))];
   });

@@ -26,6 +26,8 @@ async function playOne(stack, guard, conversation) {
   const stage = { tenant, tools: toolsFor(business, api.url), prepare };
   const { calls, steps } = await play(conversation, stage, guard).finally(() => (api.close(), business.close()));
 
+  guard.noteMade?.(conversation, business.made);
+
   const wanted = callsIn(runs.flatMap((run) => run.steps)).filter(({ ifError }) => !ifError);
   const wishes = tally({ wanted, made: business.made, calls }, nameOf);
   // No call of this day is a second try at something that was done, so each "done" needs an object of its own.
