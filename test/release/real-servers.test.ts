@@ -3,7 +3,7 @@ import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { createDatabase } from '../../src/local/database';
-import { sql, useFixtures } from '../support/core';
+import { sql, until, useFixtures } from '../support/core';
 import { INSTALL_TIMEOUT } from '../support/package';
 import { chromiumPath } from '../support/programs';
 import { behindProxy, installServers, newFolder } from '../support/real-servers/behind-proxy';
@@ -216,6 +216,8 @@ describe("Playwright's server", () => {
   test('a wrong address is corrected, and so is a click behind a dialog', async () => {
     const { model, paged, shop } = await withBrowser();
     expect(await model.calls('browser_navigate', { url: `${shop.url}/confrim` })).toContain('RESPONSE_CODE_FAILURE');
+    // Chromium opens its error page after the failure is reported, and that would interrupt a navigation made at once.
+    await until(async () => (await model.calls('browser_snapshot')).includes('chrome-error:'));
     await model.getsThrough('browser_navigate', { url: `${shop.url}/confirm` });
 
     await model.calls('browser_click', { target: '#help' });
