@@ -80,7 +80,7 @@ export async function growth(stack) {
   const ways = {
     '`protect`': wrapped(client, { keepsMessages: false }),
     '`protect`, given all the messages': wrapped(client, { keepsMessages: true }),
-    'the proxy': proxied(await connectHost(stack, databaseUrl)),
+    'the proxy': proxied(await connectHost(stack, { databaseUrl })),
   };
 
   const rows = [];

@@ -19,7 +19,7 @@ import { startup } from './startup.js';
 import { trips } from './trips.js';
 import { watching } from './watching.js';
 import { agents, operating } from './ways/index.js';
-import { tools } from './ways/tools.js';
+import { observedTools, tools } from './ways/tools.js';
 
 async function describe({ postgres, temporal }) {
   const emulated =
@@ -55,6 +55,7 @@ const sections = chosen({
   startup,
   agents,
   tools,
+  observedTools,
   operating,
 });
 const targets = [];

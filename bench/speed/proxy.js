@@ -18,9 +18,10 @@ const payloads = [
 ];
 
 /** An MCP host that is connected to the benchmark's server: through the proxy, if there is a database. */
-export async function connectHost({ folder, keep }, databaseUrl) {
+export async function connectHost({ folder, keep }, { databaseUrl, observe } = {}) {
   const server = path('proxy-server.js');
-  const proxied = [path('../../dist/cli/main.js'), 'proxy', '--actor', 'ada', '--', process.execPath, server];
+  const options = ['--actor', 'ada', ...(observe ? ['--observe'] : [])];
+  const proxied = [path('../../dist/cli/main.js'), 'proxy', ...options, '--', process.execPath, server];
   const [args, env] = databaseUrl ? [proxied, { DATABASE_URL: databaseUrl }] : [[server], {}];
   const host = new Host({ name: 'bench', version: '1' });
   await host.connect(new StdioClientTransport({ command: process.execPath, args, env, cwd: folder }));
@@ -38,7 +39,7 @@ export async function callTool(host, params) {
 /** What `onceward proxy` adds to a call, with no Temporal. A read sends its payload back, and a write does not. */
 export async function proxy(stack) {
   const { url } = await createDatabase(stack.postgres.url);
-  const hosts = [await connectHost(stack), await connectHost(stack, url)];
+  const hosts = [await connectHost(stack), await connectHost(stack, { databaseUrl: url })];
 
   const rows = [];
   for (const { size, input, rounds } of payloads) {

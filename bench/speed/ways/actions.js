@@ -13,6 +13,7 @@ export const input = z.object({
   text: z.string().optional(),
   fields: z.record(z.string(), z.number()).optional(),
   trees: z.array(node).optional(),
+  items: z.array(z.object({ sku: z.string(), quantity: z.number(), note: z.string() })).optional(),
 });
 
 export const actionsAt = (url) => [
@@ -32,3 +33,8 @@ export const payloads = {
   'Not ASCII': { text: '返金 réglé 😀 '.repeat(BYTES / 20) },
   Deep: { trees: Array.from({ length: BYTES / 503 }, () => chain(50)) },
 };
+
+const item = (_, n) => ({ sku: `SKU-${1000 + n}`, quantity: n % 10, note: 'Leave it at the back door. '.repeat(2) });
+
+/** About 10 kB, in 400 values. */
+export const middling = { items: Array.from({ length: 100 }, item) };

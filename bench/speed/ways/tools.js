@@ -1,67 +1,100 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
-import { tool as langChainTool } from '@langchain/core/tools';
-import { RunContext, tool as agentsTool } from '@openai/agents';
-import * as ai from '../../../dist/agents/ai/index.js';
-import * as langchain from '../../../dist/agents/langchain/index.js';
-import * as agents from '../../../dist/agents/openai-agents/index.js';
-import * as openai from '../../../dist/agents/openai/index.js';
 import { createClient } from '../../../dist/index.js';
-import { figure, median, say, table } from '../../support/report.js';
-import { timed } from '../../support/timing.js';
-import { payloads } from './actions.js';
+import { createDatabase } from '../../../dist/local/database.js';
+import { figure, say, table } from '../../support/report.js';
+import { sql } from '../../support/stack.js';
+import { takingTurns } from '../../support/timing.js';
+import { middling, payloads } from './actions.js';
 import { startService } from './service.js';
+import { countingTool, wrapped } from './wrapped.js';
 
-const name = 'own';
-const description = 'A tool that the agent already had';
-const anything = { type: 'object', properties: {}, required: [], additionalProperties: true };
+const small = { '100 B': payloads['100 B'], '10 kB': middling };
+const shapes = { ...small, ...payloads };
+const LEGEND = 'The tool does nothing. Every payload but the first two is 1 MiB.';
 
-/** Each way runs `own` at most once for an `id`, as its framework would call it. No model is involved. */
-function waysIn(client, { actions: [write], tenant, api }, own) {
-  const turn = (id) => client.turn({ tenant, actor: `user-${id}`, conversationId: id, requestId: id });
-  const inline = { ...write, execute: async () => void (await own()) };
+/**
+ * The median milliseconds of each way's call. In a round all get one request and one input, so a way that is listed
+ * twice gets a repeat, which must not run its tool.
+ */
+async function timeCalls(ways, shape) {
+  const runs = () => Promise.all(ways.map((way) => way.runs()));
+  const before = await runs();
+  const ids = [];
+  const jobs = ways.map(({ call }) => (round) => {
+    const id = (ids[round] ??= randomUUID());
+    return call(id, { target: id, ...shapes[shape] });
+  });
+  const times = await takingTurns(jobs, shape in small ? 41 : 3);
+  assert.deepEqual(
+    await runs(),
+    before.map((count) => count + ids.length),
+  );
+  return { times, calls: ids.length };
+}
+
+async function row(label, cellFor) {
+  const cells = [];
+  for (const shape of Object.keys(shapes)) cells.push(await cellFor(shape));
+  return [label, ...cells];
+}
+
+/** The ways in that wrap nothing. Only HTTP's service has Temporal. */
+async function ownWays(stack) {
+  const { actions, tenant, api, env } = await startService(stack);
+  const client = await createClient({ databaseUrl: env.DATABASE_URL, inline: true, temporal: false });
+  stack.keep({ stop: () => client.close() });
+  const { own, runs } = countingTool();
+  const action = { ...actions[0], execute: async () => void (await own()) };
+  async function attempt(key, input) {
+    const attemptId = randomUUID();
+    const { send } = await api('attempts', { attemptId, action: 'own', input }, { 'idempotency-key': key });
+    if (send) await api(`attempts/${attemptId}/report`, { answer: 'succeeded', result: await own() });
+  }
   return {
-    Inline: (key, input) => client.run(inline, { tenant, key, input }),
-    '`protect`, AI SDK': (id, input) =>
-      ai.protect(turn(id), { own: { execute: own } }).own.execute(input, { toolCallId: id, messages: [] }),
-    '`protect`, OpenAI Agents'(id, input) {
-      const tool = agentsTool({ name, description, parameters: anything, strict: false, execute: own });
-      return agents.protect(turn(id), [tool])[0].invoke(new RunContext(), JSON.stringify(input));
-    },
-    '`protect`, LangChain': (id, input) =>
-      langchain.protect(turn(id), [langChainTool(own, { name, description, schema: anything })])[0].invoke(input),
-    '`protect`, a function': (id, input) => openai.protect(turn(id), { own }).own(input),
-    async '`/v1/attempts`'(key, input) {
-      const attemptId = randomUUID();
-      const { send } = await api('attempts', { attemptId, action: name, input }, { 'idempotency-key': key });
-      if (send) await api(`attempts/${attemptId}/report`, { answer: 'succeeded', result: await own() });
-    },
+    Inline: { call: (key, input) => client.run(action, { tenant, key, input }), runs },
+    '`/v1/attempts`': { call: attempt, runs },
   };
 }
 
-/** The ways in for code that runs where it is called. The tool itself does nothing, and only HTTP's service has Temporal. */
+/** The ways in for code that runs where it is called. */
 export async function tools(stack) {
-  const service = await startService(stack);
-  const client = await createClient({ databaseUrl: service.env.DATABASE_URL, inline: true, temporal: false });
-  stack.keep({ stop: () => client.close() });
-  let runs = 0;
-  const own = async () => `run ${++runs}`;
-
   const rows = [];
-  for (const [label, call] of Object.entries(waysIn(client, service, own))) {
-    const cells = [];
-    for (const [size, payload] of Object.entries(payloads)) {
-      const [fresh, repeats] = [[], []];
-      for (let round = 0; round < (size === '100 B' ? 41 : 3); round++) {
-        const [id, before] = [randomUUID(), runs];
-        for (const times of [fresh, repeats]) times.push(await timed(() => call(id, { target: id, ...payload })));
-        assert.equal(runs, before + 1);
-      }
-      cells.push(`${figure(median(fresh))} / ${figure(median(repeats))}`);
-    }
-    rows.push([label, ...cells]);
+  const add = async (label, ways) =>
+    rows.push(await row(label, async (shape) => (await timeCalls(ways, shape)).times.map(figure).join(' / ')));
+
+  for (const [label, open] of Object.entries(wrapped)) {
+    const { url: databaseUrl } = await createDatabase(stack.postgres.url);
+    const [guarded, unguarded] = [await open(stack, { databaseUrl }), await open(stack)];
+    await add(label, [guarded, guarded, unguarded]);
+    await Promise.all([guarded.close(), unguarded.close()]);
   }
-  say('Median milliseconds for a new operation / a repeat. Every payload but the first is 1 MiB.');
-  table(['Way in', ...Object.keys(payloads)], rows);
+  for (const [label, way] of Object.entries(await ownWays(stack))) await add(label, [way, way]);
+  say(`Median milliseconds for a new operation / a repeat / the same call without Onceward. ${LEGEND}`);
+  table(['Way in', ...Object.keys(shapes)], rows);
+  return [];
+}
+
+/** What observing adds to a call. Each payload has a new client, whose backlog has room for all its calls. */
+export async function observedTools(stack) {
+  const rows = [];
+  for (const [label, open] of Object.entries(wrapped)) {
+    const { url: databaseUrl } = await createDatabase(stack.postgres.url);
+    const unguarded = await open(stack);
+    let made = 0;
+    async function added(shape) {
+      const observed = await open(stack, { databaseUrl, observe: true });
+      const { times, calls } = await timeCalls([observed, unguarded], shape);
+      await observed.close();
+      // A call that is dropped, or whose input cannot be read, would be quick and measure nothing.
+      const stored = await sql(databaseUrl, 'select from onceward.observations where arguments_hash is not null');
+      assert.equal(stored.length, (made += calls));
+      return figure(times[0] - times[1]);
+    }
+    rows.push(await row(label, added));
+    await unguarded.close();
+  }
+  say(`Median milliseconds that observing adds to a call, which is stored later. ${LEGEND}`);
+  table(['Way in', ...Object.keys(shapes)], rows);
   return [];
 }
