@@ -63,6 +63,14 @@ test('who approved, denied or withdrew a call in the chat is on its timeline unt
   expect(await authors()).toEqual([['the user'], ['the user'], ['the user']]);
 });
 
+test.each([{ userId: ADA }, { sub: ADA }, { token: 'support-bot', user: ADA }])(
+  'the timeline names the user who answered as the actor %j',
+  async (actor) => {
+    const { client } = await setUp();
+    expect(await authorsOf(client, await answerInChat(client, true, { actor }))).toEqual([ADA]);
+  },
+);
+
 test("erasing a user reaches another user's call that she withdrew", async () => {
   const { client, tablesWith } = await setUp();
   const bob = { tenant, conversationId: 'shared', requestId: 'first', actor: 'bob', subjects: ['bob'] };

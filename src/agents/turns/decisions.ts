@@ -8,6 +8,7 @@ import { latestOf, ofSameWish, decidingGeneration } from '../../domain/admission
 import { toIdentifier } from '../../domain/action/receipt';
 import { OncewardError } from '../../domain/errors';
 import { typedName } from '../../domain/fields';
+import { personIn } from '../../domain/admission/identity';
 import { THE_USER } from '../../domain/operation/erasure';
 import type { Decision } from '../../domain/operation/events';
 import { isClosed } from '../../domain/operation/outcome';
@@ -75,6 +76,7 @@ async function signAsUser(
 }
 
 function nameOf(actor: Actor | undefined): string | undefined {
-  const name = typeof actor === 'string' ? actor : (actor?.id ?? actor?.token);
-  return typedName.safeParse(typeof name === 'number' ? String(name) : name).data;
+  // Over HTTP a person is a token and a user. With no user, the token's name is all that is known.
+  const person = [personIn(actor)].flat().at(-1);
+  return typedName.safeParse(Object(person).token ?? person).data;
 }

@@ -73,7 +73,7 @@ export class Identity {
 }
 
 /** An actor may be a whole session, whose other fields change at each sign-in. Over HTTP it is a token and a user. */
-function personIn(actor: unknown): unknown {
+export function personIn(actor: unknown): unknown {
   if (typeof actor !== 'object' || actor === null) return actor;
   const { id, userId, sub, token, user } = actor as Record<string, unknown>;
   if (typeof token === 'string' && user !== undefined) return [token, personIn(user)];
