@@ -5,7 +5,7 @@ import { askRemotely } from '../../domain/operation/calls';
 import type { AttemptAnswer, Command } from '../../domain/operation/commands';
 import { gatesOf, type Surroundings } from '../../domain/operation/gates';
 import { attemptWith } from '../../domain/operation/state';
-import { wasRefused } from '../../ledger/connection/database';
+import { mayHaveCommitted } from '../../ledger/connection/database';
 import { scopeOf } from '../../ledger/limits/permits';
 import type { IntactRow } from '../../ledger/operations/requests';
 import { write } from '../../ledger/operations/write';
@@ -52,7 +52,7 @@ export async function winFence(
     fence = await (scope ? context.lines.inTurn(scope, ask) : ask());
   } catch (error) {
     // Another copy of a remote sender's request may have been told to send.
-    if (reachedRules && !wasRefused(error) && !remoteToken)
+    if (reachedRules && mayHaveCommitted(error) && !remoteToken)
       recordNotSent(context, bookmark, row.summary.attempts + 1, token);
     throw error;
   }

@@ -6,7 +6,7 @@ import { LOCK_NOT_AVAILABLE, SERIALIZATION_FAILURE, sqlState, type Queryable } f
 import type { Ledger } from '../ledger';
 import type { OperationRow } from '../operations/read';
 import { hold } from '../turns/turns';
-import { insertClaim } from './claim';
+import { planClaim } from './claim';
 import { claimFor, created, unclaimed, type Admitted, type Entry } from './entry';
 import { readFacts, situationOf } from './facts';
 import { insertOperation } from './insert';
@@ -99,6 +99,7 @@ async function decideAndStore(
   }
   const claim = claimFor(ledger, entry, admission);
   if (!claim) return unclaimed(entry, admission);
-  const inserted = await insertClaim(ledger, claim, first, (row) => insertOperation(db, row));
-  return inserted && created(admission, inserted);
+  const { row, inserted } = planClaim(ledger, claim, first);
+  const stored = await insertOperation(db, row);
+  return stored && created(admission, inserted(stored));
 }

@@ -31,16 +31,14 @@ export interface Inserted {
 /** The surroundings that a first attempt assumes. The insert itself checks that there is no pause and no delay. */
 const NOTHING_AROUND: Surroundings = { pausedActions: [], earlierGenerations: [], prerequisites: [] };
 
-/**
- * Works out the operation's row, and has `insert` store it. It returns nothing if its intent and generation are taken, or
- * if what was assumed is not so. Only `admit` calls this.
- */
-export async function insertClaim(
-  ledger: Ledger,
-  claim: Claim,
-  first: FirstFence | undefined,
-  insert: (row: NewRow) => Promise<Stored | undefined>,
-): Promise<Inserted | undefined> {
+export interface PlannedClaim {
+  row: NewRow;
+  /** What the caller has once the row is stored. */
+  inserted(stored: Stored): Inserted;
+}
+
+/** Works out the operation's row. Only `admit` calls this, and stores it at once. */
+export function planClaim(ledger: Ledger, claim: Claim, first: FirstFence | undefined): PlannedClaim {
   const { tenant, action, fact } = claim;
   const id = ledger.identity.operationId(claim.intent, claim.generation);
   const attempt = first && decideFence(id, claim, first, ledger.clock.now());
@@ -51,7 +49,7 @@ export async function insertClaim(
   const due = attempt ? dueAt(attempt.step, attempt.at, false) : null;
 
   const began = performance.now();
-  const inserted = await insert({
+  const row: NewRow = {
     id,
     claim,
     ledger: ledger.id,
@@ -60,21 +58,22 @@ export async function insertClaim(
     dueIn: attempt && due ? due - attempt.at : grace,
     decidedAt: attempt?.at,
     unlessPaused: attempt && first.actions,
-  });
-  if (!inserted) return undefined;
-
-  const { at, now, revision } = inserted;
-  ledger.clock.note(now);
-  const history: Event[] = attempt?.history ?? [{ seq: 1, at, ...fact }];
-  // A retry's claim is a copy of the failed operation's row, so these come last.
-  const fresh = { id, summary, createdAt: at, closedAt: null, erased: false, details: null, retriedAs: null };
-  const snapshot = { operationId: id, tenant, action, history, now, revision, due };
-  const seen = markOf(history, state);
-  return {
-    operation: Object.assign({}, claim, fresh, { toolCallId: fact.toolCallId }),
-    change: { tenant, action, events: history, state: attempt?.state ?? fold(id, history), summary },
-    fence: attempt && { events: attempt.events, state, step: attempt.step, now, began, seen, snapshot },
   };
+
+  function inserted({ at, now, revision }: Stored): Inserted {
+    ledger.clock.note(now);
+    const history: Event[] = attempt?.history ?? [{ seq: 1, at, ...fact }];
+    // A retry's claim is a copy of the failed operation's row, so these come last.
+    const fresh = { id, summary, createdAt: at, closedAt: null, erased: false, details: null, retriedAs: null };
+    const snapshot = { operationId: id, tenant, action, history, now, revision, due };
+    const seen = markOf(history, state);
+    return {
+      operation: Object.assign({}, claim, fresh, { toolCallId: fact.toolCallId }),
+      change: { tenant, action, events: history, state: attempt?.state ?? fold(id, history), summary },
+      fence: attempt && { events: attempt.events, state, step: attempt.step, now, began, seen, snapshot },
+    };
+  }
+  return { row, inserted };
 }
 
 type FirstAttempt = Applied & { history: Event[]; at: number };

@@ -2,7 +2,7 @@
 import { admit as decideAdmission } from '../../domain/admission/admit';
 import type { Ledger } from '../ledger';
 import type { KnownRequest } from '../turns/request';
-import { insertClaim } from './claim';
+import { planClaim } from './claim';
 import { claimFor, created, unclaimed, type Admitted, type Entry } from './entry';
 import { situationOf, type Facts } from './facts';
 import type { PlacedCall } from './situation';
@@ -30,16 +30,9 @@ export async function admitWithoutWaiting(
     if (wasRead && !claim) return admission.kind === 'held' ? undefined : unclaimed(entry, admission);
 
     const { digest } = facts;
-    let checked!: Checked;
-    if (claim) {
-      const inserted = await insertClaim(ledger, claim, first, async (row) => {
-        checked = await check(ledger, known, { call, arrivedAt, claim: { row, digest } });
-        return checked.stored ?? undefined;
-      });
-      if (inserted) return created(admission, inserted);
-    } else {
-      checked = await check(ledger, known, { call, arrivedAt });
-    }
+    const planned = claim && planClaim(ledger, claim, first);
+    const checked = await check(ledger, known, { call, arrivedAt, claim: planned && { row: planned.row, digest } });
+    if (planned && checked.stored) return created(admission, planned.inserted(checked.stored));
     if (!checked.isOwn) return admitWithoutWaiting(ledger, entry, call, known);
     facts = checked.facts as Facts;
     known.learn(facts);
