@@ -35,6 +35,8 @@ const values = `array(select split_part(one, ':', 1) from unnest(o.about) one)`;
 // The request's own operations are read in any case.
 const alike = `o.request is distinct from c.request
   and (${SAME_CONTENT} or ${values} @> c.about or ${values} <@ c.about) is true`;
+const cooling = (within: typeof closedWithin): string =>
+  `${here} and c.cooldown > 0 and ${within('c.cooldown')} and ${SAME_CONTENT} is true`;
 const recent = `${here} and c.proxy and o.closed_at > ${since(`greatest(c.cooldown, ${ERROR_WINDOW})`)}`;
 
 interface Search {
@@ -59,13 +61,9 @@ const SEARCHES: Search[] = [
       `${everywhere} and c.ask and o.closed_at is null and o.follows is not null and o.status = 'awaiting_approval' limit 1`,
     ],
   },
-  {
-    isFor: ({ turn }) => turn?.cooldown,
-    // Apart, so that the index passes over a conversation's past. The proxy's may go on for months.
-    selects: [closedWithin('c.cooldown'), takenWithin('c.cooldown')].map(
-      (cooling) => `${here} and c.cooldown > 0 and ${cooling} and ${SAME_CONTENT} is true`,
-    ),
-  },
+  // Two searches, so that the index passes over a conversation's past. What the first finds, the search for offers does too.
+  { isFor: ({ turn }) => turn?.cooldown && !turn.proxy, selects: [cooling(closedWithin)] },
+  { isFor: ({ turn }) => turn?.cooldown, selects: [cooling(takenWithin)] },
   {
     // A wrapped tool's open operation is repeated by the same call, however long it has been processing.
     isFor: () => true,

@@ -108,4 +108,8 @@ create table onceward.observation_drops (
   count int not null
 );
 create index on onceward.observation_drops (at);
+
+-- It does what it did, as one expression. PostgreSQL inlines that, and plans a function with a WHERE at every call.
+create or replace function onceward.durable() returns text language sql as $$
+  select case when current_setting('synchronous_commit') = 'off' then set_config('synchronous_commit', 'on', true) end$$;
 `;
