@@ -9,6 +9,9 @@ export interface Texts {
   canonical: string;
 }
 
+/** Objects whose fields have been listed already. */
+export type Listed = Map<object, Fields>;
+
 // eslint-disable-next-line no-control-regex -- JSON escapes these
 const MAY_NEED_ESCAPES = /["\\\0-\x1f\ud800-\udfff]/;
 
@@ -16,16 +19,16 @@ const MAY_NEED_ESCAPES = /["\\\0-\x1f\ud800-\udfff]/;
 export const quote = (text: string): string => (MAY_NEED_ESCAPES.test(text) ? JSON.stringify(text) : `"${text}"`);
 
 /** Takes plain JSON or a snapshot, whose depth and size have been checked. */
-export function textsOf(value: unknown): Texts {
+export function textsOf(value: unknown, listed: Listed): Texts {
   if (typeof value !== 'object' || value === null) {
     const text = typeof value === 'string' ? quote(value) : String(value);
     return { text, canonical: text };
   }
-  if (value instanceof Fields) return textsOfObject(value);
+  if (value instanceof Fields) return textsOfObject(value, listed);
   // Such as an ORM's list.
-  if (hasToJson(value)) return textsOf(JSON.parse(JSON.stringify(value)));
-  if (!Array.isArray(value)) return textsOfObject(fieldsIn(value));
-  const items = Array.from(value, textsOf);
+  if (hasToJson(value)) return textsOf(JSON.parse(JSON.stringify(value)), listed);
+  if (!Array.isArray(value)) return textsOfObject(listed.get(value) ?? fieldsIn(value), listed);
+  const items = Array.from(value, (item) => textsOf(item, listed));
   const list = (form: keyof Texts): string => `[${items.map((item) => item[form]).join(',')}]`;
   return { text: list('text'), canonical: list('canonical') };
 }
@@ -33,13 +36,13 @@ export function textsOf(value: unknown): Texts {
 /** These are escaped, or come before the quote that ends a shorter name. */
 const SORTS_OTHERWISE_IN_JSON = /[\0-"\\\ud800-\udfff]/;
 
-function textsOfObject(given: Fields): Texts {
+function textsOfObject(given: Fields, listed: Listed): Texts {
   const { names, values } = given.values.includes(undefined) ? withoutUndefined(given) : given;
   const areOrdinary = !SORTS_OTHERWISE_IN_JSON.test(names.join(''));
   const canonical = new Array<string>(names.length);
   const texts = names.map((name, at) => {
     const label = areOrdinary ? `"${name}":` : `${quote(name)}:`;
-    const held = textsOf(values[at]);
+    const held = textsOf(values[at], listed);
     const text = label + held.text;
     canonical[at] = held.canonical === held.text ? text : label + held.canonical;
     return text;

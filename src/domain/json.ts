@@ -1,6 +1,6 @@
 import { stringify } from 'safe-stable-stringify';
 import { OncewardError } from './errors';
-import { textsOf, type Texts } from './json-texts';
+import { textsOf, type Listed, type Texts } from './json-texts';
 import { hasTooManyValues } from './size';
 import { Fields, fieldsIn, isWide } from './snapshot';
 
@@ -47,8 +47,10 @@ export function toJsonText(value: unknown, subject: string): string {
 
 /** The same with its canonical form, for a value that is to be hashed. It may be a snapshot. */
 export function toJsonTexts(value: unknown, subject: string): Texts {
-  const { hasWideObject } = requirePlainJson(value, subject);
-  const texts = hasWideObject ? textsOf(value) : { text: JSON.stringify(value), canonical: stringify(value) as string };
+  const listed = requirePlainJson(value, subject);
+  const texts = listed
+    ? textsOf(value, listed)
+    : { text: JSON.stringify(value), canonical: stringify(value) as string };
   requireRoom(texts.text, subject);
   return texts;
 }
@@ -59,12 +61,13 @@ function requireRoom(text: string, subject: string): void {
 
 /**
  * Passes a value that survives a round trip through JSON unchanged, apart from fields that are `undefined`.
- * Anything else is `invalid_input`, found without reading far past the limits.
+ * Anything else is `invalid_input`, found without reading far past the limits. It gives the fields of the wide objects, if
+ * there are any, so that nobody need list them again.
  */
-export function requirePlainJson(value: unknown, subject: string): { hasWideObject: boolean } {
+export function requirePlainJson(value: unknown, subject: string): Listed | undefined {
   const path: (string | number)[] = [];
   let leastBytes = 0;
-  let hasWideObject = false;
+  let listed: Listed | undefined;
 
   function refuse(problem: string): never {
     throw new OncewardError('invalid_input', `Invalid ${subject}: ${problem}`);
@@ -86,8 +89,9 @@ export function requirePlainJson(value: unknown, subject: string): { hasWideObje
       for (let at = 0; at < node.length; at++) visitAt(at, node[at]);
       return;
     }
-    const { names, values } = fieldsIn(node);
-    hasWideObject ||= isWide(names);
+    const fields = fieldsIn(node);
+    const { names, values } = fields;
+    if (isWide(names)) (listed ??= new Map()).set(node, fields);
     for (let at = 0; at < names.length; at++) {
       if (values[at] === undefined) continue;
       leastBytes += (names[at] as string).length;
@@ -102,7 +106,7 @@ export function requirePlainJson(value: unknown, subject: string): { hasWideObje
   }
 
   visit(value);
-  return { hasWideObject };
+  return listed;
 }
 
 // Not compared with Object.prototype, which differs between realms such as Jest's.

@@ -60,11 +60,14 @@ export function hasTooManyValues(json: string): boolean {
 
 const SMALL = 16 * 1024;
 
+type Parsing = z.core.ParseContext<z.core.$ZodIssue> & { abortEarly: boolean };
+
 /**
  * zod lists every fault, and a long list of wrong items has millions. Of a large value, the first fault is enough. The
- * oldest zod that we support ignores this.
+ * oldest zod that we support ignores this. The value's JSON `text`, where there is one, spares a walk.
  */
-export function parsingOf(value: unknown): z.core.ParseContext<z.core.$ZodIssue> & { abortEarly: boolean } {
+export function parsingOf(value: unknown, text?: string): Parsing {
+  if (text !== undefined) return { abortEarly: text.length > SMALL };
   try {
     return { abortEarly: isLargerThan(SMALL, value) };
   } catch {

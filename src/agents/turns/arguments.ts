@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { OncewardError } from '../../domain/errors';
 import { MAX_BYTES, MAX_DEPTH, mayBeRounded, requirePlainJson, ROUNDED } from '../../domain/json';
+import { objectWith } from '../../domain/snapshot';
 import { allows, InputSchema, listed, PREPROCESSED, type JsonSchema, type JsonType, type Subschema } from './schema';
 import { isExact, isRejectedBlank, readScalar } from './text-values';
 
@@ -49,7 +50,8 @@ export function readArguments(input: z.ZodType, sent: unknown): unknown {
   function readFields(value: Fields, objects: JsonSchema[]): Fields {
     const fitting = objects.length > 1 ? objects.filter((choice) => fits(choice, value)) : [];
     const choices = fitting.length > 0 ? fitting : objects;
-    const fields: [string, unknown][] = [];
+    const names: string[] = [];
+    const values: unknown[] = [];
     let undeclared: JsonSchema[] | undefined;
     // Not `Object.entries`, which is several times slower on an object with many keys.
     for (const field of Object.keys(value)) {
@@ -58,9 +60,11 @@ export function readArguments(input: z.ZodType, sent: unknown): unknown {
       const among = (some: JsonSchema[]): JsonSchema[] => spread(some.map((choice) => fieldOf(choice, field)));
       const schemas = declaring.length > 0 ? among(declaring) : (undeclared ??= among(choices));
       const optional = declaring.some(({ required }) => !required?.includes(field));
-      if (!optional || !standsForNothing(held, schemas)) fields.push([field, within(field, held, schemas)]);
+      if (optional && standsForNothing(held, schemas)) continue;
+      names.push(field);
+      values.push(within(field, held, schemas));
     }
-    return Object.fromEntries(fields);
+    return objectWith(names, values);
   }
 
   function standsForNothing(value: unknown, choices: JsonSchema[]): boolean {

@@ -7,10 +7,10 @@ import { hasTooManyValues } from '../../domain/size';
 import { recentResults, type HistoryResult } from './messages';
 import { isAnswer, isOfOperation, operationsNamedIn, type Refusal, type TurnResult } from '../answers/results';
 
-// Noting every message and part as visited would take most of a long history's time. A cycle or a shared object is still
-// cut short as soon as it is deep or wide.
-const SHALLOW = 4;
-const NARROW = 8;
+// Noting every object as visited would take most of a long history's time. So cycles and shared objects are cut short only
+// below the depth of an ordinary result, or after this many values.
+const SHALLOW = 8;
+const MANY = 200_000;
 
 export function recallInto(memory: Memory, history: unknown, identity: Identity): void {
   for (const answer of answersIn(history)) {
@@ -33,25 +33,36 @@ function keyOf({ toolCallId, call, isError }: HistoryResult, identity: Identity)
 /** Our answers to the model's own calls. The status tool's list shows operations without their calls, and is passed over. */
 function answersIn(history: unknown): TurnResult[] {
   const answers: TurnResult[] = [];
-  const visited = new Set<unknown>();
+  const visited = new Set<object>();
+  let values = 0;
 
-  function visit(given: unknown, depth: number): void {
-    const node = typeof given === 'string' ? parseResult(given) : given;
-    if (typeof node !== 'object' || node === null || depth > MAX_DEPTH || visited.has(node)) return;
+  function visit(node: object, depth: number): void {
+    if (depth > SHALLOW || values > MANY) {
+      if (depth > MAX_DEPTH || visited.has(node)) return;
+      visited.add(node);
+    }
+    if (Array.isArray(node)) {
+      for (let at = 0; at < node.length; at++) visitValue(node[at], depth);
+      return;
+    }
     // A file in a message is a long list of bytes.
     if (ArrayBuffer.isView(node)) return;
 
-    const { operations, message } = node as Record<string, unknown>;
-    if (typeof message === 'string') {
-      if (Array.isArray(operations)) return;
+    const fields = node as Record<string, unknown>;
+    if (typeof fields.message === 'string') {
+      if (Array.isArray(fields.operations)) return;
       if (isAnswer(node)) return void answers.push(node);
     }
-    const children: unknown[] = Array.isArray(node) ? node : Object.values(node);
-    if (depth > SHALLOW || children.length > NARROW) visited.add(node);
-    for (const child of children) visit(child, depth + 1);
+    for (const name in fields) visitValue(fields[name], depth);
   }
 
-  visit(history, 0);
+  function visitValue(given: unknown, depth: number): void {
+    values++;
+    const node = typeof given === 'string' ? parseResult(given) : given;
+    if (typeof node === 'object' && node !== null) visit(node, depth + 1);
+  }
+
+  visitValue(history, -1);
   return answers;
 }
 

@@ -51,7 +51,8 @@ async function parseArguments(
 ): Promise<Pick<ParsedCall, 'payloadText' | 'payloadHash'>> {
   const { input } = call.action;
   const given: unknown = JSON.parse(call.argumentsText);
-  const parsed = await consult(call, 'schema', 'invalid_input', () => input.safeParseAsync(given, parsingOf(given)));
+  const parsing = parsingOf(given, call.argumentsText);
+  const parsed = await consult(call, 'schema', 'invalid_input', () => input.safeParseAsync(given, parsing));
   if (!parsed.success) throw invalidInput(input, parsed.error);
   const payloadText = toJsonText(parsed.data, 'input after parsing');
   const payloadHash = payloadText === call.argumentsText ? call.argumentsHash : ledger.identity.content(parsed.data);
