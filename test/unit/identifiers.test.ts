@@ -141,6 +141,15 @@ describe('a huge input', () => {
     expect([areApart(about(input), other), areApart(other, about(input))]).toEqual([false, false]);
   });
 
+  // To read the name again for each item would take many minutes.
+  test.each([
+    ['IDs', { ids: Array(200_000).fill(1) }, ['1']],
+    ['records', Array(50_000).fill({ id: 1 }), ['1']],
+    ['texts', Array(40_000).fill('abcdefgh'), []],
+  ])('with a long name over a long list of %s, is read to its end', (_, held, values) => {
+    expect(valuesIn({ ['k_'.repeat(250_000)]: held, orderId: 2 })).toEqual([...values, '2']);
+  });
+
   test('is apart up to the bound, and not past it', () => {
     const orders = (length: number) => about({ orderId: Array.from({ length }, (_, index) => index) });
     expect([areApart(orders(MOST_IDENTIFIERS), other), areApart(orders(MOST_IDENTIFIERS + 1), other)]).toEqual([

@@ -76,7 +76,8 @@ export function defineTools(
 
 /** Throws `invalid_input` for a name that is no tool's: with a typing error, the tool that was meant would be missed. */
 export function requireTools(wanted: readonly string[], names: readonly string[], opening: string): void {
-  const stray = wanted.find((name) => !names.includes(name));
+  const present = new Set(names);
+  const stray = wanted.find((name) => !present.has(name));
   if (stray === undefined) return;
   const known = names.slice(0, 20).join(', ') || 'none';
   throw new OncewardError('invalid_input', `${opening} ${stray}, but no such tool. The tools are: ${known}.`);

@@ -56,9 +56,25 @@ interface FieldName {
 }
 
 function readName(key: string): FieldName {
-  const inner = snakeCase(key);
-  const isId = ID_FIELD.test(inner);
-  return { name: inner, isId, isMadeUp: isId && MADE_UP_FIELD.test(inner), namesSender: SENDER_FIELD.test(inner) };
+  const name = snakeCase(key);
+  const isId = ID_FIELD.test(name);
+  return { name, isId, isMadeUp: isId && MADE_UP_FIELD.test(name), namesSender: SENDER_FIELD.test(name) };
+}
+
+/** A field, where it stands in the input. */
+interface Field {
+  name: FieldName;
+  /** The input itself has none. */
+  parent?: Field;
+  isSender: boolean;
+  // These two are worked out when first needed, and then once: a long name may stand over a long list.
+  isPhone?: boolean;
+  /** The same for all fields with one path. */
+  number?: number;
+}
+
+function pathOf({ name, parent }: Field): string[] {
+  return parent ? [...pathOf(parent), name.name] : [];
 }
 
 const MOST_REMEMBERED = 200;
@@ -75,50 +91,58 @@ function remembering<Result>(work: (text: string) => Result): (text: string) => 
 
 /** Reads plain JSON, or its snapshot, whose depth and size have been checked. */
 export function identifiersIn(input: unknown): Found {
-  const identifiers = new Map<string, Identifier>();
+  const found = new Map<string, { field: Field; mark: string; spellings: string[] }>();
   const addresses = new Set<string>();
-  const path: string[] = [];
+  const paths = new Map<string, number>();
   const [nameOf, spellingsOf] = [remembering(readName), remembering(spell)];
-  const hasRoom = (): boolean => identifiers.size <= MOST_IDENTIFIERS;
+  const hasRoom = (): boolean => found.size <= MOST_IDENTIFIERS;
 
-  function add([value, ...others]: string[], mark = ''): void {
-    if (!value) return;
-    const field = path.join('.') + mark;
-    identifiers.set(`${field}:${value}`, { field, value, ...(others.length > 0 && { others }) });
+  function numberOf(field: Field): number {
+    if (!field.parent || field.number) return field.number ?? 0;
+    const path = `${numberOf(field.parent)}.${field.name.name}`;
+    if (!paths.has(path)) paths.set(path, paths.size + 1);
+    return (field.number = paths.get(path) as number);
   }
 
-  function read(value: string | number, { name, isId }: FieldName, isSender: boolean): void {
+  function add(field: Field, spellings: string[], mark = ''): void {
+    if (spellings[0]) found.set(`${numberOf(field)}${mark}:${spellings[0]}`, { field, mark, spellings });
+  }
+
+  function read(value: string | number, field: Field): void {
+    const { name, isId } = field.name;
     const text = String(value);
     // A number in `to` is more likely a time.
     const phone =
       text.length >= PHONE_DIGITS &&
-      phoneIn(text, PHONE_FIELD.test(name) && (typeof value === 'string' || name !== 'to'));
-    const found = phone ? [phone] : addressesIn(text);
-    for (const address of found) {
+      phoneIn(text, (field.isPhone ??= PHONE_FIELD.test(name)) && (typeof value === 'string' || name !== 'to'));
+    const inText = phone ? [phone] : addressesIn(text);
+    for (const address of inText) {
       if (addresses.size < MOST_ADDRESSES) addresses.add(address);
-      if (hasRoom() && !isSender) add([phone ? phone.slice(-PHONE_DIGITS) : address], phone ? '+' : '@');
+      if (hasRoom() && !field.isSender) add(field, [phone ? phone.slice(-PHONE_DIGITS) : address], phone ? '+' : '@');
     }
-    if (found.length > 0 || isSender || !isId) return;
-    for (const id of THOUSANDS.test(text) ? [text] : text.split(',')) if (hasRoom()) add(spellingsOf(id));
+    if (inText.length > 0 || field.isSender || !isId) return;
+    for (const id of THOUSANDS.test(text) ? [text] : text.split(',')) if (hasRoom()) add(field, spellingsOf(id));
   }
 
-  function visit(node: unknown, name: FieldName, isSender: boolean): void {
+  function visit(node: unknown, field: Field): void {
     if (!hasRoom() && addresses.size === MOST_ADDRESSES) return;
-    if (typeof node === 'string' || typeof node === 'number') return read(node, name, isSender);
+    if (typeof node === 'string' || typeof node === 'number') return read(node, field);
     if (typeof node !== 'object' || node === null) return;
-    if (Array.isArray(node)) return node.forEach((item) => visit(item, name, isSender));
+    if (Array.isArray(node)) return node.forEach((item) => visit(item, field));
     const { names, values } = fieldsIn(node);
     for (let at = 0; at < names.length; at++) {
-      const inner = nameOf(names[at] as string);
-      if (inner.isMadeUp) continue;
-      path.push(inner.name);
-      visit(values[at], inner, isSender || inner.namesSender);
-      path.pop();
+      const name = nameOf(names[at] as string);
+      if (!name.isMadeUp) visit(values[at], { name, parent: field, isSender: field.isSender || name.namesSender });
     }
   }
 
-  visit(input, nameOf(''), false);
-  return { identifiers: [...identifiers.values()], addresses: [...addresses] };
+  visit(input, { name: nameOf(''), isSender: false });
+  const identifiers = [...found.values()].map(({ field, mark, spellings: [value, ...others] }) => ({
+    field: pathOf(field).join('.') + mark,
+    value: value as string,
+    ...(others.length > 0 && { others }),
+  }));
+  return { identifiers, addresses: [...addresses] };
 }
 
 /** The spellings in which typed text may be stored as an identifier. */

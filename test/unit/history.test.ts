@@ -1,0 +1,23 @@
+import { recallInto } from '../../src/agents/turns/history';
+import { Identity } from '../../src/domain/admission/identity';
+import { emptyMemory } from '../../src/domain/admission/memory';
+
+const answer = (operationId: string) => ({ operationId, status: 'succeeded', effect: 'happened', message: 'Done.' });
+
+function shownBy(history: unknown) {
+  const memory = emptyMemory();
+  recallInto(memory, history, new Identity('secret'));
+  return [...memory.shown.keys()];
+}
+
+test('answers are found at both ends of a long history, as values and as text', () => {
+  const chat = Array.from({ length: 100_000 }, () => ({ role: 'user', content: [{ type: 'text', text: 'Hello' }] }));
+  const history = [{ output: answer('op_1') }, ...chat, { content: JSON.stringify(answer('op_2')) }];
+  expect(shownBy(history)).toEqual(['op_1', 'op_2']);
+});
+
+test('a history whose messages point back at it is read to its end', () => {
+  const history: object[] = [];
+  for (let at = 0; at < 1000; at++) history.push({ thread: history, output: answer(`op_${at}`) });
+  expect(shownBy(history)).toHaveLength(1000);
+});
