@@ -8,8 +8,9 @@ import { OncewardError, parse } from '../domain/errors';
 import type { Event } from '../domain/operation/events';
 import type { Outcome } from '../domain/operation/outcome';
 import { outcomeOf } from '../ledger/operations/read';
+import { beginTurn } from '../agents/observing/invalid-turn';
 import { RemoteCalls } from '../agents/tools/remote-calls';
-import { Turn, type TurnOptions } from '../agents/turns/turn';
+import type { Turn, TurnOptions } from '../agents/turns/turn';
 import { waitField } from '../engine/admission/call';
 import { find, type Context, type OperationRef } from '../engine/context';
 import { inbox, nextInInbox, type Inbox, type InboxRequest, type NextRequest, type Waiting } from '../queries/inbox';
@@ -86,7 +87,7 @@ export class Client extends Commands {
    * await turn.finish();
    */
   turn(options: TurnOptions): Turn {
-    return new Turn(this.#context, options);
+    return beginTurn(this.#context, options);
   }
 
   /**

@@ -112,3 +112,15 @@ test.each(['no handshake', 'sdk 1, sessions'] as const)('a protected server (%s)
     { action: 'shop.order', count: 1 },
   ]);
 });
+
+test("a call with a bad ID in its _meta runs, and the report names the host's fault", async () => {
+  const { setting, made } = await scene();
+  const { url } = await serve(shopListener('sessions', { ...setting, client }));
+  const { host, call } = await connectTo(url, 'ada');
+  await host.callTool({ name: 'order', arguments: { item: 'tea' }, _meta: { 'onceward/requestId': '' } });
+  await call('order', 'jam');
+
+  const refused = { stopped: 'invalid_input', problem: expect.stringMatching(/^Invalid _meta: onceward\/requestId/) };
+  expect(await observations(setting.tenant, client)).toMatchObject([refused, { stopped: null }]);
+  expect(made).toEqual(['tea', 'jam']);
+});

@@ -376,6 +376,62 @@ test('the guard is not held by what was observed, even in a turn that was saved 
   expect(await protect(guard.turn(JSON.parse(JSON.stringify(turn))), { send }).send({})).toBe('sent');
 });
 
+describe('a turn that the guard would not begin', () => {
+  test.each<[string, object, string]>([
+    ['an empty ID', { requestId: '' }, 'requestId: must not be empty'],
+    ['a long ID', { conversationId: 'c'.repeat(256) }, 'conversationId: must be 255'],
+    ['an ID of another type', { requestId: 7n }, 'requestId: Invalid input'],
+    ['a bad subject', { subjects: [undefined] }, 'subjects.0'],
+    ['an unknown option', { chatId: 'chat' }, 'chatId'],
+    [
+      "another turn's memory",
+      { saved: { of: 'another', own: [], ends: [], answeredCalls: [], returned: [] } },
+      'saved from another',
+    ],
+  ])('with %s, its tools run and the report says why they would not', async (_, fault, problem) => {
+    expect(() => turnOf(guard, 'first', 'chat', fault)).toThrow(problem);
+    await client.context.ledger.opened();
+    const turn = turnOf(client, 'first', 'chat', fault);
+    expect(await protect(turn, { send }).send({})).toBe('sent');
+    const resumed = client.turn(JSON.parse(JSON.stringify(turn)));
+    expect(await protect(resumed, { send }).send({})).toBe('sent');
+    await resumed.finish();
+
+    const refused = { status: 'succeeded', stopped: 'invalid_input', problem: expect.stringContaining(problem) };
+    expect([made(), await stored()]).toMatchObject([2, [refused, refused]]);
+    expect(JSON.stringify(await client.observed({ tenant }))).toContain(problem);
+  });
+
+  test('with no tenant or no options at all, its tools run, and the log says so once', async () => {
+    const fresh = await start.client({ temporal: false, observe: true });
+    const warn = jest.spyOn(fresh.context.logger, 'warn');
+    start.defer(() => warn.mockRestore());
+    for (const options of [{ conversationId: 'chat', requestId: 'first' }, undefined]) {
+      await protect(fresh.turn(options as never), { send }).send({});
+    }
+    expect([made(), findings(await observations('(invalid)', fresh))]).toEqual([2, ['invalid_input', 'invalid_input']]);
+    expect(warn.mock.calls).toEqual([[{ error: expect.stringContaining('tenant') }, expect.any(String)]]);
+  });
+
+  test('makes no operation of an action, even when it is resumed', async () => {
+    const action = { ...fakeAction({ url: provider.url, contract: 'none' }), needsApproval: () => true };
+    const input = { target: tenant, amount: 1 };
+    const first = turnOf(client, 'first', 'chat', { requestId: undefined });
+    const saved = JSON.parse(JSON.stringify(first));
+    for (const turn of [first, client.turn(saved)]) {
+      expect(await turn.approvals.isNeeded({ action, readInput: () => input })).toBe(false);
+      expect(await turn.call(action, input)).toMatchObject({
+        status: 'refused',
+        message: expect.stringContaining('requestId'),
+      });
+      await expect(turn.status()).rejects.toThrow('requestId');
+      expect(await turn.cancel('op_1')).toEqual({ cancelled: false, message: expect.stringContaining('requestId') });
+    }
+    expect(() => guard.turn(saved)).toThrow('Invalid turn');
+    expect([made(), (await client.list({ tenant })).operations]).toEqual([0, []]);
+  });
+});
+
 describe('an action stays guarded', () => {
   test('in a turn, whose finish reports it', async () => {
     const action = fakeAction({ url: provider.url, contract: 'none' });

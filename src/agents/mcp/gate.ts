@@ -105,6 +105,12 @@ export class Gate {
   }
 }
 
+/** What `Gate.read` refuses a call for, without the words for its model. */
+export function problemWithMeta(params: { _meta?: unknown }): string | undefined {
+  const { error } = metaSchema.safeParse(params._meta ?? {});
+  return error && invalid('_meta', error).message;
+}
+
 /** Hosts number their requests independently, so one host's IDs must not meet another's. */
 export function scoped(scope: string, id: string | null = null): string {
   const text = JSON.stringify([scope, id]);

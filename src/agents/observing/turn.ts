@@ -30,7 +30,7 @@ export class ObservedTurn {
   history?: unknown;
   readonly #run: NotedRun;
   /** Why the guard would refuse every call of the turn. */
-  readonly #problem?: string;
+  #problem?: string;
   readonly #queue = new CallQueue();
   readonly #byCallId = new Recent<string, Following>(100);
   /** The results that have been read from the model's history, and those of them that no call has taken along yet. */
@@ -67,6 +67,11 @@ export class ObservedTurn {
 
   get id(): string {
     return this.#run.id;
+  }
+
+  /** Notes that the guard would refuse every call from now on. */
+  refuse(problem: string): void {
+    this.#problem = problem;
   }
 
   /** False if too much is waiting for the ledger. The tool's call is then counted as dropped. */

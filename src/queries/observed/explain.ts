@@ -94,7 +94,7 @@ function ofStopped(row: FindingRow): Explained {
     case 'invalid_input':
       return {
         headline,
-        why: `Its input cannot be recorded. ${problem}`,
+        why: `The call cannot be recorded. ${problem}`,
         told: `${DID_NOTHING} Correct the arguments.`,
       };
     case 'misconfigured':

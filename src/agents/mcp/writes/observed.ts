@@ -10,7 +10,7 @@ import type { Observer } from '../../../engine/observing/observer';
 import { ObservedCall } from '../../observing/call';
 import { ObservedTurn } from '../../observing/turn';
 import type { Returned } from '../../tools/run';
-import type { Gate, HostCall } from '../gate';
+import { problemWithMeta, type Gate, type HostCall } from '../gate';
 import { isWhole } from '../transports/json';
 import { inputOf, noteRepeatable, withSubjects, type CalledServer, type CallParams, type WriteCall } from './call';
 import { namesProtocolError, ServerRun } from './run';
@@ -47,6 +47,14 @@ export class ObservedWrites {
     const origin = this.gate.read(arriving.params);
     try {
       if (!('status' in origin)) return this.#begin(observer, arriving, origin);
+      // A conversation of its own, so that it changes nothing for other calls.
+      const alone = this.gate.read({}) as HostCall;
+      return this.#begin(
+        observer,
+        arriving,
+        { ...alone, conversationId: randomUUID() },
+        problemWithMeta(arriving.params),
+      );
     } catch {
       // The server has not said what it is called.
     }
@@ -63,11 +71,13 @@ export class ObservedWrites {
     observer: Observer,
     { id, params, protect, declines, redact, unwrap }: Arriving,
     origin: HostCall,
+    problem?: string,
   ): ObservedWrite {
     const tool = withSubjects(protect(), origin.subjects);
     const input = isWhole(params) ? inputOf(params) : params.arguments;
     const where = { tool: params.name, conversationId: origin.conversationId };
     const turn = this.#join(observer, id, params.name, origin);
+    if (problem !== undefined) turn.refuse(problem);
     const onSuccess = this.#errors.noteWrite(where);
     let isPaused = false;
     const proxy = { outdated: new Set(this.#errors.outdated.keys()) };
