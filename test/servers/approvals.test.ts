@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client as Host, InMemoryTransport, type ElicitResult } from '@modelcontextprotocol/client';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { Agent, run, RunState } from '@openai/agents';
@@ -319,7 +320,8 @@ test("an object's ID is the author, and a misspelt option is refused", async () 
 });
 
 describe.each(['legacy', 'auto'] as const)('MCP, with a host that negotiates as %s', (mode) => {
-  async function connect(replies: ElicitResult[] | undefined, approval: 'chat' | null = 'chat') {
+  type Reply = ElicitResult | (() => Promise<ElicitResult>);
+  async function connect(replies: Reply[] | undefined, approval: 'chat' | null = 'chat') {
     const [near, far] = InMemoryTransport.createLinkedPair();
     const options = { client: desk.client, actions: [desk.refund()], tenant, actor: 'ada', credential: randomUUID() };
     serveStdio(() => createMcpServer({ ...options, approval: approval ?? undefined }), { transport: far });
@@ -328,8 +330,13 @@ describe.each(['legacy', 'auto'] as const)('MCP, with a host that negotiates as 
       { capabilities: replies ? { elicitation: {} } : {}, versionNegotiation: { mode } },
     );
     const asked: string[] = [];
-    if (replies)
-      host.setRequestHandler('elicitation/create', ({ params }) => (asked.push(params.message), replies.shift()!));
+    if (replies) {
+      host.setRequestHandler('elicitation/create', ({ params }) => {
+        asked.push(params.message);
+        const reply = replies.shift()!;
+        return typeof reply === 'function' ? reply() : reply;
+      });
+    }
     await host.connect(near);
     start.defer(() => host.close());
     expect(host.getProtocolEra()).toBe(mode === 'auto' ? 'modern' : 'legacy');
@@ -339,10 +346,21 @@ describe.each(['legacy', 'auto'] as const)('MCP, with a host that negotiates as 
     return { asked, call };
   }
   const say = (answer: string): ElicitResult => ({ action: 'accept', content: { answer } });
+  const readsAndDeclines = (): Promise<ElicitResult> => sleep(1100, { action: 'decline' });
+
+  test('a host that declines by itself leaves the refund for someone who can approve it', async () => {
+    const { target, made } = desk.chat();
+    const { call } = await connect([{ action: 'decline' }]);
+    const waiting = await call('refund', { target, amount: 90 });
+    expect([waiting, await answersTo(ref(waiting)), made()]).toMatchObject([{ status: 'awaiting_approval' }, [], []]);
+    await desk.client.approve({ ...ref(waiting), by: 'sam' });
+    await desk.client.wait(ref(waiting), desk.refund());
+    expect(made()).toEqual([90]);
+  });
 
   test('the user approves a refund, declines a second and approves a third', async () => {
     const { target, made } = desk.chat();
-    const { asked, call } = await connect([say('yes'), { action: 'decline' }, say('yes')]);
+    const { asked, call } = await connect([say('yes'), readsAndDeclines, say('yes')]);
     const refund = () => call('refund', { target, amount: 90, note: 'a\u202eb' });
     const results = [await refund(), await refund(), await refund()];
     expect(results).toMatchObject([done, { status: 'cancelled' }, done]);

@@ -3,7 +3,7 @@ import { McpServer } from '@modelcontextprotocol/server';
 import type { CallToolResult, InputRequiredResult, ServerContext, ToolAnnotations } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import type { Action } from '../../domain/action/definition';
-import { isError, saidIn } from '../../domain/mcp/answers';
+import { isError, saidIn, wasNotShown } from '../../domain/mcp/answers';
 import { STATUSES } from '../../domain/operation/outcome';
 import { unanswered } from '../answers/outcomes';
 import { withdrawalUnheard } from '../answers/withdrawals';
@@ -33,8 +33,8 @@ const writeOutput = z.looseObject({
 const statusOutput = z.looseObject({ message: z.string(), operations: z.array(writeOutput).optional() });
 const cancelOutput = z.looseObject({ message: z.string(), cancelled: z.boolean() });
 
-/** What the user was asked about. It is not signed: a host gains nothing by forging it, since it reports the reply anyway. */
-const askedSchema = z.tuple([z.string().max(255), z.string()]);
+/** What the user was asked about, and when. It is not signed: a host gains nothing by forging it, since it reports the reply anyway. */
+const askedSchema = z.tuple([z.string().max(255), z.string(), z.number()]);
 
 /** The actions, the cancel tool and the status tool as an MCP server, yet to be connected to a transport. */
 export function createMcpServer(options: McpOptions): McpServer {
@@ -51,7 +51,7 @@ export function createMcpServer(options: McpOptions): McpServer {
     const call = gate.read({ _meta, inputResponses: mcpReq.inputResponses }, server.server.getClientCapabilities());
     if ('status' in call) return toContent(call);
     const asked = approval && askedIn(mcpReq.requestState());
-    const said = asked && saidIn(call.reply);
+    const said = asked && !wasNotShown(call.reply, asked.took) ? saidIn(call.reply) : undefined;
     const request = call.knownAs.requestId ?? asked?.request ?? randomUUID();
     // The server never learns that a reply reached the user, so no turn is finished, and a second write is asked about.
     const turnOptions = gate.turnOptions(call, tool.name === STATUS_TOOL ? undefined : request);
@@ -67,7 +67,8 @@ export function createMcpServer(options: McpOptions): McpServer {
     const result = await gate.answerInTime<ToolResult>(run(), late);
     const [question] = turn.questions;
     if (!question || asked) return toContent(tool.action ? withWayToResult(result) : result);
-    return askByResult(yesOrNo(question.message, 'Go ahead?'), JSON.stringify([request, question.operationId]));
+    const state = JSON.stringify([request, question.operationId, Date.now()]);
+    return askByResult(yesOrNo(question.message, 'Go ahead?'), state);
   }
 
   // Any second write awaits approval here, so any action can wait.
@@ -79,10 +80,10 @@ export function createMcpServer(options: McpOptions): McpServer {
   return server;
 }
 
-function askedIn(requestState: unknown): { request: string; operationId: string } | undefined {
+function askedIn(requestState: unknown): { request: string; operationId: string; took: number } | undefined {
   try {
-    const [request, operationId] = askedSchema.parse(JSON.parse(requestState as string));
-    return { request, operationId };
+    const [request, operationId, at] = askedSchema.parse(JSON.parse(requestState as string));
+    return { request, operationId, took: Date.now() - at };
   } catch {
     return undefined;
   }
