@@ -247,6 +247,76 @@ describe.each(['stateless', 'sdk 1, stateless'] as const)('%s, a cancellation th
   });
 });
 
+describe('an answer that was counted as delivered is taken back', () => {
+  const unreported = 'select from onceward.operations where tenant = $1 and reported_status is null';
+  const takenBack = (tenant: string) =>
+    until(async () => (await sql(servers.settings.databaseUrl, unreported, [tenant])).length > 0);
+
+  /** The `nth` statement from now with these words in it fails. It resolves when that has happened. */
+  function failsOnce({ client }: Setting, words: string, nth = 1): Promise<void> {
+    const { database } = client.context.ledger;
+    const query = database.query.bind(database);
+    return new Promise((resolve) => {
+      const spy = jest.spyOn(database, 'query').mockImplementation(async (text, values) => {
+        if (!text.includes(words) || --nth > 0) return query(text, values);
+        spy.mockRestore();
+        resolve();
+        throw new Error('Connection terminated');
+      });
+      start.defer(() => spy.mockRestore());
+    });
+  }
+
+  test('if its host closes the connection while it is still on its way out', async () => {
+    const { setting, made } = await scene();
+    const listener = shopListener('no handshake', setting);
+    let giveUp: AbortController | undefined;
+    const { url } = await serve((request, response) => {
+      const host = giveUp;
+      // The connection is stalled, and the host's time runs out just as the answer is written to it.
+      if (host) Object.assign(response, { write: () => true, end: () => host.abort() });
+      listener(request, response);
+    });
+    const { host, call } = await connectTo(url, 'ada', { modern: true });
+    giveUp = new AbortController();
+    const params = { name: 'order', arguments: { item: 'lamp' }, _meta: { progressToken: 1 } };
+    await expect(host.callTool(params, { signal: giveUp.signal })).rejects.toThrow();
+    giveUp = undefined;
+
+    await takenBack(setting.tenant);
+    expect(answerIn(await call('order', 'a lamp'))).toMatchObject({ earlier: { status: 'succeeded' } });
+    expect(made).toEqual(['lamp']);
+  });
+
+  test('if the ledger cannot say whether its host has cancelled it elsewhere', async () => {
+    const client = await start.client({ temporal: false });
+    const { as, made, setting } = await shop('stateless', { client });
+    const { call } = await as('ada');
+    // The first read is made as the call is answered, and the second a moment after.
+    const failed = failsOnce({ ...setting, client }, 'as ago', 2);
+    await call('order', 'lamp');
+    await failed;
+
+    expect(answerIn(await call('order', 'a lamp'))).toMatchObject({ earlier: { status: 'succeeded' } });
+    expect(made).toEqual(['lamp']);
+  });
+
+  test('before the next call, if the ledger was away when its host cancelled', async () => {
+    const { as, made, setting } = await shop('sessions');
+    const { host, call } = await as('ada');
+    const send = jest.spyOn(host.transport!, 'send');
+    await call('order', 'lamp');
+    const { id } = send.mock.calls[0]![0] as { id: number };
+    const failed = failsOnce(setting, 'reported_status = null');
+    await host.notification({ method: 'notifications/cancelled', params: { requestId: id } });
+    await failed;
+
+    expect(answerIn(await call('order', 'a lamp'))).toMatchObject({ earlier: { status: 'succeeded' } });
+    await call('order', 'desk');
+    expect(made).toEqual(['lamp', 'desk']);
+  });
+});
+
 test('a no stands even if the hold has lapsed by the time that it arrives', async () => {
   const { as, made, setting } = await shop('no handshake');
   const age = `update onceward.operations set closed_at = closed_at - interval '1 hour' where tenant = $1`;

@@ -35,7 +35,8 @@ export class Cancellations {
     const call = { name: this.#nameOf(hostsId), arrivedAt: performance.now(), cancel };
     this.#watched.add(call);
     const checkLast = (): void => {
-      this.#check([call]).catch(() => {});
+      // An answer that is wrongly taken back costs its model one more step.
+      this.#check([call]).catch(cancel);
       this.#watched.delete(call);
     };
     return () => void setTimeout(checkLast, CROSSING).unref();

@@ -35,7 +35,12 @@ export function paramsOf({ params }: JSONRPCRequest, context: SdkContext): CallP
 /** Any of these aborts once the host can no longer get the response. */
 export function signalsOf(context: SdkContext): AbortSignal[] {
   if (!('mcpReq' in context)) return [context.signal];
-  return [context.mcpReq.signal, context.http?.req?.signal].filter((signal) => signal !== undefined);
+  return [context.mcpReq.signal, connectionSignalOf(context)].filter((signal) => signal !== undefined);
+}
+
+/** It aborts if the request's connection closes before the response is out, and not when its server closes. */
+export function connectionSignalOf(context: SdkContext): AbortSignal | undefined {
+  return 'mcpReq' in context ? context.http?.req?.signal : undefined;
 }
 
 interface Detached {

@@ -10,7 +10,7 @@ import { hasEnvelope, type CalledServer, type CallingHost, type Params, type Wri
 import { Tasks } from '../writes/tasks';
 import type { Caller } from './callers';
 import type { Cancellations } from './cancellations';
-import { detach, paramsOf, senderOf, signalsOf, type SdkContext } from './context';
+import { connectionSignalOf, detach, paramsOf, senderOf, signalsOf, type SdkContext } from './context';
 import { ownEnding, type Internals } from './internals';
 import { isStateless, withoutToken } from './people';
 
@@ -54,11 +54,10 @@ export class Exchange {
     const { redact, unwrap } = this.#server();
     const observed = caller.observed?.begin(observer, { ...call, id: this.#call.id, declines, redact, unwrap });
     if (!observed) return own();
-    const signals = signalsOf(this.context);
-    for (const signal of signals) signal.addEventListener('abort', this.cancel);
+    for (const signal of signalsOf(this.context)) signal.addEventListener('abort', this.cancel);
     const running = observed.enter(async () => own());
     observed.end(await responseOf(() => running));
-    for (const signal of signals) signal.removeEventListener('abort', this.cancel);
+    this.#listenOnlyToConnection();
     return running;
   }
 
@@ -97,8 +96,15 @@ export class Exchange {
     } finally {
       this.#isAnswered = true;
       unwatch?.();
-      // A server that was built for this request now closes, which aborts them.
-      for (const signal of signals) signal.removeEventListener('abort', this.cancel);
+      this.#listenOnlyToConnection();
+    }
+  }
+
+  /** A server that was built for this request now closes, which aborts the rest. The response has yet to be written. */
+  #listenOnlyToConnection(): void {
+    const connection = connectionSignalOf(this.context);
+    for (const signal of signalsOf(this.context)) {
+      if (signal !== connection) signal.removeEventListener('abort', this.cancel);
     }
   }
 

@@ -55,6 +55,8 @@ export class Requests {
   readonly #tracker = new RequestTracker<Promise<Request>, Delivery>();
   /** Other environments' operations that the host has been told of, by conversation. */
   readonly #told = new Recent<string, Recent<string, Status>>();
+  /** Lost answers that the ledger still takes for delivered. */
+  readonly #toRetract = new Set<Delivery>();
   #reported: Promise<unknown> = Promise.resolve();
   #timer?: NodeJS.Timeout;
 
@@ -88,7 +90,9 @@ export class Requests {
   /** The model will not see this call's answer. */
   lose(id: RequestId): void {
     const delivery = this.#tracker.lose(id);
-    if (delivery) this.#reported = this.#reported.then(() => this.#retract(delivery)).catch(() => {});
+    if (!delivery) return;
+    this.#toRetract.add(delivery);
+    this.#retractLost().catch(() => {});
   }
 
   /** The call is being answered. */
@@ -131,6 +135,19 @@ export class Requests {
     await request.turn.report(new Map(own.map(({ operationId, status }) => [operationId, status])));
   }
 
+  /** After the reports that are under way. What the ledger does not take is kept for the next try. */
+  #retractLost(): Promise<void> {
+    const lost = [...this.#toRetract];
+    const retracted = this.#reported.then(async () => {
+      for (const delivery of lost.filter((one) => this.#toRetract.has(one))) {
+        await this.#retract(delivery);
+        this.#toRetract.delete(delivery);
+      }
+    });
+    this.#reported = retracted.catch(() => {});
+    return retracted;
+  }
+
   async #retract({ conversationId, request: { client, options }, shown }: Delivery): Promise<void> {
     for (const { operationId } of shown) this.#told.get(conversationId)?.delete(operationId);
     const own = shown.filter(({ otherEnvironment }) => !otherEnvironment).map(({ operationId }) => operationId);
@@ -142,6 +159,8 @@ export class Requests {
     // A host cancels a call before it makes the next, and a report counts only for requests that arrive after it.
     await this.report();
     const client = await this.connect();
+    // While a lost answer counts as delivered, its call in new words would be sent.
+    if (this.#toRetract.size > 0) await this.#retractLost();
     const metadata = this.environment === undefined ? undefined : { environment: this.environment };
     const options = { ...this.gate.turnOptions(call, request), metadata };
     return { client, options, turn: client.turn(options), told: new Map(this.#told.get(call.conversationId)) };
