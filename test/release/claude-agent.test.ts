@@ -10,7 +10,7 @@ import { claude, claudeLoop, runClaude, says, shopWith } from '../support/agents
 import { call, inLoop, useOffice } from '../support/agents/office';
 import { realProcess } from '../support/agents/unsandboxed';
 import { ROOT } from '../support/command';
-import { until } from '../support/core';
+import { sql, until } from '../support/core';
 import { useServers } from '../support/servers';
 
 const servers = useServers();
@@ -67,6 +67,18 @@ test("a repeat has the tool's own blocks, and its structured content does not hi
   const { shown, blocks } = await runClaude(optionsFor(turn()), [[mail('Hi')], [mail('Hi')], 'Sent.']);
   expect(shown).toMatchObject([{ id: 'm1' }, { ...repeat, result: { id: 'm1' } }]);
   expect([blocks[1].content[1].text, made()]).toEqual([expect.stringMatching(/^Sent/), ['Hi']]);
+});
+
+test('nor does a result that is too long for the SDK to show whole', async () => {
+  const { turn, optionsFor, made } = scene(() => ({
+    ...says('Sent'),
+    structuredContent: { log: 'ok '.repeat(50_000) },
+  }));
+  const { blocks } = await runClaude(optionsFor(turn()), [[mail('Hi')], [mail('Hi')], 'Sent.']);
+  const held = await runClaude(optionsFor(turn('again, please')), [[mail('Hi')], 'It had gone.']);
+  expect(JSON.stringify(blocks[1].content).slice(0, 3000)).toContain('was not done again');
+  expect(JSON.stringify(held.blocks[0].content).slice(0, 3000)).toContain('This call did nothing');
+  expect(made()).toEqual(['Hi']);
 });
 
 test('a tool with readOnlyHint is left alone unless it has a rule, and one with idempotentHint is not', () => {
@@ -170,19 +182,20 @@ test('a session that is resumed for the same request goes on once the turn has r
 });
 
 describe('the proxy stands before an external server', () => {
-  function proxied() {
+  function proxied(...options: string[]) {
     const { tenant, made } = scene();
     const onceward = ['--import', join(ROOT, 'node_modules/tsx/dist/loader.mjs'), join(ROOT, 'src/cli/main.ts')];
     const server = [process.execPath, join(ROOT, 'test/support/agents/posting-server.js'), office.provider.url, tenant];
     const shop = {
       command: process.execPath,
-      args: [...onceward, 'proxy', '--tenant', tenant, '--actor', 'ada', '--', ...server],
-      env: { DATABASE_URL: servers.settings.databaseUrl },
+      args: [...onceward, 'proxy', '--tenant', tenant, '--actor', 'ada', ...options, '--', ...server],
+      // The scripted model has a new port in each run, which would make each another environment.
+      env: { DATABASE_URL: servers.settings.databaseUrl, ANTHROPIC_BASE_URL: 'none' },
       alwaysLoad: true,
     };
     const run = (calls: ReturnType<typeof call>[], options?: Options) =>
       runClaude({ mcpServers: { shop }, ...options }, [...calls.map((one) => [one]), 'Sent.']);
-    return { run, made };
+    return { run, made, tenant };
   }
   const answers = (answer: string) => async (): Promise<ElicitationResult> => ({
     action: 'accept',
@@ -211,6 +224,25 @@ describe('the proxy stands before an external server', () => {
     expect(shown[1].message).not.toContain('the user chose');
     await run([call('mail', { to: 'ada@example.com', text: 'Hi', onceward_again: shown[1].again })]);
     expect(made()).toEqual(['Hi', 'Hi']);
+  });
+
+  test('and in a later session, a call that is held is not taken for the success that holds it', async () => {
+    const { run, made, tenant } = proxied();
+    const bill = () => call('bill', { text: 'a' });
+    await run([bill()]);
+    // As if the proxy had been killed before it could note that the host had the result.
+    const forget = 'update onceward.operations set reported_status = null, reported_at = null where tenant = $1';
+    await sql(servers.settings.databaseUrl, forget, [tenant]);
+    const { blocks } = await run([bill()]);
+    expect(JSON.stringify(blocks[0].content)).toMatch(/This call did nothing.*ok.{1,3}true/);
+    expect(made()).toEqual(['a']);
+  });
+
+  test('and a repeat is not taken for a second success', async () => {
+    const { run, made } = proxied('--config', join(ROOT, 'test/support/agents/posting.config.ts'));
+    const { blocks } = await run([call('bill', { text: 'a' }), call('bill', { text: 'a' })]);
+    expect(JSON.stringify(blocks[1].content)).toMatch(/ok.{1,3}true.*was not done again/);
+    expect(made()).toEqual(['a']);
   });
 
   test.each(['as a result', 'as an error'])(

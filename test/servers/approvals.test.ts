@@ -376,6 +376,15 @@ describe.each(['legacy', 'auto'] as const)('MCP, with a host that negotiates as 
     expect(made()).toEqual([90, 90]);
   });
 
+  test("a long call leaves room for our words, where Claude's host would hide them", async () => {
+    const { target, made } = desk.chat();
+    const { call } = await connect(undefined);
+    await call('refund', { target, amount: 1, note: 'long '.repeat(20_000) });
+    const second = await call('refund', { target, amount: 2 }, { 'claudecode/toolUseId': 'call_2' });
+    expect(second).toMatchObject({ effect: 'none', earlier: { status: 'succeeded' } });
+    expect([JSON.stringify(second).length < 2000, made()]).toEqual([true, [1]]);
+  });
+
   test('a form that is dismissed or empty, a host with no forms and a server without the option leave it waiting', async () => {
     const hosts = [
       connect([{ action: 'cancel' }]),

@@ -1,6 +1,7 @@
 import { OncewardError } from '../../domain/errors';
 import { isError } from '../../domain/mcp/answers';
 import type { TurnResult } from '../answers/results';
+import { claudesCallId, fitted } from '../mcp/claude';
 import { textBlock } from '../mcp/gate';
 import { defineAnnotatedTools, type Annotations } from '../tools/annotations';
 import { callTool, outputOf } from '../tools/protect';
@@ -18,7 +19,7 @@ interface SdkTool {
 /** What MCP gives a handler beside its input. */
 interface Extra {
   signal?: AbortSignal;
-  _meta?: { 'claudecode/toolUseId'?: string };
+  _meta?: unknown;
 }
 
 /**
@@ -45,7 +46,7 @@ export function protect<Tools extends readonly SdkTool[] | []>(
 function wrap(turnOf: () => Turn, write: ProtectedTool, tool: SdkTool): SdkTool {
   async function handler(input: unknown, extra: Extra | undefined): Promise<unknown> {
     const turn = turnOf();
-    const toolCallId = extra?._meta?.['claudecode/toolUseId'];
+    const toolCallId = claudesCallId(extra?._meta);
     const called = await callTool(turn, write, {
       input,
       run: (given) => tool.handler(given as never, extra),
@@ -65,7 +66,7 @@ function resultFor(answer: TurnResult): { content: unknown[]; isError: boolean }
   const blocks = Array.isArray(content)
     ? [textBlock({ ...answer, result: structuredContent }), ...content]
     : [textBlock(answer)];
-  return { content: blocks, isError: isError(answer) };
+  return { content: fitted(blocks, answer), isError: isError(answer) };
 }
 
 function requireSdkTools(tools: unknown): void {

@@ -11,6 +11,7 @@ import { CANCEL_TOOL, STATUS_TOOL, toTools, unchecked } from '../tools/actions';
 import type { ApprovalOptions, Tool, ToolResult } from '../tools/actions';
 import { isAnswerTo, type Consent } from '../../domain/admission/consent';
 import { writeOf, type Turn, type TurnOptions } from '../turns/turn';
+import { claudesCallId, isTooLongToShow, withoutResult } from './claude';
 import { askByResult, Gate, textBlock, yesOrNo, type GateOptions } from './gate';
 
 export interface McpOptions extends GateOptions, ApprovalOptions {
@@ -66,7 +67,9 @@ export function createMcpServer(options: McpOptions): McpServer {
     const late = tool.name === CANCEL_TOOL && !tool.action ? withdrawalUnheard : unanswered;
     const result = await gate.answerInTime<ToolResult>(run(), late);
     const [question] = turn.questions;
-    if (!question || asked) return toContent(tool.action ? withWayToResult(result) : result);
+    if (!question || asked) {
+      return toContent(tool.action ? withWordsInView(withWayToResult(result), _meta) : result);
+    }
     const state = JSON.stringify([request, question.operationId, Date.now()]);
     return askByResult(yesOrNo(question.message, 'Go ahead?'), state);
   }
@@ -115,6 +118,13 @@ function describe({ name, action }: Tool): { outputSchema: z.ZodObject; annotati
 function withWayToResult(result: ToolResult): ToolResult {
   const isRunning = 'status' in result && (result.status === 'pending' || result.status === 'processing');
   return isRunning ? { ...result, message: `${result.message} Call ${STATUS_TOOL} to learn how it ends.` } : result;
+}
+
+/** The model must learn that this call was not run, even at the price of an earlier one's arguments and result. */
+function withWordsInView(result: ToolResult, meta: unknown): ToolResult {
+  if (!('status' in result) || claudesCallId(meta) === undefined) return result;
+  const hasOwnResult = 'result' in result && result.result !== undefined && !result.repeat;
+  return hasOwnResult || !isTooLongToShow([textBlock(result)]) ? result : withoutResult(result);
 }
 
 function toContent(result: ToolResult): CallToolResult {

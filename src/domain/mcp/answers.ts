@@ -29,6 +29,22 @@ export function reusableResult(answer: Answer, input: unknown): unknown {
   return earlier && isAccepted(earlier) && isDeepStrictEqual(earlier.sent, input) ? earlier.result : undefined;
 }
 
+/** What is known of the host that an answer goes to. */
+export interface Audience {
+  /** It may show its model a result and leave out our words beside it. */
+  hidesWords?: boolean;
+  /** It was asked whether to do the call again. */
+  wasAsked?: boolean;
+  /** It has yet to get the result of the earlier call, and this call has come to fetch that. */
+  isOwed?: boolean;
+}
+
+/** Whether an earlier call's result, shown without our words, would say that the call was done once more. */
+export function needsWords({ status }: Answer, { hidesWords, wasAsked, isOwed }: Audience): boolean {
+  if (wasAsked && status === 'refused') return true;
+  return hidesWords === true && !isOwed;
+}
+
 /** "Do it again?" or "Did it happen?" */
 export type QuestionKind = 'again' | 'happened';
 

@@ -1,7 +1,7 @@
 // Every combination of what the proxy may know when it answers in the server's place, or asks the user.
 import type { Answer } from '../../../src/domain/mcp/answers';
 import { STATUSES } from '../../../src/domain/operation/outcome';
-import { FREE, GUARDED, OWN, SAID, type McpRules, type Property } from './rules';
+import { DONE, FREE, GUARDED, OWN, SAID, type McpRules, type Property } from './rules';
 
 function* combinations<Choices extends Record<string, readonly unknown[]>>(
   choices: Choices,
@@ -42,6 +42,16 @@ export function* answerCases(rules: McpRules): Generator<[string, Property | fal
   for (const { action, took } of combinations({ action: actions, took: [20, 3000] })) {
     const isHostsOwn = action !== 'accept' && took === 20;
     yield [`a reply of ${action} takes ${took} ms`, rules.wasNotShown({ action }, took) !== isHostsOwn && SAID];
+  }
+  const flag = [false, true];
+  const statuses = ['refused', 'succeeded'] as const;
+  for (const seen of combinations({ status: statuses, hidesWords: flag, wasAsked: flag, isOwed: flag })) {
+    const wasTurnedDown = seen.wasAsked && seen.status === 'refused';
+    const passesForAnother = wasTurnedDown || (seen.hidesWords && !seen.isOwed);
+    yield [
+      `an earlier result is given with ${JSON.stringify(seen)}`,
+      passesForAnother && !rules.needsWords(seen, seen) && DONE,
+    ];
   }
   const behindAnother: Answer = { status: 'awaiting_approval', earlier: { operationId: 'b' } as Answer['earlier'] };
   yield ['a yes about one write meets another', rules.isCoveredByYes(behindAnother, 'a') && SAID];

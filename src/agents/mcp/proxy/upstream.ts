@@ -29,9 +29,9 @@ export interface GivenHeaders {
 /** Onceward's own variables, and those that its PostgreSQL and Temporal libraries read. */
 const OUR_VARIABLES = /^(DATABASE_URL$|PG[A-Z]+$|TEMPORAL_|ONCEWARD_)/i;
 
-/** Variables that shells, terminals and npm set anew for each session. They never choose an account. */
+/** Variables that shells, terminals, npm and Claude's hosts set anew for each session. They never choose an account. */
 const SESSION_VARIABLES =
-  /^(_|SHLVL|PATH|PWD|OLDPWD|COLUMNS|LINES|DISPLAY|WINDOWID|TMPDIR|TERM)$|^(npm|SSH|TERM|ITERM|VSCODE|XDG_SESSION|DBUS)_|^TMUX/;
+  /^(_|SHLVL|PATH|PWD|OLDPWD|COLUMNS|LINES|DISPLAY|WINDOWID|TMPDIR|TERM)$|^(npm|SSH|TERM|ITERM|VSCODE|XDG_SESSION|DBUS)_|^TMUX|^CLAUDE_CODE_(SESSION_ID|LAUNCHED_BY_SESSION_IDS|CHILD_NOTES_DIR|MESSAGING_\w+)$/;
 
 /** Variables whose names suggest a secret, or a URL that may hold one. */
 const SECRET_VARIABLES = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|COOKIE|HEADER|CONNECTION|DSN|UR[LI]|_(PAT|PWD)$/i;

@@ -1,7 +1,8 @@
 import type { Result } from '@modelcontextprotocol/client';
-import { isError, reusableResult } from '../../../domain/mcp/answers';
+import { isError, needsWords, reusableResult, type Audience } from '../../../domain/mcp/answers';
 import { internalError, taskIdIn, textOf, type ServerResponse } from '../../../domain/mcp/responses';
 import type { TurnResult } from '../../answers/results';
+import { claudesCallId, fitted, withoutResult } from '../claude';
 import { textBlock } from '../gate';
 import { changesIn, isWhole, TOO_DEEP, writeJson } from '../transports/json';
 import { hasEnvelope, type WriteCall } from './call';
@@ -16,18 +17,21 @@ export function replyFor(
   { params, listed }: Pick<WriteCall, 'params' | 'listed'>,
   given: TurnResult,
   write?: Write,
-  { wasAsked = false } = {},
+  audience: Pick<Audience, 'wasAsked' | 'isOwed'> = {},
 ): ServerResponse {
   const heard = write?.heard;
   // A host that cannot parse a reply drops it, and its model then tries again.
   const tooDeep = heard && changesIn(heard.response) & TOO_DEEP ? heard.response : undefined;
   const answer = { ...given, message: tooDeep ? `${given.message} ${TOO_DEEP_TO_GIVE}` : messageOf(given) };
+  const hidesWords = claudesCallId(params._meta) !== undefined;
+  const fit = (content: unknown[]): unknown[] => (hidesWords ? fitted(content, answer) : content);
   if (heard && !tooDeep) {
     const { response } = heard;
     if (write.saysAll(answer)) return 'error' in response ? { error: response.error } : { result: response.result };
     // An attempt that did nothing does not undo the doubt of one before it.
     if (answer.effect === 'possible' && 'result' in response && ['result', 'doubt'].includes(heard.ending)) {
-      return { result: withWarning(response.result, answer, listed) };
+      const warned = withWarning(response.result, answer, listed);
+      return { result: { ...warned, content: fit(warned.content) } };
     }
   }
 
@@ -38,20 +42,20 @@ export function replyFor(
   const words = tooDeep ? [{ type: 'text', text: textOf(tooDeep) }] : [];
   // A host that asked for a task can read only a task or an error.
   if (params.task !== undefined) return internalError(textBlock(answer).text);
-  // The host has had that result. Shown without our words, it would say that the call was done once more.
-  const hidesRefusal = wasAsked && answer.status === 'refused' && kept?.structuredContent !== undefined;
-  if (kept && Array.isArray(kept.content) && !hidesRefusal) {
+  const mustShowWords = needsWords(answer, { ...audience, hidesWords });
+  if (kept && Array.isArray(kept.content) && !(mustShowWords && kept.structuredContent !== undefined)) {
     const { resultType: _, ...result } = kept;
-    return { result: { ...result, ...complete, content: [textBlock(withoutResult(answer)), ...kept.content] } };
+    const content = [textBlock(withoutResult(answer)), ...kept.content];
+    return { result: { ...result, ...complete, content: mustShowWords ? fit(content) : content } };
   }
   // An error from the server stays an error. And our answer fits no output schema, which clients do not apply to errors.
   const wasError = heard !== undefined && answer.status !== 'succeeded';
   const asError = isError(answer) || wasError || listed?.outputSchema !== undefined;
-  return { result: { ...complete, content: [textBlock(answer), ...words], isError: asError } };
+  return { result: { ...complete, content: fit([textBlock(answer), ...words]), isError: asError } };
 }
 
 /** Claude shows its model no text beside `structuredContent`, except in an error. So that becomes text too. */
-function withWarning(given: Result, answer: object, listed: WriteCall['listed']): Result {
+function withWarning(given: Result, answer: object, listed: WriteCall['listed']): Result & { content: unknown[] } {
   const { structuredContent, ...result } = given;
   const own: unknown[] = Array.isArray(given.content) ? given.content : [];
   if (structuredContent === undefined || given.isError) return { ...given, content: [...own, textBlock(answer)] };
@@ -71,12 +75,4 @@ function messageOf(answer: TurnResult): string {
 export function keptResult(answer: TurnResult, input: unknown): Result | undefined {
   const result = reusableResult(answer, input);
   return typeof result === 'object' && result !== null ? fromKept(result as Result) : undefined;
-}
-
-function withoutResult(answer: TurnResult): object {
-  return {
-    ...answer,
-    result: undefined,
-    earlier: answer.earlier && { ...answer.earlier, result: undefined, sent: undefined },
-  };
 }

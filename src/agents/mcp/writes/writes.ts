@@ -3,7 +3,7 @@ import { messageOf } from '../../../domain/errors';
 import { isGoAhead, wasNotShown } from '../../../domain/mcp/answers';
 import { Recent } from '../../../domain/mcp/recent';
 import { misnamed } from '../../answers/refusals';
-import type { TurnResult } from '../../answers/results';
+import type { Earlier, TurnResult } from '../../answers/results';
 import type { ProtectedTool } from '../../tools/rules';
 import { askByResult, type Gate } from '../gate';
 import { askedIn, toRequestState } from './asked';
@@ -81,9 +81,10 @@ export class Writes {
       answer = await inTime(applyReply(question, replied.reply, write, request));
     }
 
+    const isOwed = this.#owed.has(outcomeIn(answer)?.operationId ?? '');
     this.#noteOwed(answer, signal.aborted);
     if (answer.status === 'succeeded' && !answer.repeat) onSuccess();
-    const response = replyFor(call, answer, write, { wasAsked: replied !== undefined });
+    const response = replyFor(call, answer, write, { wasAsked: replied !== undefined, isOwed });
     const answering = { tool: params.name, answer, response, isCancelled: signal.aborted };
     const sent = host.respond(response);
     if (request) requests.answer(id, request, { ...answering, sent });
@@ -102,10 +103,15 @@ export class Writes {
   }
 
   #noteOwed(answer: TurnResult, isLost: boolean): void {
-    const outcome = answer.status === 'refused' ? answer.earlier : answer;
+    const outcome = outcomeIn(answer);
     if (outcome?.operationId === undefined) return;
     const isRunning = outcome.status === 'pending' || outcome.status === 'processing';
     if (isRunning || (isLost && outcome === answer)) this.#owed.set(outcome.operationId, true);
     else if (!isLost) this.#owed.delete(outcome.operationId);
   }
+}
+
+/** The call's own operation, or the one that is in its way. */
+function outcomeIn(answer: TurnResult): Partial<Pick<Earlier, 'operationId' | 'status'>> | undefined {
+  return answer.status === 'refused' ? answer.earlier : answer;
 }

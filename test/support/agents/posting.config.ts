@@ -1,0 +1,1 @@
+export default { tools: { bill: { key: ({ text }: { text: string }) => text } } };
