@@ -59,7 +59,8 @@ function ofStopped({ stopped, repeats, passable }: ObservedFigures): string {
 }
 
 function ofDropped(dropped: number): string {
-  return `The report lacks ${count(dropped, 'call')} that ran while PostgreSQL was away or too slow, and whose ${dropped === 1 ? 'observation was' : 'observations were'} dropped.`;
+  const whose = dropped === 1 ? 'observation was' : 'observations were';
+  return `The report lacks ${count(dropped, 'call')} whose ${whose} dropped. PostgreSQL was away or too slow, or an MCP server could not tell who was calling.`;
 }
 
 /** One tool's report says nothing of the others, which the same switch turns on. */

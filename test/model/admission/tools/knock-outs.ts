@@ -16,21 +16,21 @@ const knockOut = knockOutIn<ScenarioName, Property, Bounds>('admission');
 export const knockOuts = [
   // Identifiers.
   knockOut('IDs are compared loosely',
-    ['identifiers', 'add(spellingsOf(id))', 'add([id])'], 'two orders', TWICE),
+    ['identifiers', 'add(field, spellingsOf(id))', 'add(field, [id])'], 'two orders', TWICE),
   knockOut('And in more than one spelling',
     ['apart', '.toSpliced(1, 1)', '.slice(0, 1)'], 'hard to match', TWICE, { faults: 1 }),
   knockOut('An address is not compared with an ID',
-    ['identifiers', " + mark;", ';'], 'hard to match', TWICE, { faults: 1 }),
+    ['identifiers', ' + mark,', ','], 'hard to match', TWICE, { faults: 1 }),
   knockOut('Addresses are compared loosely',
     ['./subject', 'address.toLowerCase().normalize()', 'address'], 'addresses', TWICE),
   knockOut('And phone numbers',
     ['identifiers', 'phone ? phone.slice(-PHONE_DIGITS) : address', 'address'], 'phone numbers', TWICE),
   knockOut('Identifiers are found at any depth',
-    ['identifiers', "if (Array.isArray(node))", "if (path.length > 0) return; if (Array.isArray(node))"], 'addresses', STEP),
+    ['identifiers', "if (Array.isArray(node))", "if (field.parent) return; if (Array.isArray(node))"], 'addresses', STEP),
   knockOut('The sender is left out',
-    ['identifiers', 'SENDER_FIELD.test(inner)', 'false'], 'addresses', STEP),
+    ['identifiers', 'SENDER_FIELD.test(name)', 'false'], 'addresses', STEP),
   knockOut('So is an ID that a model may make up',
-    ['identifiers', 'MADE_UP_FIELD.test(inner)', 'false'], 'hard to tell apart', TWICE, { faults: 1 }),
+    ['identifiers', 'MADE_UP_FIELD.test(name)', 'false'], 'hard to tell apart', TWICE, { faults: 1 }),
 
   // Apartness.
   knockOut('Calls are apart only by a field that both have',
