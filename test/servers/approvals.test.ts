@@ -343,7 +343,7 @@ describe.each(['legacy', 'auto'] as const)('MCP, with a host that negotiates as 
     await host.listTools();
     const call = async (name: string, input: Record<string, unknown>, _meta?: Record<string, unknown>) =>
       (await host.callTool({ name, arguments: input, _meta })).structuredContent as { operationId: string };
-    return { asked, call };
+    return { asked, call, far };
   }
   const say = (answer: string): ElicitResult => ({ action: 'accept', content: { answer } });
   const readsAndDeclines = (): Promise<ElicitResult> => sleep(1100, { action: 'decline' });
@@ -356,6 +356,23 @@ describe.each(['legacy', 'auto'] as const)('MCP, with a host that negotiates as 
     await desk.client.approve({ ...ref(waiting), by: 'sam' });
     await desk.client.wait(ref(waiting), desk.refund());
     expect(made()).toEqual([90]);
+  });
+
+  test('a no stands if 0.2 asked the question', async () => {
+    const { target, made } = desk.chat();
+    const { asked, call, far } = await connect([say('no'), say('yes')]);
+    const send = far.send.bind(far);
+    far.send = (message) => {
+      const { result } = message as { result?: { requestState?: string } };
+      if (result?.requestState) {
+        // Its state has no time.
+        result.requestState = JSON.stringify(JSON.parse(result.requestState).slice(0, 2));
+        far.send = send;
+      }
+      return send(message);
+    };
+    expect(await call('refund', { target, amount: 90 })).toMatchObject({ status: 'cancelled' });
+    expect([asked.length, made()]).toEqual([1, []]);
   });
 
   test('the user approves a refund, declines a second and approves a third', async () => {

@@ -34,8 +34,11 @@ const writeOutput = z.looseObject({
 const statusOutput = z.looseObject({ message: z.string(), operations: z.array(writeOutput).optional() });
 const cancelOutput = z.looseObject({ message: z.string(), cancelled: z.boolean() });
 
-/** What the user was asked about, and when. It is not signed: a host gains nothing by forging it, since it reports the reply anyway. */
-const askedSchema = z.tuple([z.string().max(255), z.string(), z.number()]);
+/**
+ * What the user was asked about, and when, unless 0.2 asked. It is not signed: a host gains nothing by forging it, since it
+ * reports the reply anyway.
+ */
+const askedSchema = z.tuple([z.string().max(255), z.string(), z.number().optional()]);
 
 /** The actions, the cancel tool and the status tool as an MCP server, yet to be connected to a transport. */
 export function createMcpServer(options: McpOptions): McpServer {
@@ -85,7 +88,7 @@ export function createMcpServer(options: McpOptions): McpServer {
 
 function askedIn(requestState: unknown): { request: string; operationId: string; took: number } | undefined {
   try {
-    const [request, operationId, at] = askedSchema.parse(JSON.parse(requestState as string));
+    const [request, operationId, at = 0] = askedSchema.parse(JSON.parse(requestState as string));
     return { request, operationId, took: Date.now() - at };
   } catch {
     return undefined;
