@@ -21,3 +21,16 @@ test('a history whose messages point back at it is read to its end', () => {
   for (let at = 0; at < 1000; at++) history.push({ thread: history, output: answer(`op_${at}`) });
   expect(shownBy(history)).toHaveLength(1000);
 });
+
+test('its long results are not parsed again and again', () => {
+  const history: object[] = [];
+  const result = 'long '.repeat(4000);
+  for (let at = 0; at < 40; at++) {
+    history.push({ thread: history, content: JSON.stringify({ ...answer(`op_${at}`), result }) });
+  }
+  const parse = jest.spyOn(JSON, 'parse');
+  const [shown, parsed] = [shownBy(history), parse.mock.calls.length];
+  parse.mockRestore();
+  expect(shown).toHaveLength(40);
+  expect(parsed).toBeLessThan(2000);
+});

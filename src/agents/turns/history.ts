@@ -11,6 +11,8 @@ import { isAnswer, isOfOperation, operationsNamedIn, type Refusal, type TurnResu
 // below the depth of an ordinary result, or after this many values.
 const SHALLOW = 8;
 const MANY = 200_000;
+/** A text counts as one more value for each this many characters. */
+const TEXT_PER_VALUE = 100;
 
 export function recallInto(memory: Memory, history: unknown, identity: Identity): void {
   for (const answer of answersIn(history)) {
@@ -57,7 +59,7 @@ function answersIn(history: unknown): TurnResult[] {
   }
 
   function visitValue(given: unknown, depth: number): void {
-    values++;
+    values += typeof given === 'string' ? 1 + given.length / TEXT_PER_VALUE : 1;
     const node = typeof given === 'string' ? parseResult(given) : given;
     if (typeof node === 'object' && node !== null) visit(node, depth + 1);
   }
