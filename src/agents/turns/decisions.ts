@@ -76,7 +76,7 @@ async function signAsUser(
 }
 
 function nameOf(actor: Actor | undefined): string | undefined {
-  // Over HTTP a person is a token and a user. With no user, the token's name is all that is known.
+  // Over HTTP a person is a token and a user. If the user has no name, the token's stands in.
   const person = [personIn(actor)].flat().at(-1);
-  return typedName.safeParse(Object(person).token ?? person).data;
+  return typedName.safeParse(typeof person === 'string' ? person : Object(actor).token).data;
 }
