@@ -4,7 +4,6 @@ import { fakeAction, faults } from 'onceward/testing';
 import { ESTIMATE_SLACK } from '../../src/ledger/connection/clock';
 import { quickRetry, ref, request, sql, tenant, useFixtures } from '../support/core';
 import { startPgBouncer } from '../support/pgbouncer';
-import { startRelay } from '../support/round-trips';
 import { useServers } from '../support/servers';
 
 const servers = useServers();
@@ -74,27 +73,6 @@ test('a success that arrives while PgBouncer is down is recorded when it is back
 
   expect(await client.run(action, call)).toMatchObject({ status: 'succeeded', repeat: true, attempts: 1 });
   expect(provider.requests).toHaveLength(1);
-});
-
-test('a wrapped write takes two round trips in transaction mode too, and leaves no setting behind', async () => {
-  const bouncer = await startPgBouncer(start);
-  const relay = await startRelay(bouncer.databaseUrl);
-  start.defer(() => relay.stop());
-  const client = await start.client({ databaseUrl: relay.url, temporal: false });
-  const sent: string[] = [];
-  const refund = ({ orderId }: { orderId: string }) => sent.push(orderId);
-
-  const turn = client.turn({ tenant, conversationId: 'wrapped', requestId: 'wrapped', actor: 'ada' });
-  await turn.seen();
-  const tools = protect(turn, { refund });
-  for (const orderId of ['1', '2']) expect((await relay.count(() => tools.refund({ orderId }))).roundTrips).toBe(2);
-  await turn.finish();
-
-  expect(sent).toEqual(['1', '2']);
-  const settings = `select current_setting('synchronous_commit') as commit, current_setting('enable_seqscan') as scan`;
-  for (let session = 0; session < 3; session++) {
-    expect(await sql(bouncer.databaseUrl, settings)).toEqual([{ commit: 'on', scan: 'on' }]);
-  }
 });
 
 test.each([20, 2 * ESTIMATE_SLACK])(

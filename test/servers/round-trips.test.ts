@@ -3,8 +3,15 @@ import { Client as PgClient } from 'pg';
 import { protect, type Client, type Turn } from 'onceward';
 import { ref, sql, tenant, until, useFixtures } from '../support/core';
 import { ledgerWithClock } from '../support/ledger';
+import { startPgBouncer } from '../support/pgbouncer';
 import { startRelay } from '../support/round-trips';
 import { useServers } from '../support/servers';
+
+// A write that is held up for longer than the slack rightly reads the clock and tries again, which would change the counts.
+jest.mock('../../src/ledger/connection/clock', () => ({
+  ...jest.requireActual('../../src/ledger/connection/clock'),
+  ESTIMATE_SLACK: 10_000,
+}));
 
 const start = useFixtures(useServers());
 
@@ -77,6 +84,27 @@ describe('a wrapped write that nothing holds takes two round trips', () => {
     expect(await trips(() => toolsOf(turnOf(client, 'second')).refund({ orderId: '2' }))).toBe(3);
     expect(provider.count()).toBe(2);
   });
+});
+
+test('a wrapped write takes two round trips through PgBouncer in transaction mode too, and leaves no setting behind', async () => {
+  const bouncer = await startPgBouncer(start);
+  const relay = await startRelay(bouncer.databaseUrl);
+  start.defer(() => relay.stop());
+  const client = await start.client({ databaseUrl: relay.url, temporal: false });
+  const sent: string[] = [];
+  const refund = ({ orderId }: { orderId: string }) => sent.push(orderId);
+
+  const turn = client.turn({ tenant, conversationId: 'wrapped', requestId: 'wrapped', actor: 'ada' });
+  await turn.seen();
+  const tools = protect(turn, { refund });
+  for (const orderId of ['1', '2']) expect((await relay.count(() => tools.refund({ orderId }))).roundTrips).toBe(2);
+  await turn.finish();
+
+  expect(sent).toEqual(['1', '2']);
+  const settings = `select current_setting('synchronous_commit') as commit, current_setting('enable_seqscan') as scan`;
+  for (let session = 0; session < 3; session++) {
+    expect(await sql(bouncer.databaseUrl, settings)).toEqual([{ commit: 'on', scan: 'on' }]);
+  }
 });
 
 describe('a turn that believes what is no longer so sends nothing', () => {
