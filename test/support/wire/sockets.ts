@@ -321,7 +321,8 @@ describe('resends that are easy to miss', () => {
     const send = sender(viaFetch);
     const [result, wire] = await attempt(async () => {
       const first = send(url);
-      await Promise.all([arrived, sleep(PATIENCE_MS + 50)]);
+      await arrived;
+      await sleep(PATIENCE_MS + 50);
       const second = await send(url);
       await Promise.all([release(), first]);
       return second;
