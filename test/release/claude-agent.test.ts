@@ -121,15 +121,15 @@ test('the turn can come from a function', async () => {
 });
 
 describe('the SDK gives the model an error in place of a success', () => {
-  const aborted = ({ signal }: { signal: AbortSignal }) =>
-    new Promise((resolve) => signal.addEventListener('abort', () => resolve(says('Sent'))));
+  const aborted = ({ signal }: { signal: AbortSignal }) => until(() => signal.aborted).then(() => says('Sent'));
 
+  // The timeout runs in the SDK's own program, and must leave time for a call to be admitted or refused.
   test.each([
-    ["the server's timeout", aborted, 'timed out'],
-    ['a result that it cannot read', () => ({ content: 'Sent' }), 'Invalid'],
-  ])('after %s, new words send nothing', async (_, after, words) => {
+    ["the server's timeout", aborted, 'timed out', 5000],
+    ['a result that it cannot read', () => ({ content: 'Sent' }), 'Invalid', undefined],
+  ])('after %s, new words send nothing', async (_, after, words, timeout) => {
     const { turn, optionsFor, made } = scene(after);
-    const { shown } = await runClaude(optionsFor(turn(), 1000), [[mail('Hi')], [mail('Hello')], 'Sent.']);
+    const { shown } = await runClaude(optionsFor(turn(), timeout), [[mail('Hi')], [mail('Hello')], 'Sent.']);
     expect([shown, made()]).toMatchObject([[expect.stringContaining(words), refused], ['Hi']]);
   });
 
@@ -195,7 +195,7 @@ describe('the proxy stands before an external server', () => {
     };
     const run = (calls: ReturnType<typeof call>[], options?: Options) =>
       runClaude({ mcpServers: { shop }, ...options }, [...calls.map((one) => [one]), 'Sent.']);
-    return { run, made, tenant };
+    return { run, made, tenant, shop };
   }
   const answers = (answer: string) => async (): Promise<ElicitationResult> => ({
     action: 'accept',
@@ -219,7 +219,9 @@ describe('the proxy stands before an external server', () => {
   });
 
   test('and makes an offer where the SDK declines for a user whom it cannot ask', async () => {
-    const { run, made } = proxied();
+    const { run, made, shop } = proxied();
+    // A decline that took over a second would be taken for a person's.
+    shop.args.unshift('--require', join(ROOT, 'test/support/slow-clocks.js'));
     const { shown } = await run([mail('Hi'), mail('Hi')]);
     expect(shown[1].message).not.toContain('the user chose');
     await run([call('mail', { to: 'ada@example.com', text: 'Hi', onceward_again: shown[1].again })]);

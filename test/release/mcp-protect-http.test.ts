@@ -1,7 +1,9 @@
 // `protect` from onceward/mcp, over Streamable HTTP with the official client.
+import { CROSSING } from '../../src/agents/mcp/writes/requests';
 import { answerIn, says } from '../support/agents/proxy';
 import { useProtectedServers, wordsIn, type HostOptions } from '../support/agents/protected';
 import { shopListener, text, WAYS, type Setting, type Way } from '../support/agents/protected-shop';
+import { withClocksStopped, withTimersHeld } from '../support/clocks';
 import { silent, sql, until } from '../support/core';
 
 const { servers, start, clients, serve, connectTo, inTurn, scene } = useProtectedServers();
@@ -40,11 +42,10 @@ describe.each(WAYS)('%s', (way) => {
   });
 
   test('a client that times out and calls again makes one object, however it words the call', async () => {
-    const { as, made, holdNext, hasEnded, statuses } = await shop(way);
+    const { as, made, holdNext, timesOut, hasEnded, statuses } = await shop(way);
     const { call } = await as('ada');
     const release = holdNext();
-    await expect(call('order', 'lamp', { timeout: 400 })).rejects.toThrow(/timed out/);
-    await until(() => made.length === 1);
+    await timesOut((options) => call('order', 'lamp', options));
     const meanwhile = answerIn(await call('order', 'a lamp'));
     expect(meanwhile).toMatchObject({ status: 'refused', earlier: { status: 'pending' } });
     release();
@@ -55,13 +56,18 @@ describe.each(WAYS)('%s', (way) => {
   });
 
   test.each(['timeout', 'connection'])('a result that was lost with a %s holds a reworded call once', async (loss) => {
-    const { as, made, holdNext, hasEnded } = await shop(way);
+    const { as, made, holdNext, timesOut, hasEnded } = await shop(way);
     const { call, host } = await as('ada');
     const release = holdNext();
-    const lost = call('order', 'lamp', { timeout: loss === 'timeout' ? 400 : 60_000 }).catch(() => {});
-    await until(() => made.length === 1);
-    await (loss === 'timeout' ? lost : host.close());
+    if (loss === 'timeout') await timesOut((options) => call('order', 'lamp', options));
+    else {
+      call('order', 'lamp').catch(() => {});
+      await until(() => made.length === 1);
+      await host.close();
+    }
     const next = await as('ada');
+    // This uses up the lost call's ID. With no session, a write under it so soon might be taken for the cancelled one.
+    await next.call('look', 'unicorn');
     release();
     await hasEnded();
 
@@ -171,7 +177,7 @@ test.each(['no handshake', 'sessions'] as const)(
     const { as, made } = await shop(way);
     const { call } = await as('ada', { user: () => ({ action: 'decline' }) });
     await call('order', 'lamp');
-    await call('order', 'lamp', answerIn(await call('order', 'lamp')));
+    await call('order', 'lamp', answerIn(await withClocksStopped(() => call('order', 'lamp'))));
     expect(made).toEqual(['lamp', 'lamp']);
   },
 );
@@ -207,10 +213,9 @@ describe.each(['stateless', 'sdk 1, stateless'] as const)('%s, a cancellation th
   }
 
   test('holds a reworded call once the first has ended', async () => {
-    const { call, made, holdNext, statuses, noted } = await twoProcesses();
+    const { call, made, holdNext, timesOut, statuses, noted } = await twoProcesses();
     const release = holdNext();
-    await expect(call('order', 'lamp', { timeout: 400 })).rejects.toThrow(/timed out/);
-    await until(() => made.length === 1);
+    await timesOut((options) => call('order', 'lamp', options));
     await noted();
     release();
     await until(async () => (await statuses())[0] === 'succeeded');
@@ -221,10 +226,9 @@ describe.each(['stateless', 'sdk 1, stateless'] as const)('%s, a cancellation th
   });
 
   test('keeps a reworded call from queueing behind the first', async () => {
-    const { call, made, holdNext, noted } = await twoProcesses();
+    const { call, made, holdNext, timesOut, noted } = await twoProcesses();
     holdNext();
-    await expect(call('order', 'lamp', { timeout: 400 })).rejects.toThrow(/timed out/);
-    await until(() => made.length === 1);
+    await timesOut((options) => call('order', 'lamp', options));
     await noted();
     const held = answerIn(await call('order', 'a lamp', { timeout: 10_000 }));
     expect([held, made]).toMatchObject([{ reason: 'held', earlier: { status: 'pending' } }, ['lamp']]);
@@ -233,10 +237,12 @@ describe.each(['stateless', 'sdk 1, stateless'] as const)('%s, a cancellation th
   test('takes back an answer that it crossed, and not that of a later call with the same ID', async () => {
     const { host, call, made, url, noted, setting } = await twoProcesses();
     const send = jest.spyOn(host.transport!, 'send');
-    await call('order', 'lamp');
-    const { id } = send.mock.calls[0]![0] as { id: number };
-    await host.notification({ method: 'notifications/cancelled', params: { requestId: id } });
-    await noted();
+    await withTimersHeld(CROSSING, async () => {
+      await call('order', 'lamp');
+      const { id } = send.mock.calls[0]![0] as { id: number };
+      await host.notification({ method: 'notifications/cancelled', params: { requestId: id } });
+      await noted();
+    });
     const unreported = 'select from onceward.operations where tenant = $1 and reported_status is null';
     await until(async () => (await sql(servers.settings.databaseUrl, unreported, [setting.tenant])).length > 0);
     expect(answerIn(await call('order', 'a lamp'))).toMatchObject({ earlier: { status: 'succeeded' } });

@@ -14,12 +14,12 @@ const argsFor = (way: string, { provider, tenant }: Setting) => [
 ];
 
 test.each(['stdio', 'sdk 1, stdio'])('on %s, a timeout and a restart make no second object', async (way) => {
-  const { setting, made, holdNext, dropNext, statuses } = await scene();
+  const { setting, made, holdNext, dropNext, timesOut, statuses } = await scene();
   const program = { command: process.execPath, args: argsFor(way, setting), cwd: ROOT, env: servers.env };
   const first = await connect(new StdioClientTransport(program), { modern: way === 'stdio' });
   expect(await first.call('order', 'desk')).toMatchObject(text('Ordered desk as #1'));
   const release = holdNext();
-  await expect(first.call('order', 'lamp', { timeout: 1000 })).rejects.toThrow(/timed out/);
+  await timesOut((options) => first.call('order', 'lamp', options));
   await first.call('look', 'unicorn');
   release();
   await until(async () => (await statuses())[1] === 'succeeded');
@@ -34,7 +34,7 @@ test.each(['stdio', 'sdk 1, stdio'])('on %s, a timeout and a restart make no sec
 });
 
 test('two processes on one ledger serve two people', async () => {
-  const { setting, made, holdNext, statuses } = await scene();
+  const { setting, made, holdNext, timesOut, statuses } = await scene();
   const urls = await Promise.all(
     [1, 2].map(async () => {
       const server = startCommand([process.execPath, ...argsFor('no handshake', setting)], { env: servers.env });
@@ -51,7 +51,7 @@ test('two processes on one ledger serve two people', async () => {
 
   await Promise.all([1, 2, 3, 4].map(() => ada.call('order', 'desk')));
   const release = holdNext();
-  await expect(ada.call('order', 'lamp', { timeout: 1000 })).rejects.toThrow(/timed out/);
+  await timesOut((options) => ada.call('order', 'lamp', options));
   expect(answerIn(await ada.call('order', 'a lamp'))).toMatchObject({ earlier: { status: 'pending' } });
   expect(await bob.call('order', 'lamp')).toMatchObject(text('Ordered lamp as #3'));
   release();

@@ -12,6 +12,7 @@ import { createMcpServer } from '../../src/agents/mcp/server';
 import { agentsChat, AI_CHATS, aiChat, CHATS, langChainChat, type Chat, type Setup } from '../support/agents/chats';
 import { callOf, useDesk } from '../support/agents/desk';
 import { agentsModel, SDKS } from '../support/agents/models';
+import { withClocksStopped } from '../support/clocks';
 import { ref, tenant, useFixtures } from '../support/core';
 import { useServers } from '../support/servers';
 
@@ -351,7 +352,7 @@ describe.each(['legacy', 'auto'] as const)('MCP, with a host that negotiates as 
   test('a host that declines by itself leaves the refund for someone who can approve it', async () => {
     const { target, made } = desk.chat();
     const { call } = await connect([{ action: 'decline' }]);
-    const waiting = await call('refund', { target, amount: 90 });
+    const waiting = await withClocksStopped(() => call('refund', { target, amount: 90 }));
     expect([waiting, await answersTo(ref(waiting)), made()]).toMatchObject([{ status: 'awaiting_approval' }, [], []]);
     await desk.client.approve({ ...ref(waiting), by: 'sam' });
     await desk.client.wait(ref(waiting), desk.refund());

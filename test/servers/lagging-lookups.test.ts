@@ -4,6 +4,7 @@ import { protect, type Client } from 'onceward';
 import { fakeAction, faults } from 'onceward/testing';
 import { createWorker } from 'onceward/worker';
 import type { FakeActionOptions } from '../../src/testing/fake-action';
+import { withClocksStopped } from '../support/clocks';
 import { eventTypes, ref, request, tenant, until, useFixtures } from '../support/core';
 import { ledgerWithClock } from '../support/ledger';
 import { useServers } from '../support/servers';
@@ -48,8 +49,11 @@ describe.each(WAYS)('with %s', (_name, way) => {
   test('doubt reaches the inbox in time though its caller has left and no worker runs', async () => {
     const { action, settings, moveClock } = await setUp();
     const client = await start.client({ ...settings, ...way, inline: true });
-    const doubt = await client.run(action, { ...request(), wait: 700 });
-    await firstMiss(client);
+    // The caller has time for one lookup, and not for the pause before the next.
+    const [doubt] = await withClocksStopped(() =>
+      Promise.all([client.run(action, { ...request(), wait: 700 }), firstMiss(client)]),
+    );
+    await client.context.steps.ended();
     expect(await client.get(ref(doubt))).toMatchObject({ status: 'unknown', effect: 'possible', needsOperator: false });
     expect(await inInbox(client)).toEqual([]);
 

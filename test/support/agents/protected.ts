@@ -9,7 +9,8 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { createClient, type Client } from 'onceward';
-import { silent, useFixtures } from '../core';
+import { withTimersHeld } from '../clocks';
+import { silent, until, useFixtures } from '../core';
 import { useServers } from '../servers';
 import { listen } from './protected-shop';
 
@@ -21,6 +22,8 @@ export interface HostOptions {
 
 export const wordsIn = ({ content }: CallToolResult) =>
   content.map((block) => (block.type === 'text' ? block.text : '')).join('\n');
+
+const HOSTS_TIMEOUT = 400;
 
 /** A ledger for one test file, and for each test a provider, a tenant and hosts. */
 export function useProtectedServers() {
@@ -99,6 +102,16 @@ export function useProtectedServers() {
         next = new Promise<void>((resolve) => (release = resolve));
         start.defer(release);
         return release;
+      },
+      /** Makes a call whose host times out, but not before its object has been made. */
+      async timesOut(call: (options: { timeout: number }) => Promise<unknown>) {
+        const before = made.length;
+        const { calling } = await withTimersHeld(HOSTS_TIMEOUT, async () => {
+          const calling = call({ timeout: HOSTS_TIMEOUT });
+          await Promise.race([calling, until(() => made.length > before)]);
+          return { calling };
+        });
+        await expect(calling).rejects.toThrow(/timed out/);
       },
       operations,
       statuses: async () => (await operations()).map(({ status }) => status),
