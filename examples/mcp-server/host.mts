@@ -13,7 +13,7 @@ function show({ content }: CallToolResult): void {
 
 // The host gives up on a slow call, and its model tries again.
 const call = { name: 'send_email', arguments: { to: 'ada@example.com', body: 'Your order has shipped.' } };
-await host.callTool(call, { timeout: 1000 }).catch((error: Error) => console.log(error.message));
+await host.callTool(call, { timeout: 3000 }).catch((error: Error) => console.log(error.message));
 show(await host.callTool(call));
 show(await host.callTool({ name: 'count_emails' }));
 await host.close();

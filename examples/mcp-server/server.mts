@@ -17,7 +17,7 @@ function createServer(): McpServer {
   const inputSchema = z.object({ to: z.email(), body: z.string() });
   server.registerTool('send_email', { inputSchema }, async ({ to }) => {
     outbox.push(to);
-    await sleep(1500);
+    await sleep(4000);
     return { content: [{ type: 'text', text: `Sent to ${to}` }] };
   });
   server.registerTool('count_emails', { annotations: { readOnlyHint: true } }, () => ({

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { defineAction, NoEffectError } from 'onceward';
 import type { ActionDefinition } from '../../src/domain/action/definition';
 import type { ListRequest } from '../../src/queries/list';
-import type { RunRequest } from '../../src/client/submit';
+import type { RunRequest } from '../../src/engine/submit';
 import { tenant, type useFixtures } from './core';
 import { ledgerWithClock } from './ledger';
 
