@@ -171,6 +171,11 @@ test('a page is needless if the operation then settled itself', () => {
   expect(judged({}).pages).toEqual([]);
 });
 
+test('a page is needed if the provider was too busy to read the request before the attempt gave up', () => {
+  expect(kindsMissed({ ...untroubled, writes: [sent({}, { time: 199 })] })).toEqual(['pagedForNothing']);
+  expect(kindsMissed({ ...untroubled, writes: [sent({}, { time: 14_000 })] })).toEqual([]);
+});
+
 const least = { wishes: 1, withTemporal: 0, withoutTemporal: 0 };
 const kills = [{ at: 160, alone: true }];
 const fell = (changes: Partial<Records>, rest = {}) =>

@@ -21,6 +21,9 @@ export interface Page {
 function hadTrouble(entry: Entry, run: Indexed) {
   if (run.troubled.has(entry.outcome.operationId) || first(entry, 'restore_detected', 'attempt_expired')) return true;
   const unsure = eventsOf(entry, 'attempt_uncertain');
+  // A slow ledger uses up some of an attempt's time before its first event, so the events alone can hide a timeout.
+  const lastRead = run.writesByOperation.get(entry.outcome.operationId)?.at(-1)?.time ?? 0;
+  if (lastRead > (unsure.at(-1)?.at ?? Infinity)) return true;
   return eventsOf(entry, 'attempt_started').some(({ at, attempt }) => {
     const endedAt = unsure.find((event) => event.attempt === attempt)?.at ?? at;
     return endedAt - at >= TIMEOUT * 0.9 || run.outages.some(({ from, until }) => from <= endedAt && at <= until);
